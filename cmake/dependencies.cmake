@@ -1,0 +1,13 @@
+# Every library comes from Debian; scripts/setup.sh names the packages.
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(TomlPlusPlus REQUIRED IMPORTED_TARGET tomlplusplus)
+find_library(FEC_LIBRARY fec REQUIRED)
+
+pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+# Debian's SystemC was built as C++17, and its headers check that at link time.
+set_property(TARGET PkgConfig::SystemC APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)

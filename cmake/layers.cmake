@@ -1,0 +1,21 @@
+function(nvlsim_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${NVLSIM_WARNINGS_AS_ERRORS})
+endfunction()
+
+# One library for each folder of models/nvlsim. USES names the layers that it may include, which must come
+# earlier in models/CMakeLists.txt; scripts/lint.sh holds the #include lines to the same order.
+function(nvlsim_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PUBLIC;PRIVATE")
+  list(TRANSFORM layer_USES PREPEND nvlsim_)
+  foreach(used IN LISTS layer_USES)
+    if(NOT TARGET ${used})
+      message(FATAL_ERROR "nvlsim_${name} may not use ${used}, which does not come before it")
+    endif()
+  endforeach()
+  add_library(nvlsim_${name} STATIC ${layer_SOURCES})
+  target_include_directories(nvlsim_${name} PUBLIC ${PROJECT_SOURCE_DIR}/models)
+  target_link_libraries(nvlsim_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE} fmt::fmt)
+  nvlsim_set_warnings(nvlsim_${name})
+  target_compile_options(nvlsim_${name} PRIVATE -Wconversion -Wno-sign-conversion)
+endfunction()

@@ -1,0 +1,10 @@
+nvlsim_layer(cli
+  SOURCES
+    command.cpp
+  USES core
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
+
+add_executable(nvlsim main.cpp)
+target_link_libraries(nvlsim PRIVATE nvlsim_cli)
+nvlsim_set_warnings(nvlsim)

@@ -1,0 +1,95 @@
+#include "nvlsim/cli/command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+
+namespace nvlsim {
+namespace {
+
+const CLI::App& innermost_chosen(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost_chosen(*app.get_subcommands().front());
+}
+
+/// CLI11 only lists the words that it could not place; this names the nearest that it knows.
+void refuse_unknown_words(const CLI::App& program) {
+  const std::vector<std::string> words = program.remaining(true);
+  if (words.empty()) return;
+  const CLI::App& app = innermost_chosen(program);
+  const std::string& word = words.front();
+  std::vector<std::string> known;
+  if (word.starts_with('-')) {
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    throw unknown_name("option", word.substr(0, word.find('=')), known);
+  }
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  throw unknown_name(known.empty() ? "argument" : "command", word, known);
+}
+
+void parse(CLI::App& program, int argc, char** argv) {
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    program.exit(help);
+  } catch (const CLI::ParseError& error) {
+    refuse_unknown_words(program);
+    throw InputError("{}; see --help", printable(error.what()));
+  }
+}
+
+}  // namespace
+
+ExitStatus Command::run_program(int argc, char** argv, void (*declare)(Command program)) {
+  try {
+    ExitStatus status = ExitStatus::Done;
+    CLI::App program("A cycle-approximate model of NVLink and NVSwitch", "nvlsim");
+    program.set_version_flag("--version", "nvlsim " NVLSIM_VERSION);
+    declare(Command(program, status));
+    parse(program, argc, argv);
+    if (std::fflush(stdout) != 0)
+      throw InputError("cannot write to standard output: {}", std::strerror(errno));
+    return status;
+  } catch (const InputError& error) {
+    fmt::print(stderr, "nvlsim: {}\n", error.what());
+    return ExitStatus::BadInput;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "nvlsim: internal error, please report it: {}\n", error.what());
+    return ExitStatus::Bug;
+  }
+}
+
+Command Command::subcommand(const std::string& name, const std::string& help) {
+  app_->require_subcommand(1);
+  return {*app_->add_subcommand(name, help)->require_subcommand(0, 1), *status_};
+}
+
+void Command::option(const std::string& names, const std::string& placeholder, std::string& value,
+                     const std::string& help) {
+  app_->add_option(names, value, help)->type_name(placeholder)->default_str(value)->take_last();
+}
+
+void Command::repeated_option(const std::string& names, const std::string& placeholder,
+                              std::vector<std::string>& values, const std::string& help) {
+  app_->add_option(names, values, help)->type_name(placeholder)->allow_extra_args(false);
+}
+
+void Command::flag(const std::string& names, bool& value, const std::string& help) {
+  app_->add_flag(names, value, help);
+}
+
+void Command::argument(const std::string& name, std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)->type_name("")->required();
+}
+
+void Command::arguments(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  app_->add_option(name, values, help)->type_name("")->required();
+}
+
+void Command::action(std::function<ExitStatus()> run) {
+  app_->callback([status = status_, run = std::move(run)] { *status = run(); });
+}
+
+}  // namespace nvlsim

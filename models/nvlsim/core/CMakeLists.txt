@@ -1,0 +1,3 @@
+nvlsim_layer(core
+  SOURCES files.cpp input_error.cpp parameter_set.cpp parameter_table.cpp text.cpp units.cpp
+  PUBLIC Boost::headers)

@@ -1,0 +1,53 @@
+// Parameters by key, for presets, system files, --set, `nvlsim params` and results.
+//
+//   ParameterSet set;                                     // the defaults
+//   set.assign("link.latency", "200ns", Basis::Assumed);
+//   const Time latency = set.values().link.latency;
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "nvlsim/core/parameters.h"
+
+namespace nvlsim {
+
+/// How well a figure is known.
+enum class Basis : std::uint8_t { Published, Calibrated, Assumed };
+const std::vector<std::string>& basis_names();
+
+/// Times and sizes are text with their unit, so that any value can be handed back to --set.
+using ParameterValue = std::variant<std::int64_t, double, bool, std::string>;
+std::string to_text(const ParameterValue& value);
+
+struct ParameterRecord {
+  std::string key;
+  ParameterValue value;
+  std::string unit;
+  std::string range;
+  Basis basis;
+  std::string meaning;
+};
+
+class ParameterSet {
+ public:
+  ParameterSet();
+
+  /// Throws InputError for an unknown key or a value out of range.
+  void assign(std::string_view key, std::string_view text, Basis basis);
+
+  const Parameters& values() const { return values_; }
+  /// For filling in what was left at kAuto.
+  Parameters& values() { return values_; }
+  std::vector<ParameterRecord> records() const;
+
+ private:
+  Parameters values_{};
+  std::map<std::string, Basis> assigned_basis_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,214 @@
+#include "nvlsim/core/parameter_table.h"
+
+#include <algorithm>
+
+#include "nvlsim/core/ids.h"
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+
+namespace nvlsim {
+namespace {
+
+/// A field that takes any value from `least` to `most`.
+template <class Field, class Parsed, class Show>
+ParameterField bounded(Field& field, Parsed least, Parsed most, std::string unit,
+                       Parsed (*parse)(std::string_view), Show show) {
+  return {std::move(unit), fmt::format("{} to {}", to_text(show(least)), to_text(show(most))),
+          [&field, least, most, parse](std::string_view text) {
+            const Parsed value = parse(text);
+            if (value < least || value > most) return false;
+            field = static_cast<Field>(value);
+            return true;
+          },
+          [&field, show] { return ParameterValue(show(field)); }};
+}
+
+ParameterField count(int& field, std::int64_t least, std::int64_t most, std::string unit = "") {
+  return bounded(field, least, most, std::move(unit), parse_integer,
+                 [](std::int64_t value) { return value; });
+}
+
+ParameterField number(double& field, double least, double most, std::string unit = "") {
+  return bounded(field, least, most, std::move(unit), parse_number, [](double value) { return value; });
+}
+
+ParameterField time(Time& field, Time least, Time most) {
+  return bounded(field, least, most, "time", parse_time, exact_time);
+}
+
+ParameterField size(std::int64_t& field, std::int64_t least, std::int64_t most) {
+  return bounded(field, least, most, "bytes", parse_size, exact_size);
+}
+
+ParameterField polynomial(std::int64_t& field, std::int64_t least, std::int64_t most) {
+  return bounded(field, least, most, "", parse_integer,
+                 [](std::int64_t value) { return fmt::format("0x{:X}", value); });
+}
+
+std::string either(std::vector<std::string> names) {
+  const std::string last = names.back();
+  names.pop_back();
+  return fmt::format("{} or {}", join(names, ", "), last);
+}
+
+ParameterField power_of_two(int& field, int least, int most, std::string unit = "") {
+  std::vector<std::string> names;
+  for (int value = least; value <= most; value *= 2) names.push_back(std::to_string(value));
+  ParameterField result = count(field, least, most, std::move(unit));
+  result.range = either(names);
+  result.assign = [assign = result.assign](std::string_view text) {
+    const std::int64_t value = parse_integer(text);
+    return (value & (value - 1)) == 0 && assign(text);
+  };
+  return result;
+}
+
+/// `names` lists the enumerators in their order.
+template <class Enum>
+ParameterField choice(Enum& field, const std::vector<std::string>& names) {
+  return {"", either(names),
+          [&field, names](std::string_view text) {
+            field = static_cast<Enum>(choose("value", text, names));
+            return true;
+          },
+          [&field, names] { return ParameterValue(names[static_cast<std::size_t>(field)]); }};
+}
+
+ParameterField flag(bool& field) {
+  ParameterField result = choice(field, {"false", "true"});
+  result.value = [&field] { return ParameterValue(field); };
+  return result;
+}
+
+/// A name that the layer which owns the alternatives checks.
+ParameterField name(std::string& field, std::string range) {
+  return {"", std::move(range),
+          [&field](std::string_view text) {
+            field = lower_case(text);
+            return true;
+          },
+          [&field] { return ParameterValue(field); }};
+}
+
+template <class Field>
+ParameterField or_auto(Field& field, const ParameterField& plain) {
+  return {plain.unit, plain.range + ", or auto",
+          [&field, assign = plain.assign](std::string_view text) {
+            if (lower_case(text) != "auto") return assign(text);
+            field = kAuto;
+            return true;
+          },
+          [&field, value = plain.value] { return field == kAuto ? ParameterValue("auto") : value(); }};
+}
+
+ParameterField auto_count(int& field, int least, int most, std::string unit) {
+  return or_auto(field, count(field, least, most, std::move(unit)));
+}
+
+ParameterField auto_time(Time& field, Time least, Time most) {
+  return or_auto(field, time(field, least, most));
+}
+
+using Table = std::vector<ParameterDeclaration>;
+using enum Basis;
+
+constexpr int kLargestBufferFlits = 1 << 20;
+
+// clang-format off
+Table declare_topology(Parameters& p) { return {
+  {"topology.gpus", count(p.topology.gpus, 2, kMaxSwitchPorts), "8", Assumed, "GPUs of the crossbar and PCIe systems"},
+  {"topology.links", count(p.topology.links, 1, 36), "1", Assumed, "links between the two GPUs of pair"},
+  {"trunk.latency", auto_time(p.trunk_latency, kNanosecond, 10 * kMicrosecond), "auto", Assumed, "link.latency of a link between two switches; auto is link.latency"},
+};}
+
+Table declare_lanes(LinkParameters& link) { return {
+  {"link.generation", count(link.generation, 1, 6), "3", Published, "NVLink generation, which presets the other link keys; 6 is a projection"},
+  {"link.lanes", power_of_two(link.lanes, 1, kMaxLanes), "4", Published, "lanes in each direction"},
+  {"link.lane_rate_gbps", number(link.lane_rate_gbps, 1, 1000, "Gb/s"), "50", Published, "raw rate of one lane, coding included"},
+  {"link.advertised_GBps", number(link.advertised_gbytes_per_s, 0.1, 1000, "GB/s"), "25", Published, "one link's rate in one direction as data sheets give it; only topo reads it"},
+  {"link.pam4", flag(link.pam4), "false", Published, "two bits to a symbol, which makes a burst run over symbols"},
+  {"link.precoding", flag(link.precoding), "false", Assumed, "turns each error burst into two errors, one at each end"},
+  {"link.latency", time(link.latency, kNanosecond, 10 * kMicrosecond), "50ns", Assumed, "one way through the SerDes and the cable, without FEC"},
+  {"link.ber", number(link.ber, 0, 0.5, "per bit"), "0", Assumed, "bit error rate of every healthy lane, before FEC"},
+  {"link.crc.polynomial", polynomial(link.crc_polynomial, 0x11, 0x3FFFFFF), "0x3C260A7", Assumed, "with its top term, so 0x107 is an 8-bit CRC; the default has the published 25 bits and guarantees"},
+  {"link.fec.code", choice(link.fec.code, {"none", "ecc89", "rs544", "rs272"}), "none", Published, "a (72,64) Hamming code on each lane, RS(544,514) or RS(272,258)"},
+  {"link.fec.interleave", power_of_two(link.fec.interleave, 1, 8, "codewords"), "1", Assumed, "Reed-Solomon codewords whose symbols take turns on a lane"},
+  {"link.fec.latency", time(link.fec.latency, 0, 10 * kMicrosecond), "0", Assumed, "decoding time, on top of the wait for a whole block"},
+};}
+
+Table declare_link_layer(LinkParameters& link) { return {
+  {"link.replay.unit", choice(link.replay.unit, {"packet", "codeword"}), "packet", Published, "what is rejected and resent: a packet after a timeout, or a codeword on request"},
+  {"link.replay.depth_flits", auto_count(link.replay.depth_flits, 19, kLargestBufferFlits, "flits"), "auto", Assumed, "replay buffer; auto is twice what an ACK round trip holds, and at least 512"},
+  {"link.replay.timeout", auto_time(link.replay.timeout, kNanosecond, kMillisecond), "auto", Assumed, "wait for a packet's ACK before replaying; auto is two round trips"},
+  {"link.replay.limit", count(link.replay.limit, 1, 1000, "replays"), "4", Assumed, "replays without progress before a recovery"},
+  {"link.replay.ack_delay", time(link.replay.ack_delay, 0, 10 * kMicrosecond), "20ns", Assumed, "wait for a header to ride in, before ACKs and credits take a flit of their own"},
+  {"link.credits.headers", auto_count(link.credits.headers, 1, kLargestBufferFlits, "packets"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds"},
+  {"link.credits.data_flits", auto_count(link.credits.data_flits, 16, kLargestBufferFlits, "flits"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds"},
+  {"link.credits.sharing", choice(link.credits.sharing, {"per_vc", "shared"}), "per_vc", Assumed, "shared pools the four channels' buffers, and reserves one packet for each"},
+};}
+
+Table declare_training(LinkParameters& link) {
+  TrainingParameters& training = link.training;
+  return {
+  {"link.on_lane_failure", choice(link.on_lane_failure, {"reduce_width", "link_down"}), "reduce_width", Assumed, "retrain on the lanes that are left, or give the link up"},
+  {"link.training.states", choice(training.states, {"classic", "phy_manager"}), "classic", Published, "the state table: that of generations 1 to 4, or that of generation 5"},
+  {"link.training.detect_time", time(training.detect_time, kMicrosecond, kSecond), "5ms", Assumed, "from OFF until the receiver has found its partner"},
+  {"link.training.detect_timeout", time(training.detect_timeout, 10 * kMicrosecond, 100 * kSecond), "70ms", Published, "limit on each step of detection and negotiation"},
+  {"link.training.lock_time", time(training.lock_time, kMicrosecond, 10 * kSecond), "500ms", Assumed, "equalising and locking the lanes at high speed"},
+  {"link.training.lock_timeout", time(training.lock_timeout, 10 * kMicrosecond, 100 * kSecond), "7s", Published, "limit on reaching high speed"},
+  {"link.training.recovery_time", time(training.recovery_time, kMicrosecond, kSecond), "100us", Assumed, "locking the lanes again in a recovery"},
+  {"link.training.lock_loss_time", time(training.lock_loss_time, kNanosecond, kSecond), "1us", Assumed, "from a lane's last edge until its receiver reports the loss"},
+  {"link.training.retries", count(training.retries, 0, 100), "7", Published, "further attempts after training has timed out"},
+  {"link.training.recovery_limit", count(training.recovery_limit, 1, 1000, "recoveries"), "3", Assumed, "recoveries in a row without progress before FAULT"},
+  {"link.training.rate_steps", count(training.rate_steps, 1, 3), "2", Assumed, "rates that can be negotiated, each half of the one before"},
+  {"link.training.deskew_ui", count(training.deskew_ui, 0, 255, "bit times"), "64", Assumed, "the most skew between lanes that a receiver can take out"},
+  {"link.power.when_idle", choice(link.power.when_idle, {"stay_active", "single_lane", "sleep"}), "stay_active", Assumed, "the low-power state that an idle link enters"},
+  {"link.power.idle_threshold", time(link.power.idle_threshold, 10 * kMicrosecond, 10 * kSecond), "51.1ms", Published, "idle time before the low-power state"},
+  {"link.power.wake_time", time(link.power.wake_time, kMicrosecond, kSecond), "100us", Assumed, "locking the lanes again after the low-power state"},
+};}
+
+Table declare_switch(SwitchParameters& nvswitch) { return {
+  {"switch.latency", time(nvswitch.latency, kNanosecond, 10 * kMicrosecond), "110ns", Assumed, "from a grant until the header is at the output port; freed credits take as long"},
+  {"switch.queueing", choice(nvswitch.queueing, {"voq", "fifo"}), "voq", Assumed, "an input keeps a queue for each output, or one for all"},
+  {"switch.arbiter", name(nvswitch.arbiter, "islip, round_robin, lru, oldest_first, pim or wavefront"), "islip", Assumed, "how inputs are matched with outputs"},
+  {"switch.iterations", count(nvswitch.iterations, 1, 16), "2", Assumed, "rounds of request, grant and accept in one arbitration"},
+  {"switch.arbitration_interval", auto_time(nvswitch.arbitration_interval, 1, kMicrosecond), "auto", Assumed, "time between arbitrations, taken to the nearest crossbar flit; auto is one flit"},
+  {"switch.speedup", number(nvswitch.speedup, 1, 4), "1", Assumed, "crossbar rate over link rate"},
+  {"switch.output_buffer_flits", auto_count(nvswitch.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each output and virtual channel; auto is twice what switch.latency holds"},
+  {"switch.request_weight", count(nvswitch.request_weight, 1, 64, "packets"), "1", Assumed, "a request channel's turn at an output"},
+  {"switch.response_weight", count(nvswitch.response_weight, 1, 64, "packets"), "1", Assumed, "a response channel's turn at an output"},
+};}
+
+Table declare_endpoints(Parameters& p) { return {
+  {"gpu.latency", time(p.gpu.latency, kNanosecond, 10 * kMicrosecond), "200ns", Assumed, "between memory and a port, the ways in and out added together"},
+  {"gpu.spray", choice(p.gpu.spray, {"hash", "round_robin", "adaptive"}), "hash", Assumed, "how a packet picks among the links that lead to its target"},
+  {"gpu.output_buffer_flits", auto_count(p.gpu.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each link and virtual channel; auto is twice what gpu.latency holds"},
+  {"gpu.max_outstanding", count(p.gpu.max_outstanding, 1, 32768, "requests"), "32768", Assumed, "requests to one peer that may await their response"},
+  {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for"},
+  {"gpu.kernel_packet_bytes", power_of_two(p.gpu.kernel_packet_bytes, 16, 256, "bytes"), "128", Published, "the most payload in a packet from a kernel, as collectives use"},
+  {"nccl.launch_time", time(p.nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's call until it can move data; NCCL's cost model uses this figure"},
+  {"nccl.chunk_bytes", size(p.nccl.chunk_bytes, 256, 64 << 20), "512KiB", Assumed, "the most that a rank must receive before it passes anything on"},
+  {"nccl.buffer_bytes", size(p.nccl.buffer_bytes, 0, kLargestSize), "4MiB", Published, "how far a collective's sender can run ahead of a receiver that has not launched"},
+};}
+
+Table declare_fabric(Parameters& p) { return {
+  {"fabric.on_link_failure", choice(p.fabric.on_link_failure, {"reroute", "abort"}), "reroute", Assumed, "reissue what was lost over the other links, or fail the job"},
+  {"fabric.control_latency", time(p.fabric.control_latency, kNanosecond, kSecond), "1us", Assumed, "for news that travels outside the links: new routes, a peer's launch"},
+  {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how often a busy device wakes; changes speed, never results; auto is the shortest latency"},
+};}
+// clang-format on
+
+}  // namespace
+
+Table declare_parameters(Parameters& p) {
+  Table all;
+  for (const Table& part :
+       {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link), declare_training(p.link),
+        declare_switch(p.nvswitch), declare_endpoints(p), declare_fabric(p)}) {
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  return all;
+}
+
+}  // namespace nvlsim

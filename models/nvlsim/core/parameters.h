@@ -1,0 +1,155 @@
+// Every number and policy of the model, as plain values. parameter_table.cpp gives each its key, default,
+// range, basis and meaning.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "nvlsim/core/time.h"
+
+namespace nvlsim {
+
+/// Stands in a count or a time until the scenario derives it from the other parameters.
+constexpr int kAuto = -1;
+
+enum class FecCode : std::uint8_t { None, Ecc89, Rs544, Rs272 };
+enum class RetryUnit : std::uint8_t { Packet, Codeword };
+enum class BufferSharing : std::uint8_t { PerVc, Shared };
+enum class LaneFailurePolicy : std::uint8_t { ReduceWidth, LinkDown };
+enum class LinkFailurePolicy : std::uint8_t { Reroute, Abort };
+enum class StateSet : std::uint8_t { Classic, PhyManager };
+enum class IdlePolicy : std::uint8_t { StayActive, SingleLane, Sleep };
+enum class Queueing : std::uint8_t { Voq, Fifo };
+enum class SprayPolicy : std::uint8_t { Hash, RoundRobin, Adaptive };
+enum class PciePath : std::uint8_t { PeerToPeer, HostStaged };
+
+struct TopologyParameters {
+  int gpus;
+  int links;
+};
+
+struct FecParameters {
+  FecCode code;
+  int interleave;
+  Time latency;
+};
+
+struct ReplayParameters {
+  RetryUnit unit;
+  int depth_flits;
+  Time timeout;
+  int limit;
+  Time ack_delay;
+};
+
+struct CreditParameters {
+  int headers;
+  int data_flits;
+  BufferSharing sharing;
+};
+
+struct TrainingParameters {
+  StateSet states;
+  Time detect_time;
+  Time detect_timeout;
+  Time lock_time;
+  Time lock_timeout;
+  Time recovery_time;
+  Time lock_loss_time;
+  int retries;
+  int recovery_limit;
+  int rate_steps;
+  int deskew_ui;
+};
+
+struct PowerParameters {
+  IdlePolicy when_idle;
+  Time idle_threshold;
+  Time wake_time;
+};
+
+struct LinkParameters {
+  int generation;
+  int lanes;
+  double lane_rate_gbps;
+  double advertised_gbytes_per_s;
+  bool pam4;
+  bool precoding;
+  Time latency;
+  double ber;
+  std::int64_t crc_polynomial;
+  LaneFailurePolicy on_lane_failure;
+  FecParameters fec;
+  ReplayParameters replay;
+  CreditParameters credits;
+  TrainingParameters training;
+  PowerParameters power;
+};
+
+struct SharpParameters {
+  int groups;
+  int buffer_flits;
+  double gflops;
+};
+
+struct SwitchParameters {
+  Time latency;
+  Queueing queueing;
+  std::string arbiter;
+  int iterations;
+  Time arbitration_interval;
+  double speedup;
+  int output_buffer_flits;
+  int request_weight;
+  int response_weight;
+  SharpParameters sharp;
+};
+
+struct GpuParameters {
+  Time latency;
+  SprayPolicy spray;
+  int output_buffer_flits;
+  int max_outstanding;
+  int writes_per_response;
+  int kernel_packet_bytes;
+};
+
+struct NcclParameters {
+  Time launch_time;
+  std::int64_t chunk_bytes;
+  std::int64_t buffer_bytes;
+};
+
+struct C2cParameters {
+  double link_gbytes_per_s;
+  Time latency;
+};
+
+struct PcieParameters {
+  int generation;
+  int lanes;
+  int max_payload_bytes;
+  int tlp_overhead_bytes;
+  Time latency;
+  PciePath path;
+};
+
+struct FabricParameters {
+  LinkFailurePolicy on_link_failure;
+  Time control_latency;
+};
+
+struct Parameters {
+  TopologyParameters topology;
+  LinkParameters link;
+  Time trunk_latency;
+  SwitchParameters nvswitch;
+  GpuParameters gpu;
+  NcclParameters nccl;
+  C2cParameters c2c;
+  PcieParameters pcie;
+  FabricParameters fabric;
+  Time window;
+};
+
+}  // namespace nvlsim

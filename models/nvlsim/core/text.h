@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nvlsim {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+/// Every piece, the empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// Users' text made safe for a terminal: control characters are shown as \xNN.
+std::string printable(std::string_view text);
+/// Users' text for a message: printable, in single quotes, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+}  // namespace nvlsim

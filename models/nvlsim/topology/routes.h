@@ -1,0 +1,36 @@
+// Which ports lead where. Routes are a value: when links fail, the fabric manager computes new ones.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "nvlsim/topology/topology.h"
+
+namespace nvlsim {
+
+/// What a hop does to a packet's set of virtual channels.
+enum class VcRule : std::uint8_t { Keep, Invert, Force0, Force1 };
+
+struct Route {
+  std::vector<LocalPort> ports;  // equally good ways out, ascending; none if the target is out of reach
+  VcRule vc_rule = VcRule::Keep;
+};
+
+class Routes {
+ public:
+  /// Shortest paths that avoid the links of `dead_ports`. Endpoints never forward. PCIe serves only the pairs
+  /// that no NVLink or C2C path joins when every link is healthy.
+  explicit Routes(const Topology& topology, const std::vector<PortId>& dead_ports = {});
+
+  /// The way from any device towards an endpoint.
+  const Route& from(DeviceId device, DeviceId target) const {
+    return distinct_[chosen_[index(device) * endpoints_ + index(target)]];
+  }
+
+ private:
+  std::size_t endpoints_;
+  std::vector<Route> distinct_;
+  std::vector<std::uint32_t> chosen_;  // by device, then by target
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Format check, layer order, shellcheck and clang-tidy. Usage: scripts/lint.sh [FILE.cpp...]
+# With files, clang-tidy reads only those. It needs a configured build folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+# A folder of models/nvlsim may include only the folders that models/CMakeLists.txt lists before it.
+check_layers() {
+  local allowed=""
+  while read -r layer; do
+    allowed+="${allowed:+|}$layer"
+    if grep -rn '#include "nvlsim/' "models/nvlsim/$layer" | grep -vE "\"nvlsim/($allowed)/"; then
+      echo "$layer includes a later layer" >&2
+      return 1
+    fi
+  done < <(sed -n 's|^add_subdirectory(nvlsim/\(.*\))$|\1|p' models/CMakeLists.txt)
+}
+
+files '*.h' '*.cpp' | xargs clang-format-16 --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck
+check_layers
+files "${@:-*.cpp}" | xargs -n 1 -P "$(nproc)" clang-tidy-16 -p build --quiet 2>&1 |
+  { grep -v 'warnings\? generated' || true; }

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One executable for each folder. CTest runs every test as a process of its own.
+function(nvlsim_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "SOURCES;USES;PRIVATE")
+  list(TRANSFORM tests_USES PREPEND nvlsim_)
+  add_executable(${name}_tests ${tests_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE ${tests_USES} ${tests_PRIVATE} test_support)
+  nvlsim_set_warnings(${name}_tests)
+  # The time goes into the model, which is optimised; optimising the tests only slows the build.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(core)

@@ -1,0 +1,1 @@
+nvlsim_tests(core SOURCES input_test.cpp USES core)
