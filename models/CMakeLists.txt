@@ -2,6 +2,8 @@
 
 # No SystemC:
 add_subdirectory(nvlsim/core)
+add_subdirectory(nvlsim/topology)
+add_subdirectory(nvlsim/scenario)
 
 # SystemC:
 add_subdirectory(nvlsim/cli)

@@ -1,7 +1,9 @@
 nvlsim_layer(cli
   SOURCES
     command.cpp
-  USES core
+    systems_command.cpp
+    topo_command.cpp
+  USES core scenario
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

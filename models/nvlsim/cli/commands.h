@@ -3,4 +3,9 @@
 
 #include "nvlsim/cli/command.h"
 
-namespace nvlsim {}  // namespace nvlsim
+namespace nvlsim {
+
+void add_systems_command(Command program);
+void add_topo_command(Command program);
+
+}  // namespace nvlsim

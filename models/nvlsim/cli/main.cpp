@@ -3,7 +3,10 @@
 namespace nvlsim {
 namespace {
 
-void add_commands([[maybe_unused]] Command program) {}
+void add_commands(Command program) {
+  add_systems_command(program);
+  add_topo_command(program);
+}
 
 }  // namespace
 }  // namespace nvlsim

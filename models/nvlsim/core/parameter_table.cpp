@@ -192,6 +192,17 @@ Table declare_endpoints(Parameters& p) { return {
   {"nccl.buffer_bytes", size(p.nccl.buffer_bytes, 0, kLargestSize), "4MiB", Published, "how far a collective's sender can run ahead of a receiver that has not launched"},
 };}
 
+Table declare_host_links(Parameters& p) { return {
+  {"c2c.link_GBps", number(p.c2c.link_gbytes_per_s, 1, 1000, "GB/s"), "45", Published, "one NVLink-C2C link in one direction; ten give a GPU its 450"},
+  {"c2c.latency", time(p.c2c.latency, kNanosecond, 10 * kMicrosecond), "50ns", Assumed, "one way between a GPU and its CPU"},
+  {"pcie.generation", count(p.pcie.generation, 3, 5), "5", Published, "8, 16 or 32 GT/s on a lane, coded 128b/130b"},
+  {"pcie.lanes", power_of_two(p.pcie.lanes, 1, 16), "16", Published, "lanes in each direction"},
+  {"pcie.max_payload_bytes", power_of_two(p.pcie.max_payload_bytes, 128, 4096, "bytes"), "256", Assumed, "the most data in one TLP"},
+  {"pcie.tlp_overhead_bytes", count(p.pcie.tlp_overhead_bytes, 0, 64, "bytes"), "24", Published, "framing, sequence number, header with a 64-bit address, and LCRC"},
+  {"pcie.latency", time(p.pcie.latency, kNanosecond, 10 * kMicrosecond), "150ns", Assumed, "one way over one PCIe link"},
+  {"pcie.path", choice(p.pcie.path, {"peer_to_peer", "host_staged"}), "peer_to_peer", Assumed, "GPUs reach each other directly, or through a copy in host memory"},
+};}
+
 Table declare_fabric(Parameters& p) { return {
   {"fabric.on_link_failure", choice(p.fabric.on_link_failure, {"reroute", "abort"}), "reroute", Assumed, "reissue what was lost over the other links, or fail the job"},
   {"fabric.control_latency", time(p.fabric.control_latency, kNanosecond, kSecond), "1us", Assumed, "for news that travels outside the links: new routes, a peer's launch"},
@@ -205,7 +216,7 @@ Table declare_parameters(Parameters& p) {
   Table all;
   for (const Table& part :
        {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link), declare_training(p.link),
-        declare_switch(p.nvswitch), declare_endpoints(p), declare_fabric(p)}) {
+        declare_switch(p.nvswitch), declare_endpoints(p), declare_host_links(p), declare_fabric(p)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

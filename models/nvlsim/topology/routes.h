@@ -18,8 +18,10 @@ struct Route {
 
 class Routes {
  public:
-  /// Shortest paths that avoid the links of `dead_ports`. Endpoints never forward. PCIe serves only the pairs
-  /// that no NVLink or C2C path joins when every link is healthy.
+  /// Paths that avoid the links of `dead_ports`. Endpoints never forward, and use every port that leads to
+  /// the target. Over trunks a packet climbs and then descends, and never climbs again, so no cycle of full
+  /// buffers can form; a target that only such a detour would reach is out of reach. PCIe serves only the
+  /// pairs that no NVLink or C2C path joins when every link is healthy.
   explicit Routes(const Topology& topology, const std::vector<PortId>& dead_ports = {});
 
   /// The way from any device towards an endpoint.
@@ -32,5 +34,8 @@ class Routes {
   std::vector<Route> distinct_;
   std::vector<std::uint32_t> chosen_;  // by device, then by target
 };
+
+/// The NVLinks that two GPUs can use between them: the number in an NV# cell of `nvidia-smi topo -m`.
+int nvlinks_between(const Topology& topology, const Routes& routes, int gpu, int other_gpu);
 
 }  // namespace nvlsim

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nvlsim/core/ids.h"
@@ -43,9 +44,20 @@ struct Topology {
   const Device& operator[](DeviceId id) const { return devices[index(id)]; }
   const Port& operator[](PortId id) const { return ports[index(id)]; }
 
+  /// The device at the far end of a port's link.
+  DeviceId across(PortId port) const { return (*this)[(*this)[port].peer].device; }
+
   int count(DeviceKind kind) const;
+  /// Links, not ports: each counts once.
+  int count(LinkKind kind) const;
   int gpu_count() const { return count(DeviceKind::Gpu); }
   int endpoint_count() const { return count(DeviceKind::Gpu) + count(DeviceKind::Cpu); }
+  /// The GPUs that one host sees. Throws InputError if there is no such node.
+  std::vector<int> gpus_of_node(std::int64_t node) const;
 };
+
+/// The letters in the name of a device ("gpu") and of one of its ports ("link").
+std::string_view device_stem(DeviceKind kind);
+std::string_view port_stem(DeviceKind device, LinkKind link);
 
 }  // namespace nvlsim

@@ -1,0 +1,155 @@
+#include "nvlsim/scenario/system.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/scenario/presets.h"
+#include "nvlsim/scenario/system_file.h"
+#include "nvlsim/topology/smi_matrix.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr int kProjectedGeneration = 6;
+
+/// What --system names.
+struct Source {
+  std::string name;
+  SystemFile file;
+  std::optional<InferredSystem> inferred;  // from a pasted matrix
+  Author author = Author::User;
+};
+
+Source read_source(const std::string& name_or_file) {
+  const std::vector<std::string> presets = system_preset_names();
+  std::error_code absent;
+  const bool is_file = name_or_file.find_first_of("./") != std::string::npos ||
+                       (std::ranges::find(presets, name_or_file) == presets.end() &&
+                        std::filesystem::is_regular_file(name_or_file, absent));
+  if (!is_file) {
+    const std::string& name = presets[choose("system", name_or_file, presets)];
+    return {.name = name,
+            .file = read_system_file(system_preset(name), Author::Preset),
+            .author = Author::Preset};
+  }
+  const std::string text = read_file(name_or_file);
+  Source source{.name = printable(std::filesystem::path(name_or_file).stem().string())};
+  if (const auto matrix = read_smi_matrix(text, name_or_file)) {
+    source.inferred = infer_system(*matrix, name_or_file);
+    source.file.description = "read from the output of nvidia-smi topo -m";
+    source.file.settings.push_back(
+        {"link.generation", std::to_string(source.inferred->generation), Basis::Assumed, Author::Preset});
+  } else {
+    source.file = read_system_file(parse_toml(text, name_or_file), Author::User);
+  }
+  return source;
+}
+
+Setting parse_setting(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw InputError("--set: found {}; expected KEY=VALUE, such as link.latency=200ns", in_quotes(text));
+  }
+  return {std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)), Basis::Assumed,
+          Author::User, "--set"};
+}
+
+void assign_all(const std::vector<Setting>& settings, ParameterSet& parameters) {
+  for (const Setting& setting : settings) {
+    with_context(setting.where, [&] { parameters.assign(setting.key, setting.text, setting.basis); });
+  }
+}
+
+/// The settings choose the generation, whose preset then goes underneath them.
+ParameterSet parameters_from(const std::vector<Setting>& settings) {
+  ParameterSet parameters;
+  assign_all(settings, parameters);
+  const TomlValue generation = generation_preset(parameters.values().link.generation);
+  assign_all(read_system_file(generation, Author::Preset).settings, parameters);
+  assign_all(settings, parameters);
+  return parameters;
+}
+
+/// Why `key` could change nothing in this system, if that is so.
+std::optional<std::string_view> why_idle(const std::string& key, const Topology& topology,
+                                         const std::set<std::string>& topology_keys_used) {
+  // PCIe and C2C links have rates and latencies of their own.
+  constexpr std::array<std::string_view, 7> kNvlinkOnly{"link.generation", "link.lane", "link.advertised",
+                                                        "link.latency",    "link.pam4", "link.precoding",
+                                                        "link.fec."};
+  const auto lacks = [&](auto kind) { return topology.count(kind) == 0; };
+  if (key.starts_with("topology.") && !topology_keys_used.contains(key))
+    return "whose wiring does not use it";
+  if (key.starts_with("trunk.") && lacks(LinkKind::Trunk)) return "which has no trunks";
+  if (key.starts_with("c2c.") && lacks(LinkKind::C2c)) return "which has no NVLink-C2C";
+  if (key.starts_with("pcie.") && lacks(LinkKind::Pcie)) return "where nothing travels over PCIe";
+  if (key.starts_with("switch.") && lacks(DeviceKind::NvSwitch) && lacks(DeviceKind::PcieSwitch)) {
+    return "which has no switch";
+  }
+  const bool nvlink_only =
+      std::ranges::any_of(kNvlinkOnly, [&](auto start) { return key.starts_with(start); });
+  if (nvlink_only && lacks(LinkKind::NvLink)) return "which has no NVLink";
+  return std::nullopt;
+}
+
+void refuse_idle_settings(const std::vector<Setting>& settings, const System& system,
+                          const std::set<std::string>& topology_keys_used) {
+  for (const Setting& setting : settings) {
+    if (setting.author != Author::User) continue;
+    const std::string key = lower_case(trim(setting.key));
+    if (const auto reason = why_idle(key, system.topology, topology_keys_used)) {
+      throw InputError("{}: {} has no effect on {}, {}", setting.where, key, system.name, *reason);
+    }
+  }
+}
+
+std::vector<std::string> notes_on(const System& system, const Source& source, const Blueprint& blueprint) {
+  const int generation = system.parameters.values().link.generation;
+  const auto given = std::ranges::count_if(source.file.settings, [](const Setting& setting) {
+    return lower_case(trim(setting.key)) == "link.generation";
+  });
+  const bool has_nvlink = system.topology.count(LinkKind::NvLink) > 0;
+  std::vector<std::string> notes;
+  if (source.inferred && has_nvlink) {
+    notes = {given == 1 ? source.inferred->generation_note
+                        : fmt::format("took NVLink generation {}, as set", generation),
+             source.inferred->switch_note};
+  } else if (source.author == Author::User && has_nvlink && given == 0) {
+    notes = {fmt::format("took NVLink generation {}, as link.generation is not set", generation)};
+  }
+  const bool pcie_added =
+      system.topology.count(LinkKind::Pcie) > 0 && (source.inferred || !blueprint.layout.pcie);
+  if (source.author == Author::User && pcie_added) {
+    notes.push_back(fmt::format("GPUs that share no NVLink route use PCIe {}, through one switch",
+                                system.parameters.values().pcie.generation));
+  }
+  if (generation == kProjectedGeneration) {
+    notes.emplace_back("NVLink 6 is a projection: the link of generation 5, with up to 36 on a GPU");
+  }
+  return notes;
+}
+
+}  // namespace
+
+System load_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
+  Source source = read_source(name_or_file);
+  for (const std::string& setting : settings) source.file.settings.push_back(parse_setting(setting));
+  System system{.name = source.name,
+                .description = source.file.description,
+                .gpu_model = source.file.gpu_model,
+                .parameters = parameters_from(source.file.settings)};
+
+  std::set<std::string> topology_keys_used;
+  const Blueprint blueprint =
+      source.inferred ? source.inferred->blueprint
+                      : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
+  system.topology = build_topology(blueprint);
+  refuse_idle_settings(source.file.settings, system, topology_keys_used);
+  system.notes = notes_on(system, source, blueprint);
+  return system;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,29 @@
+// A machine to simulate: its wiring and every parameter. docs/systems.md has the presets and the file format.
+//
+//   const System system = load_system("crossbar", {"topology.gpus=72"});
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nvlsim/core/parameter_set.h"
+#include "nvlsim/topology/topology.h"
+
+namespace nvlsim {
+
+struct System {
+  std::string name;
+  std::string description;
+  std::string gpu_model;    // as nvidia-smi names it
+  ParameterSet parameters;  // `auto` values are still kAuto
+  Topology topology;
+  std::vector<std::string> notes;  // what had to be assumed, for the user to see
+};
+
+/// Reads a preset, a TOML file or pasted `nvidia-smi topo -m` output. Each of these overrides those before
+/// it: the defaults, the link generation's preset, the system's preset, a file that extends it, and
+/// `settings`
+/// ("KEY=VALUE"). Throws InputError, also for a key that has no effect on this system.
+System load_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
+
+}  // namespace nvlsim

@@ -1,0 +1,26 @@
+// The grammar that places and wiring rules share: letters, then numbers.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nvlsim {
+
+/// "gpu3", "link0-3,8" or "port*".
+struct NumberedName {
+  std::string stem;          // in lower case
+  std::vector<int> numbers;  // as typed; none for "*"
+
+  /// Throws InputError unless `text` begins with one of `stems` and ends in numbers.
+  NumberedName(std::string_view text, const std::vector<std::string>& stems);
+
+  /// The numbers meant, among the `valid` ones, which ascend. Throws InputError, with `owner` ("this system",
+  /// "gpu3") as its subject, for a number that is not among them.
+  std::vector<int> among(const std::vector<int>& valid, std::string_view owner) const;
+};
+
+/// Ascending numbers as "0-3,8".
+std::string as_ranges(const std::vector<int>& numbers);
+
+}  // namespace nvlsim
