@@ -3,6 +3,7 @@
 # No SystemC:
 add_subdirectory(nvlsim/core)
 add_subdirectory(nvlsim/topology)
+add_subdirectory(nvlsim/trace)
 add_subdirectory(nvlsim/scenario)
 
 # SystemC:

@@ -4,7 +4,8 @@ set -euo pipefail
 
 declare -A packages=(
   [build]="g++ cmake ninja-build ccache pkg-config libsystemc-dev libboost-dev libcli11-dev libfec-dev
-           libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev"
+           libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
+           libarchive-dev libpugixml-dev rapidjson-dev"
   [test]="libgtest-dev libgmock-dev"
   [lint]="git clang-format-16 clang-tidy-16 shellcheck"
   [benchmark]="libns3-dev libgsl-dev libsqlite3-dev"

@@ -3,7 +3,8 @@ nvlsim_layer(cli
     command.cpp
     systems_command.cpp
     topo_command.cpp
-  USES core scenario
+    trace_command.cpp
+  USES core scenario trace
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

@@ -7,5 +7,6 @@ namespace nvlsim {
 
 void add_systems_command(Command program);
 void add_topo_command(Command program);
+void add_trace_command(Command program);
 
 }  // namespace nvlsim

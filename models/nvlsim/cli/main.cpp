@@ -6,6 +6,7 @@ namespace {
 void add_commands(Command program) {
   add_systems_command(program);
   add_topo_command(program);
+  add_trace_command(program);
 }
 
 }  // namespace

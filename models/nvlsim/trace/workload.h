@@ -51,6 +51,9 @@ struct Workload {
   std::vector<std::vector<Step>> ranks;
   std::optional<Time> recorded_time;
   std::vector<std::string> notes;  // what had to be assumed or left out, for the summary
+  /// The steps are those of one kernel on each GPU, as in an MSCCL algorithm: the launch is paid once, and
+  /// not for each Send.
+  bool single_kernel = false;
 };
 
 }  // namespace nvlsim

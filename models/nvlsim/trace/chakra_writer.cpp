@@ -1,0 +1,193 @@
+#include "nvlsim/trace/chakra_writer.h"
+
+#include <fmt/format.h>
+#include <protozero/pbf_writer.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+#include <utility>
+
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/trace/formats/chakra_schema.h"
+#include "nvlsim/trace/rank_list.h"
+
+namespace nvlsim {
+namespace {
+
+using namespace chakra;
+using protozero::pbf_writer;
+using NodeIds = std::vector<std::uint64_t>;
+
+/// ASTRA-sim reads a group's name as a number, and takes 0 for every rank.
+std::string group_name(std::uint32_t group) { return std::to_string(group + 1); }
+
+class NodeRecord {
+ public:
+  NodeRecord(std::uint64_t id, NodeType type, const std::string& name, const NodeIds& after) {
+    writer_.add_uint64(Id, id);
+    writer_.add_string(Name, name);
+    writer_.add_enum(Type, static_cast<std::int32_t>(type));
+    writer_.add_packed_uint64(DataDeps, after.begin(), after.end());
+    attribute("is_cpu_op").add_bool(Bool, false);
+  }
+
+  pbf_writer attribute(const char* key) {
+    pbf_writer attribute(writer_, Attribute);
+    attribute.add_string(Key, key);
+    return attribute;
+  }
+
+  void set_duration(Time duration) {
+    writer_.add_uint64(DurationMicros, (duration + kMicrosecond / 2) / kMicrosecond);
+    if (duration % kMicrosecond != 0) attribute("duration_ps").add_int64(Int64, duration);
+  }
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+  pbf_writer writer_{bytes_};
+};
+
+class RankWriter {
+ public:
+  RankWriter(const Workload& workload, int rank) : workload_(workload), rank_(rank) {
+    std::string metadata;
+    pbf_writer(metadata).add_string(kVersionField, "0.0.4");
+    append(metadata);
+    for (const Step& step : workload.ranks[rank]) add_step(step);
+    if (next_id_ == 0) add_step({});  // a file without nodes would pass for a truncated one
+  }
+
+  const std::string& bytes() const { return file_; }
+
+ private:
+  void append(const std::string& record) {
+    protozero::add_varint_to_buffer(&file_, record.size());
+    file_ += record;
+  }
+
+  std::uint64_t append(const NodeRecord& node) {
+    append(node.bytes());
+    return next_id_++;
+  }
+
+  /// Readers let a stream compute one thing at a time, so a step may only continue one whose end it waits
+  /// for.
+  std::int64_t stream_for(const Step& step) {
+    const auto tail =
+        std::ranges::find_if(step.after, [&](std::uint32_t earlier) { return stream_after_[earlier]; });
+    const std::int64_t stream =
+        tail == step.after.end() ? ++stream_count_ : std::exchange(stream_after_[*tail], 0);
+    stream_after_.push_back(stream);
+    return stream;
+  }
+
+  void add_step(const Step& step) {
+    NodeIds after;
+    for (const std::uint32_t earlier : step.after)
+      after.insert(after.end(), ends_[earlier].begin(), ends_[earlier].end());
+    const std::int64_t stream = stream_for(step);
+    if (step.compute_time > 0 || !step.collective) {
+      NodeRecord node(next_id_, ComputeNode, "compute", after);
+      node.set_duration(step.compute_time);
+      node.attribute("stream").add_int64(Int64, stream);
+      after = {append(node)};
+    }
+    ends_.push_back(step.collective ? add_communication(workload_.collectives[*step.collective], after)
+                                    : after);
+  }
+
+  NodeIds add_communication(const Collective& collective, const NodeIds& after) {
+    const std::vector<int>& members = workload_.groups[collective.group];
+    const std::size_t own = position_of(rank_, members).value();
+    const int next = members[(own + 1) % members.size()];
+    const int previous = members[(own + members.size() - 1) % members.size()];
+    switch (collective.kind) {
+      case CollectiveKind::Send:
+        return {own == 0 ? add_transfer(collective, rank_, next, after)
+                         : add_transfer(collective, previous, rank_, after)};
+      case CollectiveKind::SendRecv:
+        return {add_transfer(collective, rank_, next, after),
+                add_transfer(collective, previous, rank_, after)};
+      default: return {add_collective(collective, own, after)};
+    }
+  }
+
+  std::uint64_t add_transfer(const Collective& collective, int source, int destination,
+                             const NodeIds& after) {
+    const bool sends = source == rank_;
+    NodeRecord node(next_id_, sends ? SendNode : RecvNode, sends ? "send" : "recv", after);
+    if (collective.recorded_time) node.set_duration(*collective.recorded_time);
+    node.attribute("comm_size").add_int64(Int64, collective.bytes);
+    node.attribute("comm_src").add_int32(Int32, source);
+    node.attribute("comm_dst").add_int32(Int32, destination);
+    node.attribute("comm_tag")
+        .add_int32(Int32, static_cast<std::int32_t>(&collective - workload_.collectives.data()));
+    return append(node);
+  }
+
+  std::uint64_t add_collective(const Collective& collective, std::size_t own, const NodeIds& after) {
+    const auto size = std::ssize(workload_.groups[collective.group]);
+    const auto operation = static_cast<Operation>(collective.kind);
+    NodeRecord node(next_id_, CollectiveNode, std::string(name_of(operation)), after);
+    if (collective.recorded_time) node.set_duration(*collective.recorded_time);
+    node.attribute("comm_type")
+        .add_int64(Int64, std::ranges::find(kCommTypes, operation) - kCommTypes.begin());
+    node.attribute("comm_size")
+        .add_int64(Int64, operation == Operation::AllGather ? (collective.bytes + size - 1) / size
+                                                            : collective.bytes);
+    node.attribute("pg_name").add_string(String, group_name(collective.group));
+    if (operation == Operation::Broadcast || operation == Operation::Reduce) {
+      node.attribute("root").add_int32(Int32, collective.root);
+    }
+    if (!collective.splits.empty()) {
+      const auto row = std::span(collective.splits).subspan(own * size, size);
+      pbf_writer attribute = node.attribute("split_sizes");
+      pbf_writer(attribute, Int64List).add_packed_int64(kValuesField, row.begin(), row.end());
+    }
+    return append(node);
+  }
+
+  const Workload& workload_;
+  int rank_;
+  std::string file_;
+  std::uint64_t next_id_ = 0;
+  std::vector<NodeIds> ends_;               // by step: the nodes with which it ends
+  std::vector<std::int64_t> stream_after_;  // by step: the stream whose tail it is, or 0
+  std::int64_t stream_count_ = 0;
+};
+
+std::string group_file(const Workload& workload) {
+  std::map<std::uint32_t, std::string> used;
+  for (const Collective& collective : workload.collectives) {
+    if (collective.kind >= CollectiveKind::SendRecv || used.contains(collective.group)) continue;
+    used[collective.group] = fmt::format("  \"{}\": [{}]", group_name(collective.group),
+                                         fmt::join(workload.groups[collective.group], ", "));
+  }
+  std::vector<std::string> lines;
+  lines.reserve(used.size());
+  for (auto& [group, line] : used) lines.push_back(std::move(line));
+  return lines.empty() ? "" : fmt::format("{{\n{}\n}}\n", join(lines, ",\n"));
+}
+
+}  // namespace
+
+void write_chakra(const Workload& workload, const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw InputError("cannot create the folder {}: {}", printable(folder), error.message());
+  const auto rank_file = [&](int rank) { return fmt::format("{}/trace.{}.et", folder, rank); };
+  int rank = 0;
+  for (; rank < std::ssize(workload.ranks); ++rank)
+    write_file(rank_file(rank), RankWriter(workload, rank).bytes());
+  // Ranks left over from a larger trace would be read as part of this one.
+  while (std::filesystem::remove(rank_file(rank), error)) ++rank;
+  if (const std::string groups = group_file(workload); !groups.empty())
+    write_file(folder + "/groups.json", groups);
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,226 @@
+#include "nvlsim/trace/domain.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/trace/rank_list.h"
+
+namespace nvlsim {
+namespace {
+
+/// Calls `visit` with each step that communicates, and its call.
+template <class Visit>
+void for_each_call(RankTrace& rank, Visit visit) {
+  for (Step& step : rank.steps) {
+    if (step.collective) visit(step, rank.calls[*step.collective]);
+  }
+}
+
+/// Ranks outside the domain matter only if none inside has a trace; then the nearest stays, to be mirrored.
+void drop_outside_ranks(Capture& capture, const std::vector<int>& domain) {
+  const auto is_inside = [&](const auto& rank) { return std::ranges::binary_search(domain, rank.first); };
+  if (std::ranges::any_of(capture.ranks, is_inside)) {
+    std::erase_if(capture.ranks, std::not_fn(is_inside));
+    return;
+  }
+  const int nearest = std::ranges::min_element(capture.ranks, {}, [&](const auto& rank) {
+                        return std::abs(rank.first - domain.front());
+                      })->first;
+  std::erase_if(capture.ranks, [&](const auto& rank) { return rank.first != nearest; });
+}
+
+void spell_out_groups(Capture& capture, int world_size) {
+  std::vector<std::optional<std::uint32_t>> spelled(capture.groups.size());
+  for (auto& [number, rank] : capture.ranks) {
+    for (Call& call : rank.calls) {
+      if (!spelled[call.group]) {
+        const Group group = capture.groups[call.group];
+        spelled[call.group] =
+            group.members.empty() ? capture.group(group.name, rank_range(world_size)) : call.group;
+      }
+      call.group = *spelled[call.group];
+    }
+  }
+}
+
+void check_calls(const Capture& capture, int number, const RankTrace& rank) {
+  std::set<std::uint32_t> joined;
+  for (const Call& call : rank.calls) {
+    const Group& group = capture.groups[call.group];
+    const auto refusal = [&](const std::string& fault) {
+      return InputError("{}: rank {}'s {} {}", capture.place_of(rank, call), number, name_of(call.operation),
+                        fault);
+    };
+    if (joined.insert(call.group).second && !position_of(number, group.members)) {
+      throw refusal(
+          fmt::format("is in group {}, which has only {}", in_quotes(group.name), ranks_text(group.members)));
+    }
+    if (call.peer == Group::kUnknownRank) throw refusal("does not name its peer");
+    if (call.peer >= std::ssize(group.members)) {
+      throw refusal(fmt::format("names member {} of a group of {}", call.peer, group.members.size()));
+    }
+    if (!call.splits.empty() && call.splits.size() != group.members.size()) {
+      throw refusal(fmt::format("has {} splits for a group of {}", call.splits.size(), group.members.size()));
+    }
+  }
+}
+
+/// Ring buffers start at different operations, and profilers lose records. Only what every member holds is
+/// kept.
+void drop_unshared_calls(Capture& capture) {
+  std::map<std::pair<std::uint32_t, std::int64_t>, std::int64_t> holders;
+  std::map<std::uint32_t, std::int64_t> present;
+  for (auto& [number, rank] : capture.ranks) {
+    for (const Call& call : rank.calls) {
+      if (!call.sequence) continue;
+      ++holders[{call.group, *call.sequence}];
+      if (present.contains(call.group)) continue;
+      present[call.group] = std::ranges::count_if(capture.groups[call.group].members,
+                                                  [&](int member) { return capture.ranks.contains(member); });
+    }
+  }
+  const auto is_unshared = [&](const auto& entry) { return entry.second < present[entry.first.first]; };
+  const auto unshared = std::ranges::count_if(holders, is_unshared);
+  if (unshared == 0) return;
+  std::string example;
+  for (auto& [number, rank] : capture.ranks) {
+    for_each_call(rank, [&, &trace = rank](Step& step, const Call& call) {
+      if (!call.sequence || !is_unshared(*holders.find({call.group, *call.sequence}))) return;
+      step.collective.reset();
+      if (example.empty())
+        example = fmt::format("the {} at {}", name_of(call.operation), capture.place_of(trace, call));
+    });
+  }
+  if (unshared == std::ssize(holders)) {
+    throw InputError("the ranks disagree: no collective is recorded by all of its members, not even {}",
+                     example);
+  }
+  capture.note(fmt::format(
+      "{} of {} collectives are not recorded by all of their members and were left out, such as {}", unshared,
+      holders.size(), example));
+}
+
+/// Cuts calls down to the members inside the domain, and adds up what leaves it.
+class Boundary {
+ public:
+  Boundary(Capture& capture, const std::vector<int>& domain) : capture_(capture), domain_(domain) {}
+
+  void cut(int number, Step& step, Call& call) {
+    const Inside& inside = inside_of(call.group);
+    const auto size = std::ssize(capture_.groups[call.group].members);
+    if (std::exchange(call.bytes_are_share, false)) call.bytes = size_product(call.bytes, size);
+    if (call.operation == Operation::Gather || call.operation == Operation::Scatter)
+      make_all_to_all(number, call);
+
+    const int peer = capture_.groups[call.group].members[call.peer];
+    const auto peer_inside = std::ranges::lower_bound(inside.positions, call.peer);
+    const bool has_peer = peer_inside != inside.positions.end() && *peer_inside == call.peer;
+    const bool is_pair = is_point_to_point(call.operation);
+    const bool crosses = is_pair ? !has_peer : std::ssize(inside.positions) < size;
+    if (crosses) cut_bytes(call, inside.positions, size);
+    if (is_pair ? (crosses || peer == number) : inside.positions.size() == 1) {
+      if (crosses) step.compute_time += call.recorded_time.value_or(0);
+      step.collective.reset();
+    }
+    if (crosses) call.recorded_time.reset();
+    call.peer = has_peer ? static_cast<int>(peer_inside - inside.positions.begin()) : 0;
+    call.group = inside.group;
+  }
+
+  double bytes_out() const { return bytes_out_; }
+
+ private:
+  struct Inside {
+    std::uint32_t group;
+    std::vector<int> positions;  // in the whole group
+  };
+
+  const Inside& inside_of(std::uint32_t whole) {
+    const auto [entry, is_new] = insides_.try_emplace(whole);
+    if (!is_new) return entry->second;
+    Group part{.name = capture_.groups[whole].name};
+    int position = 0;
+    for (const int member : capture_.groups[whole].members) {
+      if (std::ranges::binary_search(domain_, member)) {
+        part.members.push_back(member);
+        entry->second.positions.push_back(position);
+      }
+      ++position;
+    }
+    // Two communicators stay two, even if they have the same members inside.
+    entry->second.group = static_cast<std::uint32_t>(capture_.groups.size());
+    capture_.groups.push_back(std::move(part));
+    return entry->second;
+  }
+
+  void make_all_to_all(int number, Call& call) const {
+    const std::vector<int>& members = capture_.groups[call.group].members;
+    const std::int64_t share = call.bytes / std::ssize(members);
+    const bool scatters = call.operation == Operation::Scatter && members[call.peer] == number;
+    call.splits.assign(members.size(), scatters ? share : 0);
+    if (call.operation == Operation::Gather) call.splits[call.peer] = share;
+    call.operation = Operation::AllToAll;
+  }
+
+  /// A ring that passes through k ranks of the domain leaves it on one hop in k, and the other hops carry
+  /// what a ring of just those k would. So only an all-to-all shrinks.
+  void cut_bytes(Call& call, const std::vector<int>& positions, std::int64_t size) {
+    const auto bytes = static_cast<double>(call.bytes);
+    const double hop_share = bytes / static_cast<double>(positions.size());
+    const double others = 1 - 1 / static_cast<double>(size);
+    switch (call.operation) {
+      case Operation::AllReduce: bytes_out_ += 2 * others * hop_share; break;
+      case Operation::AllGather:
+      case Operation::ReduceScatter: bytes_out_ += others * hop_share; break;
+      case Operation::Send: bytes_out_ += bytes; break;
+      case Operation::Recv: break;
+      case Operation::AllToAll: {
+        std::vector<std::int64_t> splits;
+        std::int64_t kept = 0;
+        for (const int position : positions) {
+          if (!call.splits.empty()) splits.push_back(call.splits[position]);
+          kept += call.splits.empty() ? call.bytes / size : splits.back();
+        }
+        bytes_out_ += std::max(0.0, bytes - static_cast<double>(kept));
+        call.bytes = kept;
+        call.splits = std::move(splits);
+        break;
+      }
+      default: bytes_out_ += hop_share;
+    }
+  }
+
+  Capture& capture_;
+  const std::vector<int>& domain_;
+  std::map<std::uint32_t, Inside> insides_;
+  double bytes_out_ = 0;
+};
+
+}  // namespace
+
+void select_domain(Capture& capture, int world_size, const std::vector<int>& domain) {
+  drop_outside_ranks(capture, domain);
+  spell_out_groups(capture, world_size);
+  for (const auto& [number, rank] : capture.ranks) check_calls(capture, number, rank);
+  drop_unshared_calls(capture);
+  mirror_missing_ranks(capture, world_size, domain);
+  drop_outside_ranks(capture, domain);
+
+  Boundary boundary(capture, domain);
+  for (auto& [number, rank] : capture.ranks) {
+    for_each_call(rank, [&, own = number](Step& step, Call& call) { boundary.cut(own, step, call); });
+  }
+  if (std::ssize(domain) < world_size) {
+    constexpr double kLargestShown = 0x1p62;
+    capture.note(fmt::format(
+        "{} of {} replayed; {} of traffic left this domain and was not modelled", ranks_text(domain),
+        world_size, readable_size(static_cast<std::int64_t>(std::min(boundary.bytes_out(), kLargestShown)))));
+  }
+}
+
+}  // namespace nvlsim

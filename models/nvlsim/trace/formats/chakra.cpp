@@ -1,0 +1,372 @@
+// Chakra execution traces: for each rank, a file of length-prefixed protobuf nodes that form a graph.
+#include <protozero/pbf_reader.hpp>
+
+#include <algorithm>
+#include <queue>
+#include <unordered_map>
+#include <utility>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/trace/formats/chakra_schema.h"
+#include "nvlsim/trace/formats/pytorch.h"
+#include "nvlsim/trace/formats/reader.h"
+#include "nvlsim/trace/rank_list.h"
+
+namespace nvlsim {
+namespace {
+
+using namespace chakra;
+using protozero::pbf_reader;
+using protozero::tag_and_type;
+using Wire = protozero::pbf_wire_type;
+
+constexpr std::uint32_t varint(std::uint32_t field) { return tag_and_type(field, Wire::varint); }
+constexpr std::uint32_t delimited(std::uint32_t field) { return tag_and_type(field, Wire::length_delimited); }
+
+std::string_view text_of(pbf_reader& message) {
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
+
+/// Repeated numbers come packed, or one to a field.
+void append_numbers(pbf_reader& message, std::vector<std::int64_t>& numbers) {
+  if (message.wire_type() == Wire::varint) return numbers.push_back(message.get_int64());
+  for (const std::int64_t number : message.get_packed_int64()) numbers.push_back(number);
+}
+
+struct NodeAttribute {
+  std::string_view key;
+  std::optional<std::int64_t> number;  // producers disagree on the type, so any will do
+  std::string_view text;
+  std::vector<std::int64_t> list;
+};
+
+NodeAttribute decode_attribute(pbf_reader message) {
+  NodeAttribute attribute;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case delimited(Key): attribute.key = text_of(message); break;
+      case delimited(String): attribute.text = text_of(message); break;
+      case varint(Int32):
+      case varint(Int64):
+      case varint(Uint32):
+      case varint(Uint64):
+      case varint(Bool): attribute.number = message.get_int64(); break;
+      case varint(Sint32):
+      case varint(Sint64): attribute.number = message.get_sint64(); break;
+      case tag_and_type(Fixed32, Wire::fixed32): attribute.number = message.get_fixed32(); break;
+      case tag_and_type(Sfixed32, Wire::fixed32): attribute.number = message.get_sfixed32(); break;
+      case tag_and_type(Fixed64, Wire::fixed64):
+      case tag_and_type(Sfixed64, Wire::fixed64): attribute.number = message.get_sfixed64(); break;
+      case delimited(Int64List):
+        for (pbf_reader list = message.get_message(); list.next(kValuesField, Wire::length_delimited);) {
+          append_numbers(list, attribute.list);
+        }
+        break;
+      default: message.skip();
+    }
+  }
+  return attribute;
+}
+
+/// Its views point into the record.
+struct Record {
+  std::int64_t id = 0;
+  std::int64_t type = 0;
+  std::int64_t duration_us = 0;
+  std::string_view name;
+  std::string_view inputs;
+  std::vector<std::int64_t> control_deps;
+  std::vector<std::int64_t> data_deps;
+  std::vector<NodeAttribute> attributes;
+
+  const NodeAttribute& attribute(std::string_view key) const {
+    static const NodeAttribute absent;
+    const auto found = std::ranges::find(attributes, key, &NodeAttribute::key);
+    return found == attributes.end() ? absent : *found;
+  }
+  std::optional<std::int64_t> number(std::string_view key) const { return attribute(key).number; }
+  std::int64_t required(std::string_view key) const {
+    if (const auto found = number(key)) return *found;
+    throw InputError("it has no attribute {} with a whole number", key);
+  }
+};
+
+Record decode_node(pbf_reader message) {
+  Record node;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case varint(Id): node.id = message.get_int64(); break;
+      case delimited(Name): node.name = text_of(message); break;
+      case varint(Type): node.type = message.get_int64(); break;
+      case varint(DurationMicros): node.duration_us = message.get_int64(); break;
+      case varint(ControlDeps):
+      case delimited(ControlDeps): append_numbers(message, node.control_deps); break;
+      case varint(DataDeps):
+      case delimited(DataDeps): append_numbers(message, node.data_deps); break;
+      case delimited(Attribute): node.attributes.push_back(decode_attribute(message.get_message())); break;
+      case delimited(Inputs):
+        if (pbf_reader io = message.get_message(); io.next(kValuesField, Wire::length_delimited)) {
+          node.inputs = text_of(io);
+        }
+        break;
+      case delimited(ObsoleteAttribute):
+        throw InputError(
+            "it has Chakra's layout of before October 2023; convert it again with a current Chakra");
+      default: message.skip();
+    }
+  }
+  return node;
+}
+
+/// The first record is normally GlobalMetadata, but some generators leave that out.
+bool is_node(pbf_reader message) {
+  while (message.next()) {
+    if (message.tag() == Type || message.tag_and_type() == varint(Id)) return true;
+    message.skip();
+  }
+  return false;
+}
+
+std::optional<pbf_reader> next_record(Input& input) {
+  const std::string_view prefix = input.peek(protozero::max_varint_length);
+  if (prefix.empty()) return std::nullopt;
+  const char* body = prefix.data();
+  const std::uint64_t length = protozero::decode_varint(&body, prefix.data() + prefix.size());
+  input.skip(body - prefix.data());
+  const std::string_view bytes = input.peek(length);
+  if (bytes.size() < length) throw protozero::end_of_buffer_exception();
+  input.skip(length);
+  return pbf_reader(bytes.data(), length);
+}
+
+struct Node {
+  std::int64_t id;
+  Time compute_time = 0;
+  std::pair<bool, std::int64_t> engine;  // whether it is the host, and its thread or stream
+  std::unique_ptr<Call> call;
+  std::vector<std::int64_t> control_deps;
+  std::vector<std::int64_t> data_deps;
+};
+
+/// For each node, the nodes that wait for it.
+using Dependents = std::vector<std::vector<std::uint32_t>>;
+
+Dependents link(const std::vector<Node>& nodes, const std::string& file, Capture& capture) {
+  std::unordered_map<std::int64_t, std::uint32_t> index_of;
+  for (const Node& node : nodes) {
+    if (!index_of.try_emplace(node.id, index_of.size()).second) {
+      throw InputError("two nodes have the id {}", node.id);
+    }
+  }
+  // In converted traces ctrl_deps names the calling operator, which ends after its callees.
+  const bool has_data_deps =
+      std::ranges::any_of(nodes, [](const Node& node) { return !node.data_deps.empty(); });
+  Dependents dependents(nodes.size());
+  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
+    for (const std::int64_t id : has_data_deps ? nodes[i].data_deps : nodes[i].control_deps) {
+      if (const auto needed = index_of.find(id); needed != index_of.end()) {
+        dependents[needed->second].push_back(i);
+      } else if (has_data_deps) {
+        capture.obstruct(
+            fmt::format("{}: node {} can never start: it depends on node {}, which is not in the file", file,
+                        nodes[i].id, id));
+      }
+    }
+  }
+  return dependents;
+}
+
+/// Turns the graph into steps, in the file's order as far as the dependencies allow. An engine computes one
+/// thing at a time.
+void schedule(std::vector<Node>& nodes, const Dependents& dependents, RankTrace& rank) {
+  std::vector<std::size_t> waits(nodes.size());
+  for (const std::vector<std::uint32_t>& waiting : dependents) {
+    for (const std::uint32_t i : waiting) ++waits[i];
+  }
+  std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
+  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
+    if (waits[i] == 0) ready.push(i);
+  }
+
+  std::vector<std::vector<std::uint32_t>> after(nodes.size());
+  std::map<std::pair<bool, std::int64_t>, std::uint32_t> last_on_engine;
+  while (!ready.empty()) {
+    const std::uint32_t i = ready.top();
+    ready.pop();
+    Node& node = nodes[i];
+    const auto step = static_cast<std::uint32_t>(rank.steps.size());
+    if (node.compute_time > 0) {
+      const auto [last, is_first] = last_on_engine.try_emplace(node.engine, step);
+      if (!is_first) after[i].push_back(std::exchange(last->second, step));
+    }
+    node.call ? rank.add_call(std::move(*node.call), std::move(after[i]))
+              : rank.add_compute(node.compute_time, std::move(after[i]));
+    for (const std::uint32_t dependent : dependents[i]) {
+      after[dependent].push_back(step);
+      if (--waits[dependent] == 0) ready.push(dependent);
+    }
+  }
+  if (const auto stuck = std::ranges::find_if(waits, std::identity{}); stuck != waits.end()) {
+    throw InputError("node {} can never start: its dependencies form a cycle",
+                     nodes[stuck - waits.begin()].id);
+  }
+}
+
+class ChakraReader : public Reader {
+ public:
+  void read(Input& input, Capture& capture) override {
+    capture.place_name = "node";
+    const std::optional<int> number = rank_in_file_name(input.name());
+    if (!number && !capture.ranks.empty())
+      throw InputError("its name gives no rank; expected <prefix>.<rank>.et");
+    RankTrace& rank = capture.add_rank(number.value_or(0), input.name());
+    std::vector<Node> nodes = read_nodes(input, capture);
+    if (nodes.empty()) throw InputError("the trace is empty: it has no nodes");
+    schedule(nodes, link(nodes, rank.file, capture), rank);
+  }
+
+  void finish(Capture& capture, const ReadContext& context) override {
+    const bool names_groups =
+        std::ranges::any_of(capture.groups, [](const Group& group) { return !group.name.empty(); });
+    GroupTable table = names_groups ? context.group_table() : GroupTable{};
+    table.merge(declared_.members);
+    int highest = std::max(capture.ranks.rbegin()->first, highest_peer_);
+    for (const auto& [name, members] : table) {
+      for (const int member : members) highest = std::max(highest, member);
+    }
+    // So far the groups have only names.
+    std::vector<std::uint32_t> defined;
+    for (const Group& group : std::vector(capture.groups)) {
+      const auto found = table.find(group.name);
+      if (found != table.end()) {
+        defined.push_back(capture.group(group.name, found->second));
+      } else if (group.name.empty() || group.name == "0") {
+        defined.push_back(capture.group(""));
+      } else {
+        throw InputError(
+            "{}: the trace uses group {}, which nothing defines; name the group file with --groups",
+            capture.ranks.begin()->second.file, in_quotes(group.name));
+      }
+    }
+    for (auto& [number, rank] : capture.ranks) {
+      for (Call& call : rank.calls) call.group = defined[call.group];
+    }
+    capture.world_size = declared_.world_size;
+    if (!capture.world_size && (capture.ranks.size() > 1 || !table.empty())) {
+      capture.world_size = highest + 1;
+      capture.world_size_is_inferred = true;
+    }
+  }
+
+ private:
+  std::vector<Node> read_nodes(Input& input, Capture& capture) {
+    std::vector<Node> nodes;
+    std::int64_t offset = 0;
+    try {
+      for (; const auto record = next_record(input); offset = input.offset()) {
+        if (offset == 0 && !is_node(*record)) continue;
+        require_step_count(++node_count_);
+        nodes.push_back(interpret(decode_node(*record), capture));
+      }
+    } catch (const protozero::exception&) {
+      throw InputError("the Chakra trace is truncated or damaged in the record at byte {}", offset);
+    }
+    return nodes;
+  }
+
+  Node interpret(Record record, Capture& capture) {
+    Node node{.id = record.id,
+              .control_deps = std::move(record.control_deps),
+              .data_deps = std::move(record.data_deps)};
+    try {
+      const auto exact = record.number("duration_ps");
+      const Time duration = exact ? duration_of(static_cast<double>(*exact), 1)
+                                  : duration_of(static_cast<double>(record.duration_us), kMicrosecond);
+      const bool on_host = record.number("is_cpu_op").value_or(0) != 0;
+      const bool is_communication = record.type >= SendNode && record.type <= CollectiveNode;
+      // The converter gives the host's side of a call the type of the call, but no size.
+      if (is_communication && (!on_host || record.number("comm_size"))) {
+        node.call = std::make_unique<Call>(record.type == CollectiveNode ? collective_of(record, capture)
+                                                                         : transfer_of(record, capture));
+        node.call->place = record.id;
+        if (duration > 0) node.call->recorded_time = duration;
+        return node;
+      }
+      node.compute_time = duration;
+      node.engine = {on_host, record.number("stream").value_or(record.number("tid").value_or(0))};
+      if (contains(record.name, kGroupListName) ||
+          (record.type == MetadataNode && contains(record.inputs, "pg_name"))) {
+        // A printed Python list that holds one string of JSON.
+        if (record.inputs.size() > 4) declared_.add_json(record.inputs.substr(2, record.inputs.size() - 4));
+      }
+      if (duration == 0 && record.number("num_ops").value_or(0) > 0) {
+        capture.note("compute nodes that give num_ops but no duration take no time");
+      }
+    } catch (const InputError& error) {
+      throw InputError("node {} {}: {}", record.id, in_quotes(record.name), error.what());
+    }
+    return node;
+  }
+
+  static Call collective_of(const Record& record, Capture& capture) {
+    const std::int64_t type = record.required("comm_type");
+    if (type < 0 || type >= std::ssize(kCommTypes)) {
+      throw InputError("comm_type is {}; expected 0 to {}", type, kCommTypes.size() - 1);
+    }
+    const Operation operation = kCommTypes[type];
+    const NodeAttribute& group = record.attribute("pg_name");
+    std::string name = group.number ? std::to_string(*group.number) : std::string(group.text);
+    if (name.ends_with(".0")) name.resize(name.size() - 2);
+    Call call{.operation = operation,
+              .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather,
+              .group = capture.group(name),
+              .peer = as_rank(record.number("root").value_or(0)),
+              .bytes = type == kBarrier ? 0 : size_product(record.required("comm_size"), 1)};
+    for (const std::int64_t bytes : record.attribute("split_sizes").list)
+      call.splits.push_back(size_product(bytes, 1));
+    if (!record.number("root")) note_assumed_root(operation, capture);
+    return call;
+  }
+
+  Call transfer_of(const Record& record, Capture& capture) {
+    const bool sends = record.type == SendNode;
+    const char* peer_key = sends ? "comm_dst" : "comm_src";
+    if (!record.number(peer_key)) {
+      capture.obstruct(
+          fmt::format("node {} has no {}, which Chakra's PyTorch converter leaves out; replay the "
+                      "PyTorch profile itself",
+                      record.id, peer_key));
+    }
+    const int peer = as_rank(record.number(peer_key).value_or(0));
+    highest_peer_ = std::max(highest_peer_, peer);
+    return {.operation = sends ? Operation::Send : Operation::Recv,
+            .group = capture.group(""),
+            .peer = peer,
+            .bytes = size_product(record.required("comm_size"), 1),
+            .tag = record.number("comm_tag").value_or(0)};
+  }
+
+  ProcessGroups declared_;
+  int highest_peer_ = 0;
+  std::int64_t node_count_ = 0;
+};
+
+/// A length, then a field of GlobalMetadata or Node, and a control character that no text would hold.
+bool recognises(std::string_view head) {
+  using namespace std::string_view_literals;
+  const std::string_view start = head.substr(0, 64);
+  const auto* const last_of_length = std::ranges::find_if(start, [](unsigned char c) { return c < 0x80; });
+  if (start.end() - last_of_length < 2 || last_of_length - start.begin() > 3 || start.starts_with("\0\0"sv))
+    return false;
+  const bool has_field = *last_of_length == 0 || contains("\x08\x0a\x12\x18", {last_of_length + 1, 1});
+  return has_field &&
+         std::ranges::any_of(start, [](unsigned char c) { return c < '\t' || (c > '\r' && c < '\x1b'); });
+}
+
+}  // namespace
+
+const Format kChakraFormat{"chakra", recognises, make_reader<ChakraReader>};
+
+}  // namespace nvlsim

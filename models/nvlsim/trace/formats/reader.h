@@ -1,0 +1,53 @@
+// One reader for each format. read.cpp holds the table that chooses among them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nvlsim/trace/read.h"
+
+namespace nvlsim {
+
+/// The members of Chakra's groups, by name.
+using GroupTable = std::map<std::string, std::vector<int>>;
+
+struct ReadContext {
+  ReadOptions options;
+  /// Looks for the group file. It is slow and may refuse, so a reader asks only if its trace names a group.
+  std::function<GroupTable()> group_table;
+};
+
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  /// Called for each file of the trace.
+  virtual void read(Input& input, Capture& capture) = 0;
+  /// Called after the last.
+  virtual void finish(Capture& /*capture*/, const ReadContext& /*context*/) {}
+};
+
+struct Format {
+  std::string_view name;
+  bool (*recognises)(std::string_view head);
+  std::unique_ptr<Reader> (*make_reader)();
+};
+
+template <class ConcreteReader>
+std::unique_ptr<Reader> make_reader() {
+  return std::make_unique<ConcreteReader>();
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// Whether `head` starts a JSON object in which `key` occurs.
+bool is_json_with(std::string_view head, std::string_view key);
+
+extern const Format kChakraFormat;
+extern const Format kCsvFormat;
+
+}  // namespace nvlsim

@@ -1,0 +1,195 @@
+#include "nvlsim/trace/read.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <filesystem>
+#include <set>
+
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/trace/formats/reader.h"
+#include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/value.h"
+
+namespace nvlsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How much of a file decides its format. A job may print a good deal before NCCL's first line.
+constexpr std::size_t kHeadBytes = 4 << 20;
+
+/// Those with the surest signs come first.
+constexpr std::array kFormats{&kChakraFormat, &kCsvFormat};
+
+const Format* format_of(std::string_view head) {
+  const auto found =
+      std::ranges::find_if(kFormats, [&](const Format* format) { return format->recognises(head); });
+  return found == kFormats.end() ? nullptr : *found;
+}
+
+std::string why_unrecognised(std::string_view head) {
+  if (trim(head).empty()) return "the file is empty";
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff"))
+    return "the file is UTF-16; save it as UTF-8";
+  return fmt::format(
+      "found {}; expected a Chakra trace, CSV with a header that has 'op' and 'size', a PyTorch profile, "
+      "execution "
+      "trace or flight-recorder dump, an NCCL debug or Inspector log, a SimAI workload or MSCCL XML",
+      in_quotes(trim(head.substr(0, head.find('\n')))));
+}
+
+GroupTable parse_groups(Input& input) {
+  input.skip_byte_order_mark();
+  ValuePool pool;
+  const Value& root = read_json(input, pool);
+  if (root.type != Value::Type::Map || root.items.empty()) {
+    throw InputError(R"(found no groups; expected JSON such as {{"1": [0, 1], "2": [2, 3]}})");
+  }
+  GroupTable table;
+  for (std::size_t i = 0; i < root.items.size(); i += 2) {
+    const std::string& name = root.items[i]->text;
+    with_context("group " + in_quotes(name), [&] {
+      if (table.contains(name)) throw InputError("it is defined twice");
+      std::vector<int>& members = table[name];
+      for (const std::int64_t rank : root.items[i + 1]->integers("a member"))
+        members.push_back(as_rank(rank));
+      require_distinct(members);
+    });
+  }
+  return table;
+}
+
+/// An object whose first value is a list of numbers, unlike the other JSON files that lie beside a trace.
+bool looks_like_groups(std::string_view head) {
+  std::string start(head.substr(0, 4096));
+  std::erase_if(start, [](unsigned char c) { return std::isspace(c) != 0; });
+  const std::size_t colon = start.find("\":");
+  return start.starts_with("{\"") && colon != std::string::npos && start.size() > colon + 3 &&
+         start[colon + 2] == '[' && std::isdigit(static_cast<unsigned char>(start[colon + 3])) != 0;
+}
+
+/// The files of one trace have names that differ only in their numbers.
+std::string without_digits(std::string name) {
+  std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; });
+  return name;
+}
+
+class Collector {
+ public:
+  explicit Collector(ReadOptions options) : options_(std::move(options)) {}
+
+  InputVisitor visitor() {
+    return [this](Input& input, bool is_listed) { take(input, is_listed); };
+  }
+
+  Capture finish(const std::vector<std::string>& paths) {
+    for (const auto& [name, reason] : passed_over_) {
+      if (!reader_ || trace_names_.contains(without_digits(name))) throw InputError("{}: {}", name, reason);
+    }
+    const std::string where = printable(paths.front()) + (paths.size() > 1 ? " and the other files" : "");
+    if (!reader_)
+      throw InputError("{}: found no trace; the file or folder is empty, or holds only groups", where);
+    if (!passed_over_.empty()) {
+      capture_.note(fmt::format("{} of the files hold no trace and were passed over, such as {}",
+                                passed_over_.size(), passed_over_.begin()->first));
+    }
+    reader_->finish(capture_, {options_, [&] { return group_table(paths.front()); }});
+    if (std::ranges::all_of(capture_.ranks, [](const auto& rank) { return rank.second.calls.empty(); })) {
+      throw InputError("{}: {}", where,
+                       capture_.obstacle.empty() ? "the trace holds no communication" : capture_.obstacle);
+    }
+    const int highest = capture_.ranks.rbegin()->first;
+    if (highest >= capture_.world_size.value_or(highest + 1)) {
+      throw InputError("{}: found rank {} in a job of {} ranks", where, highest, *capture_.world_size);
+    }
+    return std::move(capture_);
+  }
+
+ private:
+  void take(Input& input, bool is_listed) {
+    input.skip_byte_order_mark();
+    const std::string_view head = input.peek(kHeadBytes);
+    if (const Format* format = format_of(head)) {
+      read(*format, input);
+    } else if (looks_like_groups(head)) {
+      group_files_[input.name()] = input.rest();
+    } else if (is_listed) {
+      passed_over_[input.name()] = why_unrecognised(head);
+    } else {
+      throw InputError("{}", why_unrecognised(head));
+    }
+  }
+
+  void read(const Format& format, Input& input) {
+    if (!reader_) {
+      reader_ = format.make_reader();
+      capture_.format = format.name;
+      first_file_ = input.name();
+    } else if (capture_.format != format.name) {
+      throw InputError("its format is {}, but that of {} is {}; name the files of one trace", format.name,
+                       first_file_, capture_.format);
+    }
+    trace_names_.insert(without_digits(input.name()));
+    reader_->read(input, capture_);
+  }
+
+  /// A shell pattern such as *.et leaves the group file out, so it is also sought beside the trace.
+  void find_groups_beside(const std::string& path) {
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) return;
+    for (const auto& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
+      if (entry.path().extension() != ".json" || entry.file_size(error) > kLargestTypedFileBytes) continue;
+      Input input(entry.path().string(), read_file(entry.path()));
+      input.skip_byte_order_mark();
+      if (looks_like_groups(input.rest())) group_files_[input.name()] = input.rest();
+    }
+  }
+
+  GroupTable group_table(const std::string& first_path) {
+    if (!options_.groups_file.empty()) {
+      group_files_ = {{printable(options_.groups_file), read_file(options_.groups_file)}};
+    }
+    if (group_files_.empty()) find_groups_beside(first_path);
+    if (group_files_.empty()) return {};
+    if (group_files_.size() > 1) {
+      throw InputError("both {} and {} define groups; choose one with --groups", group_files_.begin()->first,
+                       group_files_.rbegin()->first);
+    }
+    Input input(group_files_.begin()->first, group_files_.begin()->second);
+    return with_context(input.name(), [&] { return parse_groups(input); });
+  }
+
+  ReadOptions options_;
+  Capture capture_;
+  std::unique_ptr<Reader> reader_;
+  std::string first_file_;
+  std::set<std::string> trace_names_;
+  std::map<std::string, std::string> group_files_;  // their content, by name
+  std::map<std::string, std::string> passed_over_;  // the reason, by name
+};
+
+}  // namespace
+
+bool is_json_with(std::string_view head, std::string_view key) {
+  return trim(head).starts_with('{') && contains(head, fmt::format("\"{}\"", key));
+}
+
+Capture read_capture(const std::vector<std::string>& paths, const ReadOptions& options) {
+  if (paths.empty()) throw InputError("no trace was named");
+  // A mistyped --groups is reported even if the trace turns out not to need it.
+  if (!options.groups_file.empty()) read_file(options.groups_file);
+  Collector collector(options);
+  for (const std::string& path : paths) for_each_input(path, collector.visitor());
+  return collector.finish(paths);
+}
+
+Capture read_capture(Input& input, const ReadOptions& options) {
+  Collector collector(options);
+  for_each_input(input, collector.visitor());
+  return collector.finish({input.name()});
+}
+
+}  // namespace nvlsim
