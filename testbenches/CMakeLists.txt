@@ -15,3 +15,5 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(core)
+add_subdirectory(topology)
+add_subdirectory(scenario)

@@ -54,7 +54,8 @@ void print_text(const System& system, const std::vector<int>& gpus) {
     fmt::print("This host's GPU0 to GPU{} are gpu{} to gpu{}. The totals below are the whole system's.\n\n",
                gpus.size() - 1, gpus.front(), gpus.back());
   }
-  fmt::print("{}{}{}\n\n", system.name, system.description.empty() ? "" : ": ", system.description);
+  fmt::print("{}{}\n\n", system.name,
+             system.description.empty() ? "" : fmt::format(" ({})", system.description));
 
   constexpr std::string_view kRow = "{:<12}{:>14}{:>13}{:>13}{:>13}\n";
   fmt::print(kRow, "both ways", "links per GPU", "per GPU", "aggregate", "bisection");

@@ -8,6 +8,7 @@
 
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 
 namespace nvlsim {
 namespace {
@@ -15,12 +16,23 @@ namespace {
 // toml++ recurses once for each part of a dotted key, so the length of a line bounds its use of the stack.
 constexpr std::size_t kLongestLine = 8192;
 constexpr int kDeepestNesting = 8;
+// Every value keeps its key and its line, so these bound the memory.
+constexpr std::int64_t kLargestTextBytes = 2 << 20;
+constexpr std::size_t kLongestKey = 128;
 
 std::string canonical(std::string_view key) {
   std::string result = lower_case(trim(key));
   std::ranges::replace(result, '-', '_');
   std::ranges::replace(result, ' ', '_');
   return result;
+}
+
+/// TOML itself tells keys apart that differ only in letter case, or in quotes around their dots.
+void require_distinct_keys(const std::vector<TomlValue>& values) {
+  std::set<std::string> seen;
+  for (const TomlValue& value : values) {
+    if (!seen.insert(canonical(value.key())).second) throw InputError("{} is given twice", value.where());
+  }
 }
 
 }  // namespace
@@ -33,6 +45,10 @@ class TomlConverter {
     TomlValue value;
     value.key_ = key;
     value.line_ = depth == 0 ? source_ : fmt::format("{}:{}", source_, node.source().begin.line);
+    if (key.size() > kLongestKey) {
+      throw InputError("{}: the key {} is longer than the limit of {} characters", value.line_,
+                       in_quotes(key), kLongestKey);
+    }
     if (depth > kDeepestNesting) {
       throw InputError("{}: nested deeper than the limit of {} levels", value.where(), kDeepestNesting);
     }
@@ -55,11 +71,9 @@ class TomlConverter {
     std::ranges::sort(typed, std::less<>(), [](const auto& member) { return member.second->source().begin; });
 
     std::vector<TomlValue> members;
-    std::set<std::string> seen;
-    for (const auto& [key, node] : typed) {
-      members.push_back(convert(*node, key, depth));
-      if (!seen.insert(canonical(key)).second) throw InputError("{} is given twice", members.back().where());
-    }
+    members.reserve(typed.size());
+    for (const auto& [key, node] : typed) members.push_back(convert(*node, key, depth));
+    require_distinct_keys(members);
     return members;
   }
 
@@ -112,6 +126,7 @@ std::vector<TomlValue> TomlValue::flattened() const {
       leaves.push_back(std::move(leaf));
     }
   }
+  require_distinct_keys(leaves);
   return leaves;
 }
 
@@ -135,6 +150,9 @@ const TomlValue& TomlValue::at(std::string_view key) const {
 
 TomlValue parse_toml(std::string_view text, std::string_view source) {
   const std::string name = printable(source);
+  if (std::ssize(text) > kLargestTextBytes) {
+    throw InputError("{} is larger than the limit of {}", name, readable_size(kLargestTextBytes));
+  }
   const std::vector<std::string_view> lines = split(text, '\n');
   const auto too_long = std::ranges::find_if(lines, [](auto line) { return line.size() > kLongestLine; });
   if (too_long != lines.end()) {

@@ -30,7 +30,7 @@ struct WireRule {
   std::string to;
   double links = 1;  // for each pair of devices; 4.5 is 5 and 4 by turns
   int planes = 1;    // only devices whose positions agree modulo this are joined
-  int repeat = 1;    // each time, both ends move on to the devices that follow them
+  int repeat = 1;    // each time on the devices that follow: gpu0 to gpu1, then gpu2 to gpu3
   bool c2c = false;
   std::string where;  // for messages
 };

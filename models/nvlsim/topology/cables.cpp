@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -77,10 +78,9 @@ Ends ends_of(const std::string& text, const Layout& layout) {
 using DeviceKey = std::pair<DeviceKind, int>;
 DeviceKey key_of(const CableEnd& end) { return {end.kind, end.device}; }
 
-std::set<DeviceKey> devices_of(const Ends& ends) {
+bool lists_a_device_twice(const Ends& ends) {
   std::set<DeviceKey> devices;
-  for (const CableEnd& end : ends) devices.insert(key_of(end));
-  return devices;
+  return std::ranges::any_of(ends, [&](const CableEnd& end) { return !devices.insert(key_of(end)).second; });
 }
 
 bool names_ports(const Ends& ends) {
@@ -118,33 +118,35 @@ void join_one_by_one(Ends from, Ends to, const WireRule& rule, std::vector<Cable
 }
 
 void join_each_to_each(const Ends& from, const Ends& to, const WireRule& rule, std::vector<Cable>& cables) {
-  const std::set<DeviceKey> in_from = devices_of(from);
-  const std::set<DeviceKey> in_to = devices_of(to);
-  if (in_from.size() != from.size() || in_to.size() != to.size())
-    throw InputError("an end lists a device twice");
+  if (lists_a_device_twice(from) || lists_a_device_twice(to)) throw InputError("an end lists a device twice");
   const std::size_t planes = rule.planes;
   if (from.size() % planes != 0 || to.size() % planes != 0) {
     throw InputError("{} planes do not share {} and {} devices evenly", planes, from.size(), to.size());
   }
-  const std::size_t before = cables.size();
+  std::set<std::set<DeviceKey>> joined;
   for (std::size_t i = 0; i < from.size(); ++i) {
     for (std::size_t j = i % planes; j < to.size(); j += planes) {
-      const bool also_reversed = in_from.contains(key_of(to[j])) && in_to.contains(key_of(from[i]));
-      if (also_reversed && key_of(to[j]) <= key_of(from[i])) continue;
+      const std::set pair{key_of(from[i]), key_of(to[j])};
+      if (pair.size() == 1 || !joined.insert(pair).second) continue;
       const double links =
           (i / planes + j / planes) % 2 == 0 ? std::ceil(rule.links) : std::floor(rule.links);
       cables.insert(cables.end(), static_cast<std::size_t>(links), cable_between(from[i], to[j], rule.c2c));
       require_within_limit(cables.size());
     }
   }
-  if (cables.size() == before) throw joined_to_itself(from.front());
+  if (joined.empty()) throw joined_to_itself(from.front());
 }
 
-void move_on(Ends& ends, const Layout& layout) {
-  const auto step = static_cast<int>(devices_of(ends).size());
-  for (CableEnd& end : ends) {
-    end.device += step;
-    if (end.device >= count_of(end.kind, layout)) {
+/// Each kind of device moves on to the numbers after those that the rule spans.
+void move_on(Ends& from, Ends& to, const Layout& layout) {
+  std::map<DeviceKind, std::set<int>> numbers;
+  for (const Ends* ends : {&from, &to}) {
+    for (const CableEnd& end : *ends) numbers[end.kind].insert(end.device);
+  }
+  for (Ends* ends : {&from, &to}) {
+    for (CableEnd& end : *ends) {
+      end.device += *numbers[end.kind].rbegin() - *numbers[end.kind].begin() + 1;
+      if (end.device < count_of(end.kind, layout)) continue;
       throw InputError("'repeat' reaches {}{}, which this system does not have", device_stem(end.kind),
                        end.device);
     }
@@ -161,10 +163,7 @@ std::vector<Cable> cables_of(const WireRule& rule, const Layout& layout) {
   Ends to = ends_of(rule.to, layout);
   std::vector<Cable> cables;
   for (int round = 0; round < rule.repeat; ++round) {
-    if (round > 0) {
-      move_on(from, layout);
-      move_on(to, layout);
-    }
+    if (round > 0) move_on(from, to, layout);
     if (names_ports(from) || names_ports(to)) {
       join_one_by_one(from, to, rule, cables);
     } else {

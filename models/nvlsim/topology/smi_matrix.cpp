@@ -182,6 +182,9 @@ std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_v
   const auto [rows, last_in_header] = find_rows(lower, printable(source));
   if (rows.empty()) return std::nullopt;
   const auto gpus = static_cast<int>(rows.size());
+  if (gpus > kMaxEndpoints) {
+    throw InputError("{}: more rows than the limit of {}", rows[kMaxEndpoints].where, kMaxEndpoints);
+  }
   for (int gpu = 0; gpu < gpus; ++gpu) {
     if (rows[gpu].gpu == gpu) continue;
     throw InputError("{}: found the row of GPU{}; expected GPU{}, in one whole matrix", rows[gpu].where,

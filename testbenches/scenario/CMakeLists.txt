@@ -1,0 +1,1 @@
+nvlsim_tests(scenario SOURCES system_test.cpp USES scenario)
