@@ -266,7 +266,7 @@ TEST(PastedMatrix, OfEachPresetGivesTheSameMatrixBack) {
 TEST(PastedMatrix, SaysWhatItAssumedAndKeepsADegradedGpu) {
   const std::string paste =
       "$ nvidia-smi topo -m\n\x1b[4mGPU0 GPU1 GPU2 GPU3 NIC0 CPU Affinity\x1b[0m\n"
-      "GPU0  X    NV18 NV17 SYS  PIX 0-7\r\n"
+      "\x1b[1;32mGPU0\x1b[0m  X    NV18 NV17 SYS  PIX 0-7\r\n"
       "| GPU1 | NV18 | X | NV17 | SYS | PIX | 0-7 |\n"
       "  GPU2\tNV17\tNV17\t X \tNODE\tSYS\t8-15\n"
       "GPU3  SYS  SYS  NODE X    SYS 8-15\n"
