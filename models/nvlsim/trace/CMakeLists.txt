@@ -1,7 +1,9 @@
 nvlsim_layer(trace
   SOURCES
-    capture.cpp chakra_writer.cpp domain.cpp input.cpp load.cpp match.cpp mirror.cpp rank_list.cpp read.cpp
-    summary.cpp value.cpp workload.cpp
-    formats/chakra.cpp formats/csv.cpp formats/pytorch.cpp
+    capture.cpp chakra_writer.cpp deadlock.cpp domain.cpp generate.cpp input.cpp load.cpp match.cpp mirror.cpp
+    pickle.cpp rank_list.cpp read.cpp step_order.cpp summary.cpp timeline.cpp value.cpp workload.cpp
+    formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/inspector.cpp formats/kineto.cpp
+    formats/msccl.cpp formats/nccl_log.cpp formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp
+    formats/roster.cpp formats/simai.cpp
   USES core
-  PRIVATE LibArchive::LibArchive)
+  PRIVATE LibArchive::LibArchive pugixml::pugixml)

@@ -39,6 +39,11 @@ constexpr bool is_point_to_point(Operation operation) {
   return operation == Operation::Send || operation == Operation::Recv;
 }
 
+constexpr bool has_root(Operation operation) {
+  return operation == Operation::Broadcast || operation == Operation::Reduce ||
+         operation == Operation::Gather || operation == Operation::Scatter;
+}
+
 /// One rank's part in a communication.
 struct Call {
   Operation operation = Operation::AllReduce;

@@ -5,15 +5,24 @@
 
 namespace nvlsim {
 
+#ifdef NVLSIM_FUZZING
+constexpr int kLimitShift = 10;  // a fuzzer would spend its time on inputs that are large, but legal
+#else
+constexpr int kLimitShift = 0;
+#endif
+
 constexpr std::int64_t kLargestTraceBytes = 32LL << 30;    // one file, after decompression
 constexpr std::int64_t kLargestRecordBytes = 256LL << 20;  // a record or line, or a file that is read whole
 constexpr std::int64_t kLargestExpansion = 500;            // traces shrink 10 to 40 times, gzip bombs 1000
 constexpr int kDeepestArchive = 3;
-constexpr int kDeepestNesting = 64;                    // of JSON
-constexpr std::int64_t kMostRecordValues = 1LL << 23;  // in one JSON record or pickle
-constexpr int kMostRanks = 1 << 18;                    // in a job
+constexpr int kDeepestNesting = 64;  // of JSON
+/// In one JSON record or pickle.
+constexpr std::int64_t kMostRecordValues = 1LL << (23 - kLimitShift);
+constexpr int kMostRanks = 1 << (18 - kLimitShift);
 constexpr int kMostReplayedRanks = 1 << 12;
-constexpr std::int64_t kMostSteps = 1LL << 24;         // operations and compute gaps, over all ranks
-constexpr std::int64_t kMostTableEntries = 1LL << 27;  // the members of all groups; all all-to-all splits
+/// Operations and compute gaps, over all ranks.
+constexpr std::int64_t kMostSteps = 1LL << (24 - kLimitShift);
+/// The members of all groups; the splits of all uneven all-to-alls.
+constexpr std::int64_t kMostTableEntries = 1LL << (27 - kLimitShift);
 
 }  // namespace nvlsim

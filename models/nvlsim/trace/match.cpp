@@ -1,107 +1,16 @@
 #include "nvlsim/trace/match.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/trace/deadlock.h"
 #include "nvlsim/trace/limits.h"
 #include "nvlsim/trace/rank_list.h"
 
 namespace nvlsim {
 namespace {
-
-/// Runs a workload without time, to see whether it ends.
-class Rehearsal {
- public:
-  explicit Rehearsal(const Workload& workload) : workload_(workload), launched_(workload.collectives.size()) {
-    for (const std::vector<Step>& steps : workload.ranks) {
-      first_.push_back(static_cast<std::uint32_t>(waits_.size()));
-      waits_.resize(waits_.size() + steps.size());
-    }
-    link_dependents();
-    parked_.assign(workload.collectives.size(), kNone);
-    next_parked_.assign(waits_.size(), kNone);
-    done_.resize(waits_.size());
-    while (!ready_.empty()) {
-      const std::uint32_t id = ready_.back();
-      ready_.pop_back();
-      launch(id);
-    }
-  }
-
-  bool is_launched(int gpu, std::size_t step) const { return waits_[first_[gpu] + step] == 0; }
-
-  /// The first step of `gpu` that never ends. All before it have ended, so it is launched.
-  std::optional<std::size_t> stuck_step(int gpu) const {
-    for (std::size_t step = 0; step < workload_.ranks[gpu].size(); ++step) {
-      if (!done_[first_[gpu] + step]) return step;
-    }
-    return std::nullopt;
-  }
-
- private:
-  static constexpr std::uint32_t kNone = UINT32_MAX;
-
-  void link_dependents() {
-    const auto for_each_edge = [&](auto visit) {
-      for (std::size_t gpu = 0; gpu < first_.size(); ++gpu) {
-        std::uint32_t id = first_[gpu];
-        for (const Step& step : workload_.ranks[gpu]) {
-          for (const std::uint32_t earlier : step.after) visit(first_[gpu] + earlier, id);
-          ++id;
-        }
-      }
-    };
-    dependents_start_.resize(waits_.size() + 1);
-    for_each_edge([&](std::uint32_t from, std::uint32_t to) {
-      ++dependents_start_[from];
-      ++waits_[to];
-    });
-    std::partial_sum(dependents_start_.begin(), dependents_start_.end(), dependents_start_.begin());
-    dependents_.resize(dependents_start_.back());
-    for_each_edge([&](std::uint32_t from, std::uint32_t to) { dependents_[--dependents_start_[from]] = to; });
-    for (std::uint32_t id = 0; id < waits_.size(); ++id) {
-      if (waits_[id] == 0) ready_.push_back(id);
-    }
-  }
-
-  void launch(std::uint32_t id) {
-    const auto gpu = std::ranges::upper_bound(first_, id) - first_.begin() - 1;
-    const std::optional<std::uint32_t> index = workload_.ranks[gpu][id - first_[gpu]].collective;
-    if (!index) return finish(id);
-    const Collective& collective = workload_.collectives[*index];
-    const std::vector<int>& members = workload_.groups[collective.group];
-    if (collective.kind == CollectiveKind::Send && members[0] == gpu) {
-      finish(id);
-    } else {
-      next_parked_[id] = std::exchange(parked_[*index], id);
-    }
-    if (++launched_[*index] < members.size()) return;
-    for (std::uint32_t parked = parked_[*index]; parked != kNone; parked = next_parked_[parked])
-      finish(parked);
-  }
-
-  void finish(std::uint32_t id) {
-    done_[id] = true;
-    for (std::size_t i = dependents_start_[id]; i < dependents_start_[id + 1]; ++i) {
-      if (--waits_[dependents_[i]] == 0) ready_.push_back(dependents_[i]);
-    }
-  }
-
-  // Steps are numbered through all ranks.
-  const Workload& workload_;
-  std::vector<std::uint32_t> first_;  // by GPU
-  std::vector<std::uint32_t> waits_;
-  std::vector<bool> done_;
-  std::vector<std::size_t> dependents_start_;
-  std::vector<std::uint32_t> dependents_;
-  std::vector<std::uint32_t> ready_;
-  std::vector<std::uint32_t> launched_;  // by collective
-  std::vector<std::uint32_t> parked_;    // by collective: the head of a list of the steps that wait in it
-  std::vector<std::uint32_t> next_parked_;
-};
 
 class Matcher {
  public:
@@ -195,15 +104,13 @@ class Matcher {
       workload_.collectives.push_back({.kind = kind_of(call.operation),
                                        .bytes = call.bytes,
                                        .group = channel.group,
-                                       .root = is_point_to_point(call.operation) ? 0 : call.peer});
+                                       .root = has_root(call.operation) ? call.peer : 0});
     }
     const std::uint32_t index = channel.collectives[turn];
     Collective& collective = workload_.collectives[index];
     const bool is_all_to_all = collective.kind == CollectiveKind::AllToAll;
-    const bool has_root =
-        collective.kind == CollectiveKind::Broadcast || collective.kind == CollectiveKind::Reduce;
     if (collective.kind != kind_of(call.operation) || (collective.bytes != call.bytes && !is_all_to_all) ||
-        (has_root && collective.root != call.peer)) {
+        (has_root(call.operation) && collective.root != call.peer)) {
       throw InputError("the ranks disagree on operation {} of their group: {} meets {}", turn + 1,
                        describe(origins_[index]), describe(origin));
     }
@@ -253,22 +160,13 @@ class Matcher {
   }
 
   void require_progress() const {
-    const Rehearsal rehearsal(workload_);
-    for (int gpu = 0; gpu < std::ssize(numbers_); ++gpu) {
-      const std::optional<std::size_t> stuck = rehearsal.stuck_step(gpu);
-      if (!stuck) continue;
-      const std::uint32_t index = workload_.ranks[gpu][*stuck].collective.value();
-      std::vector<int> missing;
-      for (const int member : workload_.groups[workload_.collectives[index].group]) {
-        const std::vector<Step>& steps = workload_.ranks[member];
-        const auto step = std::ranges::find(steps, index, &Step::collective) - steps.begin();
-        if (!rehearsal.is_launched(member, step)) missing.push_back(numbers_[member]);
-      }
-      const int peer = gpu_of(missing.at(0));
-      throw InputError("the trace can never finish: {} waits for {}, while {} waits too",
-                       describe(gpu, *stuck), ranks_text(missing),
-                       describe(peer, rehearsal.stuck_step(peer).value()));
-    }
+    const std::optional<Deadlock> deadlock = find_deadlock(workload_);
+    if (!deadlock) return;
+    std::vector<int> missing = deadlock->missing;
+    for (int& member : missing) member = numbers_[member];
+    throw InputError("the trace can never finish: {} waits for {}, while {} waits too",
+                     describe(deadlock->gpu, deadlock->step), ranks_text(missing),
+                     describe(deadlock->missing[0], deadlock->step_of_first_missing));
   }
 
   std::string describe(int gpu, std::size_t step) const {

@@ -33,22 +33,12 @@ std::optional<std::vector<int>> counterpart(std::vector<int> members, int origin
 class Mirror {
  public:
   Mirror(Capture& capture, int world_size, const std::vector<int>& domain)
-      : capture_(capture), world_size_(world_size), domain_(domain) {
+      : capture_(capture), world_size_(world_size) {
     for (const auto& [number, rank] : capture.ranks) survey(number, rank);
+    for (const int rank : domain) models_[rank] = capture.ranks.contains(rank) ? rank : choose_model(rank);
   }
 
-  /// The present rank with which `missing` shares its smallest group, as it most likely does the same work.
-  int model_for(int missing) const {
-    const auto distance = [&](const auto& original) {
-      std::size_t smallest = SIZE_MAX;
-      for (const auto& [group, ordinal] : original.second) {
-        const std::vector<int>& members = capture_.groups[group].members;
-        if (members.size() < smallest && position_of(missing, members)) smallest = members.size();
-      }
-      return std::tuple(smallest, original.first > missing, std::abs(original.first - missing));
-    };
-    return std::ranges::min_element(ordinals_, {}, distance)->first;
-  }
+  int model_for(int rank) const { return models_.at(rank); }
 
   RankTrace reflect(int original, int copy) {
     RankTrace trace = capture_.ranks.at(original);
@@ -66,9 +56,12 @@ class Mirror {
       if (!call.splits.empty())
         std::rotate(call.splits.begin(), call.splits.end() - shift, call.splits.end());
       if (is_point_to_point(call.operation)) {
+        const int original_peer = capture_.groups[call.group].members[call.peer];
         call.peer = (call.peer + shift) % static_cast<int>(members.size());
-        const int peer = members[call.peer];
-        if (peer != copy && std::ranges::binary_search(domain_, peer))
+        // Nothing is in doubt if the other end is outside the domain, or is a copy of the original's other
+        // end.
+        const auto peer_model = models_.find(members[call.peer]);
+        if (peer_model != models_.end() && peer_model->second != original_peer)
           require_symmetry(original, call.group, copy);
       }
       call.group = moved;
@@ -87,6 +80,19 @@ class Mirror {
       ordinals[call.group] = seen[members]++;
       known_.try_emplace({members, ordinals[call.group]}, call.group);
     }
+  }
+
+  /// The present rank with which `missing` shares its smallest group, as it most likely does the same work.
+  int choose_model(int missing) const {
+    const auto distance = [&](const auto& original) {
+      std::size_t smallest = SIZE_MAX;
+      for (const auto& [group, ordinal] : original.second) {
+        const std::vector<int>& members = capture_.groups[group].members;
+        if (members.size() < smallest && position_of(missing, members)) smallest = members.size();
+      }
+      return std::tuple(smallest, original.first > missing, std::abs(original.first - missing));
+    };
+    return std::ranges::min_element(ordinals_, {}, distance)->first;
   }
 
   std::uint32_t move_group(std::uint32_t group, int ordinal, int original, int copy) {
@@ -130,7 +136,7 @@ class Mirror {
 
   Capture& capture_;
   int world_size_;
-  const std::vector<int>& domain_;
+  std::map<int, int> models_;                             // by rank of the domain; a present rank is its own
   std::map<int, std::map<std::uint32_t, int>> ordinals_;  // by present rank, then by group
   std::map<std::pair<std::vector<int>, int>, std::uint32_t> known_;
   std::set<std::pair<int, std::uint32_t>> symmetric_;

@@ -111,17 +111,20 @@ std::optional<int> position_of(int rank, const std::vector<int>& members) {
 
 std::optional<int> rank_in_file_name(std::string_view path) {
   const std::string name = lower_case(path.substr(path.rfind('/') + 1));
+  const auto number_at = [&](std::size_t start) {
+    std::string_view digits = std::string_view(name).substr(start);
+    skip_any_of(digits, "-_");
+    const auto number = take_number(digits);
+    return number && *number < kMostRanks ? std::optional(static_cast<int>(*number)) : std::nullopt;
+  };
+  if (const std::size_t word = name.rfind("rank"); word != std::string::npos && number_at(word + 4))
+    return number_at(word + 4);
   const std::size_t last = name.find_last_of(kDigits);
   if (last == std::string::npos || (last + 1 < name.size() && name[last + 1] != '.')) return std::nullopt;
-  const std::string_view before(name.data(), name.find_last_not_of(kDigits, last) + 1);
+  const std::size_t start = name.find_last_not_of(kDigits, last) + 1;
   // The 50 of "resnet50.et" is no rank.
-  if (!before.empty() && std::isalpha(static_cast<unsigned char>(before.back())) != 0 &&
-      !before.ends_with("rank")) {
-    return std::nullopt;
-  }
-  std::string_view digits = std::string_view(name).substr(before.size());
-  const auto number = take_number(digits);
-  return number && *number < kMostRanks ? std::optional(static_cast<int>(*number)) : std::nullopt;
+  if (start > 0 && std::isalpha(static_cast<unsigned char>(name[start - 1])) != 0) return std::nullopt;
+  return number_at(start);
 }
 
 }  // namespace nvlsim

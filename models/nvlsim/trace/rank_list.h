@@ -24,7 +24,8 @@ std::vector<int> rank_range(int count, int first = 0, int stride = 1);
 std::vector<int> grid_group(int rank, int count, int stride);
 std::optional<int> position_of(int rank, const std::vector<int>& members);
 
-/// The number that ends a file's name, before any extension: "step.3.et", "_dump_3", "rank3.json.gz".
+/// The number that follows "rank" in a file's name, or else ends it: "rank-3.json.gz", "step.3.et",
+/// "_dump_3".
 std::optional<int> rank_in_file_name(std::string_view path);
 
 }  // namespace nvlsim

@@ -1,7 +1,6 @@
 #include "nvlsim/trace/read.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <filesystem>
 #include <set>
@@ -20,15 +19,6 @@ namespace fs = std::filesystem;
 
 /// How much of a file decides its format. A job may print a good deal before NCCL's first line.
 constexpr std::size_t kHeadBytes = 4 << 20;
-
-/// Those with the surest signs come first.
-constexpr std::array kFormats{&kChakraFormat, &kCsvFormat};
-
-const Format* format_of(std::string_view head) {
-  const auto found =
-      std::ranges::find_if(kFormats, [&](const Format* format) { return format->recognises(head); });
-  return found == kFormats.end() ? nullptr : *found;
-}
 
 std::string why_unrecognised(std::string_view head) {
   if (trim(head).empty()) return "the file is empty";
@@ -172,10 +162,6 @@ class Collector {
 };
 
 }  // namespace
-
-bool is_json_with(std::string_view head, std::string_view key) {
-  return trim(head).starts_with('{') && contains(head, fmt::format("\"{}\"", key));
-}
 
 Capture read_capture(const std::vector<std::string>& paths, const ReadOptions& options) {
   if (paths.empty()) throw InputError("no trace was named");

@@ -4,6 +4,7 @@
 #include <rapidjson/reader.h>
 
 #include <array>
+#include <charconv>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -78,18 +79,19 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   const Value& root() const { return *root_; }
 
   bool Null() { return attach(pool_.add(Type::Null)); }
-  bool Bool(bool value) { return Int64(value ? 1 : 0); }
-  bool Int(int value) { return Int64(value); }
-  bool Uint(unsigned value) { return Int64(value); }
-  bool Uint64(std::uint64_t value) { return Int64(static_cast<std::int64_t>(value)); }
-  bool Int64(std::int64_t whole) {
+  bool Bool(bool is_true) {
     Value& value = pool_.add(Type::Integer);
-    value.whole = whole;
+    value.whole = is_true ? 1 : 0;
     return attach(value);
   }
-  bool Double(double real) {
-    Value& value = pool_.add(Type::Real);
-    value.real = real;
+  /// RapidJSON's own conversion rounds, and overflows on extreme exponents.
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    Value& value = pool_.add(Type::Integer);
+    const auto [rest, error] = std::from_chars(text, text + length, value.whole);
+    if (error != std::errc{} || rest != text + length) {
+      value.type =
+          std::from_chars(text, text + length, value.real).ec == std::errc{} ? Type::Real : Type::Null;
+    }
     return attach(value);
   }
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
@@ -212,8 +214,8 @@ const Value& read_json(Input& input, ValuePool& pool, std::string_view streamed_
     ++index;
     stream.start_record();
   });
-  constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNanAndInfFlag |
-                              rapidjson::kParseTrailingCommasFlag;
+  constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNumbersAsStringsFlag |
+                              rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
   if (result.IsError()) {
     if (stream.at_end()) throw InputError("the JSON is truncated at byte {}", stream.Tell());

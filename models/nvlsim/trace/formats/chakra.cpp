@@ -2,7 +2,6 @@
 #include <protozero/pbf_reader.hpp>
 
 #include <algorithm>
-#include <queue>
 #include <unordered_map>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "nvlsim/trace/formats/pytorch.h"
 #include "nvlsim/trace/formats/reader.h"
 #include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/step_order.h"
 
 namespace nvlsim {
 namespace {
@@ -150,67 +150,51 @@ struct Node {
   std::vector<std::int64_t> data_deps;
 };
 
-/// For each node, the nodes that wait for it.
-using Dependents = std::vector<std::vector<std::uint32_t>>;
-
-Dependents link(const std::vector<Node>& nodes, const std::string& file, Capture& capture) {
+/// For each node, the nodes that it waits for.
+std::vector<std::vector<std::uint32_t>> link(const std::vector<Node>& nodes, const std::string& file,
+                                             Capture& capture) {
   std::unordered_map<std::int64_t, std::uint32_t> index_of;
   for (const Node& node : nodes) {
-    if (!index_of.try_emplace(node.id, index_of.size()).second) {
+    if (!index_of.try_emplace(node.id, index_of.size()).second)
       throw InputError("two nodes have the id {}", node.id);
-    }
   }
   // In converted traces ctrl_deps names the calling operator, which ends after its callees.
   const bool has_data_deps =
       std::ranges::any_of(nodes, [](const Node& node) { return !node.data_deps.empty(); });
-  Dependents dependents(nodes.size());
-  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
-    for (const std::int64_t id : has_data_deps ? nodes[i].data_deps : nodes[i].control_deps) {
+  std::vector<std::vector<std::uint32_t>> needs;
+  for (const Node& node : nodes) {
+    needs.emplace_back();
+    for (const std::int64_t id : has_data_deps ? node.data_deps : node.control_deps) {
       if (const auto needed = index_of.find(id); needed != index_of.end()) {
-        dependents[needed->second].push_back(i);
+        needs.back().push_back(needed->second);
       } else if (has_data_deps) {
         capture.obstruct(
             fmt::format("{}: node {} can never start: it depends on node {}, which is not in the file", file,
-                        nodes[i].id, id));
+                        node.id, id));
       }
     }
   }
-  return dependents;
+  return needs;
 }
 
-/// Turns the graph into steps, in the file's order as far as the dependencies allow. An engine computes one
-/// thing at a time.
-void schedule(std::vector<Node>& nodes, const Dependents& dependents, RankTrace& rank) {
-  std::vector<std::size_t> waits(nodes.size());
-  for (const std::vector<std::uint32_t>& waiting : dependents) {
-    for (const std::uint32_t i : waiting) ++waits[i];
+/// Turns the graph into steps. An engine computes one thing at a time, in the order of the file.
+void schedule(std::vector<Node>& nodes, std::vector<std::vector<std::uint32_t>> needs, RankTrace& rank) {
+  const std::vector<std::uint32_t> order = dependency_order(needs);
+  if (const auto stuck = first_left_out(order, nodes.size())) {
+    throw InputError("node {} can never start: its dependencies form a cycle", nodes[*stuck].id);
   }
-  std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
-  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
-    if (waits[i] == 0) ready.push(i);
-  }
-
-  std::vector<std::vector<std::uint32_t>> after(nodes.size());
+  std::vector<std::uint32_t> step_of(nodes.size());
   std::map<std::pair<bool, std::int64_t>, std::uint32_t> last_on_engine;
-  while (!ready.empty()) {
-    const std::uint32_t i = ready.top();
-    ready.pop();
-    Node& node = nodes[i];
-    const auto step = static_cast<std::uint32_t>(rank.steps.size());
+  for (const std::uint32_t index : order) {
+    Node& node = nodes[index];
+    std::vector<std::uint32_t>& after = needs[index];
     if (node.compute_time > 0) {
-      const auto [last, is_first] = last_on_engine.try_emplace(node.engine, step);
-      if (!is_first) after[i].push_back(std::exchange(last->second, step));
+      const auto [last, is_first] = last_on_engine.try_emplace(node.engine, index);
+      if (!is_first) after.push_back(std::exchange(last->second, index));
     }
-    node.call ? rank.add_call(std::move(*node.call), std::move(after[i]))
-              : rank.add_compute(node.compute_time, std::move(after[i]));
-    for (const std::uint32_t dependent : dependents[i]) {
-      after[dependent].push_back(step);
-      if (--waits[dependent] == 0) ready.push(dependent);
-    }
-  }
-  if (const auto stuck = std::ranges::find_if(waits, std::identity{}); stuck != waits.end()) {
-    throw InputError("node {} can never start: its dependencies form a cycle",
-                     nodes[stuck - waits.begin()].id);
+    for (std::uint32_t& needed : after) needed = step_of[needed];
+    step_of[index] = node.call ? rank.add_call(std::move(*node.call), std::move(after))
+                               : rank.add_compute(node.compute_time, std::move(after));
   }
 }
 
@@ -218,10 +202,7 @@ class ChakraReader : public Reader {
  public:
   void read(Input& input, Capture& capture) override {
     capture.place_name = "node";
-    const std::optional<int> number = rank_in_file_name(input.name());
-    if (!number && !capture.ranks.empty())
-      throw InputError("its name gives no rank; expected <prefix>.<rank>.et");
-    RankTrace& rank = capture.add_rank(number.value_or(0), input.name());
+    RankTrace& rank = add_rank_by_file_name(input, capture);
     std::vector<Node> nodes = read_nodes(input, capture);
     if (nodes.empty()) throw InputError("the trace is empty: it has no nodes");
     schedule(nodes, link(nodes, rank.file, capture), rank);
@@ -232,10 +213,6 @@ class ChakraReader : public Reader {
         std::ranges::any_of(capture.groups, [](const Group& group) { return !group.name.empty(); });
     GroupTable table = names_groups ? context.group_table() : GroupTable{};
     table.merge(declared_.members);
-    int highest = std::max(capture.ranks.rbegin()->first, highest_peer_);
-    for (const auto& [name, members] : table) {
-      for (const int member : members) highest = std::max(highest, member);
-    }
     // So far the groups have only names.
     std::vector<std::uint32_t> defined;
     for (const Group& group : std::vector(capture.groups)) {
@@ -253,11 +230,10 @@ class ChakraReader : public Reader {
     for (auto& [number, rank] : capture.ranks) {
       for (Call& call : rank.calls) call.group = defined[call.group];
     }
+    for (const auto& [name, members] : table) capture.group(name, members);
     capture.world_size = declared_.world_size;
-    if (!capture.world_size && (capture.ranks.size() > 1 || !table.empty())) {
-      capture.world_size = highest + 1;
-      capture.world_size_is_inferred = true;
-    }
+    infer_world_size(capture);
+    if (capture.world_size_is_inferred) capture.world_size = std::max(*capture.world_size, highest_peer_ + 1);
   }
 
  private:

@@ -20,15 +20,54 @@ std::int64_t tensor_elements(const Value& shape) {
 
 }  // namespace
 
-void ProcessGroups::add(const Value& list) {
-  for (const Value* group : list.items) {
-    const std::string name = (*group)["pg_name"].label();
-    const std::vector<int> ranks = ranks_in((*group)["ranks"]);
-    const Value& size = (*group)["pg_size"] ? (*group)["pg_size"] : (*group)["group_size"];
-    const bool is_everyone = ranks.empty() ? (*group)["ranks"].type != Value::Type::Text : name == "0";
-    if (is_everyone && size) world_size = as_rank_count(size.integer("a group's size"));
-    if (!name.empty() && (is_everyone || !ranks.empty())) members[name] = ranks;
+void GroupClue::set_layout(const Value& first_rank, const Value& stride, const Value& group_size) {
+  if (group_size.whole <= 0) return;
+  size = as_rank_count(group_size.whole);
+  if (!members.empty() || !first_rank || first_rank.whole < 0 || stride.whole <= 0) return;
+  as_rank(as_rank(first_rank.whole) + std::int64_t{as_rank(stride.whole)} * (size - 1));
+  members = rank_range(size, as_rank(first_rank.whole), as_rank(stride.whole));
+}
+
+void ProcessGroups::add(const Value& groups) {
+  for (const Value* item : groups.items) {
+    const Value& group = *item;
+    const std::string name = (group["pg_name"] ? group["pg_name"] : group["name"]).label();
+    if (name.empty() || contains(group["ranks"].text, "...")) continue;
+    const std::vector<int>& ranks = members[name] = ranks_in(group["ranks"]);
+    const Value& size = group["pg_size"] ? group["pg_size"] : group["group_size"];
+    if (ranks.empty() && size && name == "0") world_size = as_rank_count(size.integer("a group's size"));
+    if (!ranks.empty() && (group["pg_desc"].text == "default_pg" || group["desc"].text == "default_pg")) {
+      world_size = std::ranges::max(ranks) + 1;
+    }
   }
+}
+
+void ProcessGroups::give_world_size(Capture& capture) const {
+  if (!world_size) return;
+  if (capture.world_size && capture.world_size != world_size) {
+    throw InputError("it is of a job of {} ranks, but the files before it are of one of {}", *world_size,
+                     *capture.world_size);
+  }
+  capture.world_size = world_size;
+}
+
+std::uint32_t ProcessGroups::resolve(const GroupClue& clue, Capture& capture) const {
+  const auto declared = members.find(clue.name);
+  if (clue.members.empty() && declared == members.end()) {
+    if (clue.size > 0 && clue.size != world_size.value_or(clue.size)) {
+      capture.obstruct(
+          fmt::format("the trace does not tell which {} ranks are in group {}; capture it again with PyTorch "
+                      "2.4 or later",
+                      clue.size, in_quotes(clue.name)));
+      return capture.group(clue.name, std::vector(clue.size, Group::kUnknownRank));
+    }
+    if (clue.size == 0) capture.note("calls that name no group are taken to span all ranks");
+    return capture.group(clue.name);
+  }
+  const std::vector<int>& ranks = clue.members.empty() ? declared->second : clue.members;
+  // One call may list what another leaves empty.
+  const bool is_everyone = std::ssize(ranks) == world_size && ranks == rank_range(*world_size);
+  return capture.group(clue.name, is_everyone ? std::vector<int>{} : ranks);
 }
 
 void ProcessGroups::add_json(std::string_view text) {
@@ -89,27 +128,31 @@ std::int64_t element_count(const Value& shape) {
   return elements;
 }
 
-std::optional<Call> pytorch_call(std::string_view name, std::int64_t input_bytes, Capture& capture) {
+std::optional<Call> pytorch_call(std::string_view name, std::int64_t input_bytes, std::int64_t output_bytes,
+                                 Capture& capture) {
   name.remove_prefix(name.find(':') + 1);
   const std::string_view word = name.substr(0, name.find(' '));
   if (contains(word, "barrier")) return Call{};
   const std::optional<Operation> operation = operation_named(word);
   if (!operation) {
-    if (word != "wait" && word != "init" && word != "coalesced" && word != "split") {
-      capture.note(fmt::format("the operation {} is not known and was left out", in_quotes(word)));
-    }
+    if (word != "wait" && word != "init" && word != "coalesced" && word != "split")
+      note_unknown_operation(word, capture);
     return std::nullopt;
   }
-  note_assumed_root(*operation, capture);
-  Call call{.operation = *operation,
-            .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather,
-            .bytes = input_bytes};
-  if (is_point_to_point(*operation)) {
-    const std::size_t arrow = name.find_last_of("->");
-    call.peer = arrow == std::string_view::npos ? Group::kUnknownRank
-                                                : as_rank(parse_integer(name.substr(arrow + 1)));
-  }
-  return call;
+  // Only the root of a scatter has an input, and a receive may have none.
+  const bool counts_output =
+      (operation == Operation::Scatter || operation == Operation::Recv) && output_bytes > 0;
+  return Call{.operation = *operation,
+              .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather ||
+                                 (operation == Operation::Scatter && counts_output),
+              .peer = is_point_to_point(*operation) ? peer_in(name) : 0,
+              .bytes = counts_output ? output_bytes : input_bytes};
+}
+
+int peer_in(std::string_view name) {
+  const std::size_t arrow = std::min(name.find("->"), name.find("<-"));
+  return arrow == std::string_view::npos ? Group::kUnknownRank
+                                         : as_rank(parse_integer(name.substr(arrow + 2)));
 }
 
 void set_splits(Call& call, const std::vector<std::int64_t>& shares) {
@@ -119,13 +162,6 @@ void set_splits(Call& call, const std::vector<std::int64_t>& shares) {
   call.splits.clear();
   for (const std::int64_t share : shares) {
     call.splits.push_back(static_cast<std::int64_t>(static_cast<__int128_t>(call.bytes) * share / rows));
-  }
-}
-
-void note_assumed_root(Operation operation, Capture& capture) {
-  if (operation == Operation::Broadcast || operation == Operation::Reduce || operation == Operation::Gather ||
-      operation == Operation::Scatter) {
-    capture.note("the trace names no roots; the first rank of each group is assumed");
   }
 }
 

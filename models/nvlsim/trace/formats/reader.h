@@ -1,4 +1,4 @@
-// One reader for each format. read.cpp holds the table that chooses among them.
+// One reader for each format. reader.cpp holds the table that chooses among them.
 #pragma once
 
 #include <map>
@@ -35,6 +35,9 @@ struct Format {
   std::unique_ptr<Reader> (*make_reader)();
 };
 
+/// By the first bytes of a file; null if they are of no known format.
+const Format* format_of(std::string_view head);
+
 template <class ConcreteReader>
 std::unique_ptr<Reader> make_reader() {
   return std::make_unique<ConcreteReader>();
@@ -47,7 +50,21 @@ inline bool contains(std::string_view text, std::string_view part) {
 /// Whether `head` starts a JSON object in which `key` occurs.
 bool is_json_with(std::string_view head, std::string_view key);
 
+/// For a file that holds one rank and does not say which. A file that is alone may go without a number.
+RankTrace& add_rank_by_file_name(const Input& input, Capture& capture);
+/// Where no file gave the size of the job, several files or a list of groups still suggest one.
+void infer_world_size(Capture& capture);
+void note_assumed_root(Operation operation, Capture& capture);
+void note_unknown_operation(std::string_view name, Capture& capture);
+
 extern const Format kChakraFormat;
 extern const Format kCsvFormat;
+extern const Format kExecutionTraceFormat;
+extern const Format kFlightRecorderFormat;
+extern const Format kInspectorFormat;
+extern const Format kKinetoFormat;
+extern const Format kMscclFormat;
+extern const Format kNcclLogFormat;
+extern const Format kSimAiFormat;
 
 }  // namespace nvlsim

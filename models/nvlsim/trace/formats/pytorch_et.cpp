@@ -1,0 +1,112 @@
+// Host execution traces from PyTorch's ExecutionTraceObserver: every operator with its arguments, but no
+// times.
+#include <algorithm>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/trace/formats/pytorch.h"
+#include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/step_order.h"
+
+namespace nvlsim {
+namespace {
+
+/// A tensor is [id, storage, offset, elements, bytes of each, device].
+std::int64_t tensor_bytes(const Value& tensor) {
+  return size_product(tensor.item(3).integer("a tensor's elements"),
+                      tensor.item(4).integer("a tensor's element size"));
+}
+
+/// Of a tensor, or of a list of them.
+std::int64_t argument_bytes(const Value& argument) {
+  if (argument.item(0).type == Value::Type::Integer) return tensor_bytes(argument);
+  std::int64_t bytes = 0;
+  for (const Value* tensor : argument.items) bytes = size_sum(bytes, tensor_bytes(*tensor));
+  return size_product(bytes, 1);
+}
+
+const Value& values_of(const Value& arguments) {
+  return arguments["values"] ? arguments["values"] : arguments;
+}
+
+struct Entry {
+  Call call;
+  GroupClue group;
+  std::optional<int> position;  // of the rank that made the call
+};
+
+/// The arguments of record_param_comms: [tensors,] sequence, group, a rank, name, input splits, output splits
+/// and, in later versions, the group's first rank, stride and size.
+std::optional<Entry> entry_of(const Value& node, Capture& capture) {
+  const Value& arguments = values_of(node["inputs"]);
+  constexpr std::size_t kNameAt = 4;
+  if (arguments.item(kNameAt).type != Value::Type::Text)
+    return std::nullopt;  // no tensors: a wait or a barrier
+  const std::string& name = arguments.item(kNameAt).text;
+  if (name == "wait") return std::nullopt;
+  const std::int64_t bytes = argument_bytes(arguments.item(0));
+  const std::optional<Call> call = pytorch_call(name, bytes, 0, capture);
+  if (!call) return std::nullopt;
+
+  Entry entry{.call = *call};
+  entry.call.place = node["id"].whole;
+  const int rank = as_rank(std::max<std::int64_t>(arguments.item(kNameAt - 1).integer("the rank"), 0));
+  if (has_root(call->operation) || is_point_to_point(call->operation)) {
+    entry.call.peer = rank;
+  } else {
+    entry.position = rank;
+  }
+  set_splits(entry.call, arguments.item(kNameAt + 1).integers("the input splits"));
+  entry.group.name = arguments.item(kNameAt - 2).item(0).label();
+  entry.group.set_layout(arguments.item(kNameAt + 3), arguments.item(kNameAt + 4),
+                         arguments.item(kNameAt + 5));
+  return entry;
+}
+
+class ExecutionTraceReader : public Reader {
+ public:
+  void read(Input& input, Capture& capture) override {
+    capture.place_name = "node";
+    std::vector<Entry> entries;
+    ProcessGroups groups;
+    ValuePool pool;
+    read_json(input, pool, "nodes", [&](const Value& node) {
+      const std::string& name = node["name"].text;
+      if (contains(name, kGroupListName)) groups.add_json(values_of(node["inputs"]).item(0).text);
+      if (name != "record_param_comms") return;
+      if (auto entry = entry_of(node, capture)) entries.push_back(std::move(*entry));
+      require_step_count(std::ssize(entries));
+    });
+    // Nodes are written as they end, and numbered as they start.
+    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.call.place; });
+
+    std::optional<int> number;
+    for (Entry& entry : entries) {
+      if (entry.group.name.empty() && !entry.call.splits.empty() && !groups.world_size) {
+        groups.world_size = as_rank_count(std::ssize(entry.call.splits));
+      }
+      groups.give_world_size(capture);
+      entry.call.group = groups.resolve(entry.group, capture);
+      const std::vector<int>& members = capture.groups[entry.call.group].members;
+      if (number || !entry.position) continue;
+      if (members.empty()) number = entry.position;
+      if (*entry.position < std::ssize(members) && members[*entry.position] >= 0)
+        number = members[*entry.position];
+    }
+    IssueOrder order(number ? capture.add_rank(*number, input.name())
+                            : add_rank_by_file_name(input, capture));
+    for (Entry& entry : entries) order.add(std::move(entry.call));
+  }
+
+  void finish(Capture& capture, const ReadContext& /*context*/) override {
+    infer_world_size(capture);
+    capture.note("an execution trace has no times, so each rank's operations run back to back");
+  }
+};
+
+bool recognises(std::string_view head) { return is_json_with(head, "schema") && is_json_with(head, "nodes"); }
+
+}  // namespace
+
+const Format kExecutionTraceFormat{"pytorch-et", recognises, make_reader<ExecutionTraceReader>};
+
+}  // namespace nvlsim

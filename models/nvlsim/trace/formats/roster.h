@@ -1,0 +1,52 @@
+// NCCL knows communicators, but no global ranks. This works them out for its debug and Inspector logs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nvlsim/trace/capture.h"
+
+namespace nvlsim {
+
+/// Whether NCCL's count is that of one member's share, and not of the whole buffer.
+inline bool counts_one_share_in_nccl(Operation operation) {
+  const CollectiveKind kind = kind_of(operation);
+  return kind == CollectiveKind::AllGather || kind == CollectiveKind::ReduceScatter ||
+         kind == CollectiveKind::AllToAll;
+}
+
+class Roster {
+ public:
+  struct Gpu {
+    std::string host;
+    std::int64_t device = 0;
+    std::int64_t process = 0;
+    auto operator<=>(const Gpu&) const = default;
+  };
+
+  /// A GPU's place in one communicator.
+  struct Seat {
+    Gpu gpu;
+    std::string file;
+    std::string communicator;  // the same on every member; empty if the log does not say
+    std::optional<int> position;
+    int size = 1;
+    std::optional<int> global_rank;
+    // Set by settle():
+    int rank = 0;
+    std::uint32_t group = 0;
+  };
+
+  std::vector<Seat> seats;
+
+  /// Adds the ranks and groups to `capture`, and sets its world size.
+  void settle(Capture& capture);
+
+ private:
+  void number_ranks(Capture& capture);
+  void form_groups(Capture& capture);
+};
+
+}  // namespace nvlsim
