@@ -9,7 +9,7 @@ declare -A packages=(
   [test]="libgtest-dev libgmock-dev"
   [fuzz]="clang-16 libclang-rt-16-dev"
   [lint]="git clang-format-16 clang-tidy-16 shellcheck"
-  [benchmark]="libns3-dev libgsl-dev libsqlite3-dev"
+  [benchmark]="time libns3-dev libgsl-dev libsqlite3-dev"
 )
 
 missing=()

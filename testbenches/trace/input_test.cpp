@@ -51,7 +51,8 @@ TEST(Csv, ReadsTheSameHoweverItWasSaved) {
         replaced(kCsv, "op,size,ranks,root,compute_us", "Op,SIZE,Ranks,Root,Compute us"),
         replaced(replaced(kCsv, "all_reduce", "AllReduce"), "16M", "\"16 MiB\""),
         replaced(kCsv, "4 0", "\"4,0\""), replaced(kCsv, "0-7", ""), replaced(kCsv, "\n", ",\n"),
-        kCsv + "# the end", gzipped(kCsv)}) {
+        kCsv + "# the end", replaced(replaced(kCsv, "\n", ",fine\n"), "repeat,fine", "repeat,Remarks"),
+        gzipped(kCsv)}) {
     const Workload workload = load_text(saved);
     EXPECT_EQ(calls_of(workload, 0), calls_of(clean, 0)) << saved;
     EXPECT_EQ(finish_time(workload, each(0)), finish_time(clean, each(0))) << saved;
@@ -106,6 +107,9 @@ TEST(Input, AFileThatIsCutShortIsRefused) {
 
 TEST(Input, NestingHasItsLimits) {
   EXPECT_EQ(refusal_of_text(gzipped(gzipped(kCsv))), "accepted");
+  std::string packed = kCsv;
+  for (int i = 0; i < 100; ++i) packed = gzipped(packed);
+  EXPECT_THAT(refusal_of_text(packed), HasSubstr("archive"));
   EXPECT_THAT(refusal_of_text(R"({"traceEvents": )" + std::string(100'000, '[')), HasSubstr("limit of 64"));
 }
 

@@ -52,6 +52,13 @@ TEST(Domain, KeepsWhatHappensInsideAndCountsWhatLeaves) {
   EXPECT_THAT(workload.notes, ElementsAre(HasSubstr("83 KiB of traffic left")));
 }
 
+TEST(Domain, AnUnevenAllToAllKeepsItsSplitsInside) {
+  const Workload workload = load_text(fixture("pytorch-et.json"), {.ranks = "2-3"});
+  EXPECT_THAT(workload.collectives[0].splits, ElementsAre(48, 64, 32, 48));
+  // Of the all-to-all 16 + 32 and 64 + 16; the broadcast's 400; and each rank's all-gather share of 32.
+  EXPECT_THAT(workload.notes.back(), HasSubstr("592 B of traffic left"));
+}
+
 class Mirroring : public testing::Test {
  protected:
   /// Replays a generated job from the files of only some of its ranks.

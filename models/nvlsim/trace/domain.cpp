@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -179,20 +180,22 @@ class Boundary {
       case Operation::ReduceScatter: bytes_out_ += others * hop_share; break;
       case Operation::Send: bytes_out_ += bytes; break;
       case Operation::Recv: break;
-      case Operation::AllToAll: {
-        std::vector<std::int64_t> splits;
-        std::int64_t kept = 0;
-        for (const int position : positions) {
-          if (!call.splits.empty()) splits.push_back(call.splits[position]);
-          kept += call.splits.empty() ? call.bytes / size : splits.back();
-        }
-        bytes_out_ += std::max(0.0, bytes - static_cast<double>(kept));
-        call.bytes = kept;
-        call.splits = std::move(splits);
-        break;
-      }
+      case Operation::AllToAll: cut_all_to_all(call, positions, size); break;
       default: bytes_out_ += hop_share;
     }
+  }
+
+  void cut_all_to_all(Call& call, const std::vector<int>& positions, std::int64_t size) {
+    if (call.splits.empty()) {
+      const std::int64_t kept = call.bytes / size * std::ssize(positions);
+      bytes_out_ += static_cast<double>(std::exchange(call.bytes, kept) - kept);
+      return;
+    }
+    std::vector<std::int64_t> inside(positions.size());
+    for (std::size_t i = 0; i < inside.size(); ++i) std::swap(inside[i], call.splits[positions[i]]);
+    for (const std::int64_t outside : call.splits) bytes_out_ += static_cast<double>(outside);
+    call.bytes = std::accumulate(inside.begin(), inside.end(), std::int64_t{0}, size_sum);
+    call.splits = std::move(inside);
   }
 
   Capture& capture_;

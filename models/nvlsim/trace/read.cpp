@@ -91,6 +91,9 @@ class Collector {
       throw InputError("{}: {}", where,
                        capture_.obstacle.empty() ? "the trace holds no communication" : capture_.obstacle);
     }
+    std::int64_t steps = 0;
+    for (const auto& [number, rank] : capture_.ranks) steps += std::ssize(rank.steps);
+    with_context(where, [&] { require_step_count(steps); });
     const int highest = capture_.ranks.rbegin()->first;
     if (highest >= capture_.world_size.value_or(highest + 1)) {
       throw InputError("{}: found rank {} in a job of {} ranks", where, highest, *capture_.world_size);

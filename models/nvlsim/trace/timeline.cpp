@@ -188,6 +188,8 @@ void add_steps(Timeline timeline, RankTrace& rank) {
   const std::vector<Event> events = events_of(timeline.kernels);
   const std::int64_t origin_ns = events.front().time_ns;
   rank.recorded_time = elapsed(origin_ns, std::ranges::max(timeline.kernels, {}, &Kernel::end_ns).end_ns);
+  rank.calls.reserve(rank.calls.size() + timeline.calls.size());
+  rank.steps.reserve(rank.steps.size() + 2 * timeline.calls.size() + 1);
   Sweep sweep(timeline, rank, origin_ns);
   for (const Event& event : events) sweep.take(event);
   sweep.finish();

@@ -227,7 +227,10 @@ const Value& read_json(Input& input, ValuePool& pool, std::string_view streamed_
 
 const Value& parse_json(std::string_view text, ValuePool& pool) {
   Input input("", std::string(text));
-  return read_json(input, pool);
+  const Value& root = read_json(input, pool);
+  if (!trim(input.rest()).empty())
+    throw InputError("found {} after the end of the JSON", in_quotes(input.rest()));
+  return root;
 }
 
 }  // namespace nvlsim

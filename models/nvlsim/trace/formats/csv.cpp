@@ -15,8 +15,7 @@ namespace {
 enum Column : std::uint8_t { Op, Size, Ranks, Root, ComputeUs, Repeat, Comment };
 
 const std::vector<std::string>& column_names() {
-  static const std::vector<std::string> names{"op",         "size",   "ranks",  "root",
-                                              "compute_us", "repeat", "comment"};
+  static const std::vector<std::string> names{"op", "size", "ranks", "root", "compute_us", "repeat"};
   return names;
 }
 
@@ -94,6 +93,20 @@ std::string with_decimal_point(std::string cell, char separator) {
   return cell;
 }
 
+/// People add columns of their own, but a heading that is nearly one of ours is a slip that would change the
+/// result.
+Column column_named(const std::string& heading, Capture& capture) {
+  const std::string typed = lower_case(heading);
+  const auto is_near = [&](const std::string& name) {
+    return typed.substr(0, 4) == name.substr(0, 4) || std::ranges::is_permutation(typed, name);
+  };
+  if (std::ranges::any_of(column_names(), is_near))
+    return static_cast<Column>(choose("column", heading, column_names()));
+  if (typed != "comment")
+    capture.note(fmt::format("the column {} is not known and was passed over", in_quotes(heading)));
+  return Comment;
+}
+
 struct Row {
   std::int64_t line;
   Operation operation;
@@ -140,12 +153,12 @@ Row parse_row(const std::array<std::string, Comment + 1>& cells, const Table& ta
 
 class CsvReader : public Reader {
  public:
-  void read(Input& input, Capture& /*capture*/) override {
+  void read(Input& input, Capture& capture) override {
     if (!file_.empty()) throw InputError("{} is a whole trace already; name one CSV file", file_);
     file_ = input.name();
     Table table = find_header(input.rest()).value();
     try {
-      read_header(table.take_row());
+      read_header(table.take_row(), capture);
       while (!table.rest.empty()) read_row(table);
     } catch (const InputError& error) {
       throw InputError("line {}: {}", table.line, error.what());
@@ -172,11 +185,11 @@ class CsvReader : public Reader {
   }
 
  private:
-  void read_header(const std::vector<std::string>& names) {
+  void read_header(const std::vector<std::string>& names, Capture& capture) {
     for (const std::string& name : names) {
       std::optional<Column> column;
-      if (!name.empty()) column = static_cast<Column>(choose("column", name, column_names()));
-      if (column && std::ranges::count(columns_, column) > 0)
+      if (!name.empty()) column = column_named(name, capture);
+      if (column && column != Comment && std::ranges::count(columns_, column) > 0)
         throw InputError("column {} comes twice", in_quotes(name));
       columns_.push_back(column);
     }

@@ -238,7 +238,9 @@ class Profile {
       }
       if (links_[i].role != Role::Compute && kernel.call_count == 0) ++unsized;
     }
-    launches_ = {};
+    // Their memory is needed for the steps.
+    launches_ = std::vector<Launch>();
+    links_ = std::vector<KernelLink>();
     return unsized;
   }
 
