@@ -1,4 +1,5 @@
 nvlsim_layer(core
-  SOURCES files.cpp input_error.cpp parameter_set.cpp parameter_table.cpp text.cpp toml_file.cpp units.cpp
+  SOURCES counters.cpp files.cpp input_error.cpp parameter_set.cpp parameter_table.cpp random.cpp
+          text.cpp toml_file.cpp units.cpp
   PUBLIC Boost::headers
   PRIVATE PkgConfig::TomlPlusPlus)

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -27,11 +28,11 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, absent);
 }
 
-bool write_in_place(const std::string& path, std::string_view content) {
-  std::ofstream file(path, std::ios::binary);
-  file << content;
-  file.close();
-  return file.good();
+/// Where a symbolic link leads, since renaming would replace the link.
+std::string resolved(const std::string& path) {
+  std::error_code unresolved;
+  const fs::path target = fs::weakly_canonical(path, unresolved);
+  return unresolved ? path : target.string();
 }
 
 }  // namespace
@@ -50,20 +51,34 @@ std::string read_file(const std::string& path, std::int64_t limit_bytes) {
   return content;
 }
 
-void write_file(const std::string& path, std::string_view content) {
-  if (is_stream(path)) {
-    if (!write_in_place(path, content)) throw cannot("write", path, errno);
+DraftFile::DraftFile(const std::string& path)
+    : target_(is_stream(path) ? path : resolved(path)),
+      draft_(is_stream(path) ? path : fmt::format("{}.{}.part", target_, getpid())),
+      file_(std::fopen(draft_.c_str(), "wb")) {
+  if (file_ == nullptr) throw cannot("write", path, errno);
+}
+
+DraftFile::~DraftFile() {
+  if (file_ != nullptr) std::fclose(file_);
+  if (draft_ != target_) std::remove(draft_.c_str());
+}
+
+void DraftFile::write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), file_); }
+
+void DraftFile::commit() {
+  const bool written = std::ferror(file_) == 0;
+  if (std::fclose(std::exchange(file_, nullptr)) == 0 && written &&
+      (draft_ == target_ || std::rename(draft_.c_str(), target_.c_str()) == 0))
     return;
-  }
-  std::error_code unresolved;
-  const fs::path resolved = fs::weakly_canonical(path, unresolved);
-  const std::string target = unresolved ? path : resolved.string();
-  const std::string draft = fmt::format("{}.{}.part", target, getpid());
-  if (!write_in_place(draft, content) || std::rename(draft.c_str(), target.c_str()) != 0) {
-    const int error_number = errno;
-    std::remove(draft.c_str());
-    throw cannot("write", path, error_number);
-  }
+  const int error_number = errno;
+  if (draft_ != target_) std::remove(draft_.c_str());
+  throw cannot("write", target_, error_number);
+}
+
+void write_file(const std::string& path, std::string_view content) {
+  DraftFile file(path);
+  file.write(content);
+  file.commit();
 }
 
 void require_writable(const std::string& path) {

@@ -11,13 +11,6 @@ namespace {
 constexpr std::size_t kLongestSpelledOutList = 12;
 constexpr std::size_t kLongestComparedName = 64;
 
-std::string canonical(std::string_view name) {
-  std::string result = lower_case(trim(name));
-  std::ranges::replace(result, '-', '_');
-  std::ranges::replace(result, ' ', '_');
-  return result;
-}
-
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);

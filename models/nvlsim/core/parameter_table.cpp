@@ -178,6 +178,9 @@ Table declare_switch(SwitchParameters& nvswitch) { return {
   {"switch.output_buffer_flits", auto_count(nvswitch.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each output and virtual channel; auto is twice what switch.latency holds"},
   {"switch.request_weight", count(nvswitch.request_weight, 1, 64, "packets"), "1", Assumed, "a request channel's turn at an output"},
   {"switch.response_weight", count(nvswitch.response_weight, 1, 64, "packets"), "1", Assumed, "a response channel's turn at an output"},
+  {"switch.sharp.groups", auto_count(nvswitch.sharp.groups, 0, 1024, "groups"), "auto", Published, "multicast groups; auto is none before generation 4, then 128, and 1024 from generation 5"},
+  {"switch.sharp.buffer_flits", count(nvswitch.sharp.buffer_flits, 16, 8192, "flits"), "8192", Assumed, "sums that may be open for each requesting port"},
+  {"switch.sharp.gflops", or_auto(nvswitch.sharp.gflops, number(nvswitch.sharp.gflops, 1, 1e6, "GFLOP/s")), "auto", Published, "32-bit additions of one chip; auto is 400, and 3600 from generation 5"},
 };}
 
 Table declare_endpoints(Parameters& p) { return {
@@ -188,7 +191,7 @@ Table declare_endpoints(Parameters& p) { return {
   {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for"},
   {"gpu.kernel_packet_bytes", power_of_two(p.gpu.kernel_packet_bytes, 16, 256, "bytes"), "128", Published, "the most payload in a packet from a kernel, as collectives use"},
   {"nccl.launch_time", time(p.nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's call until it can move data; NCCL's cost model uses this figure"},
-  {"nccl.chunk_bytes", size(p.nccl.chunk_bytes, 256, 64 << 20), "512KiB", Assumed, "the most that a rank must receive before it passes anything on"},
+  {"nccl.chunk_bytes", size(p.nccl.chunk_bytes, 256, 32 << 20), "512KiB", Assumed, "the most that a rank must receive before it passes anything on"},
   {"nccl.buffer_bytes", size(p.nccl.buffer_bytes, 0, kLargestSize), "4MiB", Published, "how far a collective's sender can run ahead of a receiver that has not launched"},
 };}
 
@@ -197,7 +200,7 @@ Table declare_host_links(Parameters& p) { return {
   {"c2c.latency", time(p.c2c.latency, kNanosecond, 10 * kMicrosecond), "50ns", Assumed, "one way between a GPU and its CPU"},
   {"pcie.generation", count(p.pcie.generation, 3, 5), "5", Published, "8, 16 or 32 GT/s on a lane, coded 128b/130b"},
   {"pcie.lanes", power_of_two(p.pcie.lanes, 1, 16), "16", Published, "lanes in each direction"},
-  {"pcie.max_payload_bytes", power_of_two(p.pcie.max_payload_bytes, 128, 4096, "bytes"), "256", Assumed, "the most data in one TLP"},
+  {"pcie.max_payload_bytes", power_of_two(p.pcie.max_payload_bytes, 128, 256, "bytes"), "256", Assumed, "the most data in one TLP"},
   {"pcie.tlp_overhead_bytes", count(p.pcie.tlp_overhead_bytes, 0, 64, "bytes"), "24", Published, "framing, sequence number, header with a 64-bit address, and LCRC"},
   {"pcie.latency", time(p.pcie.latency, kNanosecond, 10 * kMicrosecond), "150ns", Assumed, "one way over one PCIe link"},
   {"pcie.path", choice(p.pcie.path, {"peer_to_peer", "host_staged"}), "peer_to_peer", Assumed, "GPUs reach each other directly, or through a copy in host memory"},

@@ -20,6 +20,13 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string canonical(std::string_view name) {
+  std::string result = lower_case(trim(name));
+  std::ranges::replace(result, '-', '_');
+  std::ranges::replace(result, ' ', '_');
+  return result;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {

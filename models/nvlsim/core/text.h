@@ -8,6 +8,8 @@ namespace nvlsim {
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+/// A name whatever its letter case, with '-' and ' ' taken for '_'.
+std::string canonical(std::string_view name);
 /// Every piece, the empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

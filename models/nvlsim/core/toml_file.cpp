@@ -20,13 +20,6 @@ constexpr int kDeepestNesting = 8;
 constexpr std::int64_t kLargestTextBytes = 2 << 20;
 constexpr std::size_t kLongestKey = 128;
 
-std::string canonical(std::string_view key) {
-  std::string result = lower_case(trim(key));
-  std::ranges::replace(result, '-', '_');
-  std::ranges::replace(result, ' ', '_');
-  return result;
-}
-
 /// TOML itself tells keys apart that differ only in letter case, or in quotes around their dots.
 void require_distinct_keys(const std::vector<TomlValue>& values) {
   std::set<std::string> seen;

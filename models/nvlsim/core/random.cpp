@@ -1,0 +1,37 @@
+#include "nvlsim/core/random.h"
+
+#include <boost/random/binomial_distribution.hpp>
+#include <boost/random/poisson_distribution.hpp>
+#include <cmath>
+
+namespace nvlsim {
+
+Random::Random(std::uint64_t seed, std::string_view name) : state_(mix(seed)) {
+  for (const char letter : name) state_ = mix(state_ + static_cast<unsigned char>(letter));
+}
+
+std::uint64_t Random::binomial(std::uint64_t trials, double probability) {
+  if (trials == 0 || probability <= 0) return 0;
+  if (probability >= 1) return trials;
+  // Below this, 1 - probability is too coarse for the binomial sampler, and the Poisson limit is exact
+  // enough.
+  constexpr double kRare = 1e-7;
+  if (probability < kRare) return std::min(trials, poisson(static_cast<double>(trials) * probability));
+  if (1 - probability < kRare) return trials - binomial(trials, 1 - probability);
+  return boost::random::binomial_distribution<std::int64_t>(static_cast<std::int64_t>(trials),
+                                                            probability)(*this);
+}
+
+std::uint64_t Random::poisson(double mean) {
+  return mean > 0 ? boost::random::poisson_distribution<std::int64_t>(mean)(*this) : 0;
+}
+
+Geometric::Geometric(double success_probability) : log_failure_(std::log1p(-success_probability)) {}
+
+std::int64_t Geometric::operator()(Random& random) const {
+  if (log_failure_ == 0) return kEndless;
+  const double failures = std::log(random.uniform()) / log_failure_;
+  return failures < static_cast<double>(kEndless) ? static_cast<std::int64_t>(failures) : kEndless;
+}
+
+}  // namespace nvlsim

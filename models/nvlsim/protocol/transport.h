@@ -1,0 +1,93 @@
+// Where the traffic layer meets whatever moves the bytes. Neither knows the other's level of detail.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "nvlsim/core/ids.h"
+#include "nvlsim/core/time.h"
+
+namespace nvlsim {
+
+/// Chunk c of repeat r may leave once chunk c of repeat r - lag of another transfer has reached this one's
+/// source.
+struct Dependency {
+  std::uint32_t transfer;
+  int lag;
+};
+
+/// Which bytes of the members' buffers a transfer moves, for runs that carry real data.
+struct Placement {
+  std::int64_t source_offset = 0;
+  std::int64_t target_offset = 0;
+  /// Repeat r moves segment (first_segment - r) mod segments; a segment is as long as one repeat.
+  int segments = 1;
+  int first_segment = 0;
+  int adding_repeats = 0;  // this many are added to the target's bytes; the later ones replace them
+};
+
+enum class TransferKind : std::uint8_t {
+  Write,
+  Multicast,    // the switches copy the source's writes to every member; `target` is unused
+  ReducingRead  // the switches add up every member's bytes for the source, which is also the target
+};
+
+struct Transfer {
+  TransferKind kind = TransferKind::Write;
+  int source;  // positions in TransferGraph::members
+  int target;
+  std::int64_t bytes;  // in each repeat; 0 is a bare signal
+  std::int64_t chunk_bytes;
+  int repeats = 1;
+  std::vector<Dependency> after;
+  Placement placement;
+
+  std::int64_t chunks_per_repeat() const { return bytes == 0 ? 1 : (bytes + chunk_bytes - 1) / chunk_bytes; }
+};
+
+/// One collective, as an algorithm lays it out.
+struct TransferGraph {
+  std::vector<DeviceId> members;
+  std::vector<Transfer> transfers;
+  int packet_bytes;
+  int multicast_group = 0;  // of all the members, where a transfer needs one
+  /// This many members, at the end, are CPUs that only pass data on. They never join.
+  int relays = 0;
+  /// How many bytes of a transfer may leave before its target has joined.
+  std::int64_t head_start_bytes;
+};
+
+/// The members of each multicast group.
+using MulticastGroups = std::vector<std::vector<DeviceId>>;
+
+/// One run of a graph.
+struct Job {
+  std::uint32_t id;  // unique within a simulation
+  std::shared_ptr<const TransferGraph> graph;
+  std::vector<std::vector<std::uint8_t>> buffers;  // one for each member if the run carries real data
+};
+
+/// Each call concerns one member, and is made at that member's present time. Members may be ahead of each
+/// other, so a client must not let one member's call steer another.
+class TransportClient {
+ public:
+  virtual ~TransportClient() = default;
+  /// The member has received all that it should, and all that it sent has been acknowledged.
+  virtual void on_job_done(const Job& job, int position, Time now) = 0;
+  virtual void on_alarm(DeviceId member, std::uint32_t token, Time now) = 0;
+};
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+  virtual void serve(TransportClient& client) = 0;
+  /// The member at `position` takes up its part of the job.
+  virtual void join(const std::shared_ptr<Job>& job, int position, Time now) = 0;
+  /// For another member than the one being served, `at` lies at least fabric.control_latency ahead.
+  virtual void set_alarm(DeviceId member, std::uint32_t token, Time at) = 0;
+  /// From 0 to 1, for a progress bar.
+  virtual double progress(const Job& job) const = 0;
+};
+
+}  // namespace nvlsim
