@@ -1,0 +1,147 @@
+// One direction of a link, from the sender's encoder to the receiver's CRC check.
+//
+// Frames wait in flight untouched, and cross the lanes only when the receiver takes them. By then every frame
+// that shares their FEC blocks has been sent, so the outcome does not depend on how the frames were batched.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nvlsim/phy/error_process.h"
+#include "nvlsim/phy/flit_path.h"
+#include "nvlsim/phy/lane_timeline.h"
+
+namespace nvlsim {
+
+/// How long a training message takes to send in safe mode.
+constexpr Time kMessageTime = 20 * kNanosecond;
+
+enum class Verdict : std::uint8_t { Good, BadCrc, RejectedCodeword };
+
+class Channel {
+ public:
+  enum class Carries : std::uint8_t { Descriptors, Bits };
+
+  Channel(LineCoding& coding, Carries carries, const ChannelFaults& faults, std::uint64_t seed,
+          const std::string& name);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+
+  /// Fixes the time from which faults count. It must lie at least one window ahead.
+  void set_workload_start(Time start);
+
+  // The sender's side.
+
+  void send(Frame&& frame) {
+    if (frame.link.kind >= FrameKind::Training || !directed_.empty()) [[unlikely]]
+      inspect_sent(frame);
+    frame.time += delay_;
+    last_arrival_ = frame.time;
+    if (in_flight_.empty()) next_arrival_ = frame.time;
+    in_flight_.append() = std::move(frame);
+  }
+
+  // The receiver's side: look at front() when it is due, take it with receive() or receive_message(), pop().
+
+  Time next_arrival() const { return next_arrival_; }
+  Frame& front() { return in_flight_.front(); }
+
+  /// For a frame of flits. The verdict is on its header and on the body of the frame before.
+  Verdict receive(Frame& frame) {
+    const std::int64_t blocks = untouched_blocks(frame);
+    if (blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]] {
+      return receive_with_care(frame);
+    }
+    pass_clean(frame, blocks);
+    return Verdict::Good;
+  }
+  /// For a training message or a Sync. False if no lane brought it intact.
+  bool receive_message(const Frame& frame);
+
+  void pop() {
+    in_flight_.pop();
+    next_arrival_ = in_flight_.empty() ? kNever : in_flight_.front().time;
+  }
+
+  /// When a frame of `flits` flits that arrived in `slot` is followed by its verdict.
+  Time arrival_of(std::int64_t slot) const { return arrivals_.start_of(slot); }
+  /// The lanes that the receiver can lock and align now, at this rate.
+  LaneMask lock(int rate_step, Time now);
+  /// When the receiver will notice that a lane in use has lost its signal.
+  Time lock_loss_due() const { return lock_loss_due_; }
+  void acknowledge_lock_loss() { lock_loss_due_ = kNever; }
+
+  /// What the lanes and the decoders have counted until `now`. Looking never changes timing.
+  PortCounts counts(Time now);
+
+ private:
+  struct DirectedBit {
+    Time arrival;
+    std::int64_t position;  // slot * kFlitBits + bit
+  };
+
+  std::int64_t block_of(std::int64_t slot) const { return block_flits_ == 1 ? slot : slot / block_flits_; }
+  std::int64_t end_block(const Frame& frame) const { return block_of(frame.slot + frame.flits() - 1) + 1; }
+  std::int64_t untouched_blocks(const Frame& frame) const {
+    return end_block(frame) - std::max(next_block_, block_of(frame.slot));
+  }
+  void pass_clean(const Frame& frame, std::int64_t blocks) {
+    clean_blocks_ -= blocks;
+    counted_blocks_ += blocks;
+    next_block_ = end_block(frame);
+  }
+
+  void inspect_sent(Frame& frame);
+  Verdict receive_with_care(Frame& frame);
+  void carry(const Frame& frame, std::int64_t blocks);
+  void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
+  Verdict judge(const Inspection& inspection);
+
+  void start_flits(LineFormat format, Time arrival);
+  void stop_flits(Time arrival);
+  void follow_timeline(Time arrival);
+  void adopt_conditions(Time arrival);
+  void count_idle_blocks(Time arrival);
+  void catch_up_processes();
+  void plan_clean_blocks();
+  void plan_lock_loss();
+  Time delay_of(LineFormat format) const;
+
+  // Touched for every frame:
+  Ring<Frame> in_flight_;
+  Time next_arrival_ = kNever;
+  Time lock_loss_due_ = kNever;
+  Time delay_ = 0;
+  Time last_arrival_ = 0;
+  Time next_change_ = kNever;  // of the lanes' conditions, or a directed error
+  SlotClock arrivals_;
+  std::int64_t block_flits_;
+  std::int64_t next_block_ = 0;      // the first that has not crossed
+  std::int64_t clean_blocks_ = 0;    // that will cross before the next error
+  std::int64_t counted_blocks_ = 0;  // since the Sync: those that held frames, and the idle ones drawn so far
+  bool transparent_ = false;
+  std::vector<DirectedError> directed_;
+
+  LineCoding& coding_;
+  Carries carries_;
+  LaneWiring wiring_;
+  LaneTimeline timeline_;
+  Aligner aligner_;
+  std::unique_ptr<FlitPath> path_;  // null while no flits flow
+  LineFormat format_;
+  Time receive_delay_ = 0;
+  Time conditions_end_ = kNever;
+  LaneConditions conditions_{};
+  std::vector<ErrorChain> chains_;
+  std::vector<ErrorProcess> processes_;
+  std::int64_t planned_clean_blocks_ = 0;
+  std::int64_t packets_sent_ = 0;
+  std::vector<DirectedBit> directed_bits_;
+  Random idle_random_;
+  Random message_random_;
+  Count earlier_blocks_ = 0;  // before the last Sync
+  PortCounts counts_{};
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "nvlsim/core/time.h"
+
+namespace nvlsim {
+
+/// A device that sleeps until there is work for it.
+class Sleeper {
+ public:
+  virtual ~Sleeper() = default;
+
+  /// Makes sure that the device is awake in the window that holds `time`.
+  void expect(Time time) {
+    if (time < booked_) book(time);
+  }
+
+ protected:
+  virtual void book(Time time) = 0;
+
+  Time booked_ = kNever;  // the start of the next window in which the device will be awake
+};
+
+}  // namespace nvlsim
