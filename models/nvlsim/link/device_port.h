@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "nvlsim/core/counters.h"
+#include "nvlsim/link/port_buffers.h"
+
+namespace nvlsim {
+
+struct PortStatus {
+  std::string state;
+  int active_lanes;  // 0 unless the link carries traffic
+  double lane_rate_gbps;
+  PortCounts counts;
+};
+
+/// A port as its device sees it, whatever kind of link lies behind.
+class DevicePort {
+ public:
+  explicit DevicePort(int output_buffer_flits) : buffers(output_buffer_flits) {}
+  virtual ~DevicePort() = default;
+
+  virtual Time next_due() = 0;
+  /// Does everything that is due before `end`, and hands the far end what was sent.
+  virtual void advance(Time end) = 0;
+  /// Voids the packet that came through the crossbar last on `vc`, and has turned out bad.
+  virtual void stomp(Vc vc) = 0;
+  virtual PortStatus status(Time now) = 0;
+
+  PortBuffers buffers;
+};
+
+}  // namespace nvlsim

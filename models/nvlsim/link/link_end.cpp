@@ -1,0 +1,166 @@
+#include "nvlsim/link/link_end.h"
+
+#include <utility>
+
+namespace nvlsim {
+
+LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound)
+    : buffers_(buffers),
+      inbound_(inbound),
+      feedback_(config.link.replay.ack_delay, buffers.releases),
+      receiver_(config, buffers.arrivals, feedback_, counts_),
+      transmitter_(config, buffers, feedback_, counts_, wire_),
+      link_(config.link),
+      training_(link_, *this, counts_) {
+  training_.reset(0);
+  timers_due_ = training_.next_due();
+}
+
+Time LinkEnd::next_due() {
+  transmitter_.plan();
+  return std::min({inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), housekeeping_due()});
+}
+
+void LinkEnd::advance(Time end) {
+  transmitter_.plan();
+  for (;;) {
+    const Time arrival = inbound_.next_arrival();
+    const Time chore = std::min(receiver_.verdict_due(), housekeeping_due());
+    const Time departure = transmitter_.due();
+    const Time now = std::min({arrival, chore, departure});
+    if (now >= end) return;
+    if (now == arrival) {
+      receive();
+    } else if (now == chore) [[unlikely]] {
+      keep_house(now);
+    } else {
+      transmit(now);
+    }
+  }
+}
+
+void LinkEnd::stomp(Vc vc) {
+  if (state() != LinkState::Fault) transmitter_.stomp(vc);
+}
+
+PortCounts LinkEnd::counts(Time now) {
+  PortCounts counts = inbound_.counts(now);
+  return counts += counts_;
+}
+
+void LinkEnd::receive() {
+  Frame& frame = inbound_.front();
+  if (frame.link.kind >= FrameKind::Training) [[unlikely]] {
+    receive_message(frame);
+    return inbound_.pop();
+  }
+  const Verdict verdict = inbound_.receive(frame);
+  for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, verdict);
+  if (up_ && verdict == Verdict::Good) [[likely]] {
+    const bool is_packet = frame.link.kind == FrameKind::Packet;
+    receiver_.accept(frame, is_packet ? inbound_.arrival_of(frame.slot + frame.flits()) : kNever);
+    transmitter_.hear(frame.link, frame.time);
+  } else if (up_) {
+    on_bad_header(verdict, frame.time);
+  }
+  inbound_.pop();
+}
+
+void LinkEnd::receive_message(const Frame& frame) {
+  const bool sends_flits = frame.link.kind == FrameKind::Sync;
+  const bool flits_stopped = std::exchange(partner_sends_flits_, sends_flits) && !sends_flits;
+  if (inbound_.receive_message(frame)) {
+    for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, Verdict::Good);
+    training_.hear(frame.message, frame.time);
+  }
+  if (flits_stopped) training_.raise(Trigger::LockLost, frame.time);
+  timers_due_ = std::min(training_.next_due(), idle_check_due_);
+}
+
+void LinkEnd::on_bad_header(Verdict verdict, Time now) {
+  // One request for each error: should it or its answer be lost, the sender's timeout steps in.
+  if (verdict == Verdict::RejectedCodeword && !receiver_.is_discarding()) transmitter_.request_retry(now);
+  receiver_.lose_track(now);
+  transmitter_.miss_header(now);
+}
+
+void LinkEnd::transmit(Time now) {
+  const std::size_t sent = wire_.size();
+  if (!transmitter_.is_stuck()) transmitter_.transmit(now);
+  if (wire_.size() > sent) {
+    for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire_.back());
+  } else if (transmitter_.is_stuck()) {
+    training_.raise(Trigger::ReplayLimit, now);
+    timers_due_ = training_.next_due();
+  }
+}
+
+Time LinkEnd::housekeeping_due() const {
+  const Time due = std::min(timers_due_, inbound_.lock_loss_due());
+  if (!watches_queue_) [[likely]]
+    return due;
+  const bool backlog = state() == LinkState::Sleep && !transmitter_.replay_buffer().empty();
+  return std::min(due, std::max(last_change_, backlog ? 0 : buffers_.first_ready()));
+}
+
+void LinkEnd::keep_house(Time now) {
+  if (now == receiver_.verdict_due()) {
+    receiver_.lose_track(now);
+  } else if (now == inbound_.lock_loss_due()) {
+    inbound_.acknowledge_lock_loss();
+    training_.raise(Trigger::LockLost, now);
+  } else if (now == training_.next_due()) {
+    training_.on_timer(now);
+  } else if (now == idle_check_due_) {
+    rest_if_idle(now);
+  } else if (state() != LinkState::Fault) {
+    training_.raise(Trigger::Traffic, now);
+  } else {
+    // A dead link takes with it whatever is sent its way.
+    for (Vc vc = 0; vc < kVcs; ++vc) {
+      while (buffers_.first_ready(1U << vc) <= now) buffers_.depart(vc, now);
+    }
+  }
+  timers_due_ = std::min(training_.next_due(), idle_check_due_);
+}
+
+void LinkEnd::rest_if_idle(Time now) {
+  const bool has_work = !transmitter_.replay_buffer().empty() || buffers_.first_ready() <= now;
+  idle_check_due_ = (has_work ? now : transmitter_.last_busy()) + link_.power.idle_threshold;
+  if (idle_check_due_ > now) return;
+  training_.raise(link_.power.when_idle == IdlePolicy::Sleep ? Trigger::IdleToSleep : Trigger::IdleToNarrow,
+                  now);
+}
+
+void LinkEnd::send(const TrainingMessage& message, Time now) {
+  // The transmitter's Sync, and the flits behind it, say Up all the time.
+  if (message.kind == MessageKind::Up) return;
+  wire_.push_back({.time = now, .link = {.kind = FrameKind::Training}, .message = message});
+  for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire_.back());
+}
+
+bool LinkEnd::made_progress() {
+  const ReplayBuffer& replay = transmitter_.replay_buffer();
+  const bool acknowledged =
+      std::exchange(acknowledged_at_recovery_, replay.acknowledged()) != replay.acknowledged();
+  return acknowledged || (replay.empty() && !transmitter_.is_stuck());
+}
+
+void LinkEnd::on_change(const StateChange& change) {
+  using enum LinkState;
+  if (change.from == Active && change.to == Active) return;
+  const bool was_up = std::exchange(up_, kCarriesTraffic.has(change.to));
+  if (up_) {
+    was_up ? transmitter_.change_format(format(), change.time) : transmitter_.start(format(), change.time);
+  } else if (was_up) {
+    transmitter_.stop(change.time);
+    receiver_.lose_track(change.time);
+  }
+  last_change_ = change.time;
+  watches_queue_ = SetOf{SingleLane, Sleep, Fault}.has(change.to);
+  const bool may_rest = change.to == Active && link_.power.when_idle != IdlePolicy::StayActive;
+  idle_check_due_ = may_rest ? change.time + link_.power.idle_threshold : kNever;
+  for (LinkMonitor* monitor : state_monitors_) monitor->on_change(*this, change);
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,83 @@
+// One end of an NVLink, without the kernel: training, transmitter and receiver, stepped in time order.
+//
+//   end.advance(window_end);   // takes due frames out of the inbound channel
+//   for (Frame& frame : end.wire()) outbound.send(std::move(frame));
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/link/receiver.h"
+#include "nvlsim/link/training.h"
+#include "nvlsim/link/transmitter.h"
+#include "nvlsim/phy/channel.h"
+
+namespace nvlsim {
+
+class LinkEnd;
+
+/// Looks on, and changes nothing.
+class LinkMonitor {
+ public:
+  virtual ~LinkMonitor() = default;
+  virtual void on_change(const LinkEnd& /*end*/, const StateChange& /*change*/) {}
+  virtual void on_sent(const LinkEnd& /*end*/, const Frame& /*frame*/) {}
+  virtual void on_received(const LinkEnd& /*end*/, const Frame& /*frame*/, Verdict /*verdict*/) {}
+};
+
+class LinkEnd final : private TrainingHost {
+ public:
+  LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound);
+
+  void watch_states(LinkMonitor& monitor) { state_monitors_.push_back(&monitor); }
+  void watch_frames(LinkMonitor& monitor) { frame_monitors_.push_back(&monitor); }
+
+  Time next_due();
+  /// Does everything that is due before `end`.
+  void advance(Time end);
+  /// The frames sent since this was last emptied.
+  std::vector<Frame>& wire() { return wire_; }
+
+  void stomp(Vc vc);
+
+  LinkState state() const { return training_.state(); }
+  LineFormat format() const { return training_.transmit_format(); }
+  const LinkParameters& parameters() const { return link_; }
+  const Transmitter& transmitter() const { return transmitter_; }
+  PortCounts counts(Time now);
+
+ private:
+  void receive();
+  void receive_message(const Frame& frame);
+  void on_bad_header(Verdict verdict, Time now);
+  void transmit(Time now);
+  Time housekeeping_due() const;
+  void keep_house(Time now);
+  void rest_if_idle(Time now);
+
+  void send(const TrainingMessage& message, Time now) override;
+  LaneMask lock(int rate_step, Time now) override { return inbound_.lock(rate_step, now); }
+  bool made_progress() override;
+  void on_change(const StateChange& change) override;
+
+  PortBuffers& buffers_;
+  Channel& inbound_;
+  bool up_ = false;
+  bool watches_queue_ = false;  // whether a ready packet concerns training
+  Time timers_due_ = 0;
+  std::vector<Frame> wire_;
+  std::vector<LinkMonitor*> frame_monitors_;
+  Feedback feedback_;
+  Receiver receiver_;
+  Transmitter transmitter_;
+  PortCounts counts_{};
+
+  const LinkParameters& link_;
+  Training training_;
+  bool partner_sends_flits_ = false;
+  Time last_change_ = 0;
+  Time idle_check_due_ = kNever;
+  std::uint32_t acknowledged_at_recovery_ = 0;
+  std::vector<LinkMonitor*> state_monitors_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,237 @@
+#include "nvlsim/link/transmitter.h"
+
+#include <utility>
+
+#include "nvlsim/phy/channel.h"
+
+namespace nvlsim {
+namespace {
+
+/// The driver's default edges.
+constexpr std::array<Time, kLatencyHistogramBins - 1> kLatencyEdges{120 * kNanosecond, 200 * kNanosecond,
+                                                                    kMicrosecond};
+
+}  // namespace
+
+Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback,
+                         PortCounts& counts, std::vector<Frame>& wire)
+    : timeout_(config.link.replay.timeout),
+      scheduler_(config.weights),
+      replay_(config.link.replay.depth_flits, config.total_mask(kSequenceBits)),
+      credits_(config.link.credits, config.total_mask(kCreditBits)),
+      buffers_(buffers),
+      feedback_(feedback),
+      counts_(counts),
+      wire_(wire),
+      link_(config.link),
+      block_(fec_block(link_)) {}
+
+void Transmitter::start(LineFormat format, Time now) {
+  // The last training message is still on its way out.
+  earliest_ = now + kMessageTime;
+  fruitless_replays_ = unanswered_polls_ = 0;
+  format_ = next_format_ = format;
+  replay_.rewind();
+  demand(kSync | kMarker, now);
+}
+
+void Transmitter::change_format(LineFormat format, Time now) {
+  if (format == std::exchange(next_format_, format)) return;
+  demand(kSync, now);
+}
+
+void Transmitter::stop(Time now) {
+  end_stall(now);
+  earliest_ = poll_due_ = kNever;
+  urgent_ = blocked_vcs_ = 0;
+  stomp_last_ = marker_is_replay_ = false;
+}
+
+void Transmitter::transmit(Time now) {
+  if (now >= std::min(replay_.waiting_since() + timeout_, poll_due_)) [[unlikely]] {
+    now >= poll_due_ ? poll(now) : replay(now);
+    if (is_stuck()) return;
+  }
+  earliest_ = now;
+  if (urgent_ > kCrc) [[unlikely]] {
+    send_urgent(now);
+  } else if (replay_.has_unsent()) [[unlikely]] {
+    send_packet(now, true);
+  } else if (admit_packet(now)) {
+    send_packet(now, false);
+  } else if (urgent_ != 0 || feedback_.due() <= now) {
+    send_header(FrameKind::Idle, 1, now);
+  }
+  plan();
+}
+
+void Transmitter::miss_header(Time now) {
+  credits_.doubt_all();
+  if (blocked_vcs_ != 0) poll_due_ = std::min(poll_due_, now + timeout_);
+}
+
+void Transmitter::stomp(Vc vc) {
+  Ring<Outgoing>& queue = buffers_.output(vc);
+  for (std::uint32_t n = queue.size(); n-- > 0;) {
+    if (queue[n].entered == kNever) continue;
+    queue[n].packet.stomped = true;
+    return;
+  }
+  if (!replay_.empty() && (earliest_ == kNever || (urgent_ & kCrc) != 0)) {
+    Packet& packet = replay_.newest();
+    packet.stomped = true;
+    stomp_last_ = (urgent_ & kCrc) != 0;
+    counts_.data_tx_bytes -= packet.data_flits * kFlitBytes;
+    --counts_.packets_tx;
+  }
+}
+
+void Transmitter::demand(unsigned what, Time now) {
+  urgent_ |= what;
+  earliest_ = std::max(earliest_, now);
+  work_due_ = 0;
+}
+
+void Transmitter::replay(Time now) {
+  ++(link_.replay.unit == RetryUnit::Packet ? counts_.replays_tx : counts_.plr_retries);
+  if (!replay_.empty()) ++fruitless_replays_;
+  marker_is_replay_ = true;
+  replay_.rewind();
+  demand(kMarker, now);
+}
+
+/// A marker makes the far end repeat all its credit totals.
+void Transmitter::poll(Time now) {
+  poll_due_ = kNever;
+  if (blocked_vcs_ == 0 || !credits_.in_doubt()) return;
+  poll_due_ = now + timeout_;
+  // While packets await their ACK, either that or their replay brings the totals.
+  if (!replay_.empty()) return;
+  ++unanswered_polls_;
+  demand(kMarker, now);
+}
+
+void Transmitter::unblock(Time now) {
+  blocked_vcs_ = 0;
+  earliest_ = std::max(earliest_, now);
+  plan();
+}
+
+void Transmitter::end_stall(Time now) {
+  if (stall_cause_ != nullptr) *std::exchange(stall_cause_, nullptr) += now - stalled_since_;
+}
+
+void Transmitter::send_urgent(Time now) {
+  if ((urgent_ & kCrc) != 0) {
+    // The last packet gets a flit of its own, so that its errors cannot take the marker with them.
+    send_header(FrameKind::Idle, 1, now);
+  } else if ((urgent_ & kSync) != 0) {
+    send_sync(now);
+  } else if ((urgent_ & kMarker) != 0) {
+    urgent_ &= ~kMarker;
+    if (link_.replay.unit == RetryUnit::Codeword && marker_is_replay_) {
+      // A retry begins with a fresh codeword.
+      const std::int64_t slot = std::max(next_slot_, clock_.first_slot_from(now));
+      now = clock_.start_of((slot + block_.flits - 1) / block_.flits * block_.flits);
+    }
+    LinkHeader& marker = send_header(FrameKind::Marker, 1, now).link;
+    marker.next_sequence = replay_.next_sequence();
+    marker.is_replay = std::exchange(marker_is_replay_, false);
+  } else {
+    urgent_ &= ~kRetryRequest;
+    send_header(FrameKind::RetryRequest, 1, now);
+  }
+}
+
+void Transmitter::send_sync(Time now) {
+  urgent_ &= ~kSync;
+  // Faster flits must not catch up with the slower ones before them.
+  const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
+  format_ = next_format_;
+  clock_ = SlotClock(origin, flit_time_ps(link_, format_));
+  next_slot_ = 0;
+  last_resent_block_ = -1;
+  earliest_ = wire_free_ = origin;
+  timeout_ =
+      link_.replay.timeout + 2 * (ack_round_trip(link_, format_) - ack_round_trip(link_, full_format(link_)));
+  wire_.push_back({.time = origin, .link = {.kind = FrameKind::Sync}, .message = {MessageKind::Up, format_}});
+}
+
+/// Moves the next packet that may go from its output queue to the replay buffer.
+bool Transmitter::admit_packet(Time now) {
+  unsigned eligible = 0;
+  for (unsigned vcs = buffers_.waiting_vcs() & ~blocked_vcs_; vcs != 0; vcs &= vcs - 1) {
+    const auto vc = static_cast<Vc>(std::countr_zero(vcs));
+    if (may_send(vc, now)) eligible |= 1U << vc;
+  }
+  if (eligible == 0) return false;
+  const Vc vc = scheduler_.pick(eligible);
+  count_new(buffers_.output(vc).front(), now);
+  replay_.add(buffers_.depart(vc, now));
+  credits_.take(replay_.newest());
+  page_ = replay_.newest().address >> kPageBits;
+  return true;
+}
+
+bool Transmitter::may_send(Vc vc, Time now) {
+  Outgoing& next = buffers_.output(vc).front();
+  if (next.ready > now) return false;
+  next.packet.has_address_extension = next.packet.address >> kPageBits != page_;
+  const bool has_credits = credits_.admits(next.packet);
+  if (has_credits && replay_.has_room(next.packet.wire_flits())) [[likely]]
+    return true;
+  blocked_vcs_ |= 1U << vc;
+  end_stall(now);
+  stall_cause_ = has_credits ? &counts_.replay_stall_ps : &counts_.credit_stall_ps;
+  stalled_since_ = now;
+  if (credits_.in_doubt()) poll_due_ = std::min(poll_due_, now + timeout_);
+  return false;
+}
+
+void Transmitter::count_new(const Outgoing& outgoing, Time now) {
+  const Packet& packet = outgoing.packet;
+  counts_.raw_tx_bytes += packet.wire_flits() * kFlitBytes;
+  if (!packet.stomped) {
+    counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
+    ++counts_.packets_tx;
+  }
+  if (outgoing.entered != kNever) {
+    const Time latency = now - outgoing.entered;
+    ++counts_.latency_histogram[std::ranges::count_if(kLatencyEdges,
+                                                      [&](Time edge) { return latency >= edge; })];
+  }
+}
+
+void Transmitter::send_packet(Time now, bool resent) {
+  end_stall(now);
+  const Packet& packet = replay_.next_unsent();
+  Frame& frame = send_header(FrameKind::Packet, packet.wire_flits(), now);
+  frame.packet = packet;
+  // The receiver learns of a stomp from the next header, as it would from hardware.
+  stomp_last_ = std::exchange(frame.packet.stomped, false);
+  urgent_ |= kCrc;
+  replay_.mark_sent(wire_free_);
+  if (!resent) return;
+  counts_.replayed_flits_tx += packet.wire_flits();
+  const std::int64_t last_block = (next_slot_ - 1) / block_.flits;
+  counts_.plr_resent_codewords +=
+      (last_block - std::max(last_resent_block_, frame.slot / block_.flits - 1)) * block_.codewords;
+  last_resent_block_ = last_block;
+}
+
+Frame& Transmitter::send_header(FrameKind kind, int flits, Time now) {
+  Frame& frame = wire_.emplace_back();
+  const bool back_to_back = now == wire_free_;
+  frame.slot = back_to_back ? next_slot_ : clock_.first_slot_from(now);
+  frame.time = back_to_back ? now : clock_.start_of(frame.slot);
+  frame.link.kind = kind;
+  frame.link.stomp = std::exchange(stomp_last_, false);
+  feedback_.write(frame.link, earliest_);
+  next_slot_ = frame.slot + flits;
+  earliest_ = wire_free_ = clock_.start_of(next_slot_);
+  urgent_ &= ~kCrc;
+  counts_.control_flits_tx += kind == FrameKind::Packet ? 0 : 1;
+  return frame;
+}
+
+}  // namespace nvlsim

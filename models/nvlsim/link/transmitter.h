@@ -1,0 +1,110 @@
+// Decides what goes on the wire next: a marker, a resent packet, a new one, or a flit for the CRC and
+// feedback.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "nvlsim/core/counters.h"
+#include "nvlsim/link/feedback.h"
+#include "nvlsim/link/link_config.h"
+#include "nvlsim/link/replay_buffer.h"
+
+namespace nvlsim {
+
+class Transmitter {
+ public:
+  Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts,
+              std::vector<Frame>& wire);
+
+  /// Begins or resumes, with everything that is still unacknowledged.
+  void start(LineFormat format, Time now);
+  /// Takes effect between two packets.
+  void change_format(LineFormat format, Time now);
+  void stop(Time now);
+
+  /// To be called when the core may have queued packets.
+  void plan() { work_due_ = urgent_ != 0 || replay_.has_unsent() ? 0 : buffers_.first_ready(~blocked_vcs_); }
+  Time due() const {
+    return std::max(earliest_,
+                    std::min({work_due_, feedback_.due(), replay_.waiting_since() + timeout_, poll_due_}));
+  }
+  /// Sends at most one frame, at the time that due() gave.
+  void transmit(Time now);
+
+  /// Takes the ACK, the credits and any retry request from a header that arrived intact.
+  void hear(const LinkHeader& header, Time now) {
+    unanswered_polls_ = 0;
+    bool relieved = credits_.update(header.pools[0], header.freed[0]);
+    if (header.kind != FrameKind::Packet) relieved |= credits_.update(header.pools[1], header.freed[1]);
+    const ReplayBuffer::Progress progress = replay_.acknowledge(header.ack);
+    if (progress != ReplayBuffer::Progress::None) fruitless_replays_ = 0;
+    if (progress == ReplayBuffer::Progress::BeyondReplay) [[unlikely]]
+      demand(kMarker, now);
+    if (header.kind == FrameKind::RetryRequest) [[unlikely]]
+      replay(now);
+    if (blocked_vcs_ != 0 && (relieved || progress != ReplayBuffer::Progress::None)) unblock(now);
+  }
+  void miss_header(Time now);
+  void request_retry(Time now) { demand(kRetryRequest, now); }
+
+  /// Voids the packet that came through the crossbar last on `vc`. The header that follows it has not left
+  /// yet.
+  void stomp(Vc vc);
+
+  /// Replays or polls have gone unanswered too often, and only a recovery can help.
+  bool is_stuck() const { return std::max(fruitless_replays_, unanswered_polls_) > link_.replay.limit; }
+  Time last_busy() const { return wire_free_; }
+  const ReplayBuffer& replay_buffer() const { return replay_; }
+  const CreditGate& credits() const { return credits_; }
+
+ private:
+  // What must go out before any packet, in this order.
+  static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8;
+
+  void demand(unsigned what, Time now);
+  void replay(Time now);
+  void poll(Time now);
+  void unblock(Time now);
+  void end_stall(Time now);
+
+  void send_urgent(Time now);
+  void send_sync(Time now);
+  bool admit_packet(Time now);
+  bool may_send(Vc vc, Time now);
+  void count_new(const Outgoing& outgoing, Time now);
+  void send_packet(Time now, bool resent);
+  Frame& send_header(FrameKind kind, int flits, Time now);
+
+  Time earliest_ = kNever;  // kNever while stopped
+  Time work_due_ = kNever;
+  Time poll_due_ = kNever;
+  Time timeout_;
+  Time wire_free_ = 0;
+  std::int64_t next_slot_ = 0;
+  SlotClock clock_;
+  unsigned urgent_ = 0;
+  unsigned blocked_vcs_ = 0;
+  bool stomp_last_ = false;
+  VcScheduler scheduler_;
+  int fruitless_replays_ = 0;
+  int unanswered_polls_ = 0;
+  std::uint64_t page_ = 0;
+  Count* stall_cause_ = nullptr;
+  ReplayBuffer replay_;
+  CreditGate credits_;
+  PortBuffers& buffers_;
+  Feedback& feedback_;
+  PortCounts& counts_;
+  std::vector<Frame>& wire_;
+
+  const LinkParameters& link_;
+  FecBlock block_;
+  LineFormat format_;
+  LineFormat next_format_;
+  bool marker_is_replay_ = false;
+  Time stalled_since_ = 0;
+  std::int64_t last_resent_block_ = -1;
+};
+
+}  // namespace nvlsim

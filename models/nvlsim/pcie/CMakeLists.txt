@@ -1,0 +1,1 @@
+nvlsim_layer(pcie SOURCES pcie_port.cpp USES core protocol phy link)

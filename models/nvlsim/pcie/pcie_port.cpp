@@ -1,0 +1,101 @@
+#include "nvlsim/pcie/pcie_port.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr int kDwordBytes = 4;
+/// An ACK and a credit update, sent at most this often.
+constexpr int kDllpPairBytes = 16;
+constexpr Time kUpdateInterval = 200 * kNanosecond;
+
+/// Twice what the credit loop holds.
+int buffer_flits(const PcieParameters& pcie, Time device_latency) {
+  const Time loop = 2 * (pcie.latency + kUpdateInterval) + device_latency;
+  return 4 * kMaxPacketFlits +
+         static_cast<int>(2 * static_cast<double>(loop) / (kFlitBytes * pcie_byte_time_ps(pcie)));
+}
+
+}  // namespace
+
+PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
+                   Sleeper& device)
+    : sc_module(name),
+      DevicePort(buffer_flits(pcie, device_latency)),
+      pcie_(pcie),
+      device_(device),
+      byte_clock_(0, pcie_byte_time_ps(pcie)),
+      credits_({buffer_flits(pcie, device_latency), buffer_flits(pcie, device_latency), BufferSharing::PerVc},
+               ~0U),
+      feedback_(kUpdateInterval, buffers.releases) {
+  input_.bind(*this);
+}
+
+void PciePort::advance(Time end) {
+  for (Time now = next_due(); now < end; now = next_due()) now == next_arrival() ? receive() : transmit(now);
+  output_.flush(wire_);
+}
+
+PortStatus PciePort::status(Time /*now*/) {
+  return {.state = "active",
+          .active_lanes = pcie_.lanes,
+          .lane_rate_gbps = static_cast<double>(1 << pcie_.generation),
+          .counts = counts_};
+}
+
+void PciePort::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
+  for (Frame& frame : batch) in_flight_.push(std::move(frame));
+  device_.expect(next_arrival());
+}
+
+Time PciePort::next_transmit() const {
+  return std::max(earliest_, std::min(feedback_.due(), buffers.first_ready(~blocked_vcs_)));
+}
+
+void PciePort::receive() {
+  Frame& frame = in_flight_.front();
+  if (frame.link.kind == FrameKind::Packet) {
+    ++counts_.packets_rx;
+    counts_.data_rx_bytes += frame.packet.data_flits * kFlitBytes;
+    counts_.raw_rx_bytes += wire_bytes(frame.packet);
+    buffers.arrivals.push({frame.time, frame.time, ArrivalKind::Accepted, std::move(frame.packet)});
+  } else {
+    for (const int place : {0, 1}) credits_.update(frame.link.pools[place], frame.link.freed[place]);
+    if (std::exchange(blocked_vcs_, 0) != 0) counts_.credit_stall_ps += frame.time - blocked_since_;
+    earliest_ = std::max(earliest_, frame.time);
+  }
+  in_flight_.pop();
+}
+
+void PciePort::transmit(Time now) {
+  if (feedback_.due() <= now) return feedback_.write(send(kDllpPairBytes, now).link, now);
+  unsigned eligible = 0;
+  for (Vc vc = 0; vc < kVcs; ++vc) {
+    if (buffers.first_ready(~blocked_vcs_ & 1U << vc) > now) continue;
+    if (blocked_vcs_ == 0) blocked_since_ = now;
+    (credits_.admits(buffers.output(vc).front().packet) ? eligible : blocked_vcs_) |= 1U << vc;
+  }
+  if (eligible == 0) return;
+  Packet packet = buffers.depart(scheduler_.pick(eligible), now);
+  credits_.take(packet);
+  ++counts_.packets_tx;
+  counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
+  counts_.raw_tx_bytes += wire_bytes(packet);
+  Frame& frame = send(wire_bytes(packet), now);
+  frame.link.kind = FrameKind::Packet;
+  frame.packet = std::move(packet);
+}
+
+Frame& PciePort::send(int bytes, Time now) {
+  next_byte_ = std::max(next_byte_, byte_clock_.first_slot_from(now)) + bytes;
+  earliest_ = byte_clock_.start_of(next_byte_);
+  return wire_.emplace_back(Frame{.time = earliest_ + pcie_.latency});
+}
+
+int PciePort::wire_bytes(const Packet& packet) const {
+  const int data_bytes =
+      packet.data_flits == 0 ? 0 : (packet.bytes + kDwordBytes - 1) / kDwordBytes * kDwordBytes;
+  const int tlps = std::max(1, (data_bytes + pcie_.max_payload_bytes - 1) / pcie_.max_payload_bytes);
+  return data_bytes + tlps * pcie_.tlp_overhead_bytes;
+}
+
+}  // namespace nvlsim
