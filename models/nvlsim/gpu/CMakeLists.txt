@@ -1,0 +1,3 @@
+nvlsim_layer(gpu
+  SOURCES endpoint.cpp outbox.cpp requester.cpp responder.cpp
+  USES core protocol topology link)

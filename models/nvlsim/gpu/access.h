@@ -1,0 +1,69 @@
+// What the layers above ask of an endpoint (a GPU or a CPU), and what it asks of them.
+#pragma once
+
+#include <cstdint>
+
+#include "nvlsim/core/parameters.h"
+#include "nvlsim/protocol/packet.h"
+#include "nvlsim/protocol/transport.h"
+
+namespace nvlsim {
+
+class AccessListener {
+ public:
+  virtual ~AccessListener() = default;
+  /// Writes to one target finish in the order in which they were submitted, and so do the other accesses.
+  virtual void on_access_done(std::uint64_t cookie, Time now) = 0;
+};
+
+/// Any number of bytes, which the packetizer cuts up. The pointers stay valid until the access is done.
+struct Access {
+  Opcode opcode;
+  DeviceId target;  // or a multicast group
+  std::uint64_t address;
+  std::int64_t bytes;
+  int packet_bytes;
+  /// What is written or added, and where a read, an atomic or a probe leaves what it got. Null for no real
+  /// data.
+  std::uint8_t* data = nullptr;
+  const std::uint8_t* byte_enables = nullptr;  // one for each byte; 0 leaves the byte alone
+  AccessListener* listener = nullptr;
+  std::uint64_t cookie = 0;
+};
+
+class Completer {
+ public:
+  virtual ~Completer() = default;
+  /// `data`, for a request that is answered with some, may be null if the run has no real data.
+  virtual void complete(const Packet& request, PayloadRef data, Time now) = 0;
+};
+
+/// Serves the requests that reach an endpoint. Only a read can come twice, after a link has failed.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  /// Must complete the request, at once or from a later task of the same endpoint.
+  virtual void serve(const Packet& request, Completer& completer, Time now) = 0;
+};
+
+/// The scoreboard's view of the endpoints. It may label packets, and the model never reads it.
+class DeliveryObserver {
+ public:
+  virtual ~DeliveryObserver() = default;
+  virtual void on_issue(Packet& request, Time offered) = 0;
+  virtual void on_answer(const Packet& response) = 0;
+  /// A request that is about to be served for the first time, or a response with data that was awaited.
+  virtual void on_delivery(DeviceId at, const Packet& packet, Time now) = 0;
+};
+
+struct EndpointConfig {
+  const GpuParameters& parameters;
+  const MulticastGroups& groups;
+  DeviceId id;
+  int endpoints;
+  /// Whether packets that were given no data get some, as the bit level needs.
+  bool invents_data;
+  DeliveryObserver& observer;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,49 @@
+// A GPU or a CPU as a SystemC module: its ports, the packetizer and the responder. Whatever is attached to it
+// runs within its core, and so at its time.
+#pragma once
+
+#include "nvlsim/gpu/requester.h"
+#include "nvlsim/gpu/responder.h"
+#include "nvlsim/link/device.h"
+
+namespace nvlsim {
+
+/// Makes traffic at times of its own, too often to post a task for each packet.
+class Pacer {
+ public:
+  virtual ~Pacer() = default;
+  virtual void tick(Time now) = 0;
+
+  Time due = kNever;
+};
+
+class Endpoint final : public TimedDevice {
+ public:
+  Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config,
+           Outbox::Unreachable unreachable);
+
+  void attach(DevicePort& port) override;
+  void use_routes(const Routes& routes, Time now) override;
+
+  const EndpointConfig& config() const { return config_; }
+  void map(std::uint64_t base, Memory& memory) { responder_.map(base, memory); }
+  void pace(Pacer& pacer) { pacer_ = &pacer; }
+
+  // These may be called only from within this endpoint's core: from a task, a pacer, a memory or a listener.
+  void submit(const Access& access, Time now) { requester_.submit(access, now); }
+  /// For posted writes, which nobody holds.
+  Outbox& outbox() { return outbox_; }
+
+ private:
+  Time run_core(Time end) override;
+  void receive(LocalPort link);
+
+  EndpointConfig config_;
+  Outbox outbox_;
+  Pacer* pacer_ = nullptr;
+  std::vector<Time> next_arrivals_;  // by port
+  Requester requester_;
+  Responder responder_;
+};
+
+}  // namespace nvlsim

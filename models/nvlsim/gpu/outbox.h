@@ -1,0 +1,71 @@
+// Sprays an endpoint's packets over its links, and makes senders queue for a link whose buffer is full.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "nvlsim/gpu/access.h"
+#include "nvlsim/link/port_buffers.h"
+#include "nvlsim/topology/routes.h"
+
+namespace nvlsim {
+
+class Sender {
+ public:
+  virtual ~Sender() = default;
+  /// There may be room now.
+  virtual void resume(Time now) = 0;
+};
+
+class Outbox {
+ public:
+  /// Told of a target that no route leads to.
+  using Unreachable = std::function<void(DeviceId target, Time now)>;
+
+  Outbox(const EndpointConfig& config, Unreachable unreachable);
+
+  void attach(PortBuffers& buffers) { links_.push_back({&buffers}); }
+  void use_routes(const Routes& routes, Time now);
+
+  /// The link that `request` may take now. If there is none, `sender` is resumed later, once.
+  std::optional<LocalPort> claim(const Packet& request, Sender& sender, Time now);
+  void send(Packet&& packet, LocalPort link, Time now) {
+    packet.tracer.leave_by(link);
+    links_[link].buffers->enqueue(std::move(packet), now + latency_);
+  }
+  /// A response never waits here, since the requests that cause it are bounded already.
+  void send_response(Packet&& response, Time now);
+
+  /// When to call resume_senders().
+  Time next_due() const;
+  void resume_senders(Time now);
+
+ private:
+  struct Link {
+    PortBuffers* buffers;
+    Ring<Sender*> waiting;
+    Time last_relief = 0;
+  };
+
+  const std::vector<LocalPort>& links_for(const Packet& packet, Time now);
+  const std::vector<LocalPort>& links_to_group(DeviceId group, Time now);
+  LocalPort choose(const Packet& packet, const std::vector<LocalPort>& candidates, std::uint32_t turn,
+                   Time now);
+
+  DeviceId id_;
+  SprayPolicy policy_;
+  Time latency_;
+  const Routes* routes_ = nullptr;
+  std::vector<Link> links_;
+  std::uint64_t contested_links_ = 0;
+  int link_being_shared_out_ = -1;
+  std::uint32_t requests_sent_ = 0;
+  std::uint32_t responses_sent_ = 0;
+  const MulticastGroups& groups_;
+  std::map<DeviceId, std::vector<LocalPort>> group_links_;
+  Unreachable unreachable_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,231 @@
+#include "nvlsim/nvswitch/crossbar.h"
+
+#include <cmath>
+
+#include "nvlsim/protocol/spray.h"
+
+namespace nvlsim {
+namespace {
+
+template <class Action>
+void for_each_vc(unsigned vcs, Action action) {
+  for (; vcs != 0; vcs &= vcs - 1) action(static_cast<Vc>(std::countr_zero(vcs)));
+}
+
+}  // namespace
+
+Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports)
+    : ports_(ports.begin(), ports.end()),
+      clock_(0, config.link_flit_ps / config.parameters.speedup),
+      latency_(config.parameters.latency),
+      arbitration_ticks_(
+          std::max<Tick>(1, std::llround(static_cast<double>(config.parameters.arbitration_interval) *
+                                         config.parameters.speedup / config.link_flit_ps))),
+      device_(config.device),
+      endpoints_(config.endpoints),
+      outputs_(ports),
+      inputs_(ports.size()),
+      vc_schedulers_(ports.size(), VcScheduler(vc_weights(config.parameters))),
+      queues_(static_cast<int>(ports.size()), config.parameters.queueing),
+      arbiter_(make_arbiter(config.parameters.arbiter,
+                            {static_cast<int>(ports.size()), config.parameters.iterations, config.random})),
+      sharp_(config, ports, outputs_) {
+  for (std::size_t port = 0; port < ports.size(); ++port)
+    inputs_[port].gang_position = config.gang_positions[port];
+  requests_.waiting_since = [this](int input, int output) {
+    Time oldest = kNever;
+    for_each_vc(open_vcs(input, output),
+                [&](Vc vc) { oldest = std::min(oldest, queues_[queues_.head(input, vc, output)].entered); });
+    return oldest;
+  };
+}
+
+void Crossbar::use_routes(const Routes& routes) {
+  routes_ = &routes;
+  sharp_.use_routes(routes);
+}
+
+Time Crossbar::run(Time start, Time end) {
+  first_unrun_ = std::max(first_unrun_, clock_.first_slot_from(start));
+  for (int input = 0; input < std::ssize(ports_); ++input) {
+    if (inputs_[input].next_arrival == kNoTick) schedule_arrival(input, first_unrun_);
+  }
+  for (Tick tick = next_tick(first_unrun_); tick != kNoTick; tick = next_tick(first_unrun_)) {
+    now_ = clock_.start_of(tick);
+    if (now_ >= end) return now_;
+    run_tick(tick);
+    first_unrun_ = tick + 1;
+  }
+  return kNever;
+}
+
+Count Crossbar::arbitration_stall_ps(int input) const {
+  return clock_.start_of(inputs_[input].stalled_ticks);
+}
+
+void Crossbar::run_tick(Tick tick) {
+  const TickWheel::Marks marks = wheel_.take(tick);
+  for (const int input : marks.arrivals) take_arrivals(input, tick);
+  for (const int input : marks.finished_inputs) finish_transfer(input, tick);
+  outputs_.reopen(now_);
+  // The two take turns to have first call on room at the outputs.
+  if (tick % 2 == 0) sharp_.copy(now_);
+  arbitrate(tick);
+  if (tick % 2 != 0) sharp_.copy(now_);
+}
+
+void Crossbar::arbitrate(Tick now) {
+  contended_ = collect_requests();
+  if (!contended_ || (arbitration_ticks_ > 1 && now % arbitration_ticks_ != 0)) return;
+  matches_.clear();
+  arbiter_->match(requests_, matches_);
+  for (const Match match : matches_) start_transfer(match, now);
+  contended_ = !(requests_.outputs - busy_outputs_).empty();
+}
+
+Tick Crossbar::next_tick(Tick from) const {
+  if (contended_ && arbitration_ticks_ == 1) return from;
+  Tick next = wheel_.first_from(from);
+  if (contended_)
+    next = std::min(next, (from + arbitration_ticks_ - 1) / arbitration_ticks_ * arbitration_ticks_);
+  const Time relief = outputs_.next_relief();
+  return relief == kNever ? next : std::min(next, std::max(from, clock_.first_slot_from(relief)));
+}
+
+void Crossbar::schedule_arrival(int input, Tick now) {
+  const Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  Tick& due = inputs_[input].next_arrival = kNoTick;
+  if (arrivals.empty()) return;
+  const Arrival& arrival = arrivals.front();
+  due = clock_.first_slot_from(arrival.time);
+  if (arrival.kind == ArrivalKind::Head && is_collective(arrival.packet.opcode)) [[unlikely]] {
+    // A copy or a sum cannot be taken back, so these wait for their verdict.
+    due = clock_.first_slot_from(arrival.verdict_time);
+  } else if (arrival.kind == ArrivalKind::Head) {
+    // The tail must not leave before the verdict is in, even if the input link is the slower one.
+    due = std::max(due, clock_.first_slot_from(arrival.verdict_time) - arrival.packet.buffer_flits() + 1);
+  }
+  if (due >= now) wheel_.mark(std::min(due, now + TickWheel::kTicks - 1)).arrivals.add(input);
+}
+
+void Crossbar::take_arrivals(int input, Tick now) {
+  Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  if (inputs_[input].next_arrival > now) [[unlikely]]
+    return schedule_arrival(input, now);
+  while (inputs_[input].next_arrival <= now) {
+    Arrival& arrival = arrivals.front();
+    if (arrival.kind > ArrivalKind::Head) [[unlikely]] {
+      abort_newest(input, arrival, now);
+    } else if (is_collective(arrival.packet.opcode)) [[unlikely]] {
+      pass_to_sharp(input);
+    } else {
+      enqueue(input, arrival, now);
+    }
+    arrivals.pop();
+    schedule_arrival(input, now + 1);
+  }
+}
+
+void Crossbar::enqueue(int input, Arrival& arrival, Tick now) {
+  Input& in = inputs_[input];
+  Packet& packet = arrival.packet;
+  const Vc input_vc = packet.vc;
+  const Route* route = index(packet.target) < endpoints_ ? &routes_->from(device_, packet.target) : nullptr;
+  in.newest_is_crossing = false;
+  if (route == nullptr || route->ports.empty()) [[unlikely]] {
+    // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
+    in.newest = queues_.push(input, {std::move(packet), kNever, {}, static_cast<LocalPort>(input), input_vc});
+  } else {
+    const LocalPort output = route->ports[switch_spray(packet, in.gang_position, route->ports.size())];
+    packet.vc = apply(route->vc_rule, input_vc);
+    in.newest = queues_.push(input, {std::move(packet), arrival.time, {}, output, input_vc});
+  }
+  if (in.stalled_since == kNoTick) in.stalled_since = now;
+}
+
+void Crossbar::pass_to_sharp(int input) {
+  Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  if (arrivals.size() == 1 || arrivals[1].kind <= ArrivalKind::Head) {
+    return sharp_.accept(input, std::move(arrivals.front().packet), now_);
+  }
+  arrivals.pop();
+  const Arrival& verdict = arrivals.front();
+  if (verdict.kind == ArrivalKind::Stomped)
+    return_credits(input, verdict.packet.vc, verdict.packet.data_flits);
+}
+
+void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
+  Input& in = inputs_[input];
+  const bool comes_again = arrival.kind == ArrivalKind::Rejected;
+  if (in.newest_is_crossing) {
+    if (in.output_vc < kVcs) ports_[in.output]->stomp(in.output_vc);
+    in.returns_credits = !comes_again;
+    return;
+  }
+  queues_.remove(input, in.newest);
+  if (!comes_again) return_credits(input, arrival.packet.vc, arrival.packet.data_flits);
+  if (!queues_.holds_packets(input) && !busy_inputs_.has(input)) {
+    in.stalled_ticks += now - std::exchange(in.stalled_since, kNoTick);
+  }
+}
+
+void Crossbar::finish_transfer(int input, Tick now) {
+  Input& in = inputs_[input];
+  busy_inputs_.remove(input);
+  busy_outputs_.remove(in.output);
+  if (in.returns_credits) return_credits(input, in.credits.vc, in.credits.flits);
+  in.stalled_since = queues_.holds_packets(input) ? now : kNoTick;
+}
+
+bool Crossbar::collect_requests() {
+  PortMask outputs;
+  for_each_vc(queues_.vcs(), [&](Vc vc) {
+    for (const int output : queues_.requested_outputs(vc) - busy_outputs_ - outputs_.full(vc)) {
+      const PortMask inputs = queues_.requests(vc, output) - busy_inputs_;
+      if (inputs.empty()) continue;
+      requests_.inputs[output] = outputs.has(output) ? requests_.inputs[output] | inputs : inputs;
+      outputs.add(output);
+    }
+  });
+  requests_.outputs = outputs;
+  return !outputs.empty();
+}
+
+unsigned Crossbar::open_vcs(int input, int output) const {
+  unsigned open = 0;
+  for_each_vc(queues_.vcs(), [&](Vc vc) {
+    if (queues_.requests(vc, output).has(input) && !outputs_.full(vc).has(output)) open |= 1U << vc;
+  });
+  return open;
+}
+
+void Crossbar::start_transfer(Match match, Tick now) {
+  const auto [input, output] = match;
+  const Vc vc = vc_schedulers_[output].pick(open_vcs(input, output));
+  const InputQueues::Handle handle = queues_.head(input, vc, output);
+  queues_.remove(input, handle);
+  InputQueues::Waiting& granted = queues_[handle];
+
+  Input& in = inputs_[input];
+  in.newest_is_crossing = handle == in.newest;
+  in.returns_credits = true;
+  in.output = granted.output;
+  in.output_vc = vc;
+  in.credits = {.vc = granted.input_vc, .flits = granted.packet.data_flits};
+  in.stalled_ticks += now - in.stalled_since;
+  busy_inputs_.add(input);
+  busy_outputs_.add(output);
+  wheel_.mark(now + granted.packet.buffer_flits()).finished_inputs.add(input);
+  if (granted.entered == kNever) [[unlikely]] {
+    in.output_vc = kVcs;
+    return;
+  }
+
+  outputs_.enqueue(output, std::move(granted.packet), now_, now_ + latency_, granted.entered);
+}
+
+void Crossbar::return_credits(int input, Vc vc, std::uint8_t data_flits) {
+  ports_[input]->buffers.releases.push({now_ + latency_, vc, data_flits});
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,90 @@
+// A switch's core, without the kernel: input queues, arbitration and cut-through.
+//
+// Time goes in ticks of one flit. A grant joins an input to an output for a whole packet, and may come before
+// the packet's CRC has been checked; if that fails, the output port stomps the packet. An output is granted
+// only while its buffer has room, which is how a stalled link pushes back.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "nvlsim/link/device_port.h"
+#include "nvlsim/link/vc_scheduler.h"
+#include "nvlsim/nvswitch/arbiter.h"
+#include "nvlsim/nvswitch/input_queues.h"
+#include "nvlsim/nvswitch/sharp_unit.h"
+#include "nvlsim/nvswitch/tick_wheel.h"
+#include "nvlsim/topology/routes.h"
+
+namespace nvlsim {
+
+class Crossbar {
+ public:
+  Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports);
+
+  void use_routes(const Routes& routes);
+
+  /// Runs the ticks from `start` to `end`, up to which the ports have run, and returns when there is more to
+  /// do.
+  Time run(Time start, Time end);
+
+  Count arbitration_stall_ps(int input) const;
+
+ private:
+  struct Input {
+    Tick next_arrival = kNoTick;  // of the first in the port's queue, once that has been looked at
+    /// The last packet to arrive, whose verdict may still be open.
+    InputQueues::Handle newest = InputQueues::kNone;
+    bool newest_is_crossing = false;
+    // The packet that is crossing:
+    bool returns_credits = false;
+    LocalPort output = 0;
+    Vc output_vc = 0;
+    Freed credits{};
+    int gang_position = 0;
+    Tick stalled_since = kNoTick;  // while free, with packets waiting
+    Tick stalled_ticks = 0;
+  };
+
+  void run_tick(Tick tick);
+  Tick next_tick(Tick from) const;
+
+  void schedule_arrival(int input, Tick now);
+  void take_arrivals(int input, Tick now);
+  void enqueue(int input, Arrival& arrival, Tick now);
+  void pass_to_sharp(int input);
+  void abort_newest(int input, const Arrival& arrival, Tick now);
+  void finish_transfer(int input, Tick now);
+
+  void arbitrate(Tick now);
+  bool collect_requests();
+  unsigned open_vcs(int input, int output) const;
+  void start_transfer(Match match, Tick now);
+  void return_credits(int input, Vc vc, std::uint8_t data_flits);
+
+  std::vector<DevicePort*> ports_;
+  SlotClock clock_;
+  Time latency_;
+  Tick arbitration_ticks_;
+  DeviceId device_;
+  std::size_t endpoints_;
+  const Routes* routes_ = nullptr;
+
+  Tick first_unrun_ = 0;
+  Time now_ = 0;
+  bool contended_ = false;  // requests are left over that the next arbitration could grant
+  PortMask busy_inputs_;
+  PortMask busy_outputs_;
+  OutputBuffers outputs_;
+  std::vector<Input> inputs_;
+  std::vector<VcScheduler> vc_schedulers_;
+  InputQueues queues_;
+  std::unique_ptr<Arbiter> arbiter_;
+  std::vector<Match> matches_;
+  Requests requests_;
+  TickWheel wheel_;
+  SharpUnit sharp_;
+};
+
+}  // namespace nvlsim

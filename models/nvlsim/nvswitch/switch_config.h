@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/core/parameters.h"
+#include "nvlsim/core/random.h"
+#include "nvlsim/protocol/transport.h"
+
+namespace nvlsim {
+
+struct SwitchConfig {
+  SwitchParameters parameters;
+  const MulticastGroups& groups;
+  double link_flit_ps;
+  DeviceId device;
+  int endpoints;
+  // For each port:
+  std::vector<int> gang_positions;  // among this switch's ports to the same neighbour
+  std::vector<bool> is_trunk;
+  Random random;
+};
+
+}  // namespace nvlsim
