@@ -2,9 +2,19 @@
 
 # No SystemC:
 add_subdirectory(nvlsim/core)
+add_subdirectory(nvlsim/protocol)
 add_subdirectory(nvlsim/topology)
 add_subdirectory(nvlsim/trace)
+add_subdirectory(nvlsim/faults)
 add_subdirectory(nvlsim/scenario)
+add_subdirectory(nvlsim/result)
 
 # SystemC:
+add_subdirectory(nvlsim/phy)
+add_subdirectory(nvlsim/link)
+add_subdirectory(nvlsim/pcie)
+add_subdirectory(nvlsim/nvswitch)
+add_subdirectory(nvlsim/gpu)
+add_subdirectory(nvlsim/traffic)
+add_subdirectory(nvlsim/fabric)
 add_subdirectory(nvlsim/cli)

@@ -1,10 +1,15 @@
 nvlsim_layer(cli
   SOURCES
+    bench_command.cpp
     command.cpp
+    params_command.cpp
+    run_command.cpp
+    simulation_options.cpp
     systems_command.cpp
     topo_command.cpp
     trace_command.cpp
-  USES core scenario trace
+    traffic_command.cpp
+  USES core scenario trace result fabric
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

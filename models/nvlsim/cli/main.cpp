@@ -4,6 +4,10 @@ namespace nvlsim {
 namespace {
 
 void add_commands(Command program) {
+  add_run_command(program);
+  add_bench_command(program);
+  add_traffic_command(program);
+  add_params_command(program);
   add_systems_command(program);
   add_topo_command(program);
   add_trace_command(program);

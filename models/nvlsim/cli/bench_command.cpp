@@ -1,0 +1,128 @@
+#include <memory>
+#include <numeric>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr std::int64_t kLargestBenchBytes = std::int64_t{1} << 40;
+constexpr int kFloatBytes = 4;
+
+struct BenchOptions {
+  SimulationOptions simulation;
+  std::string collective;
+  std::string smallest;
+  std::string largest;
+  std::string factor = "2";
+  std::string gpus;
+  std::string root = "0";
+};
+
+CollectiveKind read_kind(const std::string& name) {
+  std::vector<std::string> names = collective_names();
+  names.resize(index(CollectiveKind::Send));
+  return static_cast<CollectiveKind>(choose("collective", name, names));
+}
+
+std::vector<std::int64_t> read_sizes(const BenchOptions& options) {
+  // Either bound alone means that one size, and neither means nccl-tests' default.
+  const std::string& only = options.smallest.empty() ? options.largest : options.smallest;
+  const auto read = [&](const char* name, const std::string& text) {
+    return read_option(name,
+                       !text.empty()   ? text
+                       : !only.empty() ? only
+                                       : "32M",
+                       parse_size, 1, kLargestBenchBytes);
+  };
+  const std::int64_t smallest = read("-b", options.smallest);
+  const std::int64_t largest = read("-e", options.largest);
+  if (largest < smallest)
+    throw InputError("-e is {}; expected at least -b, {}", exact_size(largest), exact_size(smallest));
+  const std::int64_t factor = read_option("-f", options.factor, parse_integer, 2, 1 << 20);
+  std::vector<std::int64_t> sizes;
+  for (std::int64_t size = smallest; size <= largest; size *= factor) sizes.push_back(size);
+  return sizes;
+}
+
+std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root) {
+  using enum CollectiveKind;
+  std::string text = fmt::format("# nvlsim: {} on {}, {} level, seed {}\n", collective_names()[index(kind)],
+                                 printable(result.system), result.fidelity, result.seed);
+  for (const std::string& note : result.notes) text += fmt::format("# Note: {}\n", printable(note));
+  text +=
+      "#\n"
+      "#                                                              out-of-place                       "
+      "in-place\n"
+      "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   "
+      "algbw   busbw  #wrong\n"
+      "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  "
+      "(GB/s)  (GB/s)\n";
+  double bus_sum = 0;
+  for (const CollectiveRecord& row : result.collectives) {
+    const std::string figures =
+        fmt::format("  {:7.2f}  {:6.2f}  {:6.2f}  {:>6}", in_units(row.duration, kMicrosecond),
+                    row.algorithm_gbytes_per_s(), row.bus_gbytes_per_s(),
+                    row.wrong_bytes ? std::to_string(*row.wrong_bytes) : "N/A");
+    const bool counts_shares = kind == AllGather || kind == ReduceScatter || kind == AllToAll;
+    const bool adds = kind == AllReduce || kind == ReduceScatter || kind == Reduce;
+    text +=
+        fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", row.size_bytes,
+                    row.size_bytes / kFloatBytes / (counts_shares ? row.gpus : 1), "float",
+                    adds ? "sum" : "none", kind == Broadcast || kind == Reduce ? root : -1, figures, figures);
+    bus_sum += row.bus_gbytes_per_s() / static_cast<double>(result.collectives.size());
+  }
+  text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.6g}\n#\n",
+                      result.integrity.corrupted, result.integrity.corrupted == 0 ? "OK" : "FAILED", bus_sum);
+  if (result.succeeded() && result.events.empty()) return text;
+  // As comments, so that parsers of the table are not disturbed.
+  const std::string summary = summarize(result);
+  for (const std::string_view line : split(trim(summary), '\n'))
+    text += fmt::format("#{}{}\n", line.empty() ? "" : " ", line);
+  return text;
+}
+
+ExitStatus run(const BenchOptions& options) {
+  const CollectiveKind kind = read_kind(options.collective);
+  Scenario scenario = options.simulation.scenario();
+  const int available = scenario.system.topology.gpu_count();
+  const auto gpus = static_cast<int>(
+      options.gpus.empty() ? available : read_option("-g", options.gpus, parse_integer, 2, available));
+  const auto root = static_cast<int>(read_option("-r", options.root, parse_integer, 0, gpus - 1));
+
+  Workload workload{.groups = {std::vector<int>(gpus)}};
+  std::iota(workload.groups[0].begin(), workload.groups[0].end(), 0);
+  std::vector<Step> steps;
+  for (const std::int64_t bytes : read_sizes(options)) {
+    const auto n = static_cast<std::uint32_t>(steps.size());
+    workload.collectives.push_back({.kind = kind, .bytes = bytes, .group = 0, .root = root});
+    steps.push_back({.collective = n, .after = n == 0 ? std::vector<std::uint32_t>{} : std::vector{n - 1}});
+  }
+  workload.ranks.assign(gpus, steps);
+  scenario.work = CollectiveWork{std::move(workload), options.simulation.algorithm(), /*lockstep=*/true};
+  return options.simulation.run(scenario,
+                                [&](const Result& result) { return nccl_tests_table(result, kind, root); });
+}
+
+}  // namespace
+
+void add_bench_command(Command program) {
+  auto options = std::make_shared<BenchOptions>();
+  Command command =
+      program.subcommand("bench", "Time one collective over a range of sizes, as nccl-tests does");
+  command.argument("COLLECTIVE", options->collective,
+                   "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or sendrecv");
+  command.option("-b,--minbytes", "SIZE", options->smallest, "The first size: the whole buffer");
+  command.option("-e,--maxbytes", "SIZE", options->largest, "The last size");
+  command.option("-f,--stepfactor", "N", options->factor, "From one size to the next");
+  command.option("-g,--ngpus", "N", options->gpus, "GPUs that take part; all by default");
+  command.option("-r,--root", "RANK", options->root, "Of a broadcast or a reduce");
+  options->simulation.declare(command);
+  options->simulation.declare_collective_options(command);
+  command.action([options] { return run(*options); });
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,102 @@
+#include "nvlsim/cli/simulation_options.h"
+
+#include <set>
+
+#include "nvlsim/cli/progress_bar.h"
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/fabric/simulate.h"
+#include "nvlsim/topology/place.h"
+
+namespace nvlsim {
+namespace {
+
+Result simulate_with_progress(const Scenario& scenario) {
+  ProgressBar bar;
+  return simulate(scenario, [&](double share) { bar.show(share); });
+}
+
+}  // namespace
+
+void SystemOptions::declare(Command& command) {
+  command.option("--system", "NAME|FILE", system,
+                 "A preset, a TOML file or pasted `nvidia-smi topo -m` output");
+  command.repeated_option("--set", "KEY=VALUE", settings, "Override a parameter; `nvlsim params` lists them");
+}
+
+void SimulationOptions::declare(Command& command) {
+  system_.declare(command);
+  command.option("--faults", "FILE", faults_, "A fault schedule");
+  command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
+  command.option("--fidelity", "auto|bit|packet", fidelity_, "The level of detail");
+  command.option("--seed", "N", seed_, "Seeds every random stream");
+  command.flag("--json", json_, "Print the result as JSON, and nothing else");
+  command.option("--out", "FILE", out_, "Save the result");
+  command.option("--vcd", "FILE", vcd_, "Write waveforms of the watched ports");
+  command.flag("--log-packets", log_packets_,
+               "Print every frame at the watched ports; to standard error with --json");
+  command.repeated_option("--watch", "PLACE", watched_,
+                          "A port for --vcd and --log-packets; gpu0's first link if none is given");
+}
+
+void SimulationOptions::declare_collective_options(Command& command) {
+  command.option("--algorithm", "auto|ring|tree|nvls", algorithm_, "Collectives that lack it go by ring");
+  command.option("--protocol", "auto|simple", protocol_, "NCCL's protocol");
+}
+
+Scenario SimulationOptions::scenario() const {
+  Scenario scenario{.system = load_resolved_system(system_.system, system_.settings)};
+  const Topology& topology = scenario.system.topology;
+  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
+  if (baseline_ && faults_.empty()) throw InputError("--baseline needs --faults, whose cost it measures");
+  std::vector<std::string> levels = fidelity_names();
+  levels.emplace_back("auto");
+  const std::size_t level = choose("--fidelity", fidelity_, levels);
+  if (level < fidelity_names().size()) scenario.fidelity = static_cast<Fidelity>(level);
+  scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
+  scenario.probes = probes(topology);
+  for (const std::string& path : {out_, vcd_}) {
+    if (!path.empty()) require_writable(path);
+  }
+  return scenario;
+}
+
+Algorithm SimulationOptions::algorithm() const {
+  choose("--protocol", protocol_, {"auto", "simple"});
+  return static_cast<Algorithm>(choose("--algorithm", algorithm_, algorithm_names()));
+}
+
+Probes SimulationOptions::probes(const Topology& topology) const {
+  if (vcd_.empty() && !log_packets_) {
+    if (!watched_.empty()) throw InputError("--watch needs --vcd or --log-packets");
+    return {};
+  }
+  std::set<PortId> ports;
+  for (const std::string& name : watched_) {
+    const Place place = with_context("--watch", [&] { return find_place(topology, name); });
+    ports.insert(place.ports.begin(), place.ports.end());
+  }
+  if (ports.empty()) ports.insert(find_place(topology, "gpu0").ports.front());
+  std::FILE* log = json_ ? stderr : stdout;
+  return {{ports.begin(), ports.end()}, vcd_, log_packets_ ? log : nullptr};
+}
+
+ExitStatus SimulationOptions::run(const Scenario& scenario,
+                                  const std::function<std::string(const Result&)>& present) const {
+  Result result = simulate_with_progress(scenario);
+  if (baseline_ && !result.failure) {
+    Scenario healthy = scenario;
+    healthy.faults.clear();
+    healthy.probes = {};
+    const Time healthy_time = simulate_with_progress(healthy).sim_time;
+    result.slowdown = {healthy_time, in_units(result.sim_time, healthy_time)};
+  }
+  const std::string json = json_ || !out_.empty() ? to_json(result) : "";
+  // Saved first, so that a closed pipe cannot cost the result.
+  if (!out_.empty()) write_file(out_, json);
+  const std::string text = json_ ? json : present(result);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  return result.succeeded() ? ExitStatus::Done : ExitStatus::JobFailed;
+}
+
+}  // namespace nvlsim

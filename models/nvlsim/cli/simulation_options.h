@@ -1,0 +1,62 @@
+// What the commands that simulate have in common: their options, and how they run, print and save.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "nvlsim/cli/command.h"
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/result/result.h"
+#include "nvlsim/scenario/scenario.h"
+
+namespace nvlsim {
+
+struct SystemOptions {
+  std::string system = "hgx-h100";
+  std::vector<std::string> settings;
+
+  void declare(Command& command);
+};
+
+class SimulationOptions {
+ public:
+  void declare(Command& command);
+  void declare_collective_options(Command& command);
+
+  /// All but the work.
+  Scenario scenario() const;
+  Algorithm algorithm() const;
+
+  /// Simulates, prints the result as `present` words it or as JSON, and saves it.
+  ExitStatus run(const Scenario& scenario,
+                 const std::function<std::string(const Result&)>& present = summarize) const;
+
+ private:
+  Probes probes(const Topology& topology) const;
+
+  SystemOptions system_;
+  std::string faults_;
+  std::string fidelity_ = "auto";
+  std::string algorithm_ = "auto";
+  std::string protocol_ = "auto";
+  std::string seed_ = "1";
+  std::string out_;
+  std::string vcd_;
+  std::vector<std::string> watched_;
+  bool log_packets_ = false;
+  bool baseline_ = false;
+  bool json_ = false;
+};
+
+/// An option's value, read by `parse` and held to a range. Errors name the option.
+template <class Value>
+Value read_option(std::string_view name, const std::string& text, Value (*parse)(std::string_view),
+                  std::type_identity_t<Value> least, std::type_identity_t<Value> most) {
+  const Value value = with_context(name, [&] { return parse(text); });
+  if (value < least || value > most)
+    throw InputError("{} is {}; expected {} to {}", name, value, least, most);
+  return value;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,57 @@
+#include <memory>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/protocol/packet.h"
+
+namespace nvlsim {
+namespace {
+
+struct TrafficOptions {
+  SimulationOptions simulation;
+  std::string pattern;
+  std::string load = "0.5";
+  std::string payload = "256";
+  std::string duration = "150us";
+  std::string reads = "0";
+  std::string hot_share = "0.25";
+};
+
+ExitStatus run(const TrafficOptions& options) {
+  const SyntheticTraffic traffic{
+      .pattern = static_cast<Pattern>(choose("pattern", options.pattern, pattern_names())),
+      .load = read_option("--load", options.load, parse_number, 0, 1),
+      .payload_bytes =
+          static_cast<int>(read_option("--payload", options.payload, parse_size, 1, kMaxPayloadBytes)),
+      .duration = with_context("--duration", [&] { return parse_time(options.duration); }),
+      .read_share = read_option("--reads", options.reads, parse_number, 0, 1),
+      .hot_share = read_option("--hot-share", options.hot_share, parse_number, 0, 1)};
+  if (traffic.duration == 0) throw InputError("--duration is 0; expected a time such as 150us");
+  if (traffic.payload_bytes > kMaxMaskedBytes && traffic.payload_bytes % kFlitBytes != 0) {
+    throw InputError(
+        "--payload is {}; above {} bytes a packet has no byte enables, so expected a multiple of {}",
+        traffic.payload_bytes, kMaxMaskedBytes, kFlitBytes);
+  }
+  Scenario scenario = options.simulation.scenario();
+  scenario.work = traffic;
+  return options.simulation.run(scenario);
+}
+
+}  // namespace
+
+void add_traffic_command(Command program) {
+  auto options = std::make_shared<TrafficOptions>();
+  Command command = program.subcommand("traffic", "Offer synthetic traffic");
+  command.argument("PATTERN", options->pattern,
+                   "uniform, permutation, hotspot, incast (all to gpu0), stream (gpu0 to gpu1) or idle");
+  command.option("--load", "SHARE", options->load, "Of each link's flit rate, headers included");
+  command.option("--payload", "BYTES", options->payload, "In each packet");
+  command.option("--duration", "TIME", options->duration, "How long traffic is offered");
+  command.option("--reads", "SHARE", options->reads, "Of the requests; the rest are posted writes");
+  command.option("--hot-share", "SHARE", options->hot_share, "Of a hotspot's packets that go to gpu0");
+  options->simulation.declare(command);
+  command.action([options] { return run(*options); });
+}
+
+}  // namespace nvlsim

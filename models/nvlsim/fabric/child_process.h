@@ -1,0 +1,13 @@
+// The SystemC kernel elaborates once in a process, so every simulation gets a process of its own.
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace nvlsim {
+
+/// Runs `work` in a forked child and returns its text. An InputError is thrown again here; any other
+/// exception, or a crash, becomes a std::runtime_error. The child dies with its parent.
+std::string run_in_child(const std::function<std::string()>& work);
+
+}  // namespace nvlsim

@@ -1,0 +1,161 @@
+#include "nvlsim/fabric/fabric.h"
+
+#include "nvlsim/pcie/pcie_port.h"
+#include "nvlsim/result/port_counters.h"
+#include "nvlsim/scenario/auto_parameters.h"
+#include "nvlsim/traffic/planner.h"
+
+namespace nvlsim {
+namespace {
+
+/// SystemC keeps the dot for its hierarchy.
+std::string module_name(std::string name) {
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
+}  // namespace
+
+Fabric::Fabric(const Scenario& scenario)
+    : scenario_(scenario),
+      topology_(scenario.system.topology),
+      parameters_(scenario.parameters()),
+      groups_(multicast_groups(scenario)),
+      timebase_{.window = parameters_.window},
+      scoreboard_(topology_.endpoint_count(), groups_),
+      manager_("fabric_manager", timebase_, scenario),
+      ports_(topology_.ports.size()) {
+  for (std::size_t id = 0; id < topology_.devices.size(); ++id) add_device(static_cast<DeviceId>(id));
+  for (std::size_t id = 0; id < topology_.ports.size(); ++id) {
+    const auto near = static_cast<PortId>(id);
+    const Port& port = topology_[near];
+    if (near < port.peer)
+      port.kind == LinkKind::Pcie ? add_pcie_link(near, port.peer) : add_link(near, port.peer);
+    devices_[index(port.device)]->attach(*ports_[id]);
+  }
+  for (const auto& device : devices_) manager_.manage(*device);
+  manager_.on_start([this](Time start) {
+    for (const auto& lanes : lanes_) lanes->set_workload_start(start);
+  });
+}
+
+void Fabric::read_ports(Time now, Result& result) {
+  for (std::size_t id = 0; id < ports_.size(); ++id) {
+    const Port& port = topology_.ports[id];
+    PortStatus status = ports_[id]->status(now);
+    if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get())) {
+      status.counts.arbitration_stall_ps = nvswitch->crossbar().arbitration_stall_ps(port.local);
+    }
+    const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
+                            .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch};
+    (is_nvlink(port.kind) ? result.ports : result.host_ports)
+        .push_back({port.name, topology_[port.peer].name, status.state, status.active_lanes,
+                    status.lane_rate_gbps, software_view(status.counts, traits),
+                    truth_view(status.counts, traits)});
+  }
+}
+
+void Fabric::add_device(DeviceId id) {
+  const Device& device = topology_[id];
+  if (!is_endpoint(device.kind)) {
+    devices_.push_back(std::make_unique<NvSwitch>(device.name.c_str(), timebase_, switch_config(id)));
+    return;
+  }
+  const EndpointConfig config{.parameters = parameters_.gpu,
+                              .groups = groups_,
+                              .id = id,
+                              .endpoints = topology_.endpoint_count(),
+                              .invents_data = scenario_.fidelity == Fidelity::Bit,
+                              .observer = scoreboard_};
+  auto endpoint = std::make_unique<Endpoint>(
+      device.name.c_str(), timebase_, config,
+      [this, id](DeviceId target, Time now) { manager_.report_unreachable(id, target, now); });
+  endpoints_.push_back(endpoint.get());
+  devices_.push_back(std::move(endpoint));
+}
+
+SwitchConfig Fabric::switch_config(DeviceId id) const {
+  const Device& device = topology_[id];
+  SwitchConfig config{.parameters = parameters_.nvswitch,
+                      .groups = groups_,
+                      .link_flit_ps = flit_time_ps(parameters_.link, full_format(parameters_.link)),
+                      .device = id,
+                      .endpoints = topology_.endpoint_count(),
+                      .random = Random(scenario_.seed, device.name + ".arbiter")};
+  if (device.kind == DeviceKind::PcieSwitch) {
+    config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link_parameters());
+    config.parameters.arbitration_interval = 0;
+  }
+  std::map<DeviceId, int> gang_sizes;
+  for (const PortId port : device.ports) {
+    config.gang_positions.push_back(gang_sizes[topology_.across(port)]++);
+    config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
+  }
+  return config;
+}
+
+void Fabric::add_link(PortId near, PortId far) {
+  Lanes& towards_near = add_lanes_into(near);
+  Lanes& towards_far = add_lanes_into(far);
+  add_port(near, towards_near).drive(towards_far);
+  add_port(far, towards_far).drive(towards_near);
+}
+
+void Fabric::add_pcie_link(PortId near, PortId far) {
+  const bool to_host = topology_[topology_[near].device].kind == DeviceKind::Cpu;
+  const auto make_port = [&](PortId id) {
+    return std::make_unique<PciePort>(module_name(topology_[id].name).c_str(),
+                                      to_host ? host_link_parameters() : parameters_.pcie,
+                                      std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
+                                      *devices_[index(topology_[id].device)]);
+  };
+  auto near_port = make_port(near);
+  auto far_port = make_port(far);
+  near_port->drive(*far_port);
+  far_port->drive(*near_port);
+  ports_[index(near)] = std::move(near_port);
+  ports_[index(far)] = std::move(far_port);
+}
+
+/// The PCIe switch stands for the root complex, whose way to memory is as wide as all the GPUs' links
+/// together.
+PcieParameters Fabric::host_link_parameters() const {
+  PcieParameters wide = parameters_.pcie;
+  wide.lanes *= topology_.gpu_count();
+  return wide;
+}
+
+Lanes& Fabric::add_lanes_into(PortId receiver) {
+  const Port& port = topology_[receiver];
+  LineCoding& coding = coding_of(port.kind);
+  const auto carries =
+      scenario_.fidelity == Fidelity::Bit ? Channel::Carries::Bits : Channel::Carries::Descriptors;
+  const std::string name = port.name + ".rx";
+  auto channel = std::make_unique<Channel>(
+      coding, carries, channel_faults(scenario_.faults, receiver, coding.link.ber), scenario_.seed, name);
+  return *lanes_.emplace_back(
+      std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), *devices_[index(port.device)]));
+}
+
+LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
+  const Port& port = topology_[id];
+  const bool on_switch = !is_endpoint(topology_[port.device].kind);
+  const LinkConfig config{.link = coding_of(port.kind).link,
+                          .cuts_through = on_switch,
+                          .weights = on_switch ? vc_weights(parameters_.nvswitch) : VcWeights{},
+                          .output_buffer_flits = on_switch ? parameters_.nvswitch.output_buffer_flits
+                                                           : parameters_.gpu.output_buffer_flits};
+  auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
+  LinkPort& added = *link_port;
+  manager_.watch(id, added.end());
+  ports_[index(id)] = std::move(link_port);
+  return added;
+}
+
+LineCoding& Fabric::coding_of(LinkKind kind) {
+  const auto known = codings_.find(kind);
+  return known != codings_.end() ? known->second
+                                 : codings_.emplace(kind, link_parameters(parameters_, kind)).first->second;
+}
+
+}  // namespace nvlsim

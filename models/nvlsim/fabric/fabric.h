@@ -1,0 +1,54 @@
+// A system as SystemC modules: every device, port and lane, wired up and ready to train.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "nvlsim/fabric/fabric_manager.h"
+#include "nvlsim/gpu/endpoint.h"
+#include "nvlsim/link/link_port.h"
+#include "nvlsim/nvswitch/nvswitch.h"
+#include "nvlsim/traffic/scoreboard.h"
+
+namespace nvlsim {
+
+class Fabric {
+ public:
+  /// `scenario` outlives the fabric; its work is not started here.
+  explicit Fabric(const Scenario& scenario);
+
+  Timebase& timebase() { return timebase_; }
+  FabricManager& manager() { return manager_; }
+  Scoreboard& scoreboard() { return scoreboard_; }
+  const std::vector<Endpoint*>& endpoints() { return endpoints_; }
+  /// Of an NVLink port.
+  LinkEnd& link_end(PortId port) { return static_cast<LinkPort&>(*ports_[index(port)]).end(); }
+
+  /// Reads every port's state and counters into `result`.
+  void read_ports(Time now, Result& result);
+
+ private:
+  void add_device(DeviceId id);
+  SwitchConfig switch_config(DeviceId id) const;
+  void add_link(PortId near, PortId far);
+  void add_pcie_link(PortId near, PortId far);
+  Lanes& add_lanes_into(PortId receiver);
+  LinkPort& add_port(PortId id, Lanes& inbound);
+  LineCoding& coding_of(LinkKind kind);
+  PcieParameters host_link_parameters() const;
+
+  const Scenario& scenario_;
+  const Topology& topology_;
+  const Parameters& parameters_;
+  MulticastGroups groups_;
+  Timebase timebase_;
+  Scoreboard scoreboard_;
+  FabricManager manager_;
+  std::map<LinkKind, LineCoding> codings_;
+  std::vector<std::unique_ptr<TimedDevice>> devices_;
+  std::vector<Endpoint*> endpoints_;
+  std::vector<std::unique_ptr<Lanes>> lanes_;
+  std::vector<std::unique_ptr<DevicePort>> ports_;
+};
+
+}  // namespace nvlsim

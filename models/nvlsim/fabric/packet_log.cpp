@@ -1,0 +1,76 @@
+#include "nvlsim/fabric/packet_log.h"
+
+#include <fmt/core.h>
+
+namespace nvlsim {
+namespace {
+
+std::string describe(const Frame& frame) {
+  const LinkHeader& link = frame.link;
+  if (link.kind >= FrameKind::Training) {
+    return fmt::format("training {} lanes {:#04x} rate 1/{}",
+                       name_of(static_cast<Trigger>(frame.message.kind)), frame.message.format.lanes,
+                       1 << frame.message.format.rate_step);
+  }
+  std::string text = link.kind == FrameKind::Packet ? describe(frame.packet)
+                     : link.kind == FrameKind::Idle ? "idle"
+                                                    : "retry request";
+  if (link.kind == FrameKind::Marker)
+    text = fmt::format("{} marker, next {}", link.is_replay ? "replay" : "plain", link.next_sequence);
+  text += fmt::format(" | ack {}", link.ack % (1 << kSequenceBits));
+  for (int place = 0; place < (link.kind == FrameKind::Packet ? 1 : 2); ++place) {
+    text += fmt::format(" vc{} {} {}", link.pools[place] / 2, link.pools[place] % 2 == 0 ? "hdr" : "data",
+                        link.freed[place] % (1 << kCreditBits));
+  }
+  return link.stomp ? text + " | STOMPS the packet before" : text;
+}
+
+class PacketLog final : public Probe {
+ public:
+  explicit PacketLog(std::FILE* output) : output_(output) {}
+
+  void watch(const std::string& name, LinkEnd& end) override {
+    names_[&end] = name;
+    end.watch_states(*this);
+    end.watch_frames(*this);
+  }
+  void close() override { write_before(kNever); }
+
+ private:
+  void on_change(const LinkEnd& end, const StateChange& change) override {
+    const StateSet family = end.parameters().training.states;
+    note(change.time, end, "--",
+         fmt::format("{} -> {} ({})", name_of(change.from, family), name_of(change.to, family),
+                     name_of(change.trigger)));
+  }
+  void on_sent(const LinkEnd& end, const Frame& frame) override {
+    note(frame.time, end, "tx", describe(frame));
+  }
+  void on_received(const LinkEnd& end, const Frame& frame, Verdict verdict) override {
+    note(frame.time, end, "rx",
+         verdict == Verdict::Good     ? describe(frame)
+         : verdict == Verdict::BadCrc ? "BAD CRC"
+                                      : "REJECTED CODEWORD");
+  }
+
+  void note(Time time, const LinkEnd& end, std::string_view direction, const std::string& text) {
+    lines_.add(time, fmt::format("{:<15} {} {}", names_[&end], direction, text));
+    write_before(kernel_time());
+  }
+
+  void write_before(Time limit) {
+    lines_.release_before(limit, [&](Time time, const std::string& line) {
+      fmt::print(output_, "{:>9}.{:06} us  {}\n", time / kMicrosecond, time % kMicrosecond, line);
+    });
+  }
+
+  std::FILE* output_;
+  std::map<const LinkEnd*, std::string> names_;
+  InTimeOrder<std::string> lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> make_packet_log(std::FILE* output) { return std::make_unique<PacketLog>(output); }
+
+}  // namespace nvlsim

@@ -1,0 +1,121 @@
+#include "nvlsim/fabric/simulate.h"
+
+#include <sys/resource.h>
+
+#include "nvlsim/fabric/child_process.h"
+#include "nvlsim/fabric/fabric.h"
+#include "nvlsim/fabric/packet_log.h"
+#include "nvlsim/fabric/waveform.h"
+#include "nvlsim/traffic/packet_transport.h"
+#include "nvlsim/traffic/synthetic.h"
+#include "nvlsim/traffic/workload_replay.h"
+
+namespace nvlsim {
+namespace {
+
+HostUsage host_usage() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  return {seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024};
+}
+
+class Simulation {
+ public:
+  explicit Simulation(const Scenario& scenario)
+      : scenario_(scenario), fabric_(scenario), manager_(fabric_.manager()) {
+    if (std::holds_alternative<SyntheticTraffic>(scenario.work)) {
+      driver_ =
+          std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
+    } else {
+      transport_ = std::make_unique<PacketTransport>(fabric_.endpoints(),
+                                                     scenario.parameters().fabric.control_latency);
+      driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), *transport_, manager_);
+    }
+    manager_.on_start([this](Time start) { driver_->start(start); });
+    attach_probes();
+  }
+
+  Result run(const ProgressCallback& on_progress) {
+    if (on_progress) {
+      fabric_.timebase().heartbeat = [&](Time now) {
+        on_progress(now < manager_.start_time() ? 0 : driver_->progress(now));
+      };
+    }
+    sc_core::sc_start();
+    Time reading_time = fabric_.timebase().stop;
+    if (manager_.end_time() == kNever) {
+      // The kernel has run out of events with work undone.
+      manager_.fail(std::max(manager_.start_time(), fabric_.scoreboard().last_delivery()),
+                    "packets were lost for good, and nothing could go on");
+      reading_time = (kernel_time() / kMillisecond + 2) * kMillisecond;
+    }
+    for (const auto& probe : probes_) probe->close();
+    return collect(reading_time);
+  }
+
+ private:
+  void attach_probes() {
+    const Probes& wanted = scenario_.probes;
+    if (!wanted.vcd_file.empty()) probes_.push_back(make_waveform(wanted.vcd_file));
+    if (wanted.packet_log != nullptr) probes_.push_back(make_packet_log(wanted.packet_log));
+    for (const auto& probe : probes_) {
+      for (const PortId port : wanted.ports)
+        probe->watch(scenario_.system.topology[port].name, fabric_.link_end(port));
+    }
+  }
+
+  Result collect(Time reading_time) {
+    const Time end = manager_.end_time();
+    const Time start = std::min(end, manager_.start_time());
+    Result result{.failure = manager_.failure(),
+                  .system = scenario_.system.name,
+                  .fidelity = fidelity_names()[index(scenario_.fidelity)],
+                  .seed = scenario_.seed,
+                  .sim_time = end - start,
+                  .training_time = start,
+                  .notes = scenario_.system.notes,
+                  .traffic = fabric_.scoreboard().traffic(),
+                  .integrity = fabric_.scoreboard().integrity(),
+                  .events = manager_.events()};
+    if (result.failure && !manager_.dead_links().empty())
+      *result.failure += "; in FAULT: " + manager_.dead_links();
+    double capacity_flits = 0;
+    for (int gpu = 0; gpu < scenario_.system.topology.gpu_count(); ++gpu) {
+      capacity_flits +=
+          flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
+    }
+    if (capacity_flits > 0)
+      result.traffic.accepted_load =
+          static_cast<double>(fabric_.scoreboard().measured_flits()) / capacity_flits;
+    driver_->report(end, result);
+    for (const ParameterRecord& record : scenario_.system.parameters.records())
+      result.parameters.emplace_back(record.key, record.value);
+    fabric_.read_ports(reading_time, result);
+    result.host = host_usage();
+    return result;
+  }
+
+  const Scenario& scenario_;
+  Fabric fabric_;
+  FabricManager& manager_;
+  std::unique_ptr<Transport> transport_;
+  std::unique_ptr<Driver> driver_;
+  std::vector<std::unique_ptr<Probe>> probes_;
+};
+
+}  // namespace
+
+Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
+  check(scenario);
+  make_arbiter(scenario.parameters().nvswitch.arbiter, {.ports = 1, .iterations = 1, .random = {0, ""}});
+  // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
+  // does.
+  std::optional<Simulation> simulation;
+  return result_from_json(
+      run_in_child([&] { return to_json(simulation.emplace(scenario).run(on_progress)); }));
+}
+
+}  // namespace nvlsim

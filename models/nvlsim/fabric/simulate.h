@@ -1,0 +1,20 @@
+// Scenario in, Result out.
+//
+//   Scenario scenario{.system = load_resolved_system("pair"), .work = SyntheticTraffic{.load = 1}};
+//   const Result result = simulate(scenario);
+#pragma once
+
+#include <functional>
+
+#include "nvlsim/result/result.h"
+#include "nvlsim/scenario/scenario.h"
+
+namespace nvlsim {
+
+/// Told now and then what share of the work is done. It runs in the simulation's process.
+using ProgressCallback = std::function<void(double share)>;
+
+/// Runs in a process of its own, so it can be called any number of times. Throws InputError.
+Result simulate(const Scenario& scenario, const ProgressCallback& on_progress = {});
+
+}  // namespace nvlsim

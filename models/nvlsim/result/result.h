@@ -1,0 +1,105 @@
+// All that a run leaves behind. Every view is a function of this; docs/results.md describes it as JSON.
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nvlsim/core/counters.h"
+#include "nvlsim/core/event.h"
+
+namespace nvlsim {
+
+struct CollectiveRecord {
+  std::string op;
+  std::int64_t size_bytes;
+  int gpus;
+  std::string algorithm;
+  std::string protocol;
+  Time start;     // when its last member called it
+  Time duration;  // from then until its last member was done
+  std::optional<Time> recorded;
+  /// Bytes of the members' results that differ from the arithmetic, where the run carried real data.
+  std::optional<std::int64_t> wrong_bytes;
+
+  double algorithm_gbytes_per_s() const;
+  /// As nccl-tests defines it.
+  double bus_gbytes_per_s() const;
+};
+
+struct TrafficRecord {
+  Count packets_delivered = 0;
+  double accepted_load = 0;
+  double mean_latency_ns = 0;
+  double p50_latency_ns = 0;
+  double p99_latency_ns = 0;
+};
+
+struct Integrity {
+  Count lost = 0;
+  Count duplicated = 0;
+  Count reordered = 0;
+  Count corrupted = 0;
+
+  bool intact() const { return lost + duplicated + reordered + corrupted == 0; }
+};
+
+/// Some of a port's counts. One that is unsupported is absent, never 0.
+struct CounterView {
+  PortCounts values{};
+  std::bitset<64> present;  // by position in counter_specs()
+  int lanes = 0;            // how long the lists by lane are
+};
+
+struct PortRecord {
+  std::string id;
+  std::string peer;
+  std::string state;
+  int active_lanes;
+  double lane_rate_gbps;
+  CounterView counters;  // what software would read
+  CounterView truth;     // what happened
+};
+
+struct Slowdown {
+  Time healthy_time;
+  double ratio;
+};
+
+struct HostUsage {
+  double cpu_s = 0;
+  std::int64_t peak_rss_bytes = 0;
+};
+
+struct Result {
+  std::optional<std::string> failure;  // why the job failed
+  std::string system;
+  std::string fidelity;
+  std::uint64_t seed = 0;
+  Time sim_time = 0;       // the workload
+  Time training_time = 0;  // before it
+  std::optional<Time> exposed_communication;
+  std::optional<Time> recorded_time;
+  std::optional<Slowdown> slowdown;
+  std::vector<std::string> notes;
+  std::vector<CollectiveRecord> collectives;
+  TrafficRecord traffic;
+  Integrity integrity;
+  std::vector<Event> events;
+  std::vector<std::pair<std::string, ParameterValue>> parameters;
+  std::vector<PortRecord> ports;       // NVLink
+  std::vector<PortRecord> host_ports;  // C2C and PCIe
+  HostUsage host;
+
+  bool succeeded() const { return !failure && integrity.intact(); }
+};
+
+std::string to_json(const Result& result);
+/// Throws InputError for text that is not a result, or is one of a newer format.
+Result result_from_json(std::string_view text);
+
+/// For a person: the outcome, the costs, and the ports that have something to tell.
+std::string summarize(const Result& result);
+
+}  // namespace nvlsim

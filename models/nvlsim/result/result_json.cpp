@@ -1,0 +1,239 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/result/result.h"
+
+namespace nvlsim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kSchema = "nvlsim.result/1";
+
+double microseconds(Time time) { return in_units(time, kMicrosecond); }
+Time time_at(const Json& json, const char* key) {
+  return std::llround(json.at(key).get<double>() * kMicrosecond);
+}
+std::optional<Time> optional_time_at(const Json& json, const char* key) {
+  return json.contains(key) ? std::optional(time_at(json, key)) : std::nullopt;
+}
+
+bool is_by_lane(const CounterSpec& spec) { return spec.name.starts_with("lane_"); }
+
+Json write(CounterView view) {
+  Json json = Json::object();
+  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
+    if (!view.present[n]) continue;
+    const CounterSpec& spec = counter_specs()[n];
+    const std::span<Count> values = spec.values(view.values);
+    const std::size_t length = is_by_lane(spec) ? view.lanes : values.size();
+    json[std::string(spec.name)] =
+        values.size() == 1 ? Json(values[0]) : Json(std::vector(values.data(), values.data() + length));
+  }
+  return json;
+}
+
+CounterView read_counters(const Json& json) {
+  CounterView view;
+  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
+    const CounterSpec& spec = counter_specs()[n];
+    const auto found = json.find(std::string(spec.name));
+    if (found == json.end()) continue;
+    view.present[n] = true;
+    // A number iterates as a list of one.
+    const std::span<Count> values = spec.values(view.values);
+    if (found->size() > values.size())
+      throw InputError("{} has {} entries; expected at most {}", spec.name, found->size(), values.size());
+    std::transform(found->begin(), found->end(), values.begin(),
+                   [](const Json& value) { return value.get<Count>(); });
+    if (is_by_lane(spec)) view.lanes = static_cast<int>(found->size());
+  }
+  return view;
+}
+
+Json write(const PortRecord& port) {
+  return {{"id", port.id},
+          {"peer", port.peer},
+          {"state", port.state},
+          {"active_lanes", port.active_lanes},
+          {"lane_rate_gbps", port.lane_rate_gbps},
+          {"counters", write(port.counters)},
+          {"truth", write(port.truth)}};
+}
+
+PortRecord read_port(const Json& json) {
+  return {json.at("id"),
+          json.at("peer"),
+          json.at("state"),
+          json.at("active_lanes"),
+          json.at("lane_rate_gbps"),
+          read_counters(json.at("counters")),
+          read_counters(json.at("truth"))};
+}
+
+Json write(const CollectiveRecord& record) {
+  Json json{{"op", record.op},
+            {"size_bytes", record.size_bytes},
+            {"gpus", record.gpus},
+            {"algorithm", record.algorithm},
+            {"protocol", record.protocol},
+            {"start_us", microseconds(record.start)},
+            {"time_us", microseconds(record.duration)},
+            {"algbw_GBps", record.algorithm_gbytes_per_s()},
+            {"busbw_GBps", record.bus_gbytes_per_s()}};
+  if (record.recorded) json["recorded_time_us"] = microseconds(*record.recorded);
+  if (record.wrong_bytes) json["wrong_bytes"] = *record.wrong_bytes;
+  return json;
+}
+
+CollectiveRecord read_collective(const Json& json) {
+  CollectiveRecord record{json.at("op"),
+                          json.at("size_bytes"),
+                          json.at("gpus"),
+                          json.at("algorithm"),
+                          json.at("protocol"),
+                          time_at(json, "start_us"),
+                          time_at(json, "time_us"),
+                          optional_time_at(json, "recorded_time_us")};
+  if (json.contains("wrong_bytes")) record.wrong_bytes = json["wrong_bytes"].get<std::int64_t>();
+  return record;
+}
+
+Json write(const Event& event) {
+  return {{"time_us", microseconds(event.time)},
+          {"place", event.place},
+          {"kind", event.kind},
+          {"detail", event.detail}};
+}
+
+Event read_event(const Json& json) {
+  return {time_at(json, "time_us"), json.at("place"), json.at("kind"), json.at("detail")};
+}
+
+ParameterValue read_parameter(const Json& json) {
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_boolean()) return json.get<bool>();
+  return json.get<std::string>();
+}
+
+/// One member of the result to a line, and one item of each long list, which suits both grep and diff.
+class Writer {
+ public:
+  void add(std::string_view key, const Json& value) {
+    text_ += fmt::format("{}\"{}\": {}", separator(), key, dump(value));
+  }
+
+  template <class Item>
+  void add_list(std::string_view key, const std::vector<Item>& items) {
+    text_ += fmt::format("{}\"{}\": [", separator(), key);
+    for (const Item& item : items)
+      text_ += (&item == items.data() ? "\n    " : ",\n    ") + dump(write(item));
+    text_ += items.empty() ? "]" : "\n  ]";
+  }
+
+  std::string finish() { return std::move(text_ += "\n}\n"); }
+
+ private:
+  static std::string dump(const Json& value) {
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  std::string_view separator() const { return text_.empty() ? "{\n  " : ",\n  "; }
+
+  std::string text_;
+};
+
+template <class Item>
+std::vector<Item> read_list(const Json& json, Item (*read)(const Json&)) {
+  std::vector<Item> items;
+  items.reserve(json.size());
+  for (const Json& item : json) items.push_back(read(item));
+  return items;
+}
+
+Result read_result(const Json& json) {
+  const std::string schema = json.at("schema");
+  if (schema != kSchema)
+    throw InputError("found the format {}; this version reads {}", in_quotes(schema), kSchema);
+  Result result{.system = json.at("system"),
+                .fidelity = json.at("fidelity"),
+                .seed = json.at("seed"),
+                .sim_time = time_at(json, "sim_time_us"),
+                .training_time = time_at(json, "training_time_us"),
+                .exposed_communication = optional_time_at(json, "exposed_communication_us"),
+                .recorded_time = optional_time_at(json, "recorded_time_us"),
+                .notes = json.at("notes"),
+                .collectives = read_list(json.at("collectives"), read_collective),
+                .events = read_list(json.at("events"), read_event),
+                .ports = read_list(json.at("ports"), read_port),
+                .host_ports = read_list(json.at("host_ports"), read_port)};
+  if (json.at("status") != "completed") result.failure = json.at("reason").get<std::string>();
+  if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
+  const Json& traffic = json.at("traffic");
+  const Json& latency = traffic.at("latency_ns");
+  result.traffic = {traffic.at("packets_delivered"), traffic.at("accepted_load"), latency.at("mean"),
+                    latency.at("p50"), latency.at("p99")};
+  const Json& integrity = json.at("integrity");
+  result.integrity = {integrity.at("lost"), integrity.at("duplicated"), integrity.at("reordered"),
+                      integrity.at("corrupted")};
+  for (const auto& [key, value] : json.at("parameters").items())
+    result.parameters.emplace_back(key, read_parameter(value));
+  result.host = {json.at("host").at("cpu_s"), json.at("host").at("peak_rss_bytes")};
+  return result;
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  Writer out;
+  out.add("schema", kSchema);
+  out.add("status", result.failure ? "failed" : "completed");
+  if (result.failure) out.add("reason", *result.failure);
+  out.add("system", result.system);
+  out.add("fidelity", result.fidelity);
+  out.add("seed", result.seed);
+  out.add("sim_time_us", microseconds(result.sim_time));
+  out.add("training_time_us", microseconds(result.training_time));
+  if (result.exposed_communication)
+    out.add("exposed_communication_us", microseconds(*result.exposed_communication));
+  if (result.recorded_time) out.add("recorded_time_us", microseconds(*result.recorded_time));
+  if (result.slowdown) {
+    out.add("baseline_time_us", microseconds(result.slowdown->healthy_time));
+    out.add("slowdown", result.slowdown->ratio);
+  }
+  out.add("notes", result.notes);
+  out.add_list("collectives", result.collectives);
+  const TrafficRecord& traffic = result.traffic;
+  out.add("traffic", {{"packets_delivered", traffic.packets_delivered},
+                      {"accepted_load", traffic.accepted_load},
+                      {"latency_ns",
+                       {{"mean", traffic.mean_latency_ns},
+                        {"p50", traffic.p50_latency_ns},
+                        {"p99", traffic.p99_latency_ns}}}});
+  const Integrity& integrity = result.integrity;
+  out.add("integrity", {{"lost", integrity.lost},
+                        {"duplicated", integrity.duplicated},
+                        {"reordered", integrity.reordered},
+                        {"corrupted", integrity.corrupted}});
+  out.add_list("events", result.events);
+  Json parameters = Json::object();
+  for (const auto& [key, value] : result.parameters)
+    parameters[key] = std::visit([](const auto& held) { return Json(held); }, value);
+  out.add("parameters", parameters);
+  out.add_list("ports", result.ports);
+  out.add_list("host_ports", result.host_ports);
+  out.add("host", {{"cpu_s", result.host.cpu_s}, {"peak_rss_bytes", result.host.peak_rss_bytes}});
+  return out.finish();
+}
+
+Result result_from_json(std::string_view text) {
+  try {
+    return read_result(Json::parse(text));
+  } catch (const Json::exception& error) {
+    throw InputError("not a whole nvlsim result: {}", printable(error.what()));
+  }
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/result/result.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr std::size_t kMostRows = 12;
+
+std::string more(std::size_t count, std::string_view what) {
+  return count > kMostRows ? fmt::format("  and {} more {}, which --json lists\n", count - kMostRows, what)
+                           : "";
+}
+
+std::string outcome(const Result& result) {
+  std::string text =
+      fmt::format("{}, {} level, seed {}: ", printable(result.system), result.fidelity, result.seed);
+  text += result.failure
+              ? fmt::format("FAILED after {}: {}\n", readable_time(result.sim_time), *result.failure)
+              : fmt::format("completed in {}\n", readable_time(result.sim_time));
+  if (result.slowdown) {
+    text += fmt::format("Without the faults: {}, so the slowdown is {:.3f}\n",
+                        readable_time(result.slowdown->healthy_time), result.slowdown->ratio);
+  }
+  if (result.exposed_communication) {
+    text +=
+        fmt::format("Communication that no compute hid: {}\n", readable_time(*result.exposed_communication));
+  }
+  if (result.recorded_time)
+    text += fmt::format("Recorded in the trace: {}\n", readable_time(*result.recorded_time));
+  for (const std::string& note : result.notes) text += fmt::format("Note: {}\n", printable(note));
+  return text;
+}
+
+std::string operations(const Result& result) {
+  struct Row {
+    CollectiveRecord total;
+    int count = 0;
+  };
+  std::map<std::tuple<std::string, int, std::string>, Row> rows;
+  for (const CollectiveRecord& record : result.collectives) {
+    Row& row = rows.try_emplace({record.op, record.gpus, record.algorithm}, Row{record}).first->second;
+    if (row.count++ == 0) continue;
+    row.total.size_bytes += record.size_bytes;
+    row.total.duration += record.duration;
+    row.total.recorded = row.total.recorded && record.recorded
+                             ? std::optional(*row.total.recorded + *record.recorded)
+                             : std::nullopt;
+  }
+  if (rows.empty()) return "";
+  const bool recorded =
+      std::ranges::any_of(rows, [](const auto& row) { return row.second.total.recorded.has_value(); });
+  std::string text =
+      fmt::format("\n{:<15}{:>5}  {:<10}{:>6}{:>12}{:>11}{:>12}{}\n", "operation", "GPUs", "algorithm",
+                  "count", "bytes", "time", "busbw GB/s", recorded ? "   recorded" : "");
+  for (const auto& [key, row] : rows) {
+    const CollectiveRecord& total = row.total;
+    text += fmt::format("{:<15}{:>5}  {:<10}{:>6}{:>12}{:>11}{:>12.1f}{}\n", total.op, total.gpus,
+                        total.algorithm, row.count, readable_size(total.size_bytes),
+                        readable_time(total.duration), total.bus_gbytes_per_s(),
+                        total.recorded ? fmt::format("{:>11}", readable_time(*total.recorded)) : "");
+  }
+  return text;
+}
+
+std::string packets(const Result& result) {
+  const TrafficRecord& traffic = result.traffic;
+  std::string text = fmt::format("\nPackets: {} delivered, accepted load {:.3f}", traffic.packets_delivered,
+                                 traffic.accepted_load);
+  if (traffic.mean_latency_ns > 0) {
+    text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", traffic.mean_latency_ns,
+                        traffic.p50_latency_ns, traffic.p99_latency_ns);
+  }
+  const Integrity& found = result.integrity;
+  return text + (found.intact()
+                     ? "\nIntegrity: nothing lost, duplicated, reordered or corrupted\n"
+                     : fmt::format("\nIntegrity: {} LOST, {} DUPLICATED, {} REORDERED, {} CORRUPTED\n",
+                                   found.lost, found.duplicated, found.reordered, found.corrupted));
+}
+
+/// What is out of the ordinary at a port, as software would read it.
+std::vector<std::string> remarks(const PortRecord& port) {
+  std::vector<std::string> found;
+  if (port.state != "active") found.push_back(port.state);
+  if (port.active_lanes > 0 && port.active_lanes < port.truth.lanes) {
+    found.push_back(fmt::format("{} of {} lanes", port.active_lanes, port.truth.lanes));
+  }
+  PortCounts values = port.counters.values;
+  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
+    const CounterSpec& spec = counter_specs()[n];
+    const std::span<Count> value = spec.values(values);
+    if (port.counters.present[n] && spec.needs != Needs::Nothing && value.size() == 1 && value[0] > 0) {
+      found.push_back(fmt::format("{} {}", spec.name, value[0]));
+    }
+  }
+  return found;
+}
+
+std::string counters(const Result& result) {
+  std::string rows;
+  std::size_t remarkable = 0;
+  for (const PortRecord& port : result.ports) {
+    const std::vector<std::string> found = remarks(port);
+    if (!found.empty() && ++remarkable <= kMostRows) {
+      rows += fmt::format("  {:<16} to {:<16} {}\n", port.id, port.peer, join(found, ", "));
+    }
+  }
+  if (result.ports.empty()) return "";
+  if (remarkable == 0) return fmt::format("Counters: no errors on any of {} ports\n", result.ports.size());
+  return fmt::format("\nCounters, on {} of {} ports:\n{}{}", remarkable, result.ports.size(), rows,
+                     more(remarkable, "ports"));
+}
+
+std::string stalls(const Result& result) {
+  std::vector<std::string> worst;
+  for (const auto& [cause, stall] : {std::pair("credits", &PortCounts::credit_stall_ps),
+                                     {"the replay buffer", &PortCounts::replay_stall_ps},
+                                     {"arbitration", &PortCounts::arbitration_stall_ps}}) {
+    const auto stalled = [stall = stall](const PortRecord& port) {
+      return static_cast<Time>(port.truth.values.*stall);
+    };
+    const auto port = std::ranges::max_element(result.ports, {}, stalled);
+    if (port == result.ports.end() || stalled(*port) <= result.sim_time / 100) continue;
+    worst.push_back(fmt::format("{} waited {} for {}", port->id, readable_time(stalled(*port)), cause));
+  }
+  return worst.empty() ? "" : fmt::format("Longest stalls: {}\n", join(worst, "; "));
+}
+
+std::string events(const Result& result) {
+  if (result.events.empty()) return "";
+  std::string text = "\nEvents:\n";
+  for (const Event& event : std::span(result.events).first(std::min(kMostRows, result.events.size()))) {
+    text += fmt::format("  {:>9}  {:<16} {}: {}\n", event.time < 0 ? "boot" : readable_time(event.time),
+                        printable(event.place), event.kind, event.detail);
+  }
+  return text + more(result.events.size(), "events");
+}
+
+}  // namespace
+
+double CollectiveRecord::algorithm_gbytes_per_s() const {
+  return duration == 0 ? 0 : static_cast<double>(size_bytes) / in_units(duration, kNanosecond);
+}
+
+double CollectiveRecord::bus_gbytes_per_s() const {
+  const double others_share = static_cast<double>(gpus - 1) / gpus;
+  if (op == "all_reduce") return algorithm_gbytes_per_s() * 2 * others_share;
+  const bool is_split = op == "all_gather" || op == "reduce_scatter" || op == "alltoall";
+  return algorithm_gbytes_per_s() * (is_split ? others_share : 1);
+}
+
+std::string summarize(const Result& result) {
+  return outcome(result) + operations(result) + packets(result) + stalls(result) + counters(result) +
+         events(result);
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,55 @@
+#include "nvlsim/scenario/scenario.h"
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/protocol/frame.h"
+#include "nvlsim/scenario/auto_parameters.h"
+
+namespace nvlsim {
+
+const std::vector<std::string>& fidelity_names() {
+  static const std::vector<std::string> names{"bit", "packet"};
+  return names;
+}
+
+const std::vector<std::string>& algorithm_names() {
+  static const std::vector<std::string> names{"auto", "ring", "tree", "nvls"};
+  return names;
+}
+
+const std::vector<std::string>& pattern_names() {
+  static const std::vector<std::string> names{"uniform", "permutation", "hotspot",
+                                              "incast",  "stream",      "idle"};
+  return names;
+}
+
+System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
+  System system = load_system(name_or_file, settings);
+  resolve_parameters(system.parameters.values(), system.topology);
+  return system;
+}
+
+bool has_sharp(const System& system) {
+  return system.parameters.values().nvswitch.sharp.groups > 0 &&
+         system.topology.count(DeviceKind::NvSwitch) > 0;
+}
+
+void check(const Scenario& scenario) {
+  const LinkParameters& link = scenario.parameters().link;
+  if (scenario.fidelity == Fidelity::Bit && !totals_fit_header(link)) {
+    throw InputError(
+        "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
+        "and "
+        "link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
+        link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
+        (1 << kCreditBits) - 1);
+  }
+  const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
+  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls && !has_sharp(scenario.system)) {
+    throw InputError(
+        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",
+        printable(scenario.system.name));
+  }
+}
+
+}  // namespace nvlsim

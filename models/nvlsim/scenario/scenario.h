@@ -1,0 +1,67 @@
+// Everything that one run needs, as plain values.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "nvlsim/faults/fault.h"
+#include "nvlsim/scenario/system.h"
+#include "nvlsim/trace/workload.h"
+
+namespace nvlsim {
+
+enum class Fidelity : std::uint8_t { Bit, Packet };
+const std::vector<std::string>& fidelity_names();
+
+enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
+const std::vector<std::string>& algorithm_names();
+
+enum class Pattern : std::uint8_t { Uniform, Permutation, Hotspot, Incast, Stream, Idle };
+const std::vector<std::string>& pattern_names();
+
+struct SyntheticTraffic {
+  Pattern pattern = Pattern::Uniform;
+  double load = 0.5;  // the share of each link's flit rate that is offered, headers included
+  int payload_bytes = 256;
+  Time duration = 150 * kMicrosecond;
+  double read_share = 0;    // the rest are posted writes
+  double hot_share = 0.25;  // of a hotspot's packets that go to GPU 0
+};
+
+struct CollectiveWork {
+  Workload workload;
+  Algorithm algorithm = Algorithm::Auto;
+  /// As in a benchmark: a step starts only when every rank has finished the one before.
+  bool lockstep = false;
+};
+
+/// Views of single ports, written while the simulation runs.
+struct Probes {
+  std::vector<PortId> ports;
+  std::string vcd_file;
+  std::FILE* packet_log = nullptr;
+};
+
+struct Scenario {
+  System system;
+  std::variant<SyntheticTraffic, CollectiveWork> work;
+  std::vector<Fault> faults;
+  Fidelity fidelity = Fidelity::Packet;
+  std::uint64_t seed = 1;
+  Probes probes;
+
+  const Parameters& parameters() const { return system.parameters.values(); }
+};
+
+/// load_system(), with every `auto` resolved.
+System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
+
+/// Throws InputError if the parts do not fit together.
+void check(const Scenario& scenario);
+
+/// Whether the switches can multicast to and reduce over the GPUs.
+bool has_sharp(const System& system);
+
+}  // namespace nvlsim

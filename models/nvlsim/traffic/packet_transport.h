@@ -1,0 +1,40 @@
+// The transport of the bit and packet levels. It expands each transfer into chunks, and hands a chunk to its
+// source's packetizer once the chunks that it depends on have arrived there.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "nvlsim/gpu/endpoint.h"
+#include "nvlsim/traffic/connection.h"
+
+namespace nvlsim {
+
+class PacketTransport final : public Transport {
+ public:
+  PacketTransport(std::span<Endpoint* const> endpoints, Time control_latency);
+  ~PacketTransport() override;
+
+  void serve(TransportClient& client) override { client_ = &client; }
+  void join(const std::shared_ptr<Job>& job, int position, Time now) override;
+  void set_alarm(DeviceId member, std::uint32_t token, Time at) override;
+  double progress(const Job& job) const override;
+
+ private:
+  class Run;
+  class Staging;
+
+  std::unique_ptr<Connection>& connection(Opcode opcode, DeviceId source, DeviceId target);
+
+  std::vector<Endpoint*> endpoints_;
+  Time control_latency_;
+  TransportClient* client_ = nullptr;
+  std::map<std::uint32_t, std::shared_ptr<Run>> runs_;
+  std::vector<std::unique_ptr<Staging>> stagings_;
+  std::vector<std::unique_ptr<Connection>> pair_connections_;
+  std::map<std::tuple<Opcode, DeviceId, DeviceId>, std::unique_ptr<Connection>> group_connections_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,80 @@
+// Checks delivery from end to end. It labels each request as it leaves its source and ticks it off where it
+// is served, and relies on nothing that the link layer counts.
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/core/ring.h"
+#include "nvlsim/gpu/access.h"
+#include "nvlsim/result/result.h"
+
+namespace nvlsim {
+
+/// Keeps three digits of each latency, in fixed memory.
+class LatencyHistogram {
+ public:
+  void add(Time latency);
+  double mean_ns() const;
+  double quantile_ns(double share) const;
+
+ private:
+  static constexpr int kMantissaBits = 10;
+
+  std::vector<Count> bins_ = std::vector<Count>(64 << kMantissaBits);
+  Count count_ = 0;
+  Uint128 sum_ = 0;
+};
+
+class Scoreboard final : public DeliveryObserver {
+ public:
+  Scoreboard(int endpoints, const MulticastGroups& groups);
+
+  /// Only deliveries in this time count towards measured_flits().
+  void measure_between(Time from, Time until);
+
+  void on_issue(Packet& request, Time offered) override;
+  void on_answer(const Packet& response) override;
+  void on_delivery(DeviceId at, const Packet& packet, Time now) override;
+
+  /// Whatever is still under way counts as lost.
+  Integrity integrity() const;
+  /// Without the accepted load, which needs to know the links.
+  TrafficRecord traffic() const;
+  Count measured_flits() const { return measured_flits_; }
+  Time last_delivery() const { return last_delivery_; }
+
+ private:
+  struct Entry {
+    Time offered;
+    std::uint32_t digest;
+    std::uint16_t deliveries_left;
+    bool checks_content;
+  };
+
+  /// The last packet to arrive over a path. Paths that share a slot only miss each other's faults.
+  struct PathSlot {
+    std::uint64_t path = 0;
+    std::uint64_t serial = 0;
+  };
+
+  struct Origin {
+    Ring<Entry> open;
+    std::uint64_t oldest_serial = 0;
+    std::vector<PathSlot> paths;
+  };
+
+  Entry* find(const Tracer& tracer);
+  void check_order(Origin& origin, DeviceId at, const Packet& packet);
+
+  const MulticastGroups& groups_;
+  std::vector<Origin> origins_;
+  Integrity found_;
+  Count delivered_ = 0;
+  Count measured_flits_ = 0;
+  Time measure_from_ = 0;
+  Time measure_until_ = kNever;
+  Time last_delivery_ = 0;
+  LatencyHistogram latencies_;
+};
+
+}  // namespace nvlsim

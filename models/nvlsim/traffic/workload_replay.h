@@ -1,0 +1,66 @@
+// Replays a workload over any transport. Each rank runs on its own, and meets the others only in its
+// transfers.
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/traffic/driver.h"
+#include "nvlsim/traffic/planner.h"
+
+namespace nvlsim {
+
+class WorkloadReplay final : public Driver, private TransportClient {
+ public:
+  WorkloadReplay(const Scenario& scenario, const Routes& healthy_routes, Transport& transport,
+                 JobControl& control);
+
+  void start(Time time) override;
+  double progress(Time now) const override;
+  void report(Time end, Result& result) const override;
+
+ private:
+  struct Rank {
+    std::vector<std::uint32_t> unmet;  // for each step, how many that it comes after are still to finish
+    std::vector<std::vector<std::uint32_t>> followers;
+    std::size_t steps_left = 0;
+    Time computing_until = 0;
+    Time compute_time = 0;  // with overlapping steps counted once
+    Time finished_at = 0;
+  };
+
+  struct Call {
+    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<Job> job;
+    std::vector<std::uint32_t> steps;  // by member
+    std::size_t members_left = 0;
+    Time last_call = 0;
+    Time last_done = 0;
+  };
+
+  void begin_step(int rank, std::uint32_t step, Time now);
+  void on_alarm(DeviceId member, std::uint32_t step, Time now) override;
+  Call& call_of(std::uint32_t collective);
+  void on_job_done(const Job& job, int position, Time now) override;
+  Time record(std::uint32_t collective);
+  void finish_step(int rank, std::uint32_t step, Time now);
+
+  const CollectiveWork& work_;
+  const Workload& workload_;
+  Time launch_time_;  // of each collective
+  Time kernel_launch_time_;
+  Time control_latency_;
+  bool carries_data_;
+  Planner planner_;
+  Transport& transport_;
+  JobControl& control_;
+
+  Time start_ = 0;
+  std::vector<Rank> ranks_;
+  std::size_t ranks_left_ = 0;
+  std::map<std::uint32_t, Call> calls_;  // those under way
+  std::vector<std::pair<std::uint32_t, CollectiveRecord>> records_;
+  double total_weight_ = 0;
+  double finished_weight_ = 0;
+};
+
+}  // namespace nvlsim
