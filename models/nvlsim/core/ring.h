@@ -14,21 +14,25 @@ class Ring {
   bool empty() const { return head_ == tail_; }
   std::uint32_t size() const { return tail_ - head_; }
 
-  T& operator[](std::uint32_t position) { return slots_[(head_ + position) & (capacity_ - 1)]; }
-  const T& operator[](std::uint32_t position) const { return slots_[(head_ + position) & (capacity_ - 1)]; }
+  T& operator[](std::uint32_t position) { return slots_[(head_ + position) & mask_]; }
+  const T& operator[](std::uint32_t position) const { return slots_[(head_ + position) & mask_]; }
   T& front() { return (*this)[0]; }
   const T& front() const { return (*this)[0]; }
   T& back() { return (*this)[size() - 1]; }
 
   /// Appends a slot with stale content, for the caller to fill in place.
   T& append() {
-    if (size() == capacity_) [[unlikely]]
+    if (size() == mask_ + 1) [[unlikely]]
       grow();
-    return slots_[tail_++ & (capacity_ - 1)];
+    return slots_[tail_++ & mask_];
   }
   void push(T value) { append() = std::move(value); }
   void pop(std::uint32_t count = 1) { head_ += count; }
-  void clear() { head_ = tail_; }
+  void drop_newest() { --tail_; }
+  /// Starts again from the first slot if the queue is empty, which keeps a short queue in few cache lines.
+  void settle() {
+    if (empty()) head_ = tail_ = 0;
+  }
 
  private:
   [[gnu::noinline]] void grow() {
@@ -37,13 +41,13 @@ class Ring {
     auto slots = std::make_unique<T[]>(capacity);  // NOLINT(modernize-avoid-c-arrays)
     for (std::uint32_t i = 0; i < count; ++i) slots[i] = std::move((*this)[i]);
     slots_ = std::move(slots);
-    capacity_ = capacity;
+    mask_ = capacity - 1;
     head_ = 0;
     tail_ = count;
   }
 
   std::unique_ptr<T[]> slots_;  // NOLINT(modernize-avoid-c-arrays)
-  std::uint32_t capacity_ = 0;
+  std::uint32_t mask_ = ~0U;    // the capacity less one
   std::uint32_t head_ = 0;
   std::uint32_t tail_ = 0;
 };

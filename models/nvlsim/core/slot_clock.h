@@ -16,7 +16,7 @@ class SlotClock {
   SlotClock(Time origin, double slot_ps)
       : origin_(origin),
         scaled_slot_(static_cast<std::uint64_t>(slot_ps * (std::uint64_t{1} << kFractionBits))),
-        slots_per_ps_(1 / slot_ps) {}
+        slots_per_ps_(kJustBelowOne / slot_ps) {}
 
   Time start_of(std::int64_t slot) const {
     return origin_ +
@@ -26,10 +26,9 @@ class SlotClock {
   /// The first slot that starts at `time` or later.
   std::int64_t first_slot_from(Time time) const {
     if (time <= origin_) return 0;
-    auto slot =
-        static_cast<std::int64_t>(static_cast<double>(time - origin_ - 1) * slots_per_ps_ * kJustBelowOne);
-    do ++slot;
-    while (start_of(slot) < time);
+    auto slot = static_cast<std::int64_t>(static_cast<double>(time - origin_ - 1) * slots_per_ps_) + 1;
+    while (start_of(slot) < time) [[unlikely]]
+      ++slot;
     return slot;
   }
 

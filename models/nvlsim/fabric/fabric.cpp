@@ -144,7 +144,8 @@ LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
                           .cuts_through = on_switch,
                           .weights = on_switch ? vc_weights(parameters_.nvswitch) : VcWeights{},
                           .output_buffer_flits = on_switch ? parameters_.nvswitch.output_buffer_flits
-                                                           : parameters_.gpu.output_buffer_flits};
+                                                           : parameters_.gpu.output_buffer_flits,
+                          .wire = wire_};
   auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
   LinkPort& added = *link_port;
   manager_.watch(id, added.end());

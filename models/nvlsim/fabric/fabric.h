@@ -45,6 +45,7 @@ class Fabric {
   Scoreboard scoreboard_;
   FabricManager manager_;
   std::map<LinkKind, LineCoding> codings_;
+  std::vector<Frame> wire_;
   std::vector<std::unique_ptr<TimedDevice>> devices_;
   std::vector<Endpoint*> endpoints_;
   std::vector<std::unique_ptr<Lanes>> lanes_;

@@ -30,7 +30,7 @@ void Outbox::use_routes(const Routes& routes, Time now) {
   for (Sender* sender : senders) sender->resume(now);
 }
 
-std::optional<LocalPort> Outbox::claim(const Packet& request, Sender& sender, Time now) {
+[[gnu::flatten]] std::optional<LocalPort> Outbox::claim(const Packet& request, Sender& sender, Time now) {
   const std::vector<LocalPort>& candidates = links_for(request, now);
   if (candidates.empty()) [[unlikely]]
     return std::nullopt;
@@ -46,14 +46,14 @@ std::optional<LocalPort> Outbox::claim(const Packet& request, Sender& sender, Ti
   return std::nullopt;
 }
 
-void Outbox::send_response(Packet&& response, Time now) {
+void Outbox::send_response(const Packet& response, Time now) {
   const std::vector<LocalPort>& candidates = links_for(response, now);
   if (candidates.empty()) [[unlikely]]
     return;
   const LocalPort link = choose(response, candidates, responses_sent_++, now);
   // Taking in the link's departures keeps their queue short.
   links_[link].buffers->room_flits(response.vc, now);
-  send(std::move(response), link, now);
+  send(response, link, now);
 }
 
 Time Outbox::next_due() const {

@@ -31,12 +31,11 @@ class Outbox {
 
   /// The link that `request` may take now. If there is none, `sender` is resumed later, once.
   std::optional<LocalPort> claim(const Packet& request, Sender& sender, Time now);
-  void send(Packet&& packet, LocalPort link, Time now) {
-    packet.tracer.leave_by(link);
-    links_[link].buffers->enqueue(std::move(packet), now + latency_);
+  void send(const Packet& packet, LocalPort link, Time now) {
+    links_[link].buffers->enqueue(packet, now + latency_).tracer.leave_by(link);
   }
   /// A response never waits here, since the requests that cause it are bounded already.
-  void send_response(Packet&& response, Time now);
+  void send_response(const Packet& response, Time now);
 
   /// When to call resume_senders().
   Time next_due() const;
@@ -50,7 +49,7 @@ class Outbox {
   };
 
   const std::vector<LocalPort>& links_for(const Packet& packet, Time now);
-  const std::vector<LocalPort>& links_to_group(DeviceId group, Time now);
+  [[gnu::noinline]] const std::vector<LocalPort>& links_to_group(DeviceId group, Time now);
   LocalPort choose(const Packet& packet, const std::vector<LocalPort>& candidates, std::uint32_t turn,
                    Time now);
 

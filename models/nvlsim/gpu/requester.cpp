@@ -89,7 +89,7 @@ class Requester::Stream final : public Sender {
         } else {
           config_.observer.on_issue(held.packet, now);
         }
-        outbox_.send(Packet(held.packet), *link, now);
+        outbox_.send(held.packet, *link, now);
       }
       ++sent_;
     }

@@ -78,9 +78,9 @@ void Responder::answer_writes(const Packet& request, Tags& tags, Time now) {
   WriteCount{tags.window.served_without_gap(), group}.write(response);
   if (request.source == config_.id) {
     // A multicast comes back to its source, which answers itself through the switch like any member.
-    outbox_.send(std::move(response), arrival_link_, now);
+    outbox_.send(response, arrival_link_, now);
   } else {
-    outbox_.send_response(std::move(response), now);
+    outbox_.send_response(response, now);
   }
 }
 
@@ -92,9 +92,9 @@ void Responder::answer_with_data(const Packet& request, PayloadRef data, Time no
   config_.observer.on_answer(response);
   if (response.opcode == Opcode::Sum) {
     // Back to the switch that holds the open sum.
-    outbox_.send(std::move(response), arrival_link_, now);
+    outbox_.send(response, arrival_link_, now);
   } else {
-    outbox_.send_response(std::move(response), now);
+    outbox_.send_response(response, now);
   }
 }
 

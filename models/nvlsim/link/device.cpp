@@ -40,7 +40,10 @@ void TimedDevice::wake() {
 
   for (DevicePort* port : ports_) port->advance(end);
   Time next = run_core(end);
-  for (DevicePort* port : ports_) next = std::min(next, port->next_due());
+  for (DevicePort* port : ports_) {
+    if (next < std::min(end + timebase_.window, timebase_.stop)) break;
+    next = std::min(next, port->next_due());
+  }
   booked_ = kNever;
   expect(next);
 }

@@ -22,17 +22,21 @@ class Feedback {
     due_ = std::min(due_, now + patience_);
   }
 
-  Time due() const { return releases_.empty() ? due_ : std::min(due_, releases_.front().time + patience_); }
+  /// To be called when the core may have freed buffers.
+  void plan() {
+    if (!releases_.empty()) due_ = std::min(due_, releases_.front().time + patience_);
+  }
+  Time due() const { return due_; }
 
   void write(LinkHeader& header, Time now) {
-    due_ = due();
     for (; !releases_.empty() && releases_.front().time <= now; releases_.pop()) {
       credits_.free(releases_.front().vc, releases_.front().flits);
     }
     header.ack = accepted_total_;
     credits_.report(header, 0);
     if (header.kind != FrameKind::Packet) credits_.report(header, 1);
-    if (!credits_.has_news()) due_ = kNever;
+    due_ = credits_.has_news() ? due_ : kNever;
+    plan();
   }
 
  private:

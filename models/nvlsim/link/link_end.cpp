@@ -7,9 +7,10 @@ namespace nvlsim {
 LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound)
     : buffers_(buffers),
       inbound_(inbound),
+      wire_(config.wire),
       feedback_(config.link.replay.ack_delay, buffers.releases),
       receiver_(config, buffers.arrivals, feedback_, counts_),
-      transmitter_(config, buffers, feedback_, counts_, wire_),
+      transmitter_(config, buffers, feedback_, counts_),
       link_(config.link),
       training_(link_, *this, counts_) {
   training_.reset(0);
@@ -17,24 +18,38 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
 }
 
 Time LinkEnd::next_due() {
+  feedback_.plan();
   transmitter_.plan();
   return std::min({inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), housekeeping_due()});
 }
 
 void LinkEnd::advance(Time end) {
+  buffers_.arrivals.settle();
+  feedback_.plan();
   transmitter_.plan();
   for (;;) {
-    const Time arrival = inbound_.next_arrival();
-    const Time chore = std::min(receiver_.verdict_due(), housekeeping_due());
-    const Time departure = transmitter_.due();
-    const Time now = std::min({arrival, chore, departure});
+    const Time chore = housekeeping_due();
+    const Time now = std::min(chore, run_flits(std::min(end, chore)));
     if (now >= end) return;
-    if (now == arrival) {
-      receive();
-    } else if (now == chore) [[unlikely]] {
-      keep_house(now);
-    } else {
-      transmit(now);
+    keep_house(now);
+  }
+}
+
+/// Sends and receives flits until `end`, or until something else has to be done, and returns when that is.
+[[gnu::flatten]] Time LinkEnd::run_flits(Time end) {
+  for (;;) {
+    const Time arrival = inbound_.next_arrival();
+    const Time departure = transmitter_.due();
+    const Time now = std::min(arrival, departure);
+    if (now >= end || receiver_.verdict_due() < now) return std::min(now, receiver_.verdict_due());
+    if (arrival == now) {
+      Frame& frame = inbound_.front();
+      if (frame.link.kind >= FrameKind::Training) [[unlikely]]
+        return now;
+      receive_flits(frame);
+      inbound_.pop();
+    } else if (!transmit(now)) [[unlikely]] {
+      return now;
     }
   }
 }
@@ -48,51 +63,51 @@ PortCounts LinkEnd::counts(Time now) {
   return counts += counts_;
 }
 
-void LinkEnd::receive() {
-  Frame& frame = inbound_.front();
-  if (frame.link.kind >= FrameKind::Training) [[unlikely]] {
-    receive_message(frame);
-    return inbound_.pop();
+void LinkEnd::receive_flits(Frame& frame) {
+  const int flits = frame.flits();
+  const Verdict verdict = inbound_.receive(frame, flits);
+  if (is_monitored_) [[unlikely]]
+    show_received(frame, verdict);
+  if (!up_ || verdict != Verdict::Good) [[unlikely]]
+    return on_bad_header(verdict, frame.time);
+  receiver_.close_packet(frame.link.stomp, frame.time);
+  if (frame.link.kind == FrameKind::Packet) {
+    receiver_.open_packet(frame.packet, frame.time, inbound_.arrival_of(frame.slot + flits));
+  } else if (frame.link.kind == FrameKind::Marker) [[unlikely]] {
+    receiver_.restart_count(frame.link, frame.time);
   }
-  const Verdict verdict = inbound_.receive(frame);
+  transmitter_.hear(frame.link, frame.time);
+}
+
+void LinkEnd::show_received(const Frame& frame, Verdict verdict) {
   for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, verdict);
-  if (up_ && verdict == Verdict::Good) [[likely]] {
-    const bool is_packet = frame.link.kind == FrameKind::Packet;
-    receiver_.accept(frame, is_packet ? inbound_.arrival_of(frame.slot + frame.flits()) : kNever);
-    transmitter_.hear(frame.link, frame.time);
-  } else if (up_) {
-    on_bad_header(verdict, frame.time);
-  }
-  inbound_.pop();
 }
 
 void LinkEnd::receive_message(const Frame& frame) {
   const bool sends_flits = frame.link.kind == FrameKind::Sync;
   const bool flits_stopped = std::exchange(partner_sends_flits_, sends_flits) && !sends_flits;
   if (inbound_.receive_message(frame)) {
-    for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, Verdict::Good);
+    show_received(frame, Verdict::Good);
     training_.hear(frame.message, frame.time);
   }
   if (flits_stopped) training_.raise(Trigger::LockLost, frame.time);
-  timers_due_ = std::min(training_.next_due(), idle_check_due_);
 }
 
 void LinkEnd::on_bad_header(Verdict verdict, Time now) {
+  if (!up_) return;
   // One request for each error: should it or its answer be lost, the sender's timeout steps in.
   if (verdict == Verdict::RejectedCodeword && !receiver_.is_discarding()) transmitter_.request_retry(now);
   receiver_.lose_track(now);
   transmitter_.miss_header(now);
 }
 
-void LinkEnd::transmit(Time now) {
-  const std::size_t sent = wire_.size();
-  if (!transmitter_.is_stuck()) transmitter_.transmit(now);
-  if (wire_.size() > sent) {
+bool LinkEnd::transmit(Time now) {
+  const std::size_t sent_before = is_monitored_ ? wire_.size() : 0;
+  if (!transmitter_.transmit(now)) return false;
+  if (is_monitored_ && wire_.size() > sent_before) [[unlikely]] {
     for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire_.back());
-  } else if (transmitter_.is_stuck()) {
-    training_.raise(Trigger::ReplayLimit, now);
-    timers_due_ = training_.next_due();
   }
+  return true;
 }
 
 Time LinkEnd::housekeeping_due() const {
@@ -104,8 +119,13 @@ Time LinkEnd::housekeeping_due() const {
 }
 
 void LinkEnd::keep_house(Time now) {
-  if (now == receiver_.verdict_due()) {
+  if (now == inbound_.next_arrival() && inbound_.front().link.kind >= FrameKind::Training) {
+    receive_message(inbound_.front());
+    inbound_.pop();
+  } else if (now == receiver_.verdict_due() && now != inbound_.next_arrival()) {
     receiver_.lose_track(now);
+  } else if (up_ && transmitter_.is_stuck()) {
+    training_.raise(Trigger::ReplayLimit, now);
   } else if (now == inbound_.lock_loss_due()) {
     inbound_.acknowledge_lock_loss();
     training_.raise(Trigger::LockLost, now);

@@ -1,7 +1,7 @@
 // One end of an NVLink, without the kernel: training, transmitter and receiver, stepped in time order.
 //
 //   end.advance(window_end);   // takes due frames out of the inbound channel
-//   for (Frame& frame : end.wire()) outbound.send(std::move(frame));
+//   for (const Frame& frame : end.wire()) outbound.send(frame);
 #pragma once
 
 #include <vector>
@@ -29,7 +29,10 @@ class LinkEnd final : private TrainingHost {
   LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound);
 
   void watch_states(LinkMonitor& monitor) { state_monitors_.push_back(&monitor); }
-  void watch_frames(LinkMonitor& monitor) { frame_monitors_.push_back(&monitor); }
+  void watch_frames(LinkMonitor& monitor) {
+    frame_monitors_.push_back(&monitor);
+    is_monitored_ = true;
+  }
 
   Time next_due();
   /// Does everything that is due before `end`.
@@ -46,10 +49,12 @@ class LinkEnd final : private TrainingHost {
   PortCounts counts(Time now);
 
  private:
-  void receive();
+  Time run_flits(Time end);
+  void receive_flits(Frame& frame);
+  bool transmit(Time now);
+  [[gnu::noinline]] void show_received(const Frame& frame, Verdict verdict);
+  [[gnu::noinline]] void on_bad_header(Verdict verdict, Time now);
   void receive_message(const Frame& frame);
-  void on_bad_header(Verdict verdict, Time now);
-  void transmit(Time now);
   Time housekeeping_due() const;
   void keep_house(Time now);
   void rest_if_idle(Time now);
@@ -64,8 +69,8 @@ class LinkEnd final : private TrainingHost {
   bool up_ = false;
   bool watches_queue_ = false;  // whether a ready packet concerns training
   Time timers_due_ = 0;
-  std::vector<Frame> wire_;
-  std::vector<LinkMonitor*> frame_monitors_;
+  bool is_monitored_ = false;
+  std::vector<Frame>& wire_;
   Feedback feedback_;
   Receiver receiver_;
   Transmitter transmitter_;
@@ -78,6 +83,7 @@ class LinkEnd final : private TrainingHost {
   Time idle_check_due_ = kNever;
   std::uint32_t acknowledged_at_recovery_ = 0;
   std::vector<LinkMonitor*> state_monitors_;
+  std::vector<LinkMonitor*> frame_monitors_;
 };
 
 }  // namespace nvlsim

@@ -49,13 +49,14 @@ class PortBuffers {
   /// Returns an arrived packet's credits.
   void release(const Packet& packet, Time time) { releases.push({time, packet.vc, packet.data_flits}); }
 
-  void enqueue(Packet&& packet, Time ready, Time entered = kNever) {
+  Packet& enqueue(const Packet& packet, Time ready, Time entered = kNever) {
     room_flits_[packet.vc] -= packet.buffer_flits();
     waiting_vcs_ |= 1U << packet.vc;
     Outgoing& outgoing = output_[packet.vc].append();
     outgoing.ready = ready;
     outgoing.entered = entered;
-    outgoing.packet = std::move(packet);
+    outgoing.packet.assign(packet);
+    return outgoing.packet;
   }
 
   int room_flits(Vc vc, Time now) {
@@ -87,12 +88,14 @@ class PortBuffers {
     return ready;
   }
 
-  Packet depart(Vc vc, Time now) {
-    Packet& packet = output_[vc].front().packet;
+  /// The packet can be read until the next is queued.
+  Packet& depart(Vc vc, Time now) {
+    Ring<Outgoing>& queue = output_[vc];
+    Packet& packet = queue.front().packet;
     departures_.push({now, vc, static_cast<std::uint8_t>(packet.buffer_flits())});
-    output_[vc].pop();
-    if (output_[vc].empty()) waiting_vcs_ &= ~(1U << vc);
-    return std::move(packet);
+    queue.pop();
+    waiting_vcs_ &= ~(unsigned{queue.empty()} << vc);
+    return packet;
   }
 
  private:

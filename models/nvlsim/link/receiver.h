@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "nvlsim/core/counters.h"
 #include "nvlsim/link/feedback.h"
 #include "nvlsim/link/link_config.h"
@@ -17,52 +19,36 @@ class Receiver {
         feedback_(feedback),
         counts_(counts) {}
 
-  /// A header whose CRC passed. If it starts a packet, the next header is due at `next_header`.
-  void accept(Frame& frame, Time next_header) {
-    if (verdict_due_ != kNever) confirm(frame.link.stomp, frame.time);
-    if (frame.link.kind == FrameKind::Packet) {
-      begin(frame, next_header);
-    } else if (frame.link.kind == FrameKind::Marker) [[unlikely]] {
-      restart_count(frame.link, frame.time);
-    }
-  }
-
-  /// A header failed or never came.
-  void lose_track(Time now) {
-    if (verdict_due_ != kNever && cut_through_) report(ArrivalKind::Rejected, now);
+  /// A header whose CRC passed, which closes the packet before it.
+  void close_packet(bool stomped, Time now) {
+    if (verdict_due_ == kNever) return;
     verdict_due_ = kNever;
-    discarding_ = true;
+    page_ = held_page_;
+    feedback_.acknowledge(++accepted_ & sequence_mask_, now);
+    counts_.raw_rx_bytes += held_wire_flits_ * kFlitBytes;
+    if (stomped) [[unlikely]]
+      return void_packet(ArrivalKind::Stomped, now);
+    ++counts_.packets_rx;
+    counts_.data_rx_bytes += held_data_flits_ * kFlitBytes;
   }
 
-  bool is_discarding() const { return discarding_; }
-  Time verdict_due() const { return verdict_due_; }
-
- private:
-  void begin(Frame& frame, Time next_header) {
-    if (discarding_) return;
-    if (duplicates_ahead_ > 0) [[unlikely]] {
-      --duplicates_ahead_;
+  /// The core gets the packet at once: a switch to forward it, and an endpoint to take it at its verdict.
+  void open_packet(const Packet& packet, Time now, Time next_header) {
+    if (discarding_ || duplicates_ahead_ > 0) [[unlikely]] {
+      duplicates_ahead_ -= discarding_ ? 0 : 1;
       return;
     }
-    held_ = std::move(frame.packet);
-    if (!held_.has_address_extension) held_.address = page_ << kPageBits | held_.address % kPageBytes;
     verdict_due_ = next_header;
-    if (cut_through_) report(ArrivalKind::Head, frame.time);
-  }
-
-  void confirm(bool stomped, Time now) {
-    page_ = held_.address >> kPageBits;
-    feedback_.acknowledge(++accepted_ & sequence_mask_, now);
-    counts_.raw_rx_bytes += held_.wire_flits() * kFlitBytes;
-    if (stomped) [[unlikely]] {
-      ++counts_.stomped_packets_rx;
-      report(ArrivalKind::Stomped, now);
-    } else {
-      ++counts_.packets_rx;
-      counts_.data_rx_bytes += held_.data_flits * kFlitBytes;
-      if (!cut_through_) report(ArrivalKind::Accepted, now);
-    }
-    verdict_due_ = kNever;
+    held_page_ = packet.has_address_extension ? packet.address >> kPageBits : page_;
+    held_wire_flits_ = static_cast<std::uint8_t>(packet.wire_flits());
+    held_data_flits_ = packet.data_flits;
+    held_vc_ = packet.vc;
+    Arrival& arrival = arrivals_.append();
+    arrival.time = cut_through_ ? now : next_header;
+    arrival.verdict_time = next_header;
+    arrival.kind = cut_through_ ? ArrivalKind::Head : ArrivalKind::Accepted;
+    arrival.packet.assign(packet);
+    arrival.packet.address = held_page_ << kPageBits | packet.address % kPageBytes;
   }
 
   void restart_count(const LinkHeader& marker, Time now) {
@@ -72,22 +58,35 @@ class Receiver {
     feedback_.repeat_all(now);
   }
 
-  void report(ArrivalKind kind, Time now) {
-    Arrival& arrival = arrivals_.append();
-    arrival.time = now;
-    arrival.verdict_time = verdict_due_;
-    arrival.kind = kind;
-    arrival.packet = held_;
+  /// A header failed or never came.
+  void lose_track(Time now) {
+    if (std::exchange(verdict_due_, kNever) != kNever) void_packet(ArrivalKind::Rejected, now);
+    discarding_ = true;
   }
 
-  Time verdict_due_ = kNever;  // kNever while no packet is held
+  bool is_discarding() const { return discarding_; }
+  Time verdict_due() const { return verdict_due_; }
+
+ private:
+  [[gnu::noinline]] void void_packet(ArrivalKind kind, Time now) {
+    counts_.stomped_packets_rx += kind == ArrivalKind::Stomped ? 1 : 0;
+    if (!cut_through_) arrivals_.drop_newest();
+    if (cut_through_ || kind == ArrivalKind::Stomped) {
+      arrivals_.push({now, now, kind, {.vc = held_vc_, .data_flits = held_data_flits_}});
+    }
+  }
+
+  Time verdict_due_ = kNever;  // kNever while no packet is open
   bool discarding_ = true;
   bool cut_through_;
+  Vc held_vc_ = 0;
+  std::uint8_t held_wire_flits_ = 0;
+  std::uint8_t held_data_flits_ = 0;
   std::uint32_t sequence_mask_;
   std::uint32_t accepted_ = 0;
   std::uint32_t duplicates_ahead_ = 0;
   std::uint64_t page_ = 0;
-  Packet held_;
+  std::uint64_t held_page_ = 0;
   Ring<Arrival>& arrivals_;
   Feedback& feedback_;
   PortCounts& counts_;

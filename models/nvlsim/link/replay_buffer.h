@@ -13,12 +13,13 @@ class ReplayBuffer {
       : depth_flits_(depth_flits), sequence_mask_(sequence_mask) {}
 
   bool empty() const { return held_.empty(); }
-  int flits() const { return flits_; }
-  bool has_room(int flits) const { return flits_ + flits <= depth_flits_; }
+  int flits() const { return static_cast<int>(added_flits_ - freed_flits_); }
+  bool has_room(int more_flits) const { return flits() + more_flits <= depth_flits_; }
 
-  void add(Packet&& packet) {
-    flits_ += packet.wire_flits();
-    held_.append().packet = std::move(packet);
+  void add(const Packet& packet) {
+    Held& held = held_.append();
+    held.packet.assign(packet);
+    held.flits_up_to_here = added_flits_ += packet.wire_flits();
   }
   Packet& newest() { return held_.back().packet; }
 
@@ -37,8 +38,8 @@ class ReplayBuffer {
   /// BeyondReplay: the ACK covers packets that a replay has not reached yet, which are now skipped.
   Progress acknowledge(std::uint32_t accepted_total) {
     const std::uint32_t count = (accepted_total - oldest_sequence_) & sequence_mask_;
-    if (count == 0 || count > held_.size()) return Progress::None;
-    for (std::uint32_t n = 0; n < count; ++n) flits_ -= held_[n].packet.wire_flits();
+    if (count - 1 >= held_.size()) return Progress::None;
+    freed_flits_ = held_[count - 1].flits_up_to_here;
     held_.pop(count);
     oldest_sequence_ += count;
     const bool beyond = count > sent_;
@@ -50,12 +51,14 @@ class ReplayBuffer {
   struct Held {
     Packet packet;
     Time sent_at;
+    std::uint32_t flits_up_to_here;
   };
 
   Ring<Held> held_;
   std::uint32_t sent_ = 0;
   std::uint32_t oldest_sequence_ = 0;
-  int flits_ = 0;
+  std::uint32_t added_flits_ = 0;
+  std::uint32_t freed_flits_ = 0;
   int depth_flits_;
   std::uint32_t sequence_mask_;
 };

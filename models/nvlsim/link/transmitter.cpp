@@ -14,7 +14,7 @@ constexpr std::array<Time, kLatencyHistogramBins - 1> kLatencyEdges{120 * kNanos
 }  // namespace
 
 Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback,
-                         PortCounts& counts, std::vector<Frame>& wire)
+                         PortCounts& counts)
     : timeout_(config.link.replay.timeout),
       scheduler_(config.weights),
       replay_(config.link.replay.depth_flits, config.total_mask(kSequenceBits)),
@@ -22,13 +22,13 @@ Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedbac
       buffers_(buffers),
       feedback_(feedback),
       counts_(counts),
-      wire_(wire),
+      wire_(config.wire),
       link_(config.link),
       block_(fec_block(link_)) {}
 
 void Transmitter::start(LineFormat format, Time now) {
   // The last training message is still on its way out.
-  earliest_ = now + kMessageTime;
+  earliest_ = std::max(wire_free_, now + kMessageTime);
   fruitless_replays_ = unanswered_polls_ = 0;
   format_ = next_format_ = format;
   replay_.rewind();
@@ -47,27 +47,29 @@ void Transmitter::stop(Time now) {
   stomp_last_ = marker_is_replay_ = false;
 }
 
-void Transmitter::transmit(Time now) {
-  if (now >= std::min(replay_.waiting_since() + timeout_, poll_due_)) [[unlikely]] {
-    now >= poll_due_ ? poll(now) : replay(now);
-    if (is_stuck()) return;
-  }
+bool Transmitter::transmit(Time now) {
   earliest_ = now;
+  if (now >= timer_due_ || urgent_ > kCrc) [[unlikely]] {
+    check_timers(now);
+    if (is_stuck()) return false;
+  }
   if (urgent_ > kCrc) [[unlikely]] {
     send_urgent(now);
   } else if (replay_.has_unsent()) [[unlikely]] {
-    send_packet(now, true);
+    resend_packet(now);
   } else if (admit_packet(now)) {
-    send_packet(now, false);
+    send_packet(now);
   } else if (urgent_ != 0 || feedback_.due() <= now) {
     send_header(FrameKind::Idle, 1, now);
   }
   plan();
+  return true;
 }
 
 void Transmitter::miss_header(Time now) {
   credits_.doubt_all();
-  if (blocked_vcs_ != 0) poll_due_ = std::min(poll_due_, now + timeout_);
+  if (blocked_vcs_ != 0) arm_poll(now);
+  plan();
 }
 
 void Transmitter::stomp(Vc vc) {
@@ -90,6 +92,18 @@ void Transmitter::demand(unsigned what, Time now) {
   urgent_ |= what;
   earliest_ = std::max(earliest_, now);
   work_due_ = 0;
+}
+
+/// ACKs only ever move the timeout later, so the timer is left as it is and looked at again when it goes off.
+void Transmitter::check_timers(Time now) {
+  if (now >= replay_.waiting_since() + timeout_) replay(now);
+  if (now >= poll_due_) poll(now);
+  timer_due_ = std::min(replay_.waiting_since() + timeout_, poll_due_);
+}
+
+void Transmitter::arm_poll(Time now) {
+  poll_due_ = std::min(poll_due_, now + timeout_);
+  timer_due_ = std::min(timer_due_, poll_due_);
 }
 
 void Transmitter::replay(Time now) {
@@ -131,11 +145,11 @@ void Transmitter::send_urgent(Time now) {
     urgent_ &= ~kMarker;
     if (link_.replay.unit == RetryUnit::Codeword && marker_is_replay_) {
       // A retry begins with a fresh codeword.
-      const std::int64_t slot = std::max(next_slot_, clock_.first_slot_from(now));
+      const std::int64_t slot = clock_.first_slot_from(now);
       now = clock_.start_of((slot + block_.flits - 1) / block_.flits * block_.flits);
     }
     LinkHeader& marker = send_header(FrameKind::Marker, 1, now).link;
-    marker.next_sequence = replay_.next_sequence();
+    marker.next_sequence = replay_.next_sequence() & kWideTotalMask;
     marker.is_replay = std::exchange(marker_is_replay_, false);
   } else {
     urgent_ &= ~kRetryRequest;
@@ -149,7 +163,7 @@ void Transmitter::send_sync(Time now) {
   const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
   format_ = next_format_;
   clock_ = SlotClock(origin, flit_time_ps(link_, format_));
-  next_slot_ = 0;
+
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
   timeout_ =
@@ -167,9 +181,10 @@ bool Transmitter::admit_packet(Time now) {
   if (eligible == 0) return false;
   const Vc vc = scheduler_.pick(eligible);
   count_new(buffers_.output(vc).front(), now);
-  replay_.add(buffers_.depart(vc, now));
-  credits_.take(replay_.newest());
-  page_ = replay_.newest().address >> kPageBits;
+  const Packet& packet = buffers_.depart(vc, now);
+  credits_.take(packet);
+  page_ = packet.address >> kPageBits;
+  replay_.add(packet);
   return true;
 }
 
@@ -180,12 +195,16 @@ bool Transmitter::may_send(Vc vc, Time now) {
   const bool has_credits = credits_.admits(next.packet);
   if (has_credits && replay_.has_room(next.packet.wire_flits())) [[likely]]
     return true;
+  block(vc, has_credits ? counts_.replay_stall_ps : counts_.credit_stall_ps, now);
+  return false;
+}
+
+void Transmitter::block(Vc vc, Count& cause, Time now) {
   blocked_vcs_ |= 1U << vc;
   end_stall(now);
-  stall_cause_ = has_credits ? &counts_.replay_stall_ps : &counts_.credit_stall_ps;
+  stall_cause_ = &cause;
   stalled_since_ = now;
-  if (credits_.in_doubt()) poll_due_ = std::min(poll_due_, now + timeout_);
-  return false;
+  if (credits_.in_doubt()) arm_poll(now);
 }
 
 void Transmitter::count_new(const Outgoing& outgoing, Time now) {
@@ -197,23 +216,28 @@ void Transmitter::count_new(const Outgoing& outgoing, Time now) {
   }
   if (outgoing.entered != kNever) {
     const Time latency = now - outgoing.entered;
-    ++counts_.latency_histogram[std::ranges::count_if(kLatencyEdges,
-                                                      [&](Time edge) { return latency >= edge; })];
+    ++counts_.latency_histogram[int{latency >= kLatencyEdges[0]} + int{latency >= kLatencyEdges[1]} +
+                                int{latency >= kLatencyEdges[2]}];
   }
 }
 
-void Transmitter::send_packet(Time now, bool resent) {
+const Frame& Transmitter::send_packet(Time now) {
   end_stall(now);
   const Packet& packet = replay_.next_unsent();
   Frame& frame = send_header(FrameKind::Packet, packet.wire_flits(), now);
-  frame.packet = packet;
+  frame.packet.assign(packet);
   // The receiver learns of a stomp from the next header, as it would from hardware.
   stomp_last_ = std::exchange(frame.packet.stomped, false);
   urgent_ |= kCrc;
   replay_.mark_sent(wire_free_);
-  if (!resent) return;
-  counts_.replayed_flits_tx += packet.wire_flits();
-  const std::int64_t last_block = (next_slot_ - 1) / block_.flits;
+  timer_due_ = std::min(timer_due_, wire_free_ + timeout_);
+  return frame;
+}
+
+void Transmitter::resend_packet(Time now) {
+  const Frame& frame = send_packet(now);
+  counts_.replayed_flits_tx += frame.flits();
+  const std::int64_t last_block = (frame.slot + frame.flits() - 1) / block_.flits;
   counts_.plr_resent_codewords +=
       (last_block - std::max(last_resent_block_, frame.slot / block_.flits - 1)) * block_.codewords;
   last_resent_block_ = last_block;
@@ -221,14 +245,12 @@ void Transmitter::send_packet(Time now, bool resent) {
 
 Frame& Transmitter::send_header(FrameKind kind, int flits, Time now) {
   Frame& frame = wire_.emplace_back();
-  const bool back_to_back = now == wire_free_;
-  frame.slot = back_to_back ? next_slot_ : clock_.first_slot_from(now);
-  frame.time = back_to_back ? now : clock_.start_of(frame.slot);
+  frame.slot = clock_.first_slot_from(now);
+  frame.time = clock_.start_of(frame.slot);
   frame.link.kind = kind;
   frame.link.stomp = std::exchange(stomp_last_, false);
   feedback_.write(frame.link, earliest_);
-  next_slot_ = frame.slot + flits;
-  earliest_ = wire_free_ = clock_.start_of(next_slot_);
+  earliest_ = wire_free_ = clock_.start_of(frame.slot + flits);
   urgent_ &= ~kCrc;
   counts_.control_flits_tx += kind == FrameKind::Packet ? 0 : 1;
   return frame;

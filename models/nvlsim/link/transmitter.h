@@ -14,8 +14,7 @@ namespace nvlsim {
 
 class Transmitter {
  public:
-  Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts,
-              std::vector<Frame>& wire);
+  Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts);
 
   /// Begins or resumes, with everything that is still unacknowledged.
   void start(LineFormat format, Time now);
@@ -24,13 +23,13 @@ class Transmitter {
   void stop(Time now);
 
   /// To be called when the core may have queued packets.
-  void plan() { work_due_ = urgent_ != 0 || replay_.has_unsent() ? 0 : buffers_.first_ready(~blocked_vcs_); }
-  Time due() const {
-    return std::max(earliest_,
-                    std::min({work_due_, feedback_.due(), replay_.waiting_since() + timeout_, poll_due_}));
+  void plan() {
+    work_due_ =
+        urgent_ != 0 || replay_.has_unsent() ? 0 : std::min(timer_due_, buffers_.first_ready(~blocked_vcs_));
   }
-  /// Sends at most one frame, at the time that due() gave.
-  void transmit(Time now);
+  Time due() const { return std::max(earliest_, std::min(work_due_, feedback_.due())); }
+  /// Sends at most one frame, at the time that due() gave. False if it is stuck.
+  bool transmit(Time now);
 
   /// Takes the ACK, the credits and any retry request from a header that arrived intact.
   void hear(const LinkHeader& header, Time now) {
@@ -45,7 +44,7 @@ class Transmitter {
       replay(now);
     if (blocked_vcs_ != 0 && (relieved || progress != ReplayBuffer::Progress::None)) unblock(now);
   }
-  void miss_header(Time now);
+  [[gnu::noinline]] void miss_header(Time now);
   void request_retry(Time now) { demand(kRetryRequest, now); }
 
   /// Voids the packet that came through the crossbar last on `vc`. The header that follows it has not left
@@ -62,26 +61,30 @@ class Transmitter {
   // What must go out before any packet, in this order.
   static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8;
 
-  void demand(unsigned what, Time now);
-  void replay(Time now);
+  [[gnu::noinline]] void demand(unsigned what, Time now);
+  [[gnu::noinline]] void check_timers(Time now);
+  void arm_poll(Time now);
+  [[gnu::noinline]] void replay(Time now);
   void poll(Time now);
-  void unblock(Time now);
+  [[gnu::noinline]] void unblock(Time now);
   void end_stall(Time now);
 
-  void send_urgent(Time now);
+  [[gnu::noinline]] void send_urgent(Time now);
   void send_sync(Time now);
   bool admit_packet(Time now);
   bool may_send(Vc vc, Time now);
+  [[gnu::noinline]] void block(Vc vc, Count& cause, Time now);
   void count_new(const Outgoing& outgoing, Time now);
-  void send_packet(Time now, bool resent);
+  const Frame& send_packet(Time now);
+  [[gnu::noinline]] void resend_packet(Time now);
   Frame& send_header(FrameKind kind, int flits, Time now);
 
   Time earliest_ = kNever;  // kNever while stopped
   Time work_due_ = kNever;
-  Time poll_due_ = kNever;
+  Time timer_due_ = kNever;  // no later than the replay timeout or the poll
   Time timeout_;
   Time wire_free_ = 0;
-  std::int64_t next_slot_ = 0;
+
   SlotClock clock_;
   unsigned urgent_ = 0;
   unsigned blocked_vcs_ = 0;
@@ -103,6 +106,7 @@ class Transmitter {
   LineFormat format_;
   LineFormat next_format_;
   bool marker_is_replay_ = false;
+  Time poll_due_ = kNever;
   Time stalled_since_ = 0;
   std::int64_t last_resent_block_ = -1;
 };

@@ -1,3 +1,3 @@
-nvlsim_layer(nvswitch
+nvlsim_layer(nvswitch UNITY
   SOURCES arbiter.cpp crossbar.cpp nvswitch.cpp sharp_unit.cpp
   USES core protocol topology link)

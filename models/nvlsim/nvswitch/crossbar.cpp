@@ -17,6 +17,7 @@ void for_each_vc(unsigned vcs, Action action) {
 Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports)
     : ports_(ports.begin(), ports.end()),
       clock_(0, config.link_flit_ps / config.parameters.speedup),
+      whole_tick_ps_(clock_.start_of(1)),
       latency_(config.parameters.latency),
       arbitration_ticks_(
           std::max<Tick>(1, std::llround(static_cast<double>(config.parameters.arbitration_interval) *
@@ -45,7 +46,7 @@ void Crossbar::use_routes(const Routes& routes) {
   sharp_.use_routes(routes);
 }
 
-Time Crossbar::run(Time start, Time end) {
+[[gnu::flatten]] Time Crossbar::run(Time start, Time end) {
   first_unrun_ = std::max(first_unrun_, clock_.first_slot_from(start));
   for (int input = 0; input < std::ssize(ports_); ++input) {
     if (inputs_[input].next_arrival == kNoTick) schedule_arrival(input, first_unrun_);
@@ -97,14 +98,14 @@ void Crossbar::schedule_arrival(int input, Tick now) {
   Tick& due = inputs_[input].next_arrival = kNoTick;
   if (arrivals.empty()) return;
   const Arrival& arrival = arrivals.front();
-  due = clock_.first_slot_from(arrival.time);
-  if (arrival.kind == ArrivalKind::Head && is_collective(arrival.packet.opcode)) [[unlikely]] {
-    // A copy or a sum cannot be taken back, so these wait for their verdict.
-    due = clock_.first_slot_from(arrival.verdict_time);
-  } else if (arrival.kind == ArrivalKind::Head) {
-    // The tail must not leave before the verdict is in, even if the input link is the slower one.
-    due = std::max(due, clock_.first_slot_from(arrival.verdict_time) - arrival.packet.buffer_flits() + 1);
+  Time ready = arrival.time;
+  if (arrival.kind == ArrivalKind::Head) {
+    // The tail must not leave before the verdict is in, even if the input link is the slower one. A copy or a
+    // sum cannot be taken back at all.
+    const int head_start_ticks = is_collective(arrival.packet.opcode) ? 0 : arrival.packet.buffer_flits() - 1;
+    ready = std::max(ready, arrival.verdict_time - head_start_ticks * whole_tick_ps_);
   }
+  due = clock_.first_slot_from(ready);
   if (due >= now) wheel_.mark(std::min(due, now + TickWheel::kTicks - 1)).arrivals.add(input);
 }
 
@@ -126,19 +127,18 @@ void Crossbar::take_arrivals(int input, Tick now) {
   }
 }
 
-void Crossbar::enqueue(int input, Arrival& arrival, Tick now) {
+void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
   Input& in = inputs_[input];
-  Packet& packet = arrival.packet;
-  const Vc input_vc = packet.vc;
+  const Packet& packet = arrival.packet;
   const Route* route = index(packet.target) < endpoints_ ? &routes_->from(device_, packet.target) : nullptr;
   in.newest_is_crossing = false;
   if (route == nullptr || route->ports.empty()) [[unlikely]] {
     // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
-    in.newest = queues_.push(input, {std::move(packet), kNever, {}, static_cast<LocalPort>(input), input_vc});
+    in.newest = queues_.push(input, packet, kNever, static_cast<LocalPort>(input), packet.vc);
   } else {
     const LocalPort output = route->ports[switch_spray(packet, in.gang_position, route->ports.size())];
-    packet.vc = apply(route->vc_rule, input_vc);
-    in.newest = queues_.push(input, {std::move(packet), arrival.time, {}, output, input_vc});
+
+    in.newest = queues_.push(input, packet, arrival.time, output, apply(route->vc_rule, packet.vc));
   }
   if (in.stalled_since == kNoTick) in.stalled_since = now;
 }
@@ -201,7 +201,7 @@ unsigned Crossbar::open_vcs(int input, int output) const {
 
 void Crossbar::start_transfer(Match match, Tick now) {
   const auto [input, output] = match;
-  const Vc vc = vc_schedulers_[output].pick(open_vcs(input, output));
+  const Vc vc = queues_.vcs() == 1 ? 0 : vc_schedulers_[output].pick(open_vcs(input, output));
   const InputQueues::Handle handle = queues_.head(input, vc, output);
   queues_.remove(input, handle);
   InputQueues::Waiting& granted = queues_[handle];
@@ -221,7 +221,7 @@ void Crossbar::start_transfer(Match match, Tick now) {
     return;
   }
 
-  outputs_.enqueue(output, std::move(granted.packet), now_, now_ + latency_, granted.entered);
+  outputs_.enqueue(output, granted.packet, now_, now_ + latency_, granted.entered);
 }
 
 void Crossbar::return_credits(int input, Vc vc, std::uint8_t data_flits) {

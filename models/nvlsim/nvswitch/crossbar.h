@@ -52,9 +52,9 @@ class Crossbar {
 
   void schedule_arrival(int input, Tick now);
   void take_arrivals(int input, Tick now);
-  void enqueue(int input, Arrival& arrival, Tick now);
-  void pass_to_sharp(int input);
-  void abort_newest(int input, const Arrival& arrival, Tick now);
+  void enqueue(int input, const Arrival& arrival, Tick now);
+  [[gnu::noinline]] void pass_to_sharp(int input);
+  [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
   void finish_transfer(int input, Tick now);
 
   void arbitrate(Tick now);
@@ -65,6 +65,7 @@ class Crossbar {
 
   std::vector<DevicePort*> ports_;
   SlotClock clock_;
+  Time whole_tick_ps_;
   Time latency_;
   Tick arbitration_ticks_;
   DeviceId device_;

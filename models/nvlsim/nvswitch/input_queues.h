@@ -42,11 +42,16 @@ class InputQueues {
 
   Handle head(int input, Vc vc, int output) { return queue(input, vc, output).head; }
 
-  Handle push(int input, Waiting&& waiting) {
+  Handle push(int input, const Packet& packet, Time entered, LocalPort output, Vc output_vc) {
     const Handle handle = allocate();
-    const Waiting& stored = pool_[handle] = std::move(waiting);
-    pool_[handle].next = kNone;
-    Queue& joined = queue(input, stored.packet.vc, stored.output);
+    Waiting& stored = pool_[handle];
+    stored.packet.assign(packet);
+    stored.packet.vc = output_vc;
+    stored.entered = entered;
+    stored.next = kNone;
+    stored.output = output;
+    stored.input_vc = packet.vc;
+    Queue& joined = queue(input, output_vc, output);
     if (joined.head == kNone) {
       joined.head = handle;
       request(input, stored);

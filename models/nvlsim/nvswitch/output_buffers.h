@@ -15,11 +15,10 @@ class OutputBuffers {
 
   PortMask full(Vc vc) const { return full_[vc]; }
 
-  void enqueue(int output, Packet&& packet, Time now, Time ready, Time entered = kNever) {
+  void enqueue(int output, const Packet& packet, Time now, Time ready, Time entered = kNever) {
     const Vc vc = packet.vc;
     PortBuffers& buffers = ports_[output]->buffers;
-    packet.tracer.leave_by(static_cast<LocalPort>(output));
-    buffers.enqueue(std::move(packet), ready, entered);
+    buffers.enqueue(packet, ready, entered).tracer.leave_by(static_cast<LocalPort>(output));
     if (buffers.room_flits(vc, now) >= kMaxPacketFlits) [[likely]]
       return;
     full_[vc].add(output);

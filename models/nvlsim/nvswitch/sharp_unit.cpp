@@ -51,7 +51,7 @@ void SharpUnit::copy_from(int input, Time now) {
     for (const int output : in.outputs_left - full) {
       Packet copy = request;
       if (trunks_.has(output)) copy.vc = trunk_vc;
-      outputs_.enqueue(output, std::move(copy), now, now + latency_);
+      outputs_.enqueue(output, copy, now, now + latency_);
     }
     in.outputs_left = in.outputs_left & full;
     if (!in.outputs_left.empty()) return;
@@ -134,7 +134,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   }
   open->awaited.remove(input);
   if (!open->awaited.empty()) return;
-  outputs_.enqueue(open->input, Packet(sum), now, done);
+  outputs_.enqueue(open->input, sum, now, done);
   close(term.tag);
 }
 

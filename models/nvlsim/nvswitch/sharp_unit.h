@@ -45,7 +45,7 @@ class SharpUnit {
     int terms = 0;
   };
 
-  void copy_from(int input, Time now);
+  [[gnu::noinline]] void copy_from(int input, Time now);
   bool begin(int input, Packet& request);
   PortMask branch_outputs(int input, const Packet& request);
   const std::vector<const Route*>& branches(std::size_t group);

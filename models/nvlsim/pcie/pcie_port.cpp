@@ -75,14 +75,14 @@ void PciePort::transmit(Time now) {
     (credits_.admits(buffers.output(vc).front().packet) ? eligible : blocked_vcs_) |= 1U << vc;
   }
   if (eligible == 0) return;
-  Packet packet = buffers.depart(scheduler_.pick(eligible), now);
+  const Packet& packet = buffers.depart(scheduler_.pick(eligible), now);
   credits_.take(packet);
   ++counts_.packets_tx;
   counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
   counts_.raw_tx_bytes += wire_bytes(packet);
   Frame& frame = send(wire_bytes(packet), now);
   frame.link.kind = FrameKind::Packet;
-  frame.packet = std::move(packet);
+  frame.packet = packet;
 }
 
 Frame& PciePort::send(int bytes, Time now) {

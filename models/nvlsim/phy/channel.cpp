@@ -15,6 +15,7 @@ constexpr int kMessageBits = 64;
 Channel::Channel(LineCoding& coding, Carries carries, const ChannelFaults& faults, std::uint64_t seed,
                  const std::string& name)
     : block_flits_(coding.block.flits),
+      has_directed_errors_(!faults.directed.empty()),
       directed_(faults.directed),
       coding_(coding),
       carries_(carries),
@@ -35,7 +36,7 @@ void Channel::set_workload_start(Time start) {
   plan_lock_loss();
 }
 
-void Channel::inspect_sent(Frame& frame) {
+void Channel::inspect_sent(const Frame& frame) {
   if (frame.link.kind >= FrameKind::Training) {
     const bool sync = frame.link.kind == FrameKind::Sync;
     delay_ = sync ? delay_of(frame.message.format) : coding_.link.latency + kMessageTime;
@@ -159,27 +160,26 @@ void Channel::plan_clean_blocks() {
   planned_clean_blocks_ = clean_blocks_ = clean_bits / (coding_.block.wire_bits() / format_.width());
 }
 
-Verdict Channel::receive_with_care(Frame& frame) {
+Verdict Channel::receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks) {
   follow_timeline(frame.time);
-  const std::int64_t blocks = untouched_blocks(frame);
-  if (blocks > 0) carry(frame, blocks);
+  if (blocks > 0) carry(end_block, blocks, frame.time);
   const Inspection inspection = path_->read(frame);
   transparent_ = path_->is_transparent();
   return judge(inspection);
 }
 
-void Channel::carry(const Frame& frame, std::int64_t blocks) {
-  BlockRun run{.first_slot = (end_block(frame) - blocks) * block_flits_,
+void Channel::carry(std::int64_t end_block, std::int64_t blocks, Time arrival) {
+  BlockRun run{.first_slot = (end_block - blocks) * block_flits_,
                .flits = static_cast<int>(blocks * block_flits_),
                .format = format_,
                .conditions = conditions_,
                .errors = nullptr};
   if (blocks <= clean_blocks_ && directed_bits_.empty()) {
     path_->carry(run, in_flight_, counts_);
-    return pass_clean(frame, blocks);
+    return pass(end_block, blocks);
   }
   catch_up_processes();
-  draw_errors(run.first_slot, static_cast<int>(blocks), frame.time);
+  draw_errors(run.first_slot, static_cast<int>(blocks), arrival);
   run.errors = &coding_.errors;
   path_->carry(run, in_flight_, counts_);
   for_each_lane(format_.lanes, [&](int position, int lane) {
@@ -187,7 +187,7 @@ void Channel::carry(const Frame& frame, std::int64_t blocks) {
     counts_.lane_bit_errors[lane] += wrong_bits;
     counts_.bit_errors += wrong_bits;
   });
-  pass_clean(frame, blocks);
+  pass(end_block, blocks);
   plan_clean_blocks();
 }
 

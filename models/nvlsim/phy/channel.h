@@ -33,13 +33,16 @@ class Channel {
 
   // The sender's side.
 
-  void send(Frame&& frame) {
-    if (frame.link.kind >= FrameKind::Training || !directed_.empty()) [[unlikely]]
+  void send(const Frame& frame) {
+    if (frame.link.kind >= FrameKind::Training || has_directed_errors_) [[unlikely]]
       inspect_sent(frame);
-    frame.time += delay_;
-    last_arrival_ = frame.time;
-    if (in_flight_.empty()) next_arrival_ = frame.time;
-    in_flight_.append() = std::move(frame);
+    Frame& stored = in_flight_.append();
+    stored.time = last_arrival_ = frame.time + delay_;
+    stored.slot = frame.slot;
+    stored.link = frame.link;
+    stored.message = frame.message;
+    stored.packet.assign(frame.packet);
+    next_arrival_ = std::min(next_arrival_, stored.time);
   }
 
   // The receiver's side: look at front() when it is due, take it with receive() or receive_message(), pop().
@@ -48,12 +51,13 @@ class Channel {
   Frame& front() { return in_flight_.front(); }
 
   /// For a frame of flits. The verdict is on its header and on the body of the frame before.
-  Verdict receive(Frame& frame) {
-    const std::int64_t blocks = untouched_blocks(frame);
+  Verdict receive(Frame& frame, int flits) {
+    const std::int64_t end = block_of(frame.slot + flits - 1) + 1;
+    const std::int64_t blocks = end - std::max(next_block_, block_of(frame.slot));
     if (blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]] {
-      return receive_with_care(frame);
+      return receive_with_care(frame, end, blocks);
     }
-    pass_clean(frame, blocks);
+    pass(end, blocks);
     return Verdict::Good;
   }
   /// For a training message or a Sync. False if no lane brought it intact.
@@ -64,7 +68,7 @@ class Channel {
     next_arrival_ = in_flight_.empty() ? kNever : in_flight_.front().time;
   }
 
-  /// When a frame of `flits` flits that arrived in `slot` is followed by its verdict.
+  /// When the flit in `slot` is decoded.
   Time arrival_of(std::int64_t slot) const { return arrivals_.start_of(slot); }
   /// The lanes that the receiver can lock and align now, at this rate.
   LaneMask lock(int rate_step, Time now);
@@ -82,19 +86,15 @@ class Channel {
   };
 
   std::int64_t block_of(std::int64_t slot) const { return block_flits_ == 1 ? slot : slot / block_flits_; }
-  std::int64_t end_block(const Frame& frame) const { return block_of(frame.slot + frame.flits() - 1) + 1; }
-  std::int64_t untouched_blocks(const Frame& frame) const {
-    return end_block(frame) - std::max(next_block_, block_of(frame.slot));
-  }
-  void pass_clean(const Frame& frame, std::int64_t blocks) {
+  void pass(std::int64_t end_block, std::int64_t blocks) {
     clean_blocks_ -= blocks;
     counted_blocks_ += blocks;
-    next_block_ = end_block(frame);
+    next_block_ = end_block;
   }
 
-  void inspect_sent(Frame& frame);
-  Verdict receive_with_care(Frame& frame);
-  void carry(const Frame& frame, std::int64_t blocks);
+  void inspect_sent(const Frame& frame);
+  Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
+  void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
   Verdict judge(const Inspection& inspection);
 
@@ -121,6 +121,8 @@ class Channel {
   std::int64_t clean_blocks_ = 0;    // that will cross before the next error
   std::int64_t counted_blocks_ = 0;  // since the Sync: those that held frames, and the idle ones drawn so far
   bool transparent_ = false;
+  bool has_directed_errors_;
+
   std::vector<DirectedError> directed_;
 
   LineCoding& coding_;

@@ -14,7 +14,7 @@ void Lanes::set_workload_start(Time start) {
 
 void Lanes::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
   const bool was_empty = channel_->next_arrival() == kNever;
-  for (Frame& frame : batch) channel_->send(std::move(frame));
+  for (const Frame& frame : batch) channel_->send(frame);
   if (was_empty) receiver_.expect(channel_->next_arrival());
 }
 

@@ -124,7 +124,7 @@ bool decode_frame(std::span<const Flit> flits, Frame& frame) {
   if (link.kind == FrameKind::Packet) return decode_packet(flits, frame.packet);
   link.pools[1] = kSecondPool.get<CreditPool>(header);
   link.freed[1] = kSecondFreed.get(header);
-  link.next_sequence = kNextSequence.get(header);
+  link.next_sequence = kNextSequence.get<std::uint16_t>(header);
   link.is_replay = kIsReplay.get<bool>(header);
   return flits.size() == 1;
 }

@@ -32,12 +32,13 @@ constexpr int kCreditBits = 13;
 /// for a lost one.
 struct LinkHeader {
   FrameKind kind = FrameKind::Idle;
-  bool stomp = false;      // the packet before this header is void
-  bool is_replay = false;  // a marker that follows an error, as opposed to one that only restarts the count
+  bool stomp = false;                 // the packet before this header is void
   std::array<CreditPool, 2> pools{};  // a packet's header has room for the first only
   std::array<std::uint32_t, 2> freed{};
-  std::uint32_t ack = 0;            // packets accepted so far
-  std::uint32_t next_sequence = 0;  // in a marker
+  std::uint32_t ack = 0;  // packets accepted so far
+  // In a marker:
+  std::uint32_t next_sequence : 31 = 0;
+  bool is_replay : 1 = false;  // it follows an error, as opposed to only restarting the count
 };
 
 enum class MessageKind : std::uint8_t {

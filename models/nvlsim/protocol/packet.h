@@ -5,6 +5,7 @@
 #include <array>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "nvlsim/core/ids.h"
@@ -105,6 +106,14 @@ struct Packet {
     data_flits = with_data ? static_cast<std::uint8_t>(spanned_flits()) : 0;
     has_byte_enables = with_data && (first_address | byte_count) % kFlitBytes != 0;
   }
+
+  /// The same as assignment. The compiler would copy field by field, and a packet is copied at every hop.
+  void assign(const Packet& other) {
+    if (payload || other.payload) [[unlikely]]
+      return assign_with_payload(other);
+    std::memcpy(static_cast<void*>(this), &other, sizeof other);
+  }
+  [[gnu::noinline]] void assign_with_payload(const Packet& other) { *this = other; }
 
   int offset_in_flit() const { return static_cast<int>(address % kFlitBytes); }
   int spanned_flits() const { return (offset_in_flit() + bytes + kFlitBytes - 1) / kFlitBytes; }

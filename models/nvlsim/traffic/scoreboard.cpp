@@ -12,11 +12,13 @@ constexpr std::uint32_t kSerialMask = (1U << Tracer::kSerialBits) - 1;
 /// A request that this many later ones have passed is given up, so that serial numbers stay unique.
 constexpr std::uint32_t kMostOpen = kSerialMask / 2;
 constexpr std::size_t kPathSlots = 1024;
+constexpr std::uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
 std::uint32_t digest_of(const Packet& packet) {
-  std::uint64_t digest = mix(packet.address ^ std::uint64_t{packet.tag} << 48) + packet.bytes +
-                         (index(packet.opcode) << 16) + (index(packet.source) << 32) +
-                         (index(packet.target) << 48);
+  const std::uint64_t fields = std::uint64_t{packet.tag} | std::uint64_t{packet.bytes} << 16 |
+                               index(packet.source) << 32 | index(packet.target) << 44 |
+                               index(packet.opcode) << 56;
+  std::uint64_t digest = (fields * kOddMultiplier ^ packet.address);
   if (packet.payload) [[unlikely]] {
     digest += static_cast<std::uint64_t>(packet.payload->holes) +
               mix(static_cast<std::uint64_t>(packet.payload->holes >> 64));
@@ -28,7 +30,7 @@ std::uint32_t digest_of(const Packet& packet) {
       digest += mix(word + byte);
     }
   }
-  return static_cast<std::uint32_t>(mix(digest));
+  return static_cast<std::uint32_t>(digest ^ digest >> 32);
 }
 
 }  // namespace
@@ -64,7 +66,7 @@ void Scoreboard::measure_between(Time from, Time until) {
   measure_until_ = until;
 }
 
-void Scoreboard::on_issue(Packet& request, Time offered) {
+[[gnu::flatten]] void Scoreboard::on_issue(Packet& request, Time offered) {
   Origin& origin = origins_[index(request.source)];
   if (origin.open.size() == kMostOpen) [[unlikely]] {
     found_.lost += origin.open.front().deliveries_left > 0 ? 1 : 0;
@@ -93,7 +95,7 @@ void Scoreboard::on_answer(const Packet& response) {
   if (response.tracer.reissued) entry->checks_content = false;
 }
 
-void Scoreboard::on_delivery(DeviceId at, const Packet& packet, Time now) {
+[[gnu::flatten]] void Scoreboard::on_delivery(DeviceId at, const Packet& packet, Time now) {
   if (!packet.tracer.watched) return;
   ++delivered_;
   last_delivery_ = std::max(last_delivery_, now);

@@ -96,10 +96,9 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
   bool try_write(Time now) {
     const std::optional<LocalPort> link = gpu_.outbox().claim(next_, *this, now);
     if (!link) return false;
-    Packet packet = next_;
-    if (gpu_.config().invents_data) invent_data(packet, now);
-    driver_.scoreboard_.on_issue(packet, offered_);
-    gpu_.outbox().send(std::move(packet), *link, now);
+    if (gpu_.config().invents_data) invent_data(next_, now);
+    driver_.scoreboard_.on_issue(next_, offered_);
+    gpu_.outbox().send(next_, *link, now);
     return true;
   }
 
