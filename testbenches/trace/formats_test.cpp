@@ -100,7 +100,7 @@ TEST(Chakra, GroupsComeFromASideFileOrElseFromMetadata) {
   folder.write("beside.json", R"({"7": [0, 1]})");
   TraceRequest request{.paths = {folder.write("t.0.et", trace)}};
   EXPECT_THAT(calls_of(load_workload(request), 0), ElementsAre("all_gather 128 [0 1]"));
-  request.groups_file = folder.write("chosen", R"({"7": [1, 0]})");
+  request.groups_file = folder.write("chosen", R"({"7": [1.0, 0]})");
   EXPECT_THAT(calls_of(load_workload(request), 0), ElementsAre("all_gather 128 [1 0]"));
 }
 

@@ -3,8 +3,8 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
-#include <array>
 #include <charconv>
+#include <cmath>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -22,10 +22,10 @@ const Value& null_value() {
 }
 
 InputError wrong_type(std::string_view what, const Value& value, std::string_view expected) {
-  constexpr std::array<std::string_view, 6> kTypeNames{"missing", "a number", "a fraction",
-                                                       "",        "a list",   "an object"};
-  const std::string found = value.type == Type::Text ? in_quotes(value.text)
-                                                     : std::string(kTypeNames[static_cast<int>(value.type)]);
+  std::string found = value.type == Type::List ? "a list" : value.type == Type::Map ? "an object" : "missing";
+  if (value.type == Type::Text) found = in_quotes(value.text);
+  if (value.type == Type::Integer) found = std::to_string(value.whole);
+  if (value.type == Type::Real) found = fmt::format("{}", value.real);
   return InputError("{} is {}; expected {}", what, found, expected);
 }
 
@@ -165,6 +165,9 @@ const Value& Value::item(std::size_t index) const {
 }
 
 std::int64_t Value::integer(std::string_view what) const {
+  constexpr double kLargestExact = 0x1p53;
+  if (type == Type::Real && real == std::trunc(real) && std::abs(real) <= kLargestExact)
+    return std::llround(real);
   if (type != Type::Integer) throw wrong_type(what, *this, "a whole number");
   return whole;
 }
