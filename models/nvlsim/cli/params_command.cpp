@@ -16,8 +16,7 @@ void list_parameters(const ParamsOptions& options) {
   using Json = nlohmann::ordered_json;
   Json listed = Json::array();
   std::string table = fmt::format("{:<30} {:<13} {:<11} {}\n", "key", "value", "basis", "range; meaning");
-  for (const ParameterRecord& record :
-       load_resolved_system(options.system.system, options.system.settings).parameters.records()) {
+  for (const ParameterRecord& record : options.system.load().parameters.records()) {
     const std::string& basis = basis_names()[index(record.basis)];
     const bool unit_is_in_value = record.unit.empty() || std::holds_alternative<std::string>(record.value);
     table += fmt::format("{:<30} {:<13} {:<11} {}{}; {}\n", record.key, to_text(record.value), basis,

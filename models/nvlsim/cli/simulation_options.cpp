@@ -6,6 +6,7 @@
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/simulate.h"
+#include "nvlsim/nvswitch/arbiter.h"
 #include "nvlsim/topology/place.h"
 
 namespace nvlsim {
@@ -22,6 +23,12 @@ void SystemOptions::declare(Command& command) {
   command.option("--system", "NAME|FILE", system,
                  "A preset, a TOML file or pasted `nvidia-smi topo -m` output");
   command.repeated_option("--set", "KEY=VALUE", settings, "Override a parameter; `nvlsim params` lists them");
+}
+
+System SystemOptions::load() const {
+  System loaded = load_resolved_system(system, settings);
+  choose("switch.arbiter", loaded.parameters.values().nvswitch.arbiter, arbiter_names());
+  return loaded;
 }
 
 void SimulationOptions::declare(Command& command) {
@@ -45,7 +52,7 @@ void SimulationOptions::declare_collective_options(Command& command) {
 }
 
 Scenario SimulationOptions::scenario() const {
-  Scenario scenario{.system = load_resolved_system(system_.system, system_.settings)};
+  Scenario scenario{.system = system_.load()};
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
   if (baseline_ && faults_.empty()) throw InputError("--baseline needs --faults, whose cost it measures");

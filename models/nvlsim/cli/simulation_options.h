@@ -17,6 +17,8 @@ struct SystemOptions {
   std::vector<std::string> settings;
 
   void declare(Command& command);
+  /// With every `auto` resolved.
+  System load() const;
 };
 
 class SimulationOptions {

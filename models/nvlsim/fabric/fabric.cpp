@@ -86,9 +86,11 @@ SwitchConfig Fabric::switch_config(DeviceId id) const {
     config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link_parameters());
     config.parameters.arbitration_interval = 0;
   }
-  std::map<DeviceId, int> gang_sizes;
+  std::map<DeviceId, std::uint8_t> sizes;
+  for (const PortId port : device.ports) ++sizes[topology_.across(port)];
+  std::map<DeviceId, std::uint8_t> positions;
   for (const PortId port : device.ports) {
-    config.gang_positions.push_back(gang_sizes[topology_.across(port)]++);
+    config.gangs.push_back({positions[topology_.across(port)]++, sizes[topology_.across(port)]});
     config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
   }
   return config;

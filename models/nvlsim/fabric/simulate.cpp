@@ -110,7 +110,7 @@ class Simulation {
 
 Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
   check(scenario);
-  make_arbiter(scenario.parameters().nvswitch.arbiter, {.ports = 1, .iterations = 1, .random = {0, ""}});
+
   // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
   // does.
   std::optional<Simulation> simulation;

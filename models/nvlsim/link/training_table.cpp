@@ -51,7 +51,7 @@ constexpr auto kTransitions = std::to_array<Transition>({
   {{S::Locked},          {T::Locked, T::Ready},             S::Pending},
   {{S::Pending},         {T::Ready, T::Up},                 S::Active},
   {{S::Active},          {T::Ready},                        S::Active},
-  {{S::Detect, S::SyncPeer, S::Safe, S::Train, S::Locked, S::Pending}, {T::Timeout}, S::Detect},
+  {{S::Detect, S::SyncPeer, S::Safe, S::Locked, S::Pending}, {T::Timeout}, S::Detect},
 
   // Recovery.
   {kCarriesTraffic, {T::ReplayLimit, T::LockLost, T::Retrain, T::Pattern, T::Locked}, S::Recovery},

@@ -31,8 +31,7 @@ Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> port
       arbiter_(make_arbiter(config.parameters.arbiter,
                             {static_cast<int>(ports.size()), config.parameters.iterations, config.random})),
       sharp_(config, ports, outputs_) {
-  for (std::size_t port = 0; port < ports.size(); ++port)
-    inputs_[port].gang_position = config.gang_positions[port];
+  for (std::size_t port = 0; port < ports.size(); ++port) inputs_[port].gang = config.gangs[port];
   requests_.waiting_since = [this](int input, int output) {
     Time oldest = kNever;
     for_each_vc(open_vcs(input, output),
@@ -136,7 +135,7 @@ void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
     // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
     in.newest = queues_.push(input, packet, kNever, static_cast<LocalPort>(input), packet.vc);
   } else {
-    const LocalPort output = route->ports[switch_spray(packet, in.gang_position, route->ports.size())];
+    const LocalPort output = route->ports[switch_spray(packet, in.gang, route->ports.size())];
 
     in.newest = queues_.push(input, packet, arrival.time, output, apply(route->vc_rule, packet.vc));
   }

@@ -42,7 +42,7 @@ class Crossbar {
     LocalPort output = 0;
     Vc output_vc = 0;
     Freed credits{};
-    int gang_position = 0;
+    Gang gang{};
     Tick stalled_since = kNoTick;  // while free, with packets waiting
     Tick stalled_ticks = 0;
   };

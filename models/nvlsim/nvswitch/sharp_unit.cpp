@@ -22,7 +22,7 @@ SharpUnit::SharpUnit(const SwitchConfig& config, std::span<DevicePort* const> po
       outputs_(outputs),
       inputs_(ports.size()) {
   for (int port = 0; port < std::ssize(ports); ++port) {
-    inputs_[port].gang_position = config.gang_positions[port];
+    inputs_[port].gang = config.gangs[port];
     if (config.is_trunk[port]) trunks_.add(port);
   }
 }
@@ -41,23 +41,36 @@ void SharpUnit::accept(int input, Packet&& packet, Time now) {
   backlog_.add(input);
 }
 
-void SharpUnit::copy_from(int input, Time now) {
-  Input& in = inputs_[input];
-  for (; !in.requests.empty(); in.requests.pop()) {
-    Packet& request = in.requests.front();
-    if (in.outputs_left.empty() && !begin(input, request)) return;
-    const Vc trunk_vc = apply(VcRule::Force1, request.vc);
-    const PortMask full = (outputs_.full(trunk_vc) & trunks_) | (outputs_.full(request.vc) - trunks_);
-    for (const int output : in.outputs_left - full) {
-      Packet copy = request;
-      if (trunks_.has(output)) copy.vc = trunk_vc;
-      outputs_.enqueue(output, copy, now, now + latency_);
+void SharpUnit::copy_in_turn(Time now) {
+  for (PortMask waiting = backlog_; !waiting.empty();) {
+    const int input = waiting.first_from(next_input_);
+    if (copy_from(input, now)) {
+      next_input_ = (input + 1) % kMaxSwitchPorts;
+    } else {
+      waiting.remove(input);
     }
-    in.outputs_left = in.outputs_left & full;
-    if (!in.outputs_left.empty()) return;
-    ports_[input]->buffers.release(request, now + latency_);
+    waiting = waiting & backlog_;
   }
-  backlog_.remove(input);
+}
+
+/// True if the input's first request has now gone everywhere.
+bool SharpUnit::copy_from(int input, Time now) {
+  Input& in = inputs_[input];
+  Packet& request = in.requests.front();
+  if (in.outputs_left.empty() && !begin(input, request)) return false;
+  const Vc trunk_vc = apply(VcRule::Force1, request.vc);
+  const PortMask full = (outputs_.full(trunk_vc) & trunks_) | (outputs_.full(request.vc) - trunks_);
+  for (const int output : in.outputs_left - full) {
+    Packet copy = request;
+    if (trunks_.has(output)) copy.vc = trunk_vc;
+    outputs_.enqueue(output, copy, now, now + latency_);
+  }
+  in.outputs_left = in.outputs_left & full;
+  if (!in.outputs_left.empty()) return false;
+  ports_[input]->buffers.release(request, now + latency_);
+  in.requests.pop();
+  if (in.requests.empty()) backlog_.remove(input);
+  return true;
 }
 
 /// False while a reducing read has to wait for room for its sum.
@@ -90,7 +103,7 @@ PortMask SharpUnit::branch_outputs(int input, const Packet& request) {
   for (const Route* branch : branches(index(request.target))) {
     // The members beyond the trunk that the request came by have had it already.
     if (trunks_.has(input) && std::ranges::binary_search(branch->ports, input)) continue;
-    outputs.add(branch->ports[switch_spray(request, inputs_[input].gang_position, branch->ports.size())]);
+    outputs.add(branch->ports[switch_spray(request, inputs_[input].gang, branch->ports.size())]);
   }
   return outputs;
 }

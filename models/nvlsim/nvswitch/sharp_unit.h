@@ -26,7 +26,8 @@ class SharpUnit {
 
   /// Makes the copies that there is room for.
   void copy(Time now) {
-    for (const int input : backlog_) copy_from(input, now);
+    if (!backlog_.empty()) [[unlikely]]
+      copy_in_turn(now);
   }
 
  private:
@@ -35,7 +36,7 @@ class SharpUnit {
     /// Where the first request has yet to go, once it has begun.
     PortMask outputs_left;
     int open_flits = 0;
-    int gang_position = 0;
+    Gang gang{};
   };
 
   struct OpenSum {
@@ -45,7 +46,8 @@ class SharpUnit {
     int terms = 0;
   };
 
-  [[gnu::noinline]] void copy_from(int input, Time now);
+  [[gnu::noinline]] void copy_in_turn(Time now);
+  bool copy_from(int input, Time now);
   bool begin(int input, Packet& request);
   PortMask branch_outputs(int input, const Packet& request);
   const std::vector<const Route*>& branches(std::size_t group);
@@ -63,6 +65,7 @@ class SharpUnit {
   std::map<std::size_t, std::vector<const Route*>> branches_;
 
   PortMask backlog_;
+  int next_input_ = 0;
   std::vector<Input> inputs_;
   std::vector<OpenSum> sums_;  // by the tag that the copies carry
   std::vector<std::uint16_t> free_slots_;

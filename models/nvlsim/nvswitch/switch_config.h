@@ -4,6 +4,7 @@
 
 #include "nvlsim/core/parameters.h"
 #include "nvlsim/core/random.h"
+#include "nvlsim/protocol/spray.h"
 #include "nvlsim/protocol/transport.h"
 
 namespace nvlsim {
@@ -15,7 +16,7 @@ struct SwitchConfig {
   DeviceId device;
   int endpoints;
   // For each port:
-  std::vector<int> gang_positions;  // among this switch's ports to the same neighbour
+  std::vector<Gang> gangs;
   std::vector<bool> is_trunk;
   Random random;
 };

@@ -19,16 +19,21 @@ constexpr std::size_t source_spray(std::uint64_t address, DeviceId target, std::
   return (spray_block(address) + static_cast<std::uint32_t>(target)) % static_cast<std::uint32_t>(links);
 }
 
-/// In a switch. A source's ganged inputs start on different outputs, so one stream never meets itself while
-/// the gangs are as wide as each other; every few blocks they all shift, which evens out a gang that is
-/// narrower.
-inline std::size_t switch_spray(const Packet& packet, int gang_position, std::size_t links) {
+/// A switch port among those that lead to the same neighbour.
+struct Gang {
+  std::uint8_t position;
+  std::uint8_t size;
+};
+
+/// In a switch. A source's ganged inputs go to different outputs, so one stream never meets itself. Where the
+/// two gangs differ in width, they all shift every few blocks, which evens the load out.
+inline std::size_t switch_spray(const Packet& packet, Gang input, std::size_t links) {
   if (links == 1) return 0;
   constexpr std::uint32_t kBlocksPerShift = 64;
-  const std::uint32_t turn =
-      packet.opcode == Opcode::Response ? packet.tag : spray_block(packet.address) / kBlocksPerShift;
-  return (turn + gang_position + static_cast<std::uint32_t>(packet.source)) %
-         static_cast<std::uint32_t>(links);
+  std::uint32_t turn = input.position + static_cast<std::uint32_t>(packet.source);
+  if (links != input.size)
+    turn += packet.opcode == Opcode::Response ? packet.tag : spray_block(packet.address) / kBlocksPerShift;
+  return turn % static_cast<std::uint32_t>(links);
 }
 
 }  // namespace nvlsim

@@ -5,6 +5,9 @@ namespace {
 
 /// A transfer keeps this much with the packetizer, or two chunks if that is more: enough for any round trip.
 constexpr std::int64_t kBytesInFlight = 8 << 20;
+/// Every member answers every member's reducing reads, so these share one such allowance. Any more would only
+/// fill the switches, and hold up the multicasts behind them.
+constexpr std::int64_t kReducedBytesInFlight = 2 << 20;
 
 }  // namespace
 
@@ -90,7 +93,9 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
     const Transfer& transfer = graph_.transfers[n];
     Flow& flow = flows_[n];
     const std::int64_t per_repeat = transfer.chunks_per_repeat();
-    const std::int64_t window = std::max(kBytesInFlight, 2 * transfer.chunk_bytes);
+    const bool reduces = transfer.kind == TransferKind::ReducingRead;
+    const std::int64_t window = std::max(
+        reduces ? kReducedBytesInFlight / std::ssize(members_) : kBytesInFlight, 2 * transfer.chunk_bytes);
     while (members_[transfer.source].joined && flow.sent_chunks < chunks_of(transfer)) {
       const std::int64_t repeat = flow.sent_chunks / per_repeat;
       const std::int64_t chunk = flow.sent_chunks % per_repeat;

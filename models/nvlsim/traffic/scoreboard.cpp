@@ -110,8 +110,9 @@ void Scoreboard::on_answer(const Packet& response) {
     ++found_.corrupted;
   Origin& origin = origins_[packet.tracer.origin];
   if (!is_response(packet.opcode) && !packet.tracer.reissued) check_order(origin, at, packet);
-  if (--entry->deliveries_left > 0) return;
-  latencies_.add(now - entry->offered);
+  // A read's latency runs until its answer is back; each copy of a multicast has its own.
+  if (--entry->deliveries_left == 0 || packet.opcode == Opcode::MulticastWrite)
+    latencies_.add(now - entry->offered);
   for (; !origin.open.empty() && origin.open.front().deliveries_left == 0; origin.open.pop())
     ++origin.oldest_serial;
 }

@@ -1,0 +1,185 @@
+// The program as a user's script sees it: output, files and exit status.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <sstream>
+
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/result/result.h"
+#include "support/files.h"
+#include "support/refusal.h"
+
+namespace nvlsim::test {
+namespace {
+
+using testing::HasSubstr;
+
+class CommandLine : public testing::Test {
+ protected:
+  struct Outcome {
+    int status;
+    std::string out;
+    std::string error;
+  };
+
+  /// Runs in the scratch folder, where traces/ is the project's.
+  Outcome nvlsim(const std::string& arguments) const {
+    const int status = std::system(fmt::format("cd '{}' && ln -sfn '{}' traces && '{}' {} >stdout 2>stderr",
+                                               folder.path().string(), project_path("traces").string(),
+                                               NVLSIM_PROGRAM, arguments)
+                                       .c_str());
+    return {WEXITSTATUS(status), file("stdout"), file("stderr")};
+  }
+  std::string file(const std::string& name) const { return read_file(folder.path() / name); }
+
+  ScratchFolder folder;
+};
+
+TEST_F(CommandLine, TheFirstExampleShowsReplaysAndTheReadmeQuotesIt) {
+  const Outcome run = nvlsim(
+      "run traces/chakra-step --system hgx-h100 --faults traces/noisy-link.toml --baseline --out "
+      "result.json");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.out, HasSubstr("replays_tx"));
+  EXPECT_THAT(read_file(project_path("README.md")), HasSubstr(run.out));
+  EXPECT_GT(result_from_json(file("result.json")).slowdown.value().ratio, 1);
+}
+
+TEST_F(CommandLine, JsonIsAllThatIsPrintedAndReadsBackUnchanged) {
+  const Outcome run = nvlsim(
+      "bench all_reduce -b 4K -e 64K -f 4 -g 4 --system hgx-b200 --fidelity bit --set link.ber=1e-4 --json "
+      "--log-packets");
+  const Result result = result_from_json(run.out);
+  EXPECT_EQ(to_json(result), run.out);
+  EXPECT_EQ(result.collectives.size(), 3);
+  EXPECT_EQ(result.ports.size(), 2 * 8 * 18);
+  EXPECT_THAT(refusal([&] { result_from_json(run.out.substr(0, run.out.size() / 2)); }),
+              HasSubstr("not a whole nvlsim result"));
+  EXPECT_THAT(refusal([] { result_from_json(R"({"schema": "nvlsim.result/2"})"); }),
+              HasSubstr("nvlsim.result/2"));
+}
+
+TEST_F(CommandLine, ACounterThatAGenerationLacksIsAbsent) {
+  const auto counters = [&](int generation) {
+    const std::string json =
+        nvlsim(fmt::format("traffic idle --system pair --set link.generation={} --json", generation)).out;
+    const std::size_t start = json.find("\"counters\"");
+    return json.substr(start, json.find("\"truth\"") - start);
+  };
+  const auto has = [](const char* name) { return HasSubstr(fmt::format("\"{}\"", name)); };
+  EXPECT_THAT(counters(3), testing::AllOf(has("crc_flit_errors"), has("replays_tx"),
+                                          Not(has("pre_fec_errors")), Not(has("bit_errors"))));
+  EXPECT_THAT(counters(4),
+              testing::AllOf(has("crc_flit_errors"), has("pre_fec_errors"), Not(has("fec_histogram"))));
+  EXPECT_THAT(counters(5), testing::AllOf(has("fec_histogram"), has("plr_retries"),
+                                          Not(has("crc_flit_errors")), Not(has("replays_tx"))));
+}
+
+TEST_F(CommandLine, BenchPrintsARowForEachSize) {
+  const std::string table = nvlsim("bench all_gather -b 1K -e 4K").out;
+  std::vector<std::int64_t> sizes;
+  for (const std::string_view line : split(trim(table), '\n')) {
+    if (line.starts_with('#')) continue;
+    std::istringstream row{std::string(line)};
+    const std::vector<std::string> columns{std::istream_iterator<std::string>(row), {}};
+    ASSERT_EQ(columns.size(), 13);
+    sizes.push_back(std::stoll(columns[0]));
+    EXPECT_NEAR(std::stod(columns[7]),
+                static_cast<double>(sizes.back()) * 7 / 8 / std::stod(columns[5]) / 1000, 0.01);
+  }
+  EXPECT_THAT(sizes, testing::ElementsAre(1024, 2048, 4096));
+}
+
+TEST_F(CommandLine, AFailedJobExitsWithOneAndStillSavesItsResult) {
+  const Outcome run = nvlsim("traffic stream --system pair --set link.ber=1e-2 --out failed.json");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.out, HasSubstr("FAILED"));
+  EXPECT_TRUE(result_from_json(file("failed.json")).failure.has_value());
+}
+
+TEST_F(CommandLine, BadInputExitsWithTwoAndNamesTheCause) {
+  folder.write("empty.csv", "");
+  folder.write("wide.csv", "op,size,ranks\nall_reduce,1M,0-15\n");
+  for (const auto& [arguments, cause] : std::map<std::string, std::string>{
+           {"rnu x", "did you mean 'run'"},
+           {"traffic uniform --sytem pair", "did you mean '--system'"},
+           {"traffic unifrom", "did you mean 'uniform'"},
+           {"traffic uniform --system hgx-h10", "did you mean 'hgx-h100'"},
+           {"traffic uniform --set link.latncy=1ns", "did you mean 'link.latency'"},
+           {"traffic uniform --set link.latency=0", "link.latency is 0; expected 1ns to 10us"},
+           {"traffic uniform --set switch.arbiter=islp", "did you mean 'islip'"},
+           {"params --set switch.arbiter=islp", "did you mean 'islip'"},
+           {"traffic uniform --set sim.window=51ns", "at most the shortest latency"},
+           {"traffic uniform --load 1.5", "--load is 1.5; expected 0 to 1"},
+           {"traffic uniform --duration 0", "--duration is 0"},
+           {"traffic uniform --payload 200", "a multiple of 16"},
+           {"traffic uniform --out no/such/folder.json", "cannot write no/such/folder.json"},
+           {"traffic uniform --fidelity bit --set link.latency=5us", "cannot count buffers this deep"},
+           {"bench allreduce", "did you mean 'all_reduce'"},
+           {"bench all_reduce -g 9", "-g is 9; expected 2 to 8"},
+           {"bench all_reduce -b 2M -e 1M", "expected at least -b"},
+           {"bench all_reduce --system hgx-a100 --algorithm nvls", "nvls needs switches that reduce"},
+           {"run missing.csv", "missing.csv"},
+           {"run empty.csv", "empty"},
+           {"run wide.csv", "16 ranks"}}) {
+    const Outcome run = nvlsim(arguments);
+    EXPECT_EQ(run.status, 2) << arguments;
+    EXPECT_THAT(run.error, HasSubstr(cause));
+    EXPECT_EQ(run.out, "");
+  }
+}
+
+TEST_F(CommandLine, ThePacketLogFollowsAnErrorToItsReplay) {
+  folder.write("flip.toml",
+               "[[fault]]\nkind = 'bit_flip'\ntarget = 'gpu0.link0.tx'\npacket = 1\nbits = [200]\n");
+  const std::string log = nvlsim(
+                              "traffic stream --system pair --duration 100ns --faults flip.toml "
+                              "--log-packets --watch 'gpu*.link0'")
+                              .out;
+  std::size_t position = 0;
+  for (const char* expected :
+       {"off -> detect", "active_pending -> active", "gpu0.link0      tx posted_write 0>1",
+        "gpu1.link0      rx BAD CRC", "tx replay marker, next 0", "gpu1.link0      rx posted_write 0>1"}) {
+    position = log.find(expected, position);
+    ASSERT_NE(position, std::string::npos) << expected;
+  }
+}
+
+TEST_F(CommandLine, TheWaveformShowsEveryDataFlitInTimeOrder) {
+  const Result result =
+      result_from_json(nvlsim("traffic stream --system pair --duration 2us --vcd link.vcd --json").out);
+  std::istringstream vcd(file("link.vcd"));
+  std::string tx_flit;
+  Time now = -1;
+  Time data_time = 0;
+  bool sends_data = false;
+  for (std::string line; std::getline(vcd, line);) {
+    if (line.ends_with(" tx_flit $end")) tx_flit = " " + std::string(split(line, ' ')[3]);
+    if (line.starts_with('#')) {
+      const Time next = std::stoll(line.substr(1));
+      ASSERT_GT(next, now);
+      data_time += sends_data ? next - now : 0;
+      now = next;
+    }
+    if (line.starts_with('b') && line.ends_with(tx_flit)) sends_data = line.starts_with("b100 ");
+  }
+  EXPECT_GT(data_time, 0);
+  EXPECT_EQ(data_time / 640, result.ports.at(0).truth.values.data_tx_bytes / 16);
+}
+
+TEST(Docs, ListEveryCounter) {
+  const std::string page = read_file(project_path("docs/results.md"));
+  for (const CounterSpec& spec : counter_specs()) {
+    EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` | {} |", spec.name, spec.unit)));
+    EXPECT_THAT(page,
+                HasSubstr(fmt::format("| {} | {} |\n", basis_names()[index(spec.basis)], spec.meaning)));
+  }
+}
+
+}  // namespace
+}  // namespace nvlsim::test

@@ -1,0 +1,1 @@
+nvlsim_tests(link UNITY SOURCES link_end_test.cpp training_test.cpp USES link scenario)

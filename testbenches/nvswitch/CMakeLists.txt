@@ -1,0 +1,1 @@
+nvlsim_tests(nvswitch SOURCES arbiter_test.cpp USES nvswitch)
