@@ -6,7 +6,7 @@ endfunction()
 # One library for each folder of models/nvlsim. USES names the layers that it may include, which must come
 # earlier in models/CMakeLists.txt; scripts/lint.sh holds the #include lines to the same order.
 function(nvlsim_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "UNITY" "" "SOURCES;USES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PUBLIC;PRIVATE")
   list(TRANSFORM layer_USES PREPEND nvlsim_)
   foreach(used IN LISTS layer_USES)
     if(NOT TARGET ${used})
@@ -17,7 +17,7 @@ function(nvlsim_layer name)
   target_include_directories(nvlsim_${name} PUBLIC ${PROJECT_SOURCE_DIR}/models)
   target_link_libraries(nvlsim_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE} fmt::fmt)
   # A folder as one unit builds and lints in a fraction of the time, and its hot loops can inline across files.
-  set_target_properties(nvlsim_${name} PROPERTIES UNITY_BUILD ${layer_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(nvlsim_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   nvlsim_set_warnings(nvlsim_${name})
   target_compile_options(nvlsim_${name} PRIVATE -Wconversion -Wno-sign-conversion)
 endfunction()

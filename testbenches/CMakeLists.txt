@@ -3,11 +3,11 @@ include(GoogleTest)
 
 # One executable for each folder. CTest runs every test as a process of its own.
 function(nvlsim_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 tests "UNITY" "" "SOURCES;USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "SOURCES;USES;PRIVATE")
   list(TRANSFORM tests_USES PREPEND nvlsim_)
   add_executable(${name}_tests ${tests_SOURCES})
   target_link_libraries(${name}_tests PRIVATE ${tests_USES} ${tests_PRIVATE} test_support)
-  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${tests_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   nvlsim_set_warnings(${name}_tests)
   # The time goes into the model, which is optimised; optimising the tests only slows the build.
   target_compile_options(${name}_tests PRIVATE -O0)

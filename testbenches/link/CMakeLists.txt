@@ -1,1 +1,1 @@
-nvlsim_tests(link UNITY SOURCES link_end_test.cpp training_test.cpp USES link scenario)
+nvlsim_tests(link SOURCES link_end_test.cpp training_test.cpp USES link scenario)

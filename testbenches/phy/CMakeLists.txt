@@ -1,1 +1,1 @@
-nvlsim_tests(phy UNITY SOURCES crc_test.cpp error_process_test.cpp fec_test.cpp framing_test.cpp USES phy)
+nvlsim_tests(phy SOURCES crc_test.cpp error_process_test.cpp fec_test.cpp framing_test.cpp USES phy)

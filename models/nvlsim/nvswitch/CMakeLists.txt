@@ -1,3 +1,3 @@
-nvlsim_layer(nvswitch UNITY
+nvlsim_layer(nvswitch
   SOURCES arbiter.cpp crossbar.cpp nvswitch.cpp sharp_unit.cpp
   USES core protocol topology link)

@@ -29,7 +29,7 @@ class NodeRecord {
   NodeRecord(std::uint64_t id, NodeType type, const std::string& name, const NodeIds& after) {
     writer_.add_uint64(Id, id);
     writer_.add_string(Name, name);
-    writer_.add_enum(Type, static_cast<std::int32_t>(type));
+    writer_.add_enum(TypeOfNode, static_cast<std::int32_t>(type));
     writer_.add_packed_uint64(DataDeps, after.begin(), after.end());
     attribute("is_cpu_op").add_bool(Bool, false);
   }

@@ -99,7 +99,7 @@ Record decode_node(pbf_reader message) {
     switch (message.tag_and_type()) {
       case varint(Id): node.id = message.get_int64(); break;
       case delimited(Name): node.name = text_of(message); break;
-      case varint(Type): node.type = message.get_int64(); break;
+      case varint(TypeOfNode): node.type = message.get_int64(); break;
       case varint(DurationMicros): node.duration_us = message.get_int64(); break;
       case varint(ControlDeps):
       case delimited(ControlDeps): append_numbers(message, node.control_deps); break;
@@ -123,7 +123,7 @@ Record decode_node(pbf_reader message) {
 /// The first record is normally GlobalMetadata, but some generators leave that out.
 bool is_node(pbf_reader message) {
   while (message.next()) {
-    if (message.tag() == Type || message.tag_and_type() == varint(Id)) return true;
+    if (message.tag() == TypeOfNode || message.tag_and_type() == varint(Id)) return true;
     message.skip();
   }
   return false;
@@ -330,7 +330,7 @@ class ChakraReader : public Reader {
 };
 
 /// A length, then a field of GlobalMetadata or Node, and a control character that no text would hold.
-bool recognises(std::string_view head) {
+bool is_chakra(std::string_view head) {
   using namespace std::string_view_literals;
   const std::string_view start = head.substr(0, 64);
   const auto* const last_of_length = std::ranges::find_if(start, [](unsigned char c) { return c < 0x80; });
@@ -343,6 +343,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-const Format kChakraFormat{"chakra", recognises, make_reader<ChakraReader>};
+const Format kChakraFormat{"chakra", is_chakra, make_reader<ChakraReader>};
 
 }  // namespace nvlsim

@@ -14,7 +14,7 @@ constexpr std::uint32_t kValuesField = 1;   // of IOInfo, and of every list mess
 enum NodeField : std::uint32_t {
   Id = 1,
   Name = 2,
-  Type = 3,
+  TypeOfNode = 3,
   ControlDeps = 4,
   DataDeps = 5,
   DurationMicros = 7,

@@ -241,10 +241,10 @@ class CsvReader : public Reader {
   std::int64_t listed_ranks_ = 0;
 };
 
-bool recognises(std::string_view head) { return find_header(head).has_value(); }
+bool is_csv(std::string_view head) { return find_header(head).has_value(); }
 
 }  // namespace
 
-const Format kCsvFormat{"csv", recognises, make_reader<CsvReader>};
+const Format kCsvFormat{"csv", is_csv, make_reader<CsvReader>};
 
 }  // namespace nvlsim

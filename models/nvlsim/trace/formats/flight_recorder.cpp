@@ -74,12 +74,12 @@ class FlightRecorderReader : public Reader {
   }
 };
 
-bool recognises(std::string_view head) {
+bool is_flight_recorder(std::string_view head) {
   return is_pickle(head) || is_json_with(head, "profiling_name") || is_json_with(head, "pg_status");
 }
 
 }  // namespace
 
-const Format kFlightRecorderFormat{"flight-recorder", recognises, make_reader<FlightRecorderReader>};
+const Format kFlightRecorderFormat{"flight-recorder", is_flight_recorder, make_reader<FlightRecorderReader>};
 
 }  // namespace nvlsim

@@ -119,12 +119,12 @@ class InspectorReader : public Reader {
   std::vector<Entry> entries_;
 };
 
-bool recognises(std::string_view head) {
+bool is_inspector(std::string_view head) {
   return is_json_with(head, "coll_perf") || is_json_with(head, "p2p_perf");
 }
 
 }  // namespace
 
-const Format kInspectorFormat{"nccl-inspector", recognises, make_reader<InspectorReader>};
+const Format kInspectorFormat{"nccl-inspector", is_inspector, make_reader<InspectorReader>};
 
 }  // namespace nvlsim

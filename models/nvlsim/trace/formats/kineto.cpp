@@ -332,12 +332,12 @@ class KinetoReader : public Reader {
   void finish(Capture& capture, const ReadContext& /*context*/) override { infer_world_size(capture); }
 };
 
-bool recognises(std::string_view head) {
+bool is_kineto(std::string_view head) {
   return is_json_with(head, "traceEvents") || is_json_with(head, "distributedInfo");
 }
 
 }  // namespace
 
-const Format kKinetoFormat{"kineto", recognises, make_reader<KinetoReader>};
+const Format kKinetoFormat{"kineto", is_kineto, make_reader<KinetoReader>};
 
 }  // namespace nvlsim

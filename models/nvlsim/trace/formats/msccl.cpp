@@ -232,11 +232,11 @@ class MscclReader : public Reader {
   std::optional<MscclAlgorithm> algorithm_;
 };
 
-bool recognises(std::string_view head) { return trim(head).starts_with('<') && contains(head, "<algo"); }
+bool is_msccl(std::string_view head) { return trim(head).starts_with('<') && contains(head, "<algo"); }
 
 }  // namespace
 
-const Format kMscclFormat{"msccl", recognises, make_reader<MscclReader>};
+const Format kMscclFormat{"msccl", is_msccl, make_reader<MscclReader>};
 
 MscclAlgorithm read_msccl(const std::string& path) {
   std::vector<MscclAlgorithm> found;

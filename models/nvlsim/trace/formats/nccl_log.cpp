@@ -178,10 +178,10 @@ class NcclLogReader : public Reader {
   std::deque<Entry> entries_;
 };
 
-bool recognises(std::string_view head) { return contains(head, kMarker); }
+bool is_nccl_log(std::string_view head) { return contains(head, kMarker); }
 
 }  // namespace
 
-const Format kNcclLogFormat{"nccl-log", recognises, make_reader<NcclLogReader>};
+const Format kNcclLogFormat{"nccl-log", is_nccl_log, make_reader<NcclLogReader>};
 
 }  // namespace nvlsim

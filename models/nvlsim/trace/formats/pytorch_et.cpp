@@ -103,10 +103,12 @@ class ExecutionTraceReader : public Reader {
   }
 };
 
-bool recognises(std::string_view head) { return is_json_with(head, "schema") && is_json_with(head, "nodes"); }
+bool is_pytorch_et(std::string_view head) {
+  return is_json_with(head, "schema") && is_json_with(head, "nodes");
+}
 
 }  // namespace
 
-const Format kExecutionTraceFormat{"pytorch-et", recognises, make_reader<ExecutionTraceReader>};
+const Format kExecutionTraceFormat{"pytorch-et", is_pytorch_et, make_reader<ExecutionTraceReader>};
 
 }  // namespace nvlsim

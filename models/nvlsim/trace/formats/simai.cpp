@@ -184,7 +184,7 @@ class SimAiReader : public Reader {
   std::array<std::uint32_t, 4> groups_{};  // by Axis
 };
 
-bool recognises(std::string_view head) {
+bool is_simai(std::string_view head) {
   head = trim(head);
   const std::string_view policy = head.substr(0, head.find_first_of(" \t\r\n"));
   return policy.starts_with("HYBRID_") || policy == "MICRO" || policy == "DATA";
@@ -192,6 +192,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-const Format kSimAiFormat{"simai", recognises, make_reader<SimAiReader>};
+const Format kSimAiFormat{"simai", is_simai, make_reader<SimAiReader>};
 
 }  // namespace nvlsim
