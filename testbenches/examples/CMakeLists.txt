@@ -1,0 +1,6 @@
+add_executable(remote_memory_example remote_memory.cpp)
+target_link_libraries(remote_memory_example PRIVATE nvlsim_fabric)
+nvlsim_set_warnings(remote_memory_example)
+target_compile_options(remote_memory_example PRIVATE -O0)
+add_test(NAME Example.RemoteMemory COMMAND remote_memory_example)
+set_tests_properties(Example.RemoteMemory PROPERTIES TIMEOUT 60)
