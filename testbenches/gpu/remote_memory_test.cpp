@@ -245,6 +245,8 @@ TEST(RemoteMemory, ACpuNeverReadsAValueOlderThanOneThatWasFlushed) {
              bench.spawn([&] {
                Random random(1, "pauses");
                for (; flushed < kLast; sc_core::wait(ns(random.below(900)))) {
+                 // Or each probe would take its turn on the same link as the fill before it.
+                 if (random.chance(0.5)) gpu.store(bench.base("cpu0"), 0);
                  gpu.store(word, flushed + 1);
                  gpu.flush();
                  ++flushed;
