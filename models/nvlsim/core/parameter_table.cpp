@@ -125,7 +125,7 @@ Table declare_topology(Parameters& p) { return {
 Table declare_lanes(LinkParameters& link) { return {
   {"link.generation", count(link.generation, 1, 6), "3", Published, "NVLink generation, which presets the other link keys; 6 is a projection"},
   {"link.lanes", power_of_two(link.lanes, 1, kMaxLanes), "4", Published, "lanes in each direction"},
-  {"link.lane_rate_gbps", number(link.lane_rate_gbps, 1, 1000, "Gb/s"), "50", Published, "raw rate of one lane, coding included"},
+  {"link.lane_rate_gbps", number(link.lane_rate_gbps, 5, 1000, "Gb/s"), "50", Published, "raw rate of one lane, coding included"},
   {"link.advertised_GBps", number(link.advertised_gbytes_per_s, 0.1, 1000, "GB/s"), "25", Published, "one link's rate in one direction as data sheets give it; only topo reads it"},
   {"link.pam4", flag(link.pam4), "false", Published, "two bits to a symbol, which makes a burst run over symbols"},
   {"link.precoding", flag(link.precoding), "false", Assumed, "turns each error burst into two errors, one at each end"},

@@ -73,12 +73,14 @@ std::string FabricManager::dead_links() const {
 
 std::vector<Event> FabricManager::events() const {
   std::vector<Event> events;
+  // A job can fail before it has started.
+  const Time start = std::min(start_, end_);
   for (const Fault& fault : scenario_.faults) {
-    const Time at = fault.at == kBoot ? 0 : start_ + fault.at;
+    const Time at = fault.at == kBoot ? 0 : std::min(start_, end_ + 1) + fault.at;
     if (at <= end_) events.push_back({at, fault.target, "injected", describe(fault)});
   }
   events.insert(events.end(), events_.begin(), events_.end());
-  for (Event& event : events) event.time -= start_;
+  for (Event& event : events) event.time -= start;
   std::ranges::stable_sort(events, {}, &Event::time);
   return events;
 }
