@@ -143,7 +143,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   if (term.payload) {
     if (!sum.payload) sum.payload = new Payload;
     std::ranges::transform(sum.payload->bytes, term.payload->bytes, sum.payload->bytes.begin(),
-                           std::plus<std::uint8_t>());
+                           std::plus());
   }
   open->awaited.remove(input);
   if (!open->awaited.empty()) return;

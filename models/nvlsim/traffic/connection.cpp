@@ -49,7 +49,7 @@ PayloadRef Connection::serve(const Packet& packet, DeviceId at, Time now) {
   if (opcode_ == Opcode::ReducingRead) {
     const std::uint8_t* data = slot->chunk.owner->data_at(slot->chunk, receiver);
     if (data == nullptr) return nullptr;
-    const PayloadRef term = new Payload;
+    PayloadRef term = new Payload;
     std::memcpy(term->bytes.data(), data + offset, packet.bytes);
     return term;
   }

@@ -39,7 +39,7 @@ Bytes whole_result(const Job& job, const BufferLayout& layout, const Collective&
   for (int member = 0; member < members; ++member) {
     const Bytes input = input_of(job, member, layout.bytes);
     if (collective.kind != CollectiveKind::AllGather) {
-      std::ranges::transform(result, input, result.begin(), std::plus<std::uint8_t>());
+      std::ranges::transform(result, input, result.begin(), std::plus());
       continue;
     }
     for (std::int64_t segment = 0; segment < std::ssize(layout.segment_owners); ++segment) {
