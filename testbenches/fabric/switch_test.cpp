@@ -9,7 +9,7 @@ namespace {
 
 Result saturate_64_ports(std::vector<std::string> settings) {
   settings.emplace_back("topology.gpus=64");
-  const Result result = run_traffic({"crossbar", settings}, {.load = 1, .duration = 60 * kMicrosecond});
+  Result result = run_traffic({"crossbar", settings}, {.load = 1, .duration = 60 * kMicrosecond});
   EXPECT_TRUE(result.succeeded());
   const double fair_share = static_cast<double>(result.traffic.packets_delivered) / 64;
   for (int gpu = 0; gpu < 64; ++gpu) {
