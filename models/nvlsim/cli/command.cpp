@@ -84,6 +84,10 @@ void Command::argument(const std::string& name, std::string& value, const std::s
   app_->add_option(name, value, help)->type_name("")->required();
 }
 
+void Command::optional_argument(const std::string& name, std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)->type_name("");
+}
+
 void Command::arguments(const std::string& name, std::vector<std::string>& values, const std::string& help) {
   app_->add_option(name, values, help)->type_name("")->required();
 }

@@ -35,6 +35,7 @@ class Command {
                        std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& names, bool& value, const std::string& help);
   void argument(const std::string& name, std::string& value, const std::string& help);
+  void optional_argument(const std::string& name, std::string& value, const std::string& help);
   void arguments(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   void action(std::function<ExitStatus()> run);

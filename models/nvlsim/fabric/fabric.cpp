@@ -1,5 +1,6 @@
 #include "nvlsim/fabric/fabric.h"
 
+#include "nvlsim/pcie/framing.h"
 #include "nvlsim/pcie/pcie_port.h"
 #include "nvlsim/result/port_counters.h"
 #include "nvlsim/scenario/auto_parameters.h"
@@ -39,13 +40,14 @@ Fabric::Fabric(const Scenario& scenario)
   });
 }
 
-void Fabric::read_ports(Time now, Result& result) {
+void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {
   for (std::size_t id = 0; id < ports_.size(); ++id) {
     const Port& port = topology_.ports[id];
     PortStatus status = ports_[id]->status(now);
     if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get())) {
       status.counts.arbitration_stall_ps = nvswitch->crossbar().arbitration_stall_ps(port.local);
     }
+    if (!added.empty()) status.counts += added[id];
     const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
                             .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch};
     (is_nvlink(port.kind) ? result.ports : result.host_ports)
@@ -83,7 +85,7 @@ SwitchConfig Fabric::switch_config(DeviceId id) const {
                       .endpoints = topology_.endpoint_count(),
                       .random = Random(scenario_.seed, device.name + ".arbiter")};
   if (device.kind == DeviceKind::PcieSwitch) {
-    config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link_parameters());
+    config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link(parameters_.pcie, topology_.gpu_count()));
     config.parameters.arbitration_interval = 0;
   }
   std::map<DeviceId, std::uint8_t> sizes;
@@ -106,10 +108,11 @@ void Fabric::add_link(PortId near, PortId far) {
 void Fabric::add_pcie_link(PortId near, PortId far) {
   const bool to_host = topology_[topology_[near].device].kind == DeviceKind::Cpu;
   const auto make_port = [&](PortId id) {
-    return std::make_unique<PciePort>(module_name(topology_[id].name).c_str(),
-                                      to_host ? host_link_parameters() : parameters_.pcie,
-                                      std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
-                                      *devices_[index(topology_[id].device)]);
+    return std::make_unique<PciePort>(
+        module_name(topology_[id].name).c_str(),
+        to_host ? host_link(parameters_.pcie, topology_.gpu_count()) : parameters_.pcie,
+        std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
+        *devices_[index(topology_[id].device)]);
   };
   auto near_port = make_port(near);
   auto far_port = make_port(far);
@@ -117,14 +120,6 @@ void Fabric::add_pcie_link(PortId near, PortId far) {
   far_port->drive(*near_port);
   ports_[index(near)] = std::move(near_port);
   ports_[index(far)] = std::move(far_port);
-}
-
-/// The PCIe switch stands for the root complex, whose way to memory is as wide as all the GPUs' links
-/// together.
-PcieParameters Fabric::host_link_parameters() const {
-  PcieParameters wide = parameters_.pcie;
-  wide.lanes *= topology_.gpu_count();
-  return wide;
 }
 
 Lanes& Fabric::add_lanes_into(PortId receiver) {

@@ -21,11 +21,12 @@ class Fabric {
   FabricManager& manager() { return manager_; }
   Scoreboard& scoreboard() { return scoreboard_; }
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
+  TimedDevice& device(DeviceId id) { return *devices_[index(id)]; }
   /// Of an NVLink port.
   LinkEnd& link_end(PortId port) { return static_cast<LinkPort&>(*ports_[index(port)]).end(); }
 
-  /// Reads every port's state and counters into `result`.
-  void read_ports(Time now, Result& result);
+  /// Reads every port's state and counters into `result`. `added`, by port, is what went by without frames.
+  void read_ports(Time now, Result& result, std::span<const PortCounts> added = {});
 
  private:
   void add_device(DeviceId id);
@@ -35,7 +36,6 @@ class Fabric {
   Lanes& add_lanes_into(PortId receiver);
   LinkPort& add_port(PortId id, Lanes& inbound);
   LineCoding& coding_of(LinkKind kind);
-  PcieParameters host_link_parameters() const;
 
   const Scenario& scenario_;
   const Topology& topology_;

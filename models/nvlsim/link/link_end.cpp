@@ -58,6 +58,11 @@ void LinkEnd::stomp(Vc vc) {
   if (state() != LinkState::Fault) transmitter_.stomp(vc);
 }
 
+void LinkEnd::foresee_replay_limit(Time at, bool fruitless) {
+  training_.foresee_replay_limit(at, fruitless);
+  timers_due_ = std::min(timers_due_, at);
+}
+
 PortCounts LinkEnd::counts(Time now) {
   PortCounts counts = inbound_.counts(now);
   return counts += counts_;

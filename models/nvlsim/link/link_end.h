@@ -41,6 +41,8 @@ class LinkEnd final : private TrainingHost {
   std::vector<Frame>& wire() { return wire_; }
 
   void stomp(Vc vc);
+  /// As Training has it. `at` lies at least a window ahead, and the port's device must be awake for it.
+  void foresee_replay_limit(Time at, bool fruitless);
 
   LinkState state() const { return training_.state(); }
   LineFormat format() const { return training_.transmit_format(); }

@@ -34,8 +34,16 @@ void Training::hear(const TrainingMessage& message, Time now) {
   raise(static_cast<Trigger>(message.kind), now);
 }
 
+void Training::foresee_replay_limit(Time at, bool fruitless) {
+  replay_limit_due_ = at;
+  foreseen_fruitless_ = fruitless;
+}
+
 void Training::on_timer(Time now) {
-  if (now >= work_done_) {
+  if (now >= replay_limit_due_) {
+    replay_limit_due_ = kNever;
+    raise(Trigger::ReplayLimit, now);
+  } else if (now >= work_done_) {
     const Trigger done = spec_of(state_).after_work;
     raise(done == Trigger::LanesLocked ? try_lock(now) : done, now);
   } else if (now >= limit_) {
@@ -64,7 +72,7 @@ void Training::count_attempts(LinkState to) {
     counts_.recoveries_failed += std::exchange(recovering_, false) ? 1 : 0;
     ++bring_up_attempts_;
   } else if (to == Recovery) {
-    if (!recovering_ && host_.made_progress()) fruitless_recoveries_ = 0;
+    if (!recovering_ && host_.made_progress() && !foreseen_fruitless_) fruitless_recoveries_ = 0;
     // One that is over the limit never starts: it is counted when the link goes down, in place of the last.
     if (++fruitless_recoveries_ <= link_.training.recovery_limit && recovering_) ++counts_.recoveries_failed;
     recovering_ = true;
@@ -78,6 +86,7 @@ bool Training::exhausted() const {
 
 void Training::begin_state(Time now) {
   const StateSpec& spec = spec_of(state_);
+  foresee_replay_limit(kNever, false);
   work_done_ = std::min(kNever, now + duration(spec.work));
   limit_ = std::min(kNever, now + duration(spec.limit));
   announce(now);

@@ -35,7 +35,11 @@ class Training {
   void raise(Trigger trigger, Time now);
   void hear(const TrainingMessage& message, Time now);
 
-  Time next_due() const { return std::min({work_done_, resend_due_, limit_}); }
+  /// For traffic that passes without frames: its replays reach their limit at `at`, unless the state changes
+  /// first. `fruitless`: nothing has got through since the last recovery.
+  void foresee_replay_limit(Time at, bool fruitless);
+
+  Time next_due() const { return std::min({work_done_, resend_due_, limit_, replay_limit_due_}); }
   void on_timer(Time now);
 
   LinkState state() const { return state_; }
@@ -59,6 +63,8 @@ class Training {
   Time work_done_ = kNever;
   Time resend_due_ = kNever;
   Time limit_ = kNever;
+  Time replay_limit_due_ = kNever;
+  bool foreseen_fruitless_ = false;
   int bring_up_attempts_ = 0;
   int fruitless_recoveries_ = 0;
   bool recovering_ = false;

@@ -1,16 +1,13 @@
 #include "nvlsim/pcie/pcie_port.h"
 
+#include "nvlsim/pcie/framing.h"
+
 namespace nvlsim {
 namespace {
 
-constexpr int kDwordBytes = 4;
-/// An ACK and a credit update, sent at most this often.
-constexpr int kDllpPairBytes = 16;
-constexpr Time kUpdateInterval = 200 * kNanosecond;
-
 /// Twice what the credit loop holds.
 int buffer_flits(const PcieParameters& pcie, Time device_latency) {
-  const Time loop = 2 * (pcie.latency + kUpdateInterval) + device_latency;
+  const Time loop = 2 * (pcie.latency + kDllpInterval) + device_latency;
   return 4 * kMaxPacketFlits +
          static_cast<int>(2 * static_cast<double>(loop) / (kFlitBytes * pcie_byte_time_ps(pcie)));
 }
@@ -26,7 +23,7 @@ PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pc
       byte_clock_(0, pcie_byte_time_ps(pcie)),
       credits_({buffer_flits(pcie, device_latency), buffer_flits(pcie, device_latency), BufferSharing::PerVc},
                ~0U),
-      feedback_(kUpdateInterval, buffers.releases) {
+      feedback_(kDllpInterval, buffers.releases) {
   input_.bind(*this);
 }
 
@@ -56,7 +53,7 @@ void PciePort::receive() {
   if (frame.link.kind == FrameKind::Packet) {
     ++counts_.packets_rx;
     counts_.data_rx_bytes += frame.packet.data_flits * kFlitBytes;
-    counts_.raw_rx_bytes += wire_bytes(frame.packet);
+    counts_.raw_rx_bytes += tlp_bytes(pcie_, frame.packet);
     buffers.arrivals.push({frame.time, frame.time, ArrivalKind::Accepted, std::move(frame.packet)});
   } else {
     for (const int place : {0, 1}) credits_.update(frame.link.pools[place], frame.link.freed[place]);
@@ -79,8 +76,8 @@ void PciePort::transmit(Time now) {
   credits_.take(packet);
   ++counts_.packets_tx;
   counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
-  counts_.raw_tx_bytes += wire_bytes(packet);
-  Frame& frame = send(wire_bytes(packet), now);
+  counts_.raw_tx_bytes += tlp_bytes(pcie_, packet);
+  Frame& frame = send(tlp_bytes(pcie_, packet), now);
   frame.link.kind = FrameKind::Packet;
   frame.packet = packet;
 }
@@ -89,13 +86,6 @@ Frame& PciePort::send(int bytes, Time now) {
   next_byte_ = std::max(next_byte_, byte_clock_.first_slot_from(now)) + bytes;
   earliest_ = byte_clock_.start_of(next_byte_);
   return wire_.emplace_back(Frame{.time = earliest_ + pcie_.latency});
-}
-
-int PciePort::wire_bytes(const Packet& packet) const {
-  const int data_bytes =
-      packet.data_flits == 0 ? 0 : (packet.bytes + kDwordBytes - 1) / kDwordBytes * kDwordBytes;
-  const int tlps = std::max(1, (data_bytes + pcie_.max_payload_bytes - 1) / pcie_.max_payload_bytes);
-  return data_bytes + tlps * pcie_.tlp_overhead_bytes;
 }
 
 }  // namespace nvlsim

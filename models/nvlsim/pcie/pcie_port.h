@@ -34,7 +34,6 @@ class PciePort final : public sc_core::sc_module, public DevicePort, private Wir
   void receive();
   void transmit(Time now);
   Frame& send(int bytes, Time now);
-  int wire_bytes(const Packet& packet) const;
 
   PcieParameters pcie_;
   Sleeper& device_;

@@ -8,7 +8,7 @@
 namespace nvlsim {
 
 const std::vector<std::string>& fidelity_names() {
-  static const std::vector<std::string> names{"bit", "packet"};
+  static const std::vector<std::string> names{"bit", "packet", "flow"};
   return names;
 }
 

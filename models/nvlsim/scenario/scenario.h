@@ -12,7 +12,7 @@
 
 namespace nvlsim {
 
-enum class Fidelity : std::uint8_t { Bit, Packet };
+enum class Fidelity : std::uint8_t { Bit, Packet, Flow };
 const std::vector<std::string>& fidelity_names();
 
 enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
