@@ -9,7 +9,7 @@ nvlsim_layer(cli
     topo_command.cpp
     trace_command.cpp
     traffic_command.cpp
-  USES core scenario trace result fabric
+  USES core scenario trace result flow fabric
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <numeric>
 
@@ -5,6 +6,7 @@
 #include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
+#include "nvlsim/trace/msccl.h"
 
 namespace nvlsim {
 namespace {
@@ -15,6 +17,7 @@ constexpr int kFloatBytes = 4;
 struct BenchOptions {
   SimulationOptions simulation;
   std::string collective;
+  std::string msccl;
   std::string smallest;
   std::string largest;
   std::string factor = "2";
@@ -85,7 +88,66 @@ std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root
   return text;
 }
 
+MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system) {
+  MscclAlgorithm algorithm = read_msccl(options.msccl);
+  const std::string file = printable(options.msccl);
+  if (options.simulation.algorithm() != Algorithm::Auto)
+    throw InputError("--algorithm and --msccl both name the algorithm; give one");
+  if (!algorithm.collective)
+    throw InputError("{} is a custom collective, which has no bus bandwidth; use `nvlsim run` with --size",
+                     file);
+  if (!options.collective.empty() && read_kind(options.collective) != algorithm.collective) {
+    throw InputError("{} is an algorithm for {}, not for {}", file,
+                     collective_names()[index(*algorithm.collective)], printable(options.collective));
+  }
+  const std::int64_t gpus = std::ssize(algorithm.gpus);
+  if (gpus > system.topology.gpu_count())
+    throw InputError("{} is for {} GPUs, and {} has {}", file, gpus, printable(system.name),
+                     system.topology.gpu_count());
+  if (!options.gpus.empty() && read_option("-g", options.gpus, parse_integer, 2, kMaxEndpoints) != gpus)
+    throw InputError("-g is {}, and {} is for {} GPUs", printable(options.gpus), file, gpus);
+  if (options.root != BenchOptions().root) throw InputError("-r has no effect, as {} fixes the root", file);
+  return algorithm;
+}
+
+/// An algorithm is a workload of many sends, so each size is a run of its own, which makes one row.
+ExitStatus run_msccl(const BenchOptions& options) {
+  Scenario scenario = options.simulation.scenario();
+  const MscclAlgorithm algorithm = read_algorithm(options, scenario.system);
+  const std::vector<std::int64_t> sizes = read_sizes(options);
+  std::vector<CollectiveRecord> rows;
+  std::vector<std::string> notes;
+  Result result;
+  for (const std::int64_t bytes : sizes) {
+    scenario.work = CollectiveWork{msccl_workload(algorithm, bytes)};
+    result = options.simulation.simulate(scenario);
+    for (const std::string& note : result.notes) {
+      if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
+    }
+    if (result.failure) break;
+    rows.push_back({.op = collective_names()[index(*algorithm.collective)],
+                    .size_bytes = bytes,
+                    .gpus = static_cast<int>(algorithm.gpus.size()),
+                    .algorithm = "msccl",
+                    .protocol = "simple",
+                    .duration = result.sim_time});
+    if (!result.succeeded()) break;
+  }
+  if (algorithm.protocol != "simple")
+    notes.push_back(
+        fmt::format("the algorithm asks for protocol {}, and is timed with simple", algorithm.protocol));
+  if (sizes.size() > 1)
+    notes.emplace_back("each size is a run of its own; the level, counters and events are those of the last");
+  result.collectives = std::move(rows);
+  result.notes = std::move(notes);
+  return options.simulation.report(
+      result, [&](const Result& all) { return nccl_tests_table(all, *algorithm.collective, 0); });
+}
+
 ExitStatus run(const BenchOptions& options) {
+  if (!options.msccl.empty()) return run_msccl(options);
+  if (options.collective.empty())
+    throw InputError("bench needs a COLLECTIVE, such as all_reduce, or --msccl FILE");
   const CollectiveKind kind = read_kind(options.collective);
   Scenario scenario = options.simulation.scenario();
   const int available = scenario.system.topology.gpu_count();
@@ -113,8 +175,11 @@ void add_bench_command(Command program) {
   auto options = std::make_shared<BenchOptions>();
   Command command =
       program.subcommand("bench", "Time one collective over a range of sizes, as nccl-tests does");
-  command.argument("COLLECTIVE", options->collective,
-                   "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or sendrecv");
+  command.optional_argument(
+      "COLLECTIVE", options->collective,
+      "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or sendrecv");
+  command.option("--msccl", "FILE", options->msccl,
+                 "An MSCCL XML file as the algorithm; it names the collective");
   command.option("-b,--minbytes", "SIZE", options->smallest, "The first size: the whole buffer");
   command.option("-e,--maxbytes", "SIZE", options->largest, "The last size");
   command.option("-f,--stepfactor", "N", options->factor, "From one size to the next");

@@ -6,6 +6,7 @@
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/simulate.h"
+#include "nvlsim/flow/limits.h"
 #include "nvlsim/nvswitch/arbiter.h"
 #include "nvlsim/topology/place.h"
 
@@ -35,7 +36,8 @@ void SimulationOptions::declare(Command& command) {
   system_.declare(command);
   command.option("--faults", "FILE", faults_, "A fault schedule");
   command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
-  command.option("--fidelity", "auto|bit|packet", fidelity_, "The level of detail");
+  command.option("--fidelity", "auto|bit|packet|flow", fidelity_,
+                 "The level of detail; auto goes by the size of the job");
   command.option("--seed", "N", seed_, "Seeds every random stream");
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
   command.option("--out", "FILE", out_, "Save the result");
@@ -56,10 +58,7 @@ Scenario SimulationOptions::scenario() const {
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
   if (baseline_ && faults_.empty()) throw InputError("--baseline needs --faults, whose cost it measures");
-  std::vector<std::string> levels = fidelity_names();
-  levels.emplace_back("auto");
-  const std::size_t level = choose("--fidelity", fidelity_, levels);
-  if (level < fidelity_names().size()) scenario.fidelity = static_cast<Fidelity>(level);
+  scenario.fidelity = fidelity().value_or(scenario.fidelity);
   scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
   scenario.probes = probes(topology);
   for (const std::string& path : {out_, vcd_}) {
@@ -71,6 +70,13 @@ Scenario SimulationOptions::scenario() const {
 Algorithm SimulationOptions::algorithm() const {
   choose("--protocol", protocol_, {"auto", "simple"});
   return static_cast<Algorithm>(choose("--algorithm", algorithm_, algorithm_names()));
+}
+
+std::optional<Fidelity> SimulationOptions::fidelity() const {
+  std::vector<std::string> levels = fidelity_names();
+  levels.emplace_back("auto");
+  const std::size_t level = choose("--fidelity", fidelity_, levels);
+  return level < fidelity_names().size() ? std::optional(static_cast<Fidelity>(level)) : std::nullopt;
 }
 
 Probes SimulationOptions::probes(const Topology& topology) const {
@@ -88,9 +94,11 @@ Probes SimulationOptions::probes(const Topology& topology) const {
   return {{ports.begin(), ports.end()}, vcd_, log_packets_ ? log : nullptr};
 }
 
-ExitStatus SimulationOptions::run(const Scenario& scenario,
-                                  const std::function<std::string(const Result&)>& present) const {
+Result SimulationOptions::simulate(Scenario& scenario) const {
+  const LevelChoice level = fidelity() ? LevelChoice{scenario.fidelity} : choose_level(scenario);
+  scenario.fidelity = level.fidelity;
   Result result = simulate_with_progress(scenario);
+  if (!level.reason.empty()) result.notes.insert(result.notes.begin(), level.reason);
   if (baseline_ && !result.failure) {
     Scenario healthy = scenario;
     healthy.faults.clear();
@@ -98,6 +106,10 @@ ExitStatus SimulationOptions::run(const Scenario& scenario,
     const Time healthy_time = simulate_with_progress(healthy).sim_time;
     result.slowdown = {healthy_time, in_units(result.sim_time, healthy_time)};
   }
+  return result;
+}
+
+ExitStatus SimulationOptions::report(const Result& result, const Presenter& present) const {
   const std::string json = json_ || !out_.empty() ? to_json(result) : "";
   // Saved first, so that a closed pipe cannot cost the result.
   if (!out_.empty()) write_file(out_, json);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,11 +31,19 @@ class SimulationOptions {
   Scenario scenario() const;
   Algorithm algorithm() const;
 
-  /// Simulates, prints the result as `present` words it or as JSON, and saves it.
-  ExitStatus run(const Scenario& scenario,
-                 const std::function<std::string(const Result&)>& present = summarize) const;
+  using Presenter = std::function<std::string(const Result&)>;
+
+  /// Sets the level if --fidelity is auto, and simulates.
+  Result simulate(Scenario& scenario) const;
+  /// Prints the result as `present` words it or as JSON, and saves it.
+  ExitStatus report(const Result& result, const Presenter& present) const;
+  ExitStatus run(Scenario& scenario, const Presenter& present = summarize) const {
+    return report(simulate(scenario), present);
+  }
 
  private:
+  /// None for auto.
+  std::optional<Fidelity> fidelity() const;
   Probes probes(const Topology& topology) const;
 
   SystemOptions system_;

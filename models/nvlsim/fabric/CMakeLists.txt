@@ -1,3 +1,3 @@
 nvlsim_layer(fabric
   SOURCES child_process.cpp fabric.cpp fabric_manager.cpp packet_log.cpp platform.cpp simulate.cpp waveform.cpp
-  USES core scenario result link pcie nvswitch gpu traffic)
+  USES core scenario result link pcie nvswitch gpu traffic flow)

@@ -27,7 +27,7 @@ Scenario scenario_for(const PlatformConfig& config) {
                      exact_time(kLongestTime));
   }
   Scenario scenario{.system = load_resolved_system(config.system, config.settings),
-                    .fidelity = static_cast<Fidelity>(choose("fidelity", config.fidelity, fidelity_names())),
+                    .fidelity = static_cast<Fidelity>(choose("fidelity", config.fidelity, {"bit", "packet"})),
                     .seed = config.seed};
   if (!config.fault_file.empty()) {
     scenario.faults =

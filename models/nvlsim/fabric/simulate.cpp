@@ -2,10 +2,13 @@
 
 #include <sys/resource.h>
 
+#include "nvlsim/core/input_error.h"
 #include "nvlsim/fabric/child_process.h"
 #include "nvlsim/fabric/fabric.h"
 #include "nvlsim/fabric/packet_log.h"
 #include "nvlsim/fabric/waveform.h"
+#include "nvlsim/flow/flow_device.h"
+#include "nvlsim/flow/limits.h"
 #include "nvlsim/traffic/packet_transport.h"
 #include "nvlsim/traffic/synthetic.h"
 #include "nvlsim/traffic/workload_replay.h"
@@ -30,11 +33,14 @@ class Simulation {
       driver_ =
           std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
     } else {
-      transport_ = std::make_unique<PacketTransport>(fabric_.endpoints(),
-                                                     scenario.parameters().fabric.control_latency);
-      driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), *transport_, manager_);
+      Transport& transport =
+          scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
+      driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
     }
-    manager_.on_start([this](Time start) { driver_->start(start); });
+    manager_.on_start([this](Time start) {
+      driver_->start(start);
+      if (flows_) flows_->start(start);
+    });
     attach_probes();
   }
 
@@ -57,6 +63,24 @@ class Simulation {
   }
 
  private:
+  Transport& add_packet_transport() {
+    transport_ =
+        std::make_unique<PacketTransport>(fabric_.endpoints(), scenario_.parameters().fabric.control_latency);
+    return *transport_;
+  }
+
+  Transport& add_flow_transport() {
+    flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, manager_);
+    for (const Device& device : scenario_.system.topology.devices) {
+      for (const PortId id : device.ports) {
+        const Port& port = scenario_.system.topology[id];
+        if (port.kind != LinkKind::Pcie) flows_->watch(id, fabric_.link_end(id), fabric_.device(port.device));
+      }
+    }
+    manager_.manage(*flows_);
+    return flows_->transport();
+  }
+
   void attach_probes() {
     const Probes& wanted = scenario_.probes;
     if (!wanted.vcd_file.empty()) probes_.push_back(make_waveform(wanted.vcd_file));
@@ -82,18 +106,23 @@ class Simulation {
                   .events = manager_.events()};
     if (result.failure && !manager_.dead_links().empty())
       *result.failure += "; in FAULT: " + manager_.dead_links();
+    const FlowTransport::Books books =
+        flows_ ? flows_->transport().close_books(reading_time) : FlowTransport::Books{};
+    result.traffic.packets_delivered += books.delivered.packets;
+    const Count delivered_flits = fabric_.scoreboard().measured_flits() + books.delivered.packets +
+                                  books.delivered.data_bytes / kFlitBytes;
     double capacity_flits = 0;
     for (int gpu = 0; gpu < scenario_.system.topology.gpu_count(); ++gpu) {
       capacity_flits +=
           flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
     }
     if (capacity_flits > 0)
-      result.traffic.accepted_load =
-          static_cast<double>(fabric_.scoreboard().measured_flits()) / capacity_flits;
+      result.traffic.accepted_load = static_cast<double>(delivered_flits) / capacity_flits;
     driver_->report(end, result);
     for (const ParameterRecord& record : scenario_.system.parameters.records())
       result.parameters.emplace_back(record.key, record.value);
-    fabric_.read_ports(reading_time, result);
+    fabric_.read_ports(reading_time, result, books.ports);
+    if (flows_) admit_flow_limits(scenario_, result);
     result.host = host_usage();
     return result;
   }
@@ -102,6 +131,7 @@ class Simulation {
   Fabric fabric_;
   FabricManager& manager_;
   std::unique_ptr<Transport> transport_;
+  std::unique_ptr<FlowDevice> flows_;  // in its place, at the flow level
   std::unique_ptr<Driver> driver_;
   std::vector<std::unique_ptr<Probe>> probes_;
 };
@@ -111,6 +141,9 @@ class Simulation {
 Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
   check(scenario);
 
+  if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
+      !obstacle.empty())
+    throw InputError("the flow level cannot run this: {}; use --fidelity packet", obstacle);
   // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
   // does.
   std::optional<Simulation> simulation;

@@ -9,6 +9,8 @@
 namespace nvlsim {
 
 constexpr int kSprayBlockBytes = 256;
+/// How many consecutive blocks leave a switch by the same choice of output.
+constexpr std::uint32_t kBlocksPerShift = 64;
 
 constexpr std::uint32_t spray_block(std::uint64_t address) {
   return static_cast<std::uint32_t>(address / kSprayBlockBytes);
@@ -29,7 +31,6 @@ struct Gang {
 /// two gangs differ in width, they all shift every few blocks, which evens the load out.
 inline std::size_t switch_spray(const Packet& packet, Gang input, std::size_t links) {
   if (links == 1) return 0;
-  constexpr std::uint32_t kBlocksPerShift = 64;
   std::uint32_t turn = input.position + static_cast<std::uint32_t>(packet.source);
   if (links != input.size)
     turn += packet.opcode == Opcode::Response ? packet.tag : spray_block(packet.address) / kBlocksPerShift;

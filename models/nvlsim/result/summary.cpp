@@ -76,6 +76,8 @@ std::string packets(const Result& result) {
     text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", traffic.mean_latency_ns,
                         traffic.p50_latency_ns, traffic.p99_latency_ns);
   }
+  // Without packets, there was nothing to check.
+  if (result.fidelity == "flow") return text + "\n";
   const Integrity& found = result.integrity;
   return text + (found.intact()
                      ? "\nIntegrity: nothing lost, duplicated, reordered or corrupted\n"

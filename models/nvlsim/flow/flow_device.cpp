@@ -1,0 +1,53 @@
+#include "nvlsim/flow/flow_device.h"
+
+namespace nvlsim {
+
+FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
+                       JobControl& control)
+    : TimedDevice(name, timebase),
+      latency_(scenario.parameters().gpu.latency),
+      watches_(scenario.system.topology.ports.size()),
+      transport_(scenario, *this, control) {}
+
+void FlowDevice::watch(PortId port, LinkEnd& end, Sleeper& device) {
+  Watch& watch = watches_[index(port)];
+  watch.owner = this;
+  watch.port = port;
+  watch.end = &end;
+  watch.device = &device;
+  end.watch_states(watch);
+}
+
+void FlowDevice::start(Time start) {
+  transport_.set_workload_start(start);
+  expect(transport_.next_due());
+}
+
+void FlowDevice::Watch::on_change(const LinkEnd& changed, const StateChange& change) {
+  const bool up = kCarriesTraffic.has(change.to);
+  if (!up && !kCarriesTraffic.has(change.from)) return;
+  owner->post(change.time + owner->latency_, static_cast<std::uint32_t>(port),
+              [this, format = up ? changed.format() : LineFormat{}](Time now) {
+                owner->transport_.set_format(port, format, now);
+              });
+}
+
+Time FlowDevice::run_core(Time end) {
+  for (;;) {
+    const Time now = std::min(next_task(), transport_.next_due());
+    if (now >= end) return now;
+    now == next_task() ? run_next_task() : transport_.step(now);
+  }
+}
+
+void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->foresee_replay_limit(now + latency_, fruitless);
+  watch.device->expect(now + latency_);
+}
+
+Count FlowDevice::failures(PortId port, Time now) {
+  return watches_[index(port)].end->counts(now).crc_flit_errors;
+}
+
+}  // namespace nvlsim

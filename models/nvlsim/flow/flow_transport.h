@@ -1,0 +1,82 @@
+// The transport of the flow level, without the kernel: who has joined, which pipelines may begin, and who is
+// done.
+//
+//   for (Time now = transport.next_due(); now != kNever; now = transport.next_due()) transport.step(now);
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "nvlsim/flow/flows.h"
+#include "nvlsim/traffic/driver.h"
+
+namespace nvlsim {
+
+class FlowTransport final : public Transport {
+ public:
+  FlowTransport(const Scenario& scenario, RealPorts& ports, JobControl& control);
+  ~FlowTransport() override;
+
+  void serve(TransportClient& client) override { client_ = &client; }
+  void join(const std::shared_ptr<Job>& job, int position, Time now) override;
+  void set_alarm(DeviceId member, std::uint32_t token, Time at) override;
+  double progress(const Job& job) const override;
+
+  // News from the fabric.
+  void set_workload_start(Time start) { links_.set_workload_start(start); }
+  void set_format(PortId port, LineFormat format, Time now);
+  void use_routes(const Routes& routes, Time now);
+
+  Time next_due() const;
+  /// Does one thing that is due at the time that next_due() gave.
+  void step(Time now);
+
+  struct Books {
+    std::vector<PortCounts> ports;
+    Cargo delivered;
+  };
+  /// What has gone by until `now`, which ends the run.
+  Books close_books(Time now);
+
+ private:
+  struct Layout;
+  struct Run;
+
+  enum class Happening : std::uint8_t { Alarm, PipelineReady, MemberDone };
+  struct Appointment {
+    Time time;
+    std::uint64_t serial;
+    Happening what;
+    std::uint32_t subject;  // a member's device, or a job
+    std::uint32_t detail;   // a token, a pipeline or a position
+
+    bool operator>(const Appointment& other) const {
+      return std::tie(time, serial) > std::tie(other.time, other.serial);
+    }
+  };
+
+  void appoint(Time time, Happening what, std::uint32_t subject, std::uint32_t detail);
+  void keep(const Appointment& appointment);
+  std::shared_ptr<Layout> layout_of(const std::shared_ptr<const TransferGraph>& graph);
+  Time wait_for_news(const TransferGraph& graph, DeviceId member) const;
+  void finish(const Flow& flow, Time now);
+  void close(Run& run, int position, Time at);
+  void fail(Time now, const std::string& reason);
+  void fail(Time now, Unreachable unreachable);
+
+  const Topology& topology_;
+  Time control_latency_;
+  JobControl& control_;
+  TransportClient* client_ = nullptr;
+  Links links_;
+  Flows flows_;
+
+  std::map<const TransferGraph*, std::shared_ptr<Layout>> layouts_;
+  std::map<std::uint32_t, std::unique_ptr<Run>> runs_;
+  std::priority_queue<Appointment, std::vector<Appointment>, std::greater<>> appointments_;
+  std::uint64_t appointed_ = 0;
+  Time now_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,219 @@
+#include "nvlsim/flow/flows.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace nvlsim {
+namespace {
+
+/// An uneven all-to-all has thousands of flows, each with a rate and an end of its own. In such a crowd,
+/// rates this close count as equal, and what a flow leaves behind may lie unused for this share of the time
+/// so far.
+constexpr std::size_t kCrowd = 256;
+constexpr double kCrowdTolerance = 1.0 / 64;
+constexpr double kTolerance = 1e-6;
+
+/// A flow that uses less than this share of its fair rate leaves the rest to others.
+constexpr double kSparingShare = 0.9;
+
+constexpr int kOperandBytes = 4;
+
+}  // namespace
+
+double Flow::progress_at(Time now) const {
+  return duration_ps == 0 ? progress
+                          : std::min(1.0, progress + static_cast<double>(now - since) / duration_ps);
+}
+
+Flows::Flows(const Scenario& scenario, Links& links)
+    : topology_(scenario.system.topology),
+      parameters_(scenario.parameters()),
+      links_(links),
+      paths_(topology_),
+      fair_share_(paths_, [this](Resource resource) { return capacity(resource); }),
+      ledger_(topology_, parameters_.gpu.spray, paths_) {}
+
+void Flows::begin(const Job& job, Pipeline& pipeline, Time now) {
+  Flow flow{.job = &job, .pipeline = &pipeline, .since = now};
+  lay_out(flow);
+  flows_.push_back(std::move(flow));
+  rating_due_ = last_beginning_ = now;
+}
+
+void Flows::use_routes(const Routes& routes, Time now) {
+  settled_ledger(now);
+  paths_.use_routes(routes);
+  for (const Flow& flow : flows_) {
+    if (flow.pipeline != nullptr) lay_out(flow);
+  }
+  on_links_changed(now);
+}
+
+void Flows::on_links_changed(Time now) {
+  delays_ps_.clear();
+  if (!flows_.empty()) rating_due_ = now;
+}
+
+std::optional<Flow> Flows::step(Time now) {
+  if (ends_.empty() || ends_.back().first > now) {
+    rate(now);
+    return std::nullopt;
+  }
+  Flow& flow = flows_[ends_.back().second];
+  ends_.pop_back();
+  ledger_.enter(*flow.pipeline, *flow.job->graph, flow.entered, 1);
+  const double wait_ps =
+      ends_.size() > kCrowd ? static_cast<double>(now - last_beginning_) * kCrowdTolerance : 0;
+  rating_due_ = std::min(rating_due_, now + static_cast<Time>(wait_ps));
+  return std::exchange(flow, {});
+}
+
+double Flows::bytes_under_way(const Job& job, Time now) const {
+  double bytes = 0;
+  for (const Flow& flow : flows_)
+    bytes += flow.job == &job ? flow.progress_at(now) * flow.pipeline->bytes : 0;
+  return bytes;
+}
+
+const Ledger& Flows::settled_ledger(Time now) {
+  for (Flow& flow : flows_) {
+    if (flow.pipeline == nullptr) continue;
+    const double progress = flow.progress_at(now);
+    ledger_.enter(*flow.pipeline, *flow.job->graph, std::exchange(flow.entered, progress), progress);
+  }
+  ledger_.settle();
+  return ledger_;
+}
+
+double Flows::capacity(Resource resource) const {
+  return paths_.is_port(resource) ? links_.goodput(static_cast<PortId>(resource)).bytes_per_ps
+                                  : parameters_.nvswitch.sharp.gflops * kOperandBytes / kNanosecond;
+}
+
+/// A sprayed chunk has arrived when its part on the slowest link has.
+double Flows::delay_ps(StageId stage) {
+  delays_ps_.resize(paths_.stage_count());
+  double& delay = delays_ps_[stage];
+  const int hops = paths_[stage].hops;
+  if (delay > 0 || hops == 0) return delay;
+  for (const Portion& portion : paths_[stage].portions)
+    delay = std::max(delay, hops * links_.goodput(static_cast<PortId>(portion.resource)).delay_ps);
+  return delay;
+}
+
+void Flows::lay_out(const Flow& flow) {
+  lay(*flow.pipeline, *flow.job->graph, topology_, parameters_, paths_);
+}
+
+void Flows::rate(Time now) {
+  rating_due_ = kNever;
+  std::erase_if(flows_, [](const Flow& flow) { return flow.pipeline == nullptr; });
+  std::vector<Claim> claims;
+  for (Flow& flow : flows_) {
+    flow.progress = flow.progress_at(now);
+    flow.since = now;
+    measure_latencies(flow);
+    claims.push_back({flow.pipeline, window_limit(flow)});
+  }
+  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
+  measure_utilisations();
+  for (std::size_t n = 0; n < flows_.size(); ++n) time(flows_[n], claims[n]);
+  give_back_spare_shares(claims);
+  load_links(claims, now);
+  plan_ends(now);
+}
+
+void Flows::measure_latencies(Flow& flow) {
+  flow.services.clear();
+  for (const Strand& strand : flow.pipeline->strands) {
+    Service& service = flow.services.emplace_back();
+    for (const Leg& leg : strand.legs)
+      (leg.is_response ? service.answer_ps : service.latency_ps) += delay_ps(leg.stage);
+  }
+}
+
+/// What the requests that may be open at once can carry in their round trip.
+double Flows::window_limit(const Flow& flow) const {
+  double most = std::numeric_limits<double>::max();
+  for (std::size_t n = 0; n < flow.services.size(); ++n) {
+    const Strand& strand = flow.pipeline->strands[n];
+    const double round_trip_ps = flow.services[n].latency_ps + flow.services[n].answer_ps;
+    most = std::min(most, parameters_.gpu.max_outstanding * flow.job->graph->packet_bytes / round_trip_ps);
+    if (strand.transfer->kind != TransferKind::ReducingRead) continue;
+    // A sum is open from the switch's copies until their answers are back.
+    const double open_ps = flow.services[n].latency_ps - delays_ps_[strand.legs.front().stage] -
+                           delays_ps_[strand.legs.back().stage];
+    const auto ports = static_cast<double>(paths_[strand.legs.front().stage].portions.size());
+    if (open_ps > 0)
+      most = std::min(most, ports * parameters_.nvswitch.sharp.buffer_flits * kFlitBytes / open_ps);
+  }
+  return most;
+}
+
+void Flows::measure_utilisations() {
+  utilisations_.resize(paths_.stage_count());
+  for (const StageId stage : fair_share_.stages_in_use())
+    utilisations_[stage] = fair_share_.utilisation(stage);
+}
+
+/// The pipeline's fair rate is that of its tightest link. A strand whose links have room to spare sends each
+/// chunk faster, and then waits for the next.
+void Flows::time(Flow& flow, const Claim& claim) const {
+  flow.duration_ps = 0;
+  if (claim.rate == 0) return;
+  for (std::size_t n = 0; n < flow.services.size(); ++n) {
+    double utilisation = claim.rate / claim.most;
+    for (const Leg& leg : flow.pipeline->strands[n].legs) {
+      if (!leg.is_response) utilisation = std::max(utilisation, utilisations_[leg.stage]);
+    }
+    flow.services[n].byte_ps = utilisation / claim.rate;
+  }
+  flow.departures_ps = last_departures_ps(*flow.pipeline, flow.services);
+  flow.duration_ps = std::max(std::ranges::max(flow.departures_ps), flow.pipeline->bytes / claim.rate);
+}
+
+/// A small ring spends most of its time on latency, and other jobs can use its links meanwhile.
+void Flows::give_back_spare_shares(std::vector<Claim>& claims) {
+  if (std::ranges::all_of(flows_, [&](const Flow& flow) { return flow.job == flows_[0].job; })) return;
+  std::vector<std::size_t> hungry;
+  for (std::size_t n = 0; n < flows_.size(); ++n) {
+    const double pace = flows_[n].duration_ps == 0 ? 0 : flows_[n].pipeline->bytes / flows_[n].duration_ps;
+    if (pace < claims[n].rate * kSparingShare) {
+      claims[n].most = pace;
+    } else {
+      hungry.push_back(n);
+    }
+  }
+  if (hungry.empty() || hungry.size() == flows_.size()) return;
+  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
+  measure_utilisations();
+  for (const std::size_t n : hungry) time(flows_[n], claims[n]);
+}
+
+/// Replays follow what is really sent.
+void Flows::load_links(std::vector<Claim>& claims, Time now) {
+  links_.clear_loads(now);
+  if (!links_.has_errors()) return;
+  for (std::size_t n = 0; n < flows_.size(); ++n)
+    claims[n].rate = flows_[n].duration_ps == 0 ? 0 : flows_[n].pipeline->bytes / flows_[n].duration_ps;
+  fair_share_.impose(claims);
+  for (const Resource resource : fair_share_.resources_in_use()) {
+    if (paths_.is_port(resource))
+      links_.set_load(static_cast<PortId>(resource), fair_share_.load(resource), now);
+  }
+}
+
+void Flows::plan_ends(Time now) {
+  ends_.clear();
+  for (std::uint32_t n = 0; n < flows_.size(); ++n) {
+    if (flows_[n].duration_ps == 0) continue;
+    const double left_ps = (1 - flows_[n].progress) * flows_[n].duration_ps;
+    ends_.emplace_back(std::min<Time>(kLatestEnd, now + std::llround(std::min<double>(left_ps, kLatestEnd))),
+                       n);
+  }
+  std::ranges::sort(ends_, std::greater());
+}
+
+}  // namespace nvlsim

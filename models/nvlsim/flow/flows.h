@@ -1,0 +1,78 @@
+// The pipelines that are under way. Between two changes of their rates nothing has to be done, so the cost
+// follows the operations and not the bytes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "nvlsim/flow/fair_share.h"
+#include "nvlsim/flow/ledger.h"
+#include "nvlsim/flow/links.h"
+#include "nvlsim/flow/timing.h"
+
+namespace nvlsim {
+
+/// A flow that would need longer is taken to end then.
+constexpr Time kLatestEnd = 2 * kLongestTime;
+
+struct Flow {
+  const Job* job;
+  Pipeline* pipeline;      // null once it has ended
+  Time since;              // when it was last rated
+  double progress = 0;     // by then, from 0 to 1
+  double entered = 0;      // into the ledger
+  double duration_ps = 0;  // of all of it at its present rate; 0 while it stands still
+  std::vector<Service> services;
+  std::vector<double> departures_ps;
+
+  double progress_at(Time now) const;
+};
+
+class Flows {
+ public:
+  Flows(const Scenario& scenario, Links& links);
+
+  /// These two throw Unreachable.
+  void begin(const Job& job, Pipeline& pipeline, Time now);
+  void use_routes(const Routes& routes, Time now);
+  void on_links_changed(Time now);
+
+  Time next_due() const { return std::min(rating_due_, ends_.empty() ? kNever : ends_.back().first); }
+  /// Does one thing that is due. Returns the flow whose last byte leaves now, if that is the thing.
+  std::optional<Flow> step(Time now);
+
+  /// The bytes of the job's flows that have left.
+  double bytes_under_way(const Job& job, Time now) const;
+  /// With everything until `now` dealt out to the ports.
+  const Ledger& settled_ledger(Time now);
+
+ private:
+  double capacity(Resource resource) const;
+  double delay_ps(StageId stage);
+  void lay_out(const Flow& flow);
+
+  void rate(Time now);
+  void measure_latencies(Flow& flow);
+  double window_limit(const Flow& flow) const;
+  void measure_utilisations();
+  void time(Flow& flow, const Claim& claim) const;
+  void give_back_spare_shares(std::vector<Claim>& claims);
+  void load_links(std::vector<Claim>& claims, Time now);
+  void plan_ends(Time now);
+
+  const Topology& topology_;
+  const Parameters& parameters_;
+  Links& links_;
+  Paths paths_;
+  FairShare fair_share_;
+  Ledger ledger_;
+
+  std::vector<Flow> flows_;
+  std::vector<std::pair<Time, std::uint32_t>> ends_;  // of the flows, the earliest last
+  std::vector<double> delays_ps_;                     // by stage; 0 until it is needed
+  std::vector<double> utilisations_;                  // by stage
+  Time rating_due_ = kNever;
+  Time last_beginning_ = 0;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,153 @@
+#include "nvlsim/flow/paths.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace nvlsim {
+
+void Paths::use_routes(const Routes& routes) {
+  routes_ = &routes;
+  first_steps_.clear();
+  steps_.clear();
+  trees_.clear();
+}
+
+std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
+  const Route& route = routes_->from(source, target);
+  if (route.ports.empty()) throw Unreachable{source, target};
+  const auto [first, fresh] = first_steps_.try_emplace({source, &route});
+  if (fresh) first->second = spread({{source, 1}}, {&route.ports});
+  std::vector<StageId> path{first->second.stage};
+  for (FrontId front = first->second.next; !fronts_[front]->empty();) {
+    const Step next = step(front, target);
+    path.push_back(next.stage);
+    front = next.next;
+  }
+  return path;
+}
+
+GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId>& members) {
+  // As the packetizer does, keep to the links from which every member can be reached.
+  std::vector<LocalPort> links(topology_[source].ports.size());
+  std::iota(links.begin(), links.end(), 0);
+  for (const DeviceId member : members) {
+    if (member == source) continue;
+    const std::vector<LocalPort>& reaching = routes_->from(source, member).ports;
+    std::erase_if(links, [&](LocalPort link) { return !std::ranges::binary_search(reaching, link); });
+    if (links.empty()) throw Unreachable{source, member};
+  }
+  const Step up = spread({{source, 1}}, {&links});
+  const auto [tree, fresh] = trees_.try_emplace({up.next, group});
+  if (fresh) tree->second = grow_tree(up.next, members);
+  return {up.stage, tree->second.copies, tree->second.answers, reversed(up.stage), tree->second.adders};
+}
+
+Paths::Step Paths::step(FrontId front, DeviceId target) {
+  const auto [found, fresh] = steps_.try_emplace(std::uint64_t{front} * kMaxEndpoints + index(target));
+  if (!fresh) return found->second;
+  std::vector<const std::vector<LocalPort>*> ways_out;
+  for (const auto& [device, share] : *fronts_[front])
+    ways_out.push_back(&routes_->from(device, target).ports);
+  return found->second = spread(*fronts_[front], ways_out);
+}
+
+/// Over many blocks, both spraying rules give every way out the same share.
+Paths::Step Paths::spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out) {
+  Stage stage{.hops = 1};
+  Front next;
+  auto ways = ways_out.begin();
+  for (const auto& [device, share] : front) {
+    const std::vector<LocalPort>& locals = **ways++;
+    for (const LocalPort local : locals) {
+      const PortId port = topology_[device].ports[local];
+      stage.portions.push_back({static_cast<Resource>(port), share / static_cast<double>(locals.size())});
+      const DeviceId across = topology_.across(port);
+      if (!is_endpoint(topology_[across].kind)) next[across] += stage.portions.back().share;
+    }
+  }
+  return {keep(std::move(stage)), keep(std::move(next))};
+}
+
+Paths::Tree Paths::grow_tree(FrontId front, const std::vector<DeviceId>& members) {
+  constexpr int kFromSource = -1;
+  Inputs inputs;
+  for (const auto& [device, share] : *fronts_[front]) inputs[{device, kFromSource}] = share;
+
+  std::map<DeviceId, std::vector<const Route*>> branches_at;
+  std::map<PortId, double> copies;  // by the port that receives, which keeps each member's together
+  std::map<DeviceId, double> additions;
+  int hops = 0;
+  for (; !inputs.empty(); ++hops) {
+    Outputs taken;
+    for (const auto& [input, share] : inputs) {
+      const auto [device, trunk] = input;
+      if (!branches_at.contains(device)) branches_at[device] = branches(device, members);
+      additions[device] -= share;
+      for (const Route* branch : branches_at[device]) {
+        // The members beyond the trunk that the request came by have had it already.
+        if (std::ranges::binary_search(branch->ports, trunk)) continue;
+        taken[{device, branch}] += share;
+        additions[device] += share;
+      }
+    }
+    inputs = send_copies(taken, copies);
+  }
+
+  Stage answers{.hops = hops};
+  for (const auto& [port, share] : copies) answers.portions.push_back({static_cast<Resource>(port), share});
+  Stage adders{.hops = 0};
+  for (const auto& [device, share] : additions) {
+    if (share > 0)
+      adders.portions.push_back({static_cast<Resource>(topology_.ports.size() + index(device)), share});
+  }
+  const StageId answers_id = keep(std::move(answers));
+  return {reversed(answers_id), answers_id, keep(std::move(adders))};
+}
+
+/// Adds the copies to their ports' shares, and returns those that reach another switch.
+Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>& copies) const {
+  Inputs inputs;
+  for (const auto& [way, share] : taken) {
+    for (const LocalPort local : way.second->ports) {
+      const PortId receiver = topology_[topology_[way.first].ports[local]].peer;
+      const Port& port = topology_[receiver];
+      const double part = share / static_cast<double>(way.second->ports.size());
+      copies[receiver] += part;
+      if (port.kind == LinkKind::Trunk) inputs[{port.device, port.local}] += part;
+    }
+  }
+  return inputs;
+}
+
+/// Members that share a way out share a copy.
+std::vector<const Route*> Paths::branches(DeviceId device, const std::vector<DeviceId>& members) const {
+  std::vector<const Route*> distinct;
+  for (const DeviceId member : members) {
+    const Route& route = routes_->from(device, member);
+    const bool known =
+        std::ranges::any_of(distinct, [&](const Route* other) { return other->ports == route.ports; });
+    if (!known && !route.ports.empty()) distinct.push_back(&route);
+  }
+  return distinct;
+}
+
+StageId Paths::reversed(StageId stage) {
+  Stage back = *stages_[stage];
+  for (Portion& portion : back.portions)
+    portion.resource = static_cast<Resource>(topology_.ports[portion.resource].peer);
+  return keep(std::move(back));
+}
+
+StageId Paths::keep(Stage stage) {
+  const auto [kept, fresh] = stage_ids_.try_emplace(std::move(stage), stages_.size());
+  if (fresh) stages_.push_back(&kept->first);
+  return kept->second;
+}
+
+Paths::FrontId Paths::keep(Front front) {
+  const auto [kept, fresh] = front_ids_.try_emplace(std::move(front), fronts_.size());
+  if (fresh) fronts_.push_back(&kept->first);
+  return kept->second;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,99 @@
+// Where sprayed bytes go. A path is a few stages, and a stage is the ports that share one hop of it. Stages
+// are kept once, so the third of a million paths of 576 GPUs have little more than a thousand between them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "nvlsim/topology/routes.h"
+
+namespace nvlsim {
+
+/// A port that sends or, numbered from after the last port, the adders of a switch.
+using Resource = std::uint32_t;
+using StageId = std::uint32_t;
+
+struct Portion {
+  Resource resource;
+  double share;  // of a stream's packets; copies make a stage's shares add up to more than 1
+
+  auto operator<=>(const Portion&) const = default;
+};
+
+struct Stage {
+  std::vector<Portion> portions;
+  int hops;  // one after another
+
+  auto operator<=>(const Stage&) const = default;
+};
+
+/// From a member to all of a group, and back.
+struct GroupPath {
+  StageId up;
+  StageId copies;
+  StageId answers;
+  StageId down;
+  StageId adders;
+};
+
+/// Thrown where no route leads to a target.
+struct Unreachable {
+  DeviceId from;
+  DeviceId target;
+};
+
+class Paths {
+ public:
+  explicit Paths(const Topology& topology) : topology_(topology) {}
+
+  /// `routes` outlives its use. Stages keep their numbers.
+  void use_routes(const Routes& routes);
+  const Routes& routes() const { return *routes_; }
+
+  std::vector<StageId> between(DeviceId source, DeviceId target);
+  GroupPath to_group(DeviceId source, int group, const std::vector<DeviceId>& members);
+
+  const Stage& operator[](StageId stage) const { return *stages_[stage]; }
+  std::size_t stage_count() const { return stages_.size(); }
+  bool is_port(Resource resource) const { return resource < topology_.ports.size(); }
+  std::size_t resource_count() const { return topology_.ports.size() + topology_.devices.size(); }
+
+ private:
+  /// The devices that a stream has reached, and the share of it at each.
+  using Front = std::map<DeviceId, double>;
+  using FrontId = std::uint32_t;
+  struct Step {
+    StageId stage;
+    FrontId next;
+  };
+  // Shares of a multicast, by switch and by the trunk that they came by or the branch that they take.
+  using Inputs = std::map<std::pair<DeviceId, int>, double>;
+  using Outputs = std::map<std::pair<DeviceId, const Route*>, double>;
+  struct Tree {
+    StageId copies, answers, adders;
+  };
+
+  Step step(FrontId front, DeviceId target);
+  Step spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out);
+  Tree grow_tree(FrontId front, const std::vector<DeviceId>& members);
+  Inputs send_copies(const Outputs& taken, std::map<PortId, double>& copies) const;
+  std::vector<const Route*> branches(DeviceId device, const std::vector<DeviceId>& members) const;
+  StageId reversed(StageId stage);
+  StageId keep(Stage stage);
+  FrontId keep(Front front);
+
+  const Topology& topology_;
+  const Routes* routes_ = nullptr;
+  std::map<Stage, StageId> stage_ids_;
+  std::vector<const Stage*> stages_;
+  std::map<Front, FrontId> front_ids_;
+  std::vector<const Front*> fronts_;
+  // For the present routes:
+  std::map<std::pair<DeviceId, const Route*>, Step> first_steps_;
+  std::unordered_map<std::uint64_t, Step> steps_;  // by front and target
+  std::map<std::pair<FrontId, int>, Tree> trees_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,71 @@
+// Transfers that wait for each other keep one pace, so the flow level moves them as one: a ring, a tree, a
+// chain, or a transfer that stands alone.
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/core/counters.h"
+#include "nvlsim/core/parameters.h"
+#include "nvlsim/flow/paths.h"
+#include "nvlsim/protocol/packet.h"
+#include "nvlsim/protocol/transport.h"
+
+namespace nvlsim {
+
+/// Packets, as a port counts them.
+struct Cargo {
+  Count packets = 0;
+  Count data_bytes = 0;
+  Count raw_bytes = 0;
+
+  Cargo& operator+=(const Cargo& other) {
+    return *this = {packets + other.packets, data_bytes + other.data_bytes, raw_bytes + other.raw_bytes};
+  }
+  Cargo operator*(Count times) const { return {packets * times, data_bytes * times, raw_bytes * times}; }
+};
+
+/// What one transfer sends over one stage.
+struct Leg {
+  Cargo cargo;
+  StageId stage;
+  /// Responses to writes have a channel of their own, so they load a link but do not queue behind its data.
+  bool is_response;
+};
+
+/// One transfer of a pipeline.
+struct Strand {
+  const Transfer* transfer;
+  /// As in the transfer, but by position in the pipeline, and without those that never hold anything up.
+  std::vector<Dependency> after;
+  /// The graph's transfers on its connection, itself included. Their chunks take turns, each at the whole
+  /// rate.
+  int sharers;
+  std::vector<Leg> legs;
+  Cargo delivered;  // to each receiver
+};
+
+struct Pipeline {
+  /// Each comes after those that it waits for. A ring is opened before a strand that can begin at once.
+  std::vector<Strand> strands;
+  bool is_ring = false;
+  double bytes = 1;  // of its longest transfer, over all repeats
+  const Routes* laid_on = nullptr;
+};
+
+/// The pipelines point into `graph`, and have no legs yet.
+std::vector<Pipeline> find_pipelines(const TransferGraph& graph);
+
+/// Gives the strands their legs under the present routes. Throws Unreachable.
+void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,
+         const Parameters& parameters, Paths& paths);
+
+/// Adds up `of_chunk(bytes)` over the chunks of all repeats, without visiting them.
+template <class OfChunk>
+auto sum_over_chunks(const Transfer& transfer, OfChunk of_chunk) {
+  const std::int64_t full_chunks = transfer.chunks_per_repeat() - 1;
+  auto sum = of_chunk(transfer.bytes - full_chunks * transfer.chunk_bytes);
+  sum += of_chunk(transfer.chunk_bytes) * full_chunks;
+  return sum * transfer.repeats;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,113 @@
+// The flow level's closed forms, against what they stand for.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "nvlsim/core/random.h"
+#include "nvlsim/flow/fair_share.h"
+#include "nvlsim/flow/timing.h"
+#include "nvlsim/scenario/scenario.h"
+#include "nvlsim/traffic/algorithms.h"
+
+namespace nvlsim::test {
+namespace {
+
+constexpr std::int64_t kChunkBytes = 64 << 10;
+
+/// Visits every chunk, by the rule in protocol/transport.h.
+class ChunkByChunk {
+ public:
+  ChunkByChunk(const Pipeline& pipeline, const std::vector<Service>& services)
+      : pipeline_(pipeline), services_(services) {}
+
+  double last_departure_ps(std::uint32_t strand) {
+    const Transfer& transfer = *pipeline_.strands[strand].transfer;
+    return departure_ps(strand, transfer.repeats * transfer.chunks_per_repeat() - 1);
+  }
+
+ private:
+  double departure_ps(std::uint32_t strand, std::int64_t chunk) {
+    if (chunk < 0) return 0;
+    if (const auto known = known_.find({strand, chunk}); known != known_.end()) return known->second;
+    const Transfer& transfer = *pipeline_.strands[strand].transfer;
+    const std::int64_t per_repeat = transfer.chunks_per_repeat();
+    double start_ps = departure_ps(strand, chunk - 1);
+    for (const auto [before, lag] : pipeline_.strands[strand].after) {
+      if (chunk < lag * per_repeat) continue;
+      start_ps =
+          std::max(start_ps, departure_ps(before, chunk - lag * per_repeat) + services_[before].latency_ps);
+    }
+    const std::int64_t bytes =
+        std::min(transfer.chunk_bytes, transfer.bytes - chunk % per_repeat * transfer.chunk_bytes);
+    return known_[{strand, chunk}] = start_ps + static_cast<double>(bytes) * services_[strand].byte_ps;
+  }
+
+  const Pipeline& pipeline_;
+  const std::vector<Service>& services_;
+  std::map<std::pair<std::uint32_t, std::int64_t>, double> known_;
+};
+
+/// The greatest relative error in the end of any pipeline, where one strand is `slowdown` times slower.
+double closed_form_error(const Schedule& schedule, double slowdown, Random& random) {
+  const TransferGraph graph{.transfers = schedule.transfers};
+  double worst = 0;
+  for (Pipeline& pipeline : find_pipelines(graph)) {
+    // The walk has a connection for each transfer.
+    for (Strand& strand : pipeline.strands) strand.sharers = 1;
+    const auto strands = static_cast<std::uint32_t>(pipeline.strands.size());
+    std::vector<Service> services(strands, {.byte_ps = 3, .latency_ps = 1e6 * random.uniform()});
+    services[random.below(strands)].byte_ps *= slowdown;
+    ChunkByChunk reference(pipeline, services);
+    double expected_ps = 0;
+    for (std::uint32_t n = 0; n < strands; ++n)
+      expected_ps = std::max(expected_ps, reference.last_departure_ps(n));
+    worst =
+        std::max(worst, std::abs(std::ranges::max(last_departures_ps(pipeline, services)) / expected_ps - 1));
+  }
+  return worst;
+}
+
+TEST(PipelineTiming, MatchesAWalkThroughEveryChunk) {
+  using enum CollectiveKind;
+  Random random(1, "pipelines");
+  for (int trial = 0; trial < 200; ++trial) {
+    Rings rings{std::vector<int>(2 + random.below(9))};
+    for (int n = 0; n < std::ssize(rings[0]); ++n) rings[0][n] = n;
+    const std::int64_t bytes = 1 + random.below(2 << random.below(22));
+    SCOPED_TRACE(testing::Message() << rings[0].size() << " members, " << bytes << " bytes");
+    std::vector<Schedule> schedules{tree_schedule({AllReduce, bytes}, rings, true, kChunkBytes)};
+    for (const CollectiveKind kind : {AllReduce, AllGather, Broadcast})
+      schedules.push_back(ring_schedule({kind, bytes}, rings, kChunkBytes));
+    for (const Schedule& schedule : schedules) {
+      EXPECT_LT(closed_form_error(schedule, 1, random), 1e-9);
+      EXPECT_LT(closed_form_error(schedule, 1 + 3 * random.uniform(), random), 0.05);
+    }
+  }
+}
+
+TEST(FairShare, GivesWhatABottleneckLeavesToTheOthers) {
+  const System system = load_resolved_system("crossbar", {"gpu.writes_per_response=1024"});
+  const Routes routes(system.topology);
+  Paths paths(system.topology);
+  paths.use_routes(routes);
+  TransferGraph graph{.packet_bytes = 128};
+  for (int gpu = 0; gpu < 8; ++gpu) graph.members.push_back(static_cast<DeviceId>(gpu));
+  // Three senders meet at GPU 0. GPU 3 has another target too, and GPU 0's responses come in over its full
+  // link.
+  for (const auto& [source, target] : {std::pair(1, 0), {2, 0}, {3, 0}, {3, 4}, {0, 5}})
+    graph.transfers.push_back({.source = source, .target = target, .bytes = 1 << 20, .chunk_bytes = 1 << 20});
+  std::vector<Pipeline> pipelines = find_pipelines(graph);
+  std::vector<Claim> claims;
+  for (Pipeline& pipeline : pipelines) {
+    lay(pipeline, graph, system.topology, system.parameters.values(), paths);
+    claims.push_back({&pipeline, 1000});
+  }
+
+  // A link of 9 carries 8 of payload.
+  FairShare(paths, [](Resource) { return 9.0; }).share(claims, 1e-9);
+  const std::vector<double> expected{8.0 / 3, 8.0 / 3, 8.0 / 3, 16.0 / 3, 8};
+  for (std::size_t n = 0; n < expected.size(); ++n) EXPECT_NEAR(claims[n].rate, expected[n], 0.01) << n;
+}
+
+}  // namespace
+}  // namespace nvlsim::test
