@@ -78,8 +78,8 @@ class LinkBench {
   static std::uint64_t page_of(std::uint16_t tag) { return tag / 7 * kPageBytes; }
 
   void consume(Side& side) {
-    for (Ring<Arrival>& arrivals = side.buffers.arrivals; !arrivals.empty() && arrivals.front().time < now_;
-         arrivals.pop()) {
+    for (TimedQueue<Arrival>& arrivals = side.buffers.arrivals;
+         !arrivals.empty() && arrivals.front().time < now_; arrivals.pop()) {
       const Packet& packet = arrivals.front().packet;
       ASSERT_EQ(packet.tag, side.received[packet.vc]++);
       ASSERT_EQ(packet.address, page_of(packet.tag));

@@ -20,7 +20,9 @@ constexpr int kLatencyHistogramBins = 4;
 struct PortCounts {
   Count data_tx_bytes, raw_tx_bytes, packets_tx;
   Count data_rx_bytes, raw_rx_bytes, packets_rx;
-  Count control_flits_tx, replayed_flits_tx, stomped_packets_rx;
+  Count control_flits_tx;
+  std::array<Count, kLatencyHistogramBins> latency_histogram;
+  Count replayed_flits_tx, stomped_packets_rx;
   Count credit_stall_ps, replay_stall_ps, arbitration_stall_ps;
   Count crc_flit_errors, crc_data_errors, crc_escapes;
   Count replays_tx, replays_rx, plr_retries, plr_resent_codewords;
@@ -28,7 +30,6 @@ struct PortCounts {
   Count bit_errors, pre_fec_errors, fec_uncorrectable, symbol_errors;
   LaneCounts lane_crc_errors, lane_bit_errors;
   std::array<Count, kFecHistogramBins> fec_histogram;
-  std::array<Count, kLatencyHistogramBins> latency_histogram;
 
   PortCounts& operator+=(const PortCounts& other);
 };

@@ -28,10 +28,19 @@ std::uint64_t Random::poisson(double mean) {
 
 Geometric::Geometric(double success_probability) : log_failure_(std::log1p(-success_probability)) {}
 
-std::int64_t Geometric::operator()(Random& random) const {
+std::int64_t Geometric::failures_for(double uniform) const {
   if (log_failure_ == 0) return kEndless;
-  const double failures = std::log(random.uniform()) / log_failure_;
+  const double failures = std::log(uniform) / log_failure_;
   return failures < static_cast<double>(kEndless) ? static_cast<std::int64_t>(failures) : kEndless;
+}
+
+TabulatedGeometric::TabulatedGeometric(double success_probability) : exact_(success_probability) {
+  table_.fill(kVaries);
+  for (int step = 1; step < kSteps; ++step) {
+    const std::int64_t most = exact_.failures_for(static_cast<double>(step) / kSteps);
+    const std::int64_t least = exact_.failures_for(static_cast<double>(step + 1) / kSteps);
+    if (most == least && most < kVaries) table_[step] = static_cast<std::uint8_t>(most);
+  }
 }
 
 }  // namespace nvlsim

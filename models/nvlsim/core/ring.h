@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "nvlsim/core/prefetch.h"
+
 namespace nvlsim {
 
 /// A queue that grows to the most it ever held and then allocates no more. A popped element stays in its slot
@@ -32,6 +34,11 @@ class Ring {
   /// Starts again from the first slot if the queue is empty, which keeps a short queue in few cache lines.
   void settle() {
     if (empty()) head_ = tail_ = 0;
+  }
+  /// For the next `kCount` elements to be appended.
+  template <int kCount>
+  void prefetch_back() const {
+    prefetch<kCount * sizeof(T)>(slots_.get() + (tail_ & mask_));
   }
 
  private:

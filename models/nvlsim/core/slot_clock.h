@@ -16,7 +16,8 @@ class SlotClock {
   SlotClock(Time origin, double slot_ps)
       : origin_(origin),
         scaled_slot_(static_cast<std::uint64_t>(slot_ps * (std::uint64_t{1} << kFractionBits))),
-        slots_per_ps_(kJustBelowOne / slot_ps) {}
+        scaled_rate_(static_cast<std::uint64_t>((Uint128{1} << (kFractionBits + kRateBits)) / scaled_slot_)) {
+  }
 
   Time start_of(std::int64_t slot) const {
     return origin_ +
@@ -26,7 +27,10 @@ class SlotClock {
   /// The first slot that starts at `time` or later.
   std::int64_t first_slot_from(Time time) const {
     if (time <= origin_) return 0;
-    auto slot = static_cast<std::int64_t>(static_cast<double>(time - origin_ - 1) * slots_per_ps_) + 1;
+    // The rate is rounded down, so this can only fall short.
+    auto slot = static_cast<std::int64_t>(
+                    Uint128{static_cast<std::uint64_t>(time - origin_ - 1)} * scaled_rate_ >> kRateBits) +
+                1;
     while (start_of(slot) < time) [[unlikely]]
       ++slot;
     return slot;
@@ -34,12 +38,11 @@ class SlotClock {
 
  private:
   static constexpr int kFractionBits = 44;
-  // Keeps the floating-point estimate from overshooting.
-  static constexpr double kJustBelowOne = 1 - 0x1p-50;
+  static constexpr int kRateBits = 58;
 
   Time origin_ = 0;
   std::uint64_t scaled_slot_ = std::uint64_t{1} << kFractionBits;
-  double slots_per_ps_ = 1;
+  std::uint64_t scaled_rate_ = std::uint64_t{1} << kRateBits;  // slots in a picosecond
 };
 
 }  // namespace nvlsim

@@ -1,11 +1,6 @@
 #include "nvlsim/gpu/endpoint.h"
 
 namespace nvlsim {
-namespace {
-
-Time first_time(const Ring<Arrival>& arrivals) { return arrivals.empty() ? kNever : arrivals.front().time; }
-
-}  // namespace
 
 Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config,
                    Outbox::Unreachable unreachable)
@@ -13,12 +8,13 @@ Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, cons
       config_(config),
       outbox_(config, std::move(unreachable)),
       requester_(config, outbox_),
-      responder_(config, outbox_) {}
+      responder_(config, outbox_) {
+  next_arrivals_.fill(kNever);
+}
 
 void Endpoint::attach(DevicePort& port) {
   TimedDevice::attach(port);
   outbox_.attach(port.buffers);
-  next_arrivals_.push_back(kNever);
 }
 
 void Endpoint::use_routes(const Routes& routes, Time now) {
@@ -26,17 +22,24 @@ void Endpoint::use_routes(const Routes& routes, Time now) {
   requester_.reissue(now);
 }
 
-Time Endpoint::run_core(Time end) {
+void Endpoint::prefetch_core() const {
+  prefetch<sizeof outbox_>(&outbox_);
+  prefetch<sizeof(Time)>(&next_arrivals_);
+  if (pacer_ != nullptr) prefetch<3 * kCacheLineBytes>(pacer_);
+}
+
+[[gnu::flatten]] Time Endpoint::run_core(Time end) {
   for (std::size_t link = 0; link < ports_.size(); ++link)
-    next_arrivals_[link] = first_time(ports_[link]->buffers.arrivals);
-  for (;;) {
-    const auto arrival = std::ranges::min_element(next_arrivals_);
+    next_arrivals_[link] = ports_[link]->buffers.arrivals.next_time();
+  for (LocalPort link = first_to_receive();;) {
+    const Time arrival = next_arrivals_[link];
     const Time paced = pacer_ == nullptr ? kNever : pacer_->due;
     const Time relief = outbox_.next_due();
-    const Time now = std::min({*arrival, paced, relief, next_task()});
+    const Time now = std::min({arrival, paced, relief, next_task()});
     if (now >= end) return now;
-    if (now == *arrival) {
-      receive(static_cast<LocalPort>(arrival - next_arrivals_.begin()));
+    if (now == arrival) {
+      receive(link);
+      link = first_to_receive();
     } else if (now == paced) {
       pacer_->tick(now);
     } else if (now == relief) {
@@ -45,6 +48,16 @@ Time Endpoint::run_core(Time end) {
       run_next_task();
     }
   }
+}
+
+LocalPort Endpoint::first_to_receive() const {
+  std::size_t first = 0;
+  Time earliest = next_arrivals_[0];
+  for (std::size_t link = 1; link < ports_.size(); ++link) {
+    first = next_arrivals_[link] < earliest ? link : first;
+    earliest = std::min(earliest, next_arrivals_[link]);
+  }
+  return static_cast<LocalPort>(first);
 }
 
 void Endpoint::receive(LocalPort link) {
@@ -61,7 +74,7 @@ void Endpoint::receive(LocalPort link) {
                                : responder_.on_request(packet, link, arrival.time);
   }
   buffers.arrivals.pop();
-  next_arrivals_[link] = first_time(buffers.arrivals);
+  next_arrivals_[link] = buffers.arrivals.next_time();
 }
 
 }  // namespace nvlsim

@@ -36,14 +36,16 @@ class Endpoint final : public TimedDevice {
 
  private:
   Time run_core(Time end) override;
+  void prefetch_core() const override;
+  LocalPort first_to_receive() const;
   void receive(LocalPort link);
 
   EndpointConfig config_;
-  Outbox outbox_;
   Pacer* pacer_ = nullptr;
-  std::vector<Time> next_arrivals_;  // by port
+  Outbox outbox_;
   Requester requester_;
   Responder responder_;
+  std::array<Time, kMaxEndpointPorts> next_arrivals_{};  // by port
 };
 
 }  // namespace nvlsim

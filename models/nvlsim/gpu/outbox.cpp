@@ -37,7 +37,7 @@ void Outbox::use_routes(const Routes& routes, Time now) {
   const LocalPort chosen = choose(request, candidates, requests_sent_, now);
   Link& link = links_[chosen];
   const bool its_turn = link.waiting.empty() || chosen == link_being_shared_out_;
-  if (its_turn && link.buffers->room_flits(request.vc, now) >= kMaxPacketFlits) {
+  if (its_turn && link.buffers->has_room(request.vc, now)) [[likely]] {
     ++requests_sent_;
     return chosen;
   }
@@ -51,8 +51,8 @@ void Outbox::send_response(const Packet& response, Time now) {
   if (candidates.empty()) [[unlikely]]
     return;
   const LocalPort link = choose(response, candidates, responses_sent_++, now);
-  // Taking in the link's departures keeps their queue short.
-  links_[link].buffers->room_flits(response.vc, now);
+  // Taking in the link's departures now and then keeps their queue short.
+  links_[link].buffers->has_room(response.vc, now);
   send(response, link, now);
 }
 
@@ -68,7 +68,7 @@ void Outbox::resume_senders(Time now) {
   for (std::uint64_t links = contested_links_; links != 0; links &= links - 1) {
     link_being_shared_out_ = std::countr_zero(links);
     Link& link = links_[link_being_shared_out_];
-    while (!link.waiting.empty() && link.buffers->room_flits(0, now) >= kMaxPacketFlits) {
+    while (!link.waiting.empty() && link.buffers->has_room(0, now)) {
       Sender* sender = link.waiting.front();
       link.waiting.pop();
       link.last_relief = now;

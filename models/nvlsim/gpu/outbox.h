@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "nvlsim/core/ring.h"
 #include "nvlsim/gpu/access.h"
 #include "nvlsim/link/port_buffers.h"
 #include "nvlsim/topology/routes.h"
@@ -39,7 +40,7 @@ class Outbox {
 
   /// When to call resume_senders().
   Time next_due() const;
-  void resume_senders(Time now);
+  [[gnu::noinline]] void resume_senders(Time now);
 
  private:
   struct Link {

@@ -36,7 +36,7 @@ class Requester {
   ~Requester();
 
   void submit(const Access& access, Time now);
-  void on_response(const Packet& response, Time now);
+  [[gnu::noinline]] void on_response(const Packet& response, Time now);
   /// Sends everything again that has not been answered.
   void reissue(Time now);
 

@@ -24,10 +24,10 @@ class Responder final : private Completer {
     int unanswered_writes = 0;
   };
 
-  Tags& tags_of(const Packet& request);
+  [[gnu::noinline]] Tags& tags_of(const Packet& request);
   void serve(const Packet& request, Time now);
-  void on_duplicate(const Packet& request, Time now);
-  void complete(const Packet& request, PayloadRef data, Time now) override;
+  [[gnu::noinline]] void on_duplicate(const Packet& request, Time now);
+  [[gnu::noinline]] void complete(const Packet& request, PayloadRef data, Time now) override;
   void answer_writes(const Packet& request, Tags& tags, Time now);
   void answer_with_data(const Packet& request, PayloadRef data, Time now);
 

@@ -22,8 +22,12 @@ class CreditGate {
   CreditGate(const CreditParameters& size, std::uint32_t total_mask) : size_(size), total_mask_(total_mask) {}
 
   bool admits(const Packet& packet) const {
-    return fits(header_pool(packet.vc), 1, size_.headers, 1) &&
-           fits(data_pool(packet.vc), packet.data_flits, size_.data_flits, kMaxDataFlits);
+    if (size_.sharing == BufferSharing::PerVc) [[likely]] {
+      return in_use_[header_pool(packet.vc)] < size_.headers &&
+             in_use_[data_pool(packet.vc)] + packet.data_flits <= size_.data_flits;
+    }
+    return fits_shared(header_pool(packet.vc), 1, size_.headers, 1) &&
+           fits_shared(data_pool(packet.vc), packet.data_flits, size_.data_flits, kMaxDataFlits);
   }
 
   void take(const Packet& packet) {
@@ -33,7 +37,8 @@ class CreditGate {
 
   /// True if the report brought credits back.
   bool update(CreditPool pool, std::uint32_t freed_total) {
-    doubtful_pools_ &= ~(1U << pool);
+    if (in_doubt()) [[unlikely]]
+      doubtful_pools_ &= ~(1U << pool);
     const std::uint32_t returned = (freed_total - freed_[pool]) & total_mask_;
     // More than is out can only come from damage that escaped the CRC.
     if (returned > static_cast<std::uint32_t>(in_use_[pool])) [[unlikely]]
@@ -50,8 +55,7 @@ class CreditGate {
   int in_use(CreditPool pool) const { return in_use_[pool]; }
 
  private:
-  bool fits(CreditPool pool, int wanted, int size, int reserved) const {
-    if (size_.sharing == BufferSharing::PerVc) return in_use_[pool] + wanted <= size;
+  [[gnu::noinline]] bool fits_shared(CreditPool pool, int wanted, int size, int reserved) const {
     // Room for one packet is held back for every channel, so that none can shut another out.
     int claimed = 0;
     for (int other = pool % 2; other < kCreditPools; other += 2) {
@@ -70,10 +74,12 @@ class CreditGate {
 /// The receiver's totals, and which of them the sender has yet to hear.
 class CreditReporter {
  public:
-  void free(Vc vc, int data_flits) {
-    freed_[header_pool(vc)] += 1;
-    freed_[data_pool(vc)] += data_flits;
-    news_ |= (data_flits == 0 ? 1U : 3U) << header_pool(vc);
+  /// `packets` is 0 or 1.
+  void free(Vc vc, int data_flits, unsigned packets = 1) {
+    const unsigned flits = packets * data_flits;
+    freed_[header_pool(vc)] += packets;
+    freed_[data_pool(vc)] += flits;
+    news_ |= (packets | unsigned{flits != 0} << 1) << header_pool(vc);
   }
 
   void repeat_all() { news_ = kAllPools; }
@@ -82,16 +88,17 @@ class CreditReporter {
   /// Fills one of a header's places: pools with news go first, in turn; otherwise an old total is repeated.
   void report(LinkHeader& header, int place) {
     const unsigned candidates = news_ != 0 ? news_ : kAllPools;
-    const unsigned later = candidates & ~1U << last_;
-    last_ = static_cast<CreditPool>(std::countr_zero(later != 0 ? later : candidates));
-    news_ &= ~(1U << last_);
-    header.pools[place] = last_;
-    header.freed[place] = freed_[last_];
+    const unsigned twice_round = candidates | candidates << kCreditPools;
+    const unsigned pool = (next_ + __builtin_ctz(twice_round >> next_)) % kCreditPools;
+    next_ = pool + 1;
+    news_ &= ~(1U << pool);
+    header.pools[place] = static_cast<CreditPool>(pool);
+    header.freed[place] = freed_[pool];
   }
 
  private:
   unsigned news_ = 0;
-  CreditPool last_ = 0;
+  unsigned next_ = 1;
   std::array<std::uint32_t, kCreditPools> freed_{};
 };
 

@@ -17,6 +17,8 @@
 
 namespace nvlsim {
 
+class TimedDevice;
+
 /// What all devices share.
 struct Timebase {
   Time window;
@@ -25,6 +27,13 @@ struct Timebase {
   /// Called now and then with the start of the present window, for a progress bar.
   std::function<void(Time)> heartbeat;
   std::uint32_t wake_ups = 0;
+
+  // In a busy fabric nearly every device is due again in the very next window. The first to say so sets its
+  // alarm, and wakes the others.
+  Time next_window = 0;
+  std::vector<TimedDevice*> due_next;
+  std::vector<TimedDevice*> due_now;
+  std::vector<const DevicePort*> ports_in_line;  // of `due_now`; the next to advance comes last
 };
 
 Time kernel_time();
@@ -48,6 +57,9 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
   /// Does everything that is due before `end`, posted tasks included, and returns when there is more.
   virtual Time run_core(Time end);
 
+  /// The device is next in line to run.
+  virtual void prefetch_core() const {}
+
   Time next_task() const { return tasks_.empty() ? kNever : tasks_.top().time; }
   void run_next_task();
 
@@ -67,6 +79,8 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
 
   SC_HAS_PROCESS(TimedDevice);
   void wake();
+  void run_window();
+  void prefetch_ports();
   void book(Time time) override;
 
   Timebase& timebase_;

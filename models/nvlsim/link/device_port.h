@@ -23,6 +23,9 @@ class DevicePort {
   virtual Time next_due() = 0;
   /// Does everything that is due before `end`, and hands the far end what was sent.
   virtual void advance(Time end) = 0;
+  /// The port is second in line to advance, and then first.
+  virtual void prefetch_wires() const {}
+  virtual void prefetch_queues() const {}
   /// Voids the packet that came through the crossbar last on `vc`, and has turned out bad.
   virtual void stomp(Vc vc) = 0;
   virtual PortStatus status(Time now) = 0;

@@ -9,40 +9,42 @@ namespace nvlsim {
 /// when none has come by for a while.
 class Feedback {
  public:
-  Feedback(Time patience, Ring<Freed>& releases) : patience_(patience), releases_(releases) {}
+  Feedback(Time patience, TimedQueue<Freed>& releases) : patience_(patience), releases_(releases) {}
 
-  void acknowledge(std::uint32_t accepted_total, Time now) {
+  /// `since` is kNever if the total is no news.
+  void acknowledge(std::uint32_t accepted_total, Time since) {
     accepted_total_ = accepted_total;
-    due_ = std::min(due_, now + patience_);
+    oldest_news_ = std::min(oldest_news_, since);
   }
 
   /// The far end has had trouble, and may have missed anything.
   void repeat_all(Time now) {
     credits_.repeat_all();
-    due_ = std::min(due_, now + patience_);
+    oldest_news_ = std::min(oldest_news_, now);
   }
 
-  /// To be called when the core may have freed buffers.
-  void plan() {
-    if (!releases_.empty()) due_ = std::min(due_, releases_.front().time + patience_);
-  }
-  Time due() const { return due_; }
+  /// kNever or later if there is nothing to tell.
+  Time due() const { return std::min(oldest_news_, releases_.next_time()) + patience_; }
 
   void write(LinkHeader& header, Time now) {
-    for (; !releases_.empty() && releases_.front().time <= now; releases_.pop()) {
-      credits_.free(releases_.front().vc, releases_.front().flits);
-    }
+    const Time oldest = std::min(oldest_news_, releases_.next_time());
+    // Mostly there is one release or none, as good as at random, and both take one turn of this loop.
+    do {
+      const Freed& freed = releases_.front();
+      const bool is_due = freed.time <= now;
+      credits_.free(freed.vc, freed.flits, unsigned{is_due});
+      releases_.pop_if(is_due);
+    } while (releases_.next_time() <= now);
     header.ack = accepted_total_;
     credits_.report(header, 0);
     if (header.kind != FrameKind::Packet) credits_.report(header, 1);
-    due_ = credits_.has_news() ? due_ : kNever;
-    plan();
+    oldest_news_ = credits_.has_news() ? oldest : kNever;
   }
 
  private:
-  Time due_ = kNever;
+  Time oldest_news_ = kNever;
   Time patience_;
-  Ring<Freed>& releases_;
+  TimedQueue<Freed>& releases_;
   std::uint32_t accepted_total_ = 0;
   CreditReporter credits_;
 };

@@ -18,14 +18,11 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
 }
 
 Time LinkEnd::next_due() {
-  feedback_.plan();
   transmitter_.plan();
   return std::min({inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), housekeeping_due()});
 }
 
 void LinkEnd::advance(Time end) {
-  buffers_.arrivals.settle();
-  feedback_.plan();
   transmitter_.plan();
   for (;;) {
     const Time chore = housekeeping_due();
@@ -54,6 +51,11 @@ void LinkEnd::advance(Time end) {
   }
 }
 
+void LinkEnd::prefetch_queues() const {
+  inbound_.prefetch_to_receive();
+  transmitter_.replay_buffer().prefetch();
+}
+
 void LinkEnd::stomp(Vc vc) {
   if (state() != LinkState::Fault) transmitter_.stomp(vc);
 }
@@ -65,7 +67,8 @@ void LinkEnd::foresee_replay_limit(Time at, bool fruitless) {
 
 PortCounts LinkEnd::counts(Time now) {
   PortCounts counts = inbound_.counts(now);
-  return counts += counts_;
+  receiver_.leave_out_open_packet(counts += counts_);
+  return counts;
 }
 
 void LinkEnd::receive_flits(Frame& frame) {
@@ -145,6 +148,7 @@ void LinkEnd::keep_house(Time now) {
     for (Vc vc = 0; vc < kVcs; ++vc) {
       while (buffers_.first_ready(1U << vc) <= now) buffers_.depart(vc, now);
     }
+    transmitter_.plan();
   }
   timers_due_ = std::min(training_.next_due(), idle_check_due_);
 }

@@ -43,6 +43,9 @@ class LinkEnd final : private TrainingHost {
   void stomp(Vc vc);
   /// As Training has it. `at` lies at least a window ahead, and the port's device must be awake for it.
   void foresee_replay_limit(Time at, bool fruitless);
+  /// For what advance() is about to touch.
+  void prefetch_state() const { inbound_.prefetch_state(); }
+  void prefetch_queues() const;
 
   LinkState state() const { return training_.state(); }
   LineFormat format() const { return training_.transmit_format(); }
@@ -58,7 +61,7 @@ class LinkEnd final : private TrainingHost {
   [[gnu::noinline]] void on_bad_header(Verdict verdict, Time now);
   void receive_message(const Frame& frame);
   Time housekeeping_due() const;
-  void keep_house(Time now);
+  [[gnu::noinline]] void keep_house(Time now);
   void rest_if_idle(Time now);
 
   void send(const TrainingMessage& message, Time now) override;

@@ -5,6 +5,25 @@ namespace nvlsim {
 LinkPort::LinkPort(const sc_core::sc_module_name& name, const LinkConfig& config, Lanes& inbound)
     : sc_module(name), DevicePort(config.output_buffer_flits), end_(config, buffers, inbound.channel()) {}
 
+void LinkPort::drive(Lanes& outbound) {
+  output_.socket.bind(outbound.input);
+  outbound_ = &outbound;
+  outbound_channel_ = &outbound.channel();
+}
+
+void LinkPort::prefetch_wires() const {
+  end_.prefetch_state();
+  outbound_channel_->prefetch_state();
+  outbound_->prefetch();
+  output_.prefetch();
+}
+
+void LinkPort::prefetch_queues() const {
+  buffers.prefetch();
+  end_.prefetch_queues();
+  outbound_channel_->prefetch_to_send();
+}
+
 void LinkPort::advance(Time end) {
   end_.advance(end);
   output_.flush(end_.wire());

@@ -11,15 +11,19 @@ class LinkPort final : public sc_core::sc_module, public DevicePort {
  public:
   LinkPort(const sc_core::sc_module_name& name, const LinkConfig& config, Lanes& inbound);
 
-  void drive(Lanes& outbound) { output_.socket.bind(outbound.input); }
+  void drive(Lanes& outbound);
   LinkEnd& end() { return end_; }
 
   Time next_due() override { return end_.next_due(); }
   void advance(Time end) override;
+  void prefetch_wires() const override;
+  void prefetch_queues() const override;
   void stomp(Vc vc) override { end_.stomp(vc); }
   PortStatus status(Time now) override;
 
  private:
+  const Lanes* outbound_ = nullptr;
+  const Channel* outbound_channel_ = nullptr;
   LinkEnd end_;
   WireInitiator<Frame> output_{"output"};
 };

@@ -6,8 +6,7 @@
 #include <array>
 #include <bit>
 
-#include "nvlsim/core/ring.h"
-#include "nvlsim/core/time.h"
+#include "nvlsim/core/timed_queue.h"
 #include "nvlsim/protocol/packet.h"
 
 namespace nvlsim {
@@ -32,6 +31,8 @@ struct Outgoing {
   Packet packet;
 };
 
+using OutputQueue = TimedQueue<Outgoing, &Outgoing::ready>;
+
 /// Buffer space coming free: at the output when a packet leaves, or at the input when the core has taken one.
 struct Freed {
   Time time;
@@ -45,29 +46,37 @@ class PortBuffers {
 
   // The core's side.
 
-  Ring<Arrival> arrivals;
+  TimedQueue<Arrival> arrivals;
   /// Returns an arrived packet's credits.
   void release(const Packet& packet, Time time) { releases.push({time, packet.vc, packet.data_flits}); }
+  /// The same, for a time that may lie before that of the last.
+  void release_in_order(const Packet& packet, Time time) {
+    releases.insert({time, packet.vc, packet.data_flits});
+  }
 
   Packet& enqueue(const Packet& packet, Time ready, Time entered = kNever) {
-    room_flits_[packet.vc] -= packet.buffer_flits();
-    waiting_vcs_ |= 1U << packet.vc;
-    Outgoing& outgoing = output_[packet.vc].append();
-    outgoing.ready = ready;
+    const Vc vc = packet.vc;
+    room_flits_[vc] -= packet.buffer_flits();
+    used_vcs_ |= 1U << vc;
+    Outgoing& outgoing = output_[vc].append(ready);
     outgoing.entered = entered;
     outgoing.packet.assign(packet);
     return outgoing.packet;
   }
 
   int room_flits(Vc vc, Time now) {
-    for (; !departures_.empty() && departures_.front().time <= now; departures_.pop()) {
+    for (; departures_.next_time() <= now; departures_.pop()) {
       room_flits_[departures_.front().vc] += departures_.front().flits;
       last_departure_ = departures_.front().time;
     }
     return room_flits_[vc];
   }
+  /// Whether a longest packet fits. Departures are looked at only once they matter, and so many at a time.
+  bool has_room(Vc vc, Time now) {
+    return room_flits_[vc] >= kMaxPacketFlits || room_flits(vc, now) >= kMaxPacketFlits;
+  }
   /// When room_flits() next grows, as far as the port has run.
-  Time next_departure() const { return departures_.empty() ? kNever : departures_.front().time; }
+  Time next_departure() const { return departures_.next_time(); }
   /// The same, or the last such time if there is room for `flits` already.
   Time room_since(Vc vc, int flits) const {
     return room_flits_[vc] >= flits ? last_departure_ : next_departure();
@@ -75,35 +84,46 @@ class PortBuffers {
 
   // The port's side.
 
-  Ring<Freed> releases;
-  unsigned waiting_vcs() const { return waiting_vcs_; }
-  Ring<Outgoing>& output(Vc vc) { return output_[vc]; }
+  TimedQueue<Freed> releases;
+  /// The virtual channels that have ever held a packet.
+  unsigned used_vcs() const { return used_vcs_; }
+  OutputQueue& output(Vc vc) { return output_[vc]; }
 
   /// The earliest time at which a packet is ready on one of `vcs`.
   Time first_ready(unsigned vcs = ~0U) const {
+    if (used_vcs_ == 1 && (vcs & 1) != 0) return output_[0].next_time();
     Time ready = kNever;
-    for (vcs &= waiting_vcs_; vcs != 0; vcs &= vcs - 1) {
-      ready = std::min(ready, output_[std::countr_zero(vcs)].front().ready);
+    for (vcs &= used_vcs_; vcs != 0; vcs &= vcs - 1) {
+      ready = std::min(ready, output_[std::countr_zero(vcs)].next_time());
     }
     return ready;
   }
 
   /// The packet can be read until the next is queued.
   Packet& depart(Vc vc, Time now) {
-    Ring<Outgoing>& queue = output_[vc];
+    OutputQueue& queue = output_[vc];
     Packet& packet = queue.front().packet;
     departures_.push({now, vc, static_cast<std::uint8_t>(packet.buffer_flits())});
     queue.pop();
-    waiting_vcs_ &= ~(unsigned{queue.empty()} << vc);
     return packet;
   }
 
+  /// For the packets of about a window.
+  void prefetch() const {
+    arrivals.prefetch_back<3>();
+    releases.prefetch_front<2>();
+    departures_.prefetch_back<2>();
+    releases.prefetch_back<1>();
+    output_[0].prefetch_front<3>();
+    output_[0].prefetch_back<2>();
+  }
+
  private:
-  unsigned waiting_vcs_ = 0;
+  unsigned used_vcs_ = 0;
   std::array<int, kVcs> room_flits_{};
   Time last_departure_ = 0;
-  Ring<Freed> departures_;
-  std::array<Ring<Outgoing>, kVcs> output_;
+  TimedQueue<Freed> departures_;
+  std::array<OutputQueue, kVcs> output_;
 };
 
 }  // namespace nvlsim

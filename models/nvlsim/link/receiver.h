@@ -12,24 +12,19 @@ namespace nvlsim {
 /// CRC nobody knows how many packets were lost, so all are discarded until a marker restarts the count.
 class Receiver {
  public:
-  Receiver(const LinkConfig& config, Ring<Arrival>& arrivals, Feedback& feedback, PortCounts& counts)
+  Receiver(const LinkConfig& config, TimedQueue<Arrival>& arrivals, Feedback& feedback, PortCounts& counts)
       : cut_through_(config.cuts_through),
         sequence_mask_(config.total_mask(kSequenceBits)),
         arrivals_(arrivals),
         feedback_(feedback),
         counts_(counts) {}
 
-  /// A header whose CRC passed, which closes the packet before it.
+  /// A header whose CRC passed, which closes the packet before it, if there is one.
   void close_packet(bool stomped, Time now) {
-    if (verdict_due_ == kNever) return;
-    verdict_due_ = kNever;
-    page_ = held_page_;
-    feedback_.acknowledge(++accepted_ & sequence_mask_, now);
-    counts_.raw_rx_bytes += held_wire_flits_ * kFlitBytes;
-    if (stomped) [[unlikely]]
-      return void_packet(ArrivalKind::Stomped, now);
-    ++counts_.packets_rx;
-    counts_.data_rx_bytes += held_data_flits_ * kFlitBytes;
+    if (stomped && is_open()) [[unlikely]]
+      void_packet(ArrivalKind::Stomped, now);
+    accepted_ += is_open() ? 1 : 0;
+    feedback_.acknowledge(accepted_ & sequence_mask_, std::exchange(verdict_due_, kNever));
   }
 
   /// The core gets the packet at once: a switch to forward it, and an endpoint to take it at its verdict.
@@ -39,16 +34,18 @@ class Receiver {
       return;
     }
     verdict_due_ = next_header;
-    held_page_ = packet.has_address_extension ? packet.address >> kPageBits : page_;
-    held_wire_flits_ = static_cast<std::uint8_t>(packet.wire_flits());
-    held_data_flits_ = packet.data_flits;
-    held_vc_ = packet.vc;
-    Arrival& arrival = arrivals_.append();
-    arrival.time = cut_through_ ? now : next_header;
+    page_before_ = page_;
+    page_ = packet.has_address_extension ? packet.address >> kPageBits : page_;
+    open_ = {packet.vc, packet.data_flits, static_cast<std::uint8_t>(packet.wire_flits())};
+    // It is counted now, and taken back should it turn out bad.
+    ++counts_.packets_rx;
+    counts_.data_rx_bytes += open_.data_flits * kFlitBytes;
+    counts_.raw_rx_bytes += open_.wire_flits * kFlitBytes;
+    Arrival& arrival = arrivals_.append(cut_through_ ? now : next_header);
     arrival.verdict_time = next_header;
     arrival.kind = cut_through_ ? ArrivalKind::Head : ArrivalKind::Accepted;
     arrival.packet.assign(packet);
-    arrival.packet.address = held_page_ << kPageBits | packet.address % kPageBytes;
+    arrival.packet.address = page_ << kPageBits | packet.address % kPageBytes;
   }
 
   void restart_count(const LinkHeader& marker, Time now) {
@@ -60,34 +57,54 @@ class Receiver {
 
   /// A header failed or never came.
   void lose_track(Time now) {
-    if (std::exchange(verdict_due_, kNever) != kNever) void_packet(ArrivalKind::Rejected, now);
+    if (is_open()) void_packet(ArrivalKind::Rejected, now);
+    verdict_due_ = kNever;
     discarding_ = true;
   }
 
   bool is_discarding() const { return discarding_; }
   Time verdict_due() const { return verdict_due_; }
+  /// Takes the packet that still awaits its verdict out of a copy of the counts.
+  void leave_out_open_packet(PortCounts& counts) const {
+    if (!is_open()) return;
+    --counts.packets_rx;
+    counts.data_rx_bytes -= open_.data_flits * kFlitBytes;
+    counts.raw_rx_bytes -= open_.wire_flits * kFlitBytes;
+  }
 
  private:
+  struct OpenPacket {
+    Vc vc;
+    std::uint8_t data_flits;
+    std::uint8_t wire_flits;
+  };
+
+  bool is_open() const { return verdict_due_ != kNever; }
+
   [[gnu::noinline]] void void_packet(ArrivalKind kind, Time now) {
-    counts_.stomped_packets_rx += kind == ArrivalKind::Stomped ? 1 : 0;
+    leave_out_open_packet(counts_);
+    if (kind == ArrivalKind::Stomped) {
+      ++counts_.stomped_packets_rx;
+      counts_.raw_rx_bytes += open_.wire_flits * kFlitBytes;
+    } else {
+      page_ = page_before_;
+    }
     if (!cut_through_) arrivals_.drop_newest();
     if (cut_through_ || kind == ArrivalKind::Stomped) {
-      arrivals_.push({now, now, kind, {.vc = held_vc_, .data_flits = held_data_flits_}});
+      arrivals_.push({now, now, kind, {.vc = open_.vc, .data_flits = open_.data_flits}});
     }
   }
 
   Time verdict_due_ = kNever;  // kNever while no packet is open
   bool discarding_ = true;
   bool cut_through_;
-  Vc held_vc_ = 0;
-  std::uint8_t held_wire_flits_ = 0;
-  std::uint8_t held_data_flits_ = 0;
+  OpenPacket open_{};
   std::uint32_t sequence_mask_;
   std::uint32_t accepted_ = 0;
   std::uint32_t duplicates_ahead_ = 0;
   std::uint64_t page_ = 0;
-  std::uint64_t held_page_ = 0;
-  Ring<Arrival>& arrivals_;
+  std::uint64_t page_before_ = 0;  // the open packet
+  TimedQueue<Arrival>& arrivals_;
   Feedback& feedback_;
   PortCounts& counts_;
 };

@@ -13,13 +13,18 @@ class ReplayBuffer {
       : depth_flits_(depth_flits), sequence_mask_(sequence_mask) {}
 
   bool empty() const { return held_.empty(); }
-  int flits() const { return static_cast<int>(added_flits_ - freed_flits_); }
-  bool has_room(int more_flits) const { return flits() + more_flits <= depth_flits_; }
+  int flits() const { return empty() ? 0 : static_cast<int>(added_flits_ - held_.front().flits_before); }
+  bool has_room(int more_flits) const {
+    // The count alone mostly settles it, and spares a look at the oldest packet.
+    return static_cast<int>(held_.size()) * kMaxPacketFlits + more_flits <= depth_flits_ ||
+           flits() + more_flits <= depth_flits_;
+  }
 
   void add(const Packet& packet) {
     Held& held = held_.append();
     held.packet.assign(packet);
-    held.flits_up_to_here = added_flits_ += packet.wire_flits();
+    held.flits_before = added_flits_;
+    added_flits_ += packet.wire_flits();
   }
   Packet& newest() { return held_.back().packet; }
 
@@ -38,27 +43,36 @@ class ReplayBuffer {
   /// BeyondReplay: the ACK covers packets that a replay has not reached yet, which are now skipped.
   Progress acknowledge(std::uint32_t accepted_total) {
     const std::uint32_t count = (accepted_total - oldest_sequence_) & sequence_mask_;
-    if (count - 1 >= held_.size()) return Progress::None;
-    freed_flits_ = held_[count - 1].flits_up_to_here;
-    held_.pop(count);
-    oldest_sequence_ += count;
-    const bool beyond = count > sent_;
-    sent_ = beyond ? 0 : sent_ - count;
-    return beyond ? Progress::BeyondReplay : Progress::Some;
+    if (count > sent_) [[unlikely]] {
+      if (count > held_.size()) return Progress::None;
+      sent_ = count;
+      retire(count);
+      return Progress::BeyondReplay;
+    }
+    retire(count);
+    return count == 0 ? Progress::None : Progress::Some;
   }
+
+  /// For the packets of about a window.
+  void prefetch() const { held_.prefetch_back<3>(); }
 
  private:
   struct Held {
     Packet packet;
     Time sent_at;
-    std::uint32_t flits_up_to_here;
+    std::uint32_t flits_before;
   };
+
+  void retire(std::uint32_t count) {
+    held_.pop(count);
+    oldest_sequence_ += count;
+    sent_ -= count;
+  }
 
   Ring<Held> held_;
   std::uint32_t sent_ = 0;
   std::uint32_t oldest_sequence_ = 0;
   std::uint32_t added_flits_ = 0;
-  std::uint32_t freed_flits_ = 0;
   int depth_flits_;
   std::uint32_t sequence_mask_;
 };

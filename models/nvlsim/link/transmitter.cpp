@@ -45,6 +45,7 @@ void Transmitter::stop(Time now) {
   earliest_ = poll_due_ = kNever;
   urgent_ = blocked_vcs_ = 0;
   stomp_last_ = marker_is_replay_ = false;
+  plan();
 }
 
 bool Transmitter::transmit(Time now) {
@@ -55,15 +56,22 @@ bool Transmitter::transmit(Time now) {
   }
   if (urgent_ > kCrc) [[unlikely]] {
     send_urgent(now);
-  } else if (replay_.has_unsent()) [[unlikely]] {
-    resend_packet(now);
-  } else if (admit_packet(now)) {
-    send_packet(now);
+  } else if (const unsigned eligible = eligible_vcs(now); eligible != 0) {
+    send_new_packet(scheduler_.pick(eligible), now);
   } else if (urgent_ != 0 || feedback_.due() <= now) {
     send_header(FrameKind::Idle, 1, now);
   }
-  plan();
+  update_work_due();
   return true;
+}
+
+void Transmitter::react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now) {
+  const bool acknowledged = progress != ReplayBuffer::Progress::None;
+  unanswered_polls_ = 0;
+  if (acknowledged) fruitless_replays_ = 0;
+  if (progress == ReplayBuffer::Progress::BeyondReplay) demand(kMarker, now);
+  if (kind == FrameKind::RetryRequest) replay(now);
+  if (blocked_vcs_ != 0 && (relieved || acknowledged)) unblock(now);
 }
 
 void Transmitter::miss_header(Time now) {
@@ -73,8 +81,8 @@ void Transmitter::miss_header(Time now) {
 }
 
 void Transmitter::stomp(Vc vc) {
-  Ring<Outgoing>& queue = buffers_.output(vc);
-  for (std::uint32_t n = queue.size(); n-- > 0;) {
+  OutputQueue& queue = buffers_.output(vc);
+  for (std::size_t n = queue.size(); n-- > 0;) {
     if (queue[n].entered == kNever) continue;
     queue[n].packet.stomped = true;
     return;
@@ -132,11 +140,15 @@ void Transmitter::unblock(Time now) {
 }
 
 void Transmitter::end_stall(Time now) {
-  if (stall_cause_ != nullptr) *std::exchange(stall_cause_, nullptr) += now - stalled_since_;
+  if (stall_cause_ != nullptr) [[unlikely]]
+    *std::exchange(stall_cause_, nullptr) += now - stalled_since_;
 }
 
 void Transmitter::send_urgent(Time now) {
-  if ((urgent_ & kCrc) != 0) {
+  if ((urgent_ & ~kCrc) == kResend) {
+    resend_packet(now);
+    plan_resending();
+  } else if ((urgent_ & kCrc) != 0) {
     // The last packet gets a flit of its own, so that its errors cannot take the marker with them.
     send_header(FrameKind::Idle, 1, now);
   } else if ((urgent_ & kSync) != 0) {
@@ -151,6 +163,7 @@ void Transmitter::send_urgent(Time now) {
     LinkHeader& marker = send_header(FrameKind::Marker, 1, now).link;
     marker.next_sequence = replay_.next_sequence() & kWideTotalMask;
     marker.is_replay = std::exchange(marker_is_replay_, false);
+    plan_resending();
   } else {
     urgent_ &= ~kRetryRequest;
     send_header(FrameKind::RetryRequest, 1, now);
@@ -171,27 +184,27 @@ void Transmitter::send_sync(Time now) {
   wire_.push_back({.time = origin, .link = {.kind = FrameKind::Sync}, .message = {MessageKind::Up, format_}});
 }
 
-/// Moves the next packet that may go from its output queue to the replay buffer.
-bool Transmitter::admit_packet(Time now) {
+void Transmitter::plan_resending() {
+  urgent_ = replay_.has_unsent() ? urgent_ | kResend : urgent_ & ~kResend;
+}
+
+unsigned Transmitter::eligible_vcs(Time now) {
+  if (packet_due_ > now) return 0;
   unsigned eligible = 0;
-  for (unsigned vcs = buffers_.waiting_vcs() & ~blocked_vcs_; vcs != 0; vcs &= vcs - 1) {
+  for (unsigned vcs = buffers_.used_vcs() & ~blocked_vcs_; vcs != 0; vcs &= vcs - 1) {
     const auto vc = static_cast<Vc>(std::countr_zero(vcs));
     if (may_send(vc, now)) eligible |= 1U << vc;
   }
-  if (eligible == 0) return false;
-  const Vc vc = scheduler_.pick(eligible);
-  count_new(buffers_.output(vc).front(), now);
-  const Packet& packet = buffers_.depart(vc, now);
-  credits_.take(packet);
-  page_ = packet.address >> kPageBits;
-  replay_.add(packet);
-  return true;
+  return eligible;
 }
 
 bool Transmitter::may_send(Vc vc, Time now) {
   Outgoing& next = buffers_.output(vc).front();
   if (next.ready > now) return false;
-  next.packet.has_address_extension = next.packet.address >> kPageBits != page_;
+  const bool changes_page = next.packet.address >> kPageBits != page_;
+  // A store of one byte would hold up the copies that follow.
+  if (next.packet.has_address_extension != changes_page) [[unlikely]]
+    next.packet.has_address_extension = changes_page;
   const bool has_credits = credits_.admits(next.packet);
   if (has_credits && replay_.has_room(next.packet.wire_flits())) [[likely]]
     return true;
@@ -205,6 +218,7 @@ void Transmitter::block(Vc vc, Count& cause, Time now) {
   stall_cause_ = &cause;
   stalled_since_ = now;
   if (credits_.in_doubt()) arm_poll(now);
+  plan();
 }
 
 void Transmitter::count_new(const Outgoing& outgoing, Time now) {
@@ -221,9 +235,19 @@ void Transmitter::count_new(const Outgoing& outgoing, Time now) {
   }
 }
 
-const Frame& Transmitter::send_packet(Time now) {
+void Transmitter::send_new_packet(Vc vc, Time now) {
+  count_new(buffers_.output(vc).front(), now);
+  const Packet& packet = buffers_.depart(vc, now);
+  packet_due_ = buffers_.first_ready(~blocked_vcs_);
+  credits_.take(packet);
+  page_ = packet.address >> kPageBits;
+  replay_.add(packet);
+  send_packet(packet, now);
+}
+
+/// `packet` is the replay buffer's next, or its original.
+const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
   end_stall(now);
-  const Packet& packet = replay_.next_unsent();
   Frame& frame = send_header(FrameKind::Packet, packet.wire_flits(), now);
   frame.packet.assign(packet);
   // The receiver learns of a stomp from the next header, as it would from hardware.
@@ -235,7 +259,7 @@ const Frame& Transmitter::send_packet(Time now) {
 }
 
 void Transmitter::resend_packet(Time now) {
-  const Frame& frame = send_packet(now);
+  const Frame& frame = send_packet(replay_.next_unsent(), now);
   counts_.replayed_flits_tx += frame.flits();
   const std::int64_t last_block = (frame.slot + frame.flits() - 1) / block_.flits;
   counts_.plr_resent_codewords +=

@@ -24,8 +24,8 @@ class Transmitter {
 
   /// To be called when the core may have queued packets.
   void plan() {
-    work_due_ =
-        urgent_ != 0 || replay_.has_unsent() ? 0 : std::min(timer_due_, buffers_.first_ready(~blocked_vcs_));
+    packet_due_ = buffers_.first_ready(~blocked_vcs_);
+    update_work_due();
   }
   Time due() const { return std::max(earliest_, std::min(work_due_, feedback_.due())); }
   /// Sends at most one frame, at the time that due() gave. False if it is stuck.
@@ -33,16 +33,13 @@ class Transmitter {
 
   /// Takes the ACK, the credits and any retry request from a header that arrived intact.
   void hear(const LinkHeader& header, Time now) {
-    unanswered_polls_ = 0;
     bool relieved = credits_.update(header.pools[0], header.freed[0]);
     if (header.kind != FrameKind::Packet) relieved |= credits_.update(header.pools[1], header.freed[1]);
     const ReplayBuffer::Progress progress = replay_.acknowledge(header.ack);
-    if (progress != ReplayBuffer::Progress::None) fruitless_replays_ = 0;
-    if (progress == ReplayBuffer::Progress::BeyondReplay) [[unlikely]]
-      demand(kMarker, now);
-    if (header.kind == FrameKind::RetryRequest) [[unlikely]]
-      replay(now);
-    if (blocked_vcs_ != 0 && (relieved || progress != ReplayBuffer::Progress::None)) unblock(now);
+    const bool in_trouble = (blocked_vcs_ | fruitless_replays_ | unanswered_polls_) != 0;
+    if (in_trouble || progress == ReplayBuffer::Progress::BeyondReplay ||
+        header.kind == FrameKind::RetryRequest) [[unlikely]]
+      react(header.kind, progress, relieved, now);
   }
   [[gnu::noinline]] void miss_header(Time now);
   void request_retry(Time now) { demand(kRetryRequest, now); }
@@ -58,29 +55,35 @@ class Transmitter {
   const CreditGate& credits() const { return credits_; }
 
  private:
-  // What must go out before any packet, in this order.
-  static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8;
+  // What must go out before any new packet, in this order.
+  static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8, kResend = 16;
+
+  void update_work_due() { work_due_ = urgent_ != 0 ? 0 : std::min(timer_due_, packet_due_); }
+  [[gnu::noinline]] void react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now);
 
   [[gnu::noinline]] void demand(unsigned what, Time now);
   [[gnu::noinline]] void check_timers(Time now);
   void arm_poll(Time now);
   [[gnu::noinline]] void replay(Time now);
   void poll(Time now);
-  [[gnu::noinline]] void unblock(Time now);
+  void unblock(Time now);
   void end_stall(Time now);
 
   [[gnu::noinline]] void send_urgent(Time now);
   void send_sync(Time now);
-  bool admit_packet(Time now);
+  void plan_resending();
+  unsigned eligible_vcs(Time now);
   bool may_send(Vc vc, Time now);
   [[gnu::noinline]] void block(Vc vc, Count& cause, Time now);
   void count_new(const Outgoing& outgoing, Time now);
-  const Frame& send_packet(Time now);
-  [[gnu::noinline]] void resend_packet(Time now);
+  void send_new_packet(Vc vc, Time now);
+  const Frame& send_packet(const Packet& packet, Time now);
+  void resend_packet(Time now);
   Frame& send_header(FrameKind kind, int flits, Time now);
 
   Time earliest_ = kNever;  // kNever while stopped
   Time work_due_ = kNever;
+  Time packet_due_ = kNever;
   Time timer_due_ = kNever;  // no later than the replay timeout or the poll
   Time timeout_;
   Time wire_free_ = 0;

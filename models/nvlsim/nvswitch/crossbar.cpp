@@ -31,7 +31,8 @@ Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> port
       arbiter_(make_arbiter(config.parameters.arbiter,
                             {static_cast<int>(ports.size()), config.parameters.iterations, config.random})),
       sharp_(config, ports, outputs_) {
-  for (std::size_t port = 0; port < ports.size(); ++port) inputs_[port].gang = config.gangs[port];
+  for (std::size_t port = 0; port < ports.size(); ++port)
+    inputs_[port] = {.buffers = &ports[port]->buffers, .gang = config.gangs[port]};
   requests_.waiting_since = [this](int input, int output) {
     Time oldest = kNever;
     for_each_vc(open_vcs(input, output),
@@ -66,7 +67,8 @@ Count Crossbar::arbitration_stall_ps(int input) const {
 void Crossbar::run_tick(Tick tick) {
   const TickWheel::Marks marks = wheel_.take(tick);
   for (const int input : marks.arrivals) take_arrivals(input, tick);
-  for (const int input : marks.finished_inputs) finish_transfer(input, tick);
+  busy_inputs_ -= marks.finished_inputs;
+  busy_outputs_ -= marks.finished_outputs;
   outputs_.reopen(now_);
   // The two take turns to have first call on room at the outputs.
   if (tick % 2 == 0) sharp_.copy(now_);
@@ -93,7 +95,7 @@ Tick Crossbar::next_tick(Tick from) const {
 }
 
 void Crossbar::schedule_arrival(int input, Tick now) {
-  const Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  const TimedQueue<Arrival>& arrivals = inputs_[input].buffers->arrivals;
   Tick& due = inputs_[input].next_arrival = kNoTick;
   if (arrivals.empty()) return;
   const Arrival& arrival = arrivals.front();
@@ -109,7 +111,7 @@ void Crossbar::schedule_arrival(int input, Tick now) {
 }
 
 void Crossbar::take_arrivals(int input, Tick now) {
-  Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  TimedQueue<Arrival>& arrivals = inputs_[input].buffers->arrivals;
   if (inputs_[input].next_arrival > now) [[unlikely]]
     return schedule_arrival(input, now);
   while (inputs_[input].next_arrival <= now) {
@@ -131,19 +133,18 @@ void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
   const Packet& packet = arrival.packet;
   const Route* route = index(packet.target) < endpoints_ ? &routes_->from(device_, packet.target) : nullptr;
   in.newest_is_crossing = false;
+  in.waiting_since = queues_.holds_packets(input) ? in.waiting_since : now;
   if (route == nullptr || route->ports.empty()) [[unlikely]] {
     // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
     in.newest = queues_.push(input, packet, kNever, static_cast<LocalPort>(input), packet.vc);
   } else {
     const LocalPort output = route->ports[switch_spray(packet, in.gang, route->ports.size())];
-
     in.newest = queues_.push(input, packet, arrival.time, output, apply(route->vc_rule, packet.vc));
   }
-  if (in.stalled_since == kNoTick) in.stalled_since = now;
 }
 
 void Crossbar::pass_to_sharp(int input) {
-  Ring<Arrival>& arrivals = ports_[input]->buffers.arrivals;
+  TimedQueue<Arrival>& arrivals = inputs_[input].buffers->arrivals;
   if (arrivals.size() == 1 || arrivals[1].kind <= ArrivalKind::Head) {
     return sharp_.accept(input, std::move(arrivals.front().packet), now_);
   }
@@ -158,22 +159,12 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
   const bool comes_again = arrival.kind == ArrivalKind::Rejected;
   if (in.newest_is_crossing) {
     if (in.output_vc < kVcs) ports_[in.output]->stomp(in.output_vc);
-    in.returns_credits = !comes_again;
+    if (comes_again) in.buffers->releases.drop_newest();
     return;
   }
   queues_.remove(input, in.newest);
   if (!comes_again) return_credits(input, arrival.packet.vc, arrival.packet.data_flits);
-  if (!queues_.holds_packets(input) && !busy_inputs_.has(input)) {
-    in.stalled_ticks += now - std::exchange(in.stalled_since, kNoTick);
-  }
-}
-
-void Crossbar::finish_transfer(int input, Tick now) {
-  Input& in = inputs_[input];
-  busy_inputs_.remove(input);
-  busy_outputs_.remove(in.output);
-  if (in.returns_credits) return_credits(input, in.credits.vc, in.credits.flits);
-  in.stalled_since = queues_.holds_packets(input) ? now : kNoTick;
+  if (!queues_.holds_packets(input)) in.end_stall(now);
 }
 
 bool Crossbar::collect_requests() {
@@ -181,9 +172,9 @@ bool Crossbar::collect_requests() {
   for_each_vc(queues_.vcs(), [&](Vc vc) {
     for (const int output : queues_.requested_outputs(vc) - busy_outputs_ - outputs_.full(vc)) {
       const PortMask inputs = queues_.requests(vc, output) - busy_inputs_;
-      if (inputs.empty()) continue;
-      requests_.inputs[output] = outputs.has(output) ? requests_.inputs[output] | inputs : inputs;
-      outputs.add(output);
+      PortMask& asking = requests_.inputs[output];
+      asking = queues_.vcs() == 1 ? inputs : inputs | asking.when(outputs.has(output));
+      outputs |= PortMask::only(output).when(!inputs.empty());
     }
   });
   requests_.outputs = outputs;
@@ -207,14 +198,18 @@ void Crossbar::start_transfer(Match match, Tick now) {
 
   Input& in = inputs_[input];
   in.newest_is_crossing = handle == in.newest;
-  in.returns_credits = true;
   in.output = granted.output;
   in.output_vc = vc;
-  in.credits = {.vc = granted.input_vc, .flits = granted.packet.data_flits};
-  in.stalled_ticks += now - in.stalled_since;
+  in.end_stall(now);
+  in.free_since = now + granted.packet.buffer_flits();
+  // The credits go back when the tail has crossed, unless a verdict before then says that it will come again.
+  in.buffers->releases.push(
+      {clock_.start_of(in.free_since) + latency_, granted.input_vc, granted.packet.data_flits});
   busy_inputs_.add(input);
   busy_outputs_.add(output);
-  wheel_.mark(now + granted.packet.buffer_flits()).finished_inputs.add(input);
+  TickWheel::Marks& at_end = wheel_.mark(in.free_since);
+  at_end.finished_inputs.add(input);
+  at_end.finished_outputs.add(output);
   if (granted.entered == kNever) [[unlikely]] {
     in.output_vc = kVcs;
     return;
@@ -224,7 +219,7 @@ void Crossbar::start_transfer(Match match, Tick now) {
 }
 
 void Crossbar::return_credits(int input, Vc vc, std::uint8_t data_flits) {
-  ports_[input]->buffers.releases.push({now_ + latency_, vc, data_flits});
+  inputs_[input].buffers->releases.insert({now_ + latency_, vc, data_flits});
 }
 
 }  // namespace nvlsim

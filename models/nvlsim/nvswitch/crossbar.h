@@ -33,18 +33,23 @@ class Crossbar {
 
  private:
   struct Input {
+    PortBuffers* buffers = nullptr;
     Tick next_arrival = kNoTick;  // of the first in the port's queue, once that has been looked at
     /// The last packet to arrive, whose verdict may still be open.
     InputQueues::Handle newest = InputQueues::kNone;
     bool newest_is_crossing = false;
     // The packet that is crossing:
-    bool returns_credits = false;
     LocalPort output = 0;
     Vc output_vc = 0;
-    Freed credits{};
     Gang gang{};
-    Tick stalled_since = kNoTick;  // while free, with packets waiting
+    // An input is stalled while it is free and has packets waiting.
+    Tick free_since = 0;
+    Tick waiting_since = 0;
     Tick stalled_ticks = 0;
+
+    void end_stall(Tick now) {
+      stalled_ticks += std::max<Tick>(0, now - std::max(free_since, waiting_since));
+    }
   };
 
   void run_tick(Tick tick);
@@ -55,7 +60,6 @@ class Crossbar {
   void enqueue(int input, const Arrival& arrival, Tick now);
   [[gnu::noinline]] void pass_to_sharp(int input);
   [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
-  void finish_transfer(int input, Tick now);
 
   void arbitrate(Tick now);
   bool collect_requests();

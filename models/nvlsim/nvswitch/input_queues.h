@@ -52,9 +52,10 @@ class InputQueues {
     stored.output = output;
     stored.input_vc = packet.vc;
     Queue& joined = queue(input, output_vc, output);
-    if (joined.head == kNone) {
+    // The requests say whether a queue for one output is empty, and are more likely to be in the cache.
+    if (queues_per_vc_ == 1 ? joined.head == kNone : !requests(output_vc, output).has(input)) {
       joined.head = handle;
-      request(input, stored);
+      request(input, output_vc, output);
     } else {
       pool_[joined.tail].next = handle;
     }
@@ -66,11 +67,13 @@ class InputQueues {
   /// Takes a packet out from anywhere in its queue. It can be read until the next push.
   void remove(int input, Handle handle) {
     Waiting& leaving = pool_[handle];
-    Queue& left = queue(input, leaving.packet.vc, leaving.output);
+    const Vc vc = leaving.packet.vc;
+    const int output = leaving.output;
+    Queue& left = queue(input, vc, output);
     if (left.head == handle) [[likely]] {
       left.head = leaving.next;
-      withdraw(input, leaving);
-      if (left.head != kNone) request(input, pool_[left.head]);
+      withdraw(input, vc, output);
+      if (left.head != kNone) request(input, vc, pool_[left.head].output);
     } else {
       Handle before = left.head;
       while (pool_[before].next != handle) before = pool_[before].next;
@@ -92,21 +95,26 @@ class InputQueues {
   }
 
   Handle allocate() {
-    if (free_ != kNone) return std::exchange(free_, pool_[free_].next);
+    if (free_ != kNone) [[likely]]
+      return std::exchange(free_, pool_[free_].next);
+    return extend_pool();
+  }
+
+  [[gnu::noinline]] Handle extend_pool() {
     pool_.emplace_back();
     return static_cast<Handle>(pool_.size() - 1);
   }
 
-  void request(int input, const Waiting& head) {
-    requests_[head.packet.vc * ports_ + head.output].add(input);
-    requested_outputs_[head.packet.vc].add(head.output);
-    vcs_ |= 1U << head.packet.vc;
+  void request(int input, Vc vc, int output) {
+    requests_[vc * ports_ + output].add(input);
+    requested_outputs_[vc].add(output);
+    vcs_ |= 1U << vc;
   }
 
-  void withdraw(int input, const Waiting& head) {
-    PortMask& inputs = requests_[head.packet.vc * ports_ + head.output];
+  void withdraw(int input, Vc vc, int output) {
+    PortMask& inputs = requests_[vc * ports_ + output];
     inputs.remove(input);
-    if (inputs.empty()) requested_outputs_[head.packet.vc].remove(head.output);
+    requested_outputs_[vc] -= PortMask::only(output).when(inputs.empty());
   }
 
   int ports_;

@@ -19,7 +19,7 @@ class OutputBuffers {
     const Vc vc = packet.vc;
     PortBuffers& buffers = ports_[output]->buffers;
     buffers.enqueue(packet, ready, entered).tracer.leave_by(static_cast<LocalPort>(output));
-    if (buffers.room_flits(vc, now) >= kMaxPacketFlits) [[likely]]
+    if (buffers.has_room(vc, now)) [[likely]]
       return;
     full_[vc].add(output);
     any_full_.add(output);
@@ -31,7 +31,7 @@ class OutputBuffers {
     any_full_ = {};
     for (Vc vc = 0; vc < kVcs; ++vc) {
       for (const int output : full_[vc]) {
-        if (ports_[output]->buffers.room_flits(vc, now) >= kMaxPacketFlits) full_[vc].remove(output);
+        if (ports_[output]->buffers.has_room(vc, now)) full_[vc].remove(output);
       }
       any_full_ |= full_[vc];
     }

@@ -67,7 +67,7 @@ bool SharpUnit::copy_from(int input, Time now) {
   }
   in.outputs_left = in.outputs_left & full;
   if (!in.outputs_left.empty()) return false;
-  ports_[input]->buffers.release(request, now + latency_);
+  ports_[input]->buffers.release_in_order(request, now + latency_);
   in.requests.pop();
   if (in.requests.empty()) backlog_.remove(input);
   return true;
@@ -127,7 +127,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   // Answers to sums that were dropped may still come.
   if (open == nullptr || !open->awaited.has(input) || open->sum.target != term.target ||
       open->sum.source != term.source || open->sum.address != term.address) {
-    return ports_[input]->buffers.release(term, now + latency_);
+    return ports_[input]->buffers.release_in_order(term, now + latency_);
   }
   if (adder_busy_since_ + static_cast<Time>(adder_free_ps_) < now) {
     adder_busy_since_ = now;
@@ -136,7 +136,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   if (open->terms++ > 0)
     adder_free_ps_ += double{kNanosecond} * term.bytes / kOperandBytes / parameters_.gflops;
   const Time done = adder_busy_since_ + static_cast<Time>(adder_free_ps_) + latency_;
-  ports_[input]->buffers.release(term, done);
+  ports_[input]->buffers.release_in_order(term, done);
 
   Packet& sum = open->sum;
   sum.tracer.tainted |= term.tracer.tainted;

@@ -8,6 +8,7 @@
 #include <map>
 #include <vector>
 
+#include "nvlsim/core/ring.h"
 #include "nvlsim/nvswitch/output_buffers.h"
 #include "nvlsim/nvswitch/switch_config.h"
 #include "nvlsim/topology/routes.h"

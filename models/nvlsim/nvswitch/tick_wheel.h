@@ -21,6 +21,7 @@ class TickWheel {
   struct Marks {
     PortMask arrivals;
     PortMask finished_inputs;
+    PortMask finished_outputs;
   };
 
   /// `tick` lies less than kTicks after the earliest that has not been taken.

@@ -2,6 +2,7 @@
 // layer's ACKs and credit updates take their share of the other direction.
 #pragma once
 
+#include "nvlsim/core/ring.h"
 #include "nvlsim/link/device_port.h"
 #include "nvlsim/link/feedback.h"
 #include "nvlsim/link/vc_scheduler.h"
@@ -17,10 +18,7 @@ class PciePort final : public sc_core::sc_module, public DevicePort, private Wir
 
   void drive(PciePort& far_end) { output_.socket.bind(far_end.input_); }
 
-  Time next_due() override {
-    feedback_.plan();
-    return std::min(next_arrival(), next_transmit());
-  }
+  Time next_due() override { return std::min(next_arrival(), next_transmit()); }
   void advance(Time end) override;
   /// A PCIe switch here stores whole packets, so it has none to take back.
   void stomp(Vc /*vc*/) override {}

@@ -11,12 +11,11 @@ class BitPath final : public FlitPath {
   BitPath(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner)
       : coding_(coding), wiring_(wiring), aligner_(aligner) {}
 
-  void carry(const BlockRun& run, const Ring<Frame>& in_flight, PortCounts& counts) override {
+  void carry(const BlockRun& run, const TimedQueue<Frame>& in_flight, PortCounts& counts) override {
     width_ = run.format.width();
     encode_frames(run, in_flight);
-    const auto slots = [&](int n) -> Slot& {
-      return slots_[static_cast<std::uint32_t>(run.first_slot - oldest_slot_) + n];
-    };
+    const auto first = static_cast<std::uint32_t>(run.first_slot - oldest_slot_);
+    const auto slots = [&](int n) -> Slot& { return slots_[first + n]; };
     std::vector<Flit>& flits = coding_.flits;
     flits.resize(run.flits);
     for (int n = 0; n < run.flits; ++n) flits[n] = scrambler_.apply(slots(n).sent);
@@ -51,6 +50,7 @@ class BitPath final : public FlitPath {
     }
     header.crc_passed = coding_.crc.append(received_remainder_, received[0]) == 0;
     received_remainder_ = body_remainder(received, flits);
+    forget_before(frame.slot + flits);
     header.well_formed = decode_frame(std::span(received).first(flits), frame);
     return header;
   }
@@ -68,6 +68,7 @@ class BitPath final : public FlitPath {
 
   void forget_before(std::int64_t slot) {
     slots_.pop(static_cast<std::uint32_t>(std::min(slot, end_slot()) - oldest_slot_));
+    slots_.settle();
     oldest_slot_ = slot;
   }
 
@@ -75,7 +76,7 @@ class BitPath final : public FlitPath {
     while (end_slot() < slot) slots_.append().sent = 0;
   }
 
-  void encode_frames(const BlockRun& run, const Ring<Frame>& in_flight) {
+  void encode_frames(const BlockRun& run, const TimedQueue<Frame>& in_flight) {
     if (end_slot() < run.first_slot) forget_before(run.first_slot);
     for (; frames_encoded_ < in_flight.size(); ++frames_encoded_) {
       const Frame& frame = in_flight[frames_encoded_];

@@ -19,7 +19,7 @@ constexpr Time kMessageTime = 20 * kNanosecond;
 
 enum class Verdict : std::uint8_t { Good, BadCrc, RejectedCodeword };
 
-class Channel {
+class alignas(kCacheLineBytes) Channel {
  public:
   enum class Carries : std::uint8_t { Descriptors, Bits };
 
@@ -36,18 +36,17 @@ class Channel {
   void send(const Frame& frame) {
     if (frame.link.kind >= FrameKind::Training || has_directed_errors_) [[unlikely]]
       inspect_sent(frame);
-    Frame& stored = in_flight_.append();
-    stored.time = last_arrival_ = frame.time + delay_;
+    last_arrival_ = frame.time + delay_;
+    Frame& stored = in_flight_.append(last_arrival_);
     stored.slot = frame.slot;
     stored.link = frame.link;
     stored.message = frame.message;
     stored.packet.assign(frame.packet);
-    next_arrival_ = std::min(next_arrival_, stored.time);
   }
 
   // The receiver's side: look at front() when it is due, take it with receive() or receive_message(), pop().
 
-  Time next_arrival() const { return next_arrival_; }
+  Time next_arrival() const { return in_flight_.next_time(); }
   Frame& front() { return in_flight_.front(); }
 
   /// For a frame of flits. The verdict is on its header and on the body of the frame before.
@@ -63,10 +62,12 @@ class Channel {
   /// For a training message or a Sync. False if no lane brought it intact.
   bool receive_message(const Frame& frame);
 
-  void pop() {
-    in_flight_.pop();
-    next_arrival_ = in_flight_.empty() ? kNever : in_flight_.front().time;
-  }
+  void pop() { in_flight_.pop(); }
+
+  void prefetch_state() const { prefetch<2 * kCacheLineBytes>(this); }
+  /// For the frames of about a window.
+  void prefetch_to_send() const { in_flight_.prefetch_back<4>(); }
+  void prefetch_to_receive() const { in_flight_.prefetch_front<4>(); }
 
   /// When the flit in `slot` is decoded.
   Time arrival_of(std::int64_t slot) const { return arrivals_.start_of(slot); }
@@ -92,8 +93,8 @@ class Channel {
     next_block_ = end_block;
   }
 
-  void inspect_sent(const Frame& frame);
-  Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
+  [[gnu::noinline]] void inspect_sent(const Frame& frame);
+  [[gnu::noinline]] Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
   void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
   Verdict judge(const Inspection& inspection);
@@ -109,8 +110,7 @@ class Channel {
   Time delay_of(LineFormat format) const;
 
   // Touched for every frame:
-  Ring<Frame> in_flight_;
-  Time next_arrival_ = kNever;
+  TimedQueue<Frame> in_flight_;
   Time lock_loss_due_ = kNever;
   Time delay_ = 0;
   Time last_arrival_ = 0;

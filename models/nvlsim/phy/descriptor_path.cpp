@@ -9,7 +9,7 @@ class DescriptorPath final : public FlitPath {
  public:
   explicit DescriptorPath(LineCoding& coding) : coding_(coding) {}
 
-  void carry(const BlockRun& run, const Ring<Frame>& /*in_flight*/, PortCounts& counts) override {
+  void carry(const BlockRun& run, const TimedQueue<Frame>& /*in_flight*/, PortCounts& counts) override {
     width_ = run.format.width();
     if (run.errors == nullptr || coding_.fec->absorb(*run.errors, counts)) return;
     coding_.flits.resize(run.flits);

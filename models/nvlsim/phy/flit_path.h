@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nvlsim/core/ring.h"
+#include "nvlsim/core/timed_queue.h"
 #include "nvlsim/phy/crc.h"
 #include "nvlsim/phy/fec.h"
 #include "nvlsim/phy/wires.h"
@@ -52,7 +53,7 @@ class FlitPath {
   virtual ~FlitPath() = default;
 
   /// Takes a run across the link. `in_flight` holds every frame that has a flit in it.
-  virtual void carry(const BlockRun& run, const Ring<Frame>& in_flight, PortCounts& counts) = 0;
+  virtual void carry(const BlockRun& run, const TimedQueue<Frame>& in_flight, PortCounts& counts) = 0;
   /// Turns the oldest frame in flight into what the receiver makes of it. All its flits have been carried.
   virtual Inspection read(Frame& frame) = 0;
   /// Whether frames now arrive as they were sent, so that the channel can skip both calls until the next

@@ -1,6 +1,7 @@
 #include "nvlsim/phy/idle_errors.h"
 
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace nvlsim {
@@ -65,6 +66,13 @@ class Tally {
 };
 
 ErrorOdds lane_error_odds(const ErrorChain& chain, int bits, const FecBlock& block, int interleave) {
+  // This takes milliseconds, and most lanes of a fabric are like the one before.
+  const std::tuple question(chain.enter, chain.stay, chain.precoded, chain.symbol_bits, bits,
+                            block.correctable_symbols, block.symbol_bits, interleave);
+  thread_local std::remove_const_t<decltype(question)> last_question;
+  thread_local ErrorOdds last_answer;
+  if (question == last_question) return last_answer;
+
   Tally tally(chain, block.correctable_symbols + 2);
   const int symbol_bits = std::max(block.symbol_bits, chain.symbol_bits);
   const int line_symbols = symbol_bits / chain.symbol_bits;
@@ -72,7 +80,8 @@ ErrorOdds lane_error_odds(const ErrorChain& chain, int bits, const FecBlock& blo
     tally.count(line_symbols);
     tally.pass_over(line_symbols * (interleave - 1));
   }
-  return tally.odds();
+  last_question = question;
+  return last_answer = tally.odds();
 }
 
 /// How many of `trials` fall to each outcome.

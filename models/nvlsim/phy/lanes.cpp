@@ -13,9 +13,9 @@ void Lanes::set_workload_start(Time start) {
 }
 
 void Lanes::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
-  const bool was_empty = channel_->next_arrival() == kNever;
-  for (const Frame& frame : batch) channel_->send(frame);
-  if (was_empty) receiver_.expect(channel_->next_arrival());
+  Channel& channel = *channel_;
+  for (const Frame& frame : batch) channel.send(frame);
+  receiver_.expect(channel.next_arrival());
 }
 
 }  // namespace nvlsim

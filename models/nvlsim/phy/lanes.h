@@ -40,9 +40,11 @@ class WireInitiator : private tlm::tlm_bw_transport_if<WireProtocol<Item>> {
   /// Hands over `batch`, if it holds anything, and leaves it empty.
   void flush(std::vector<Item>& batch) {
     if (batch.empty()) return;
-    socket->b_transport(batch, no_delay_);
+    if (target_ == nullptr) target_ = socket.operator->();
+    target_->b_transport(batch, no_delay_);
     batch.clear();
   }
+  void prefetch() const { nvlsim::prefetch<sizeof(void*)>(&target_); }
 
   tlm::tlm_initiator_socket<kFlitBits, WireProtocol<Item>> socket;
 
@@ -53,6 +55,7 @@ class WireInitiator : private tlm::tlm_bw_transport_if<WireProtocol<Item>> {
   }
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*first*/, sc_dt::uint64 /*last*/) override {}
 
+  tlm::tlm_fw_transport_if<WireProtocol<Item>>* target_ = nullptr;  // what the socket is bound to
   sc_core::sc_time no_delay_;
 };
 
@@ -62,14 +65,16 @@ class Lanes : public sc_core::sc_module, private WireTarget<Frame> {
 
   Channel& channel() { return *channel_; }
   void set_workload_start(Time start);
-
-  WireTarget<Frame>::Socket input{"input"};
+  void prefetch() const { nvlsim::prefetch<sizeof(void*)>(static_cast<const WireTarget<Frame>*>(this)); }
 
  private:
   void b_transport(std::vector<Frame>& batch, sc_core::sc_time& delay) override;
 
   std::unique_ptr<Channel> channel_;
   Sleeper& receiver_;
+
+ public:
+  WireTarget<Frame>::Socket input{"input"};
 };
 
 }  // namespace nvlsim

@@ -1,82 +1,96 @@
 #include "nvlsim/phy/striping.h"
 
-#include <memory>
+#include <utility>
 
 namespace nvlsim {
 namespace {
 
-constexpr Flit sent_as(int position) { return Flit{1} << (kFlitBits - 1 - position); }
+/// The bits of a word whose number has the binary digit `digit` clear: 0x5555..., 0x3333... and so on.
+constexpr std::uint64_t without_digit(int digit) {
+  return ~std::uint64_t{0} / ((std::uint64_t{1} << (1 << digit)) + 1);
+}
 
-/// Moves the bits of a flit about, a byte at a time.
-class BitPermutation {
- public:
-  void route(int from_position, int to_position) {
-    const int bit = kFlitBits - 1 - from_position;
-    for (unsigned value = 0; value < 256; ++value) {
-      if ((value >> bit % 8 & 1) != 0) tables_[bit / 8][value] |= sent_as(to_position);
-    }
-  }
-
-  Flit operator()(Flit flit) const {
-    const auto bytes = std::bit_cast<std::array<std::uint8_t, kFlitBytes>>(flit);
-    Flit moved = 0;
-#pragma GCC unroll 16
-    for (int byte = 0; byte < kFlitBytes; ++byte) moved |= tables_[byte][bytes[byte]];
-    return moved;
-  }
-
- private:
-  static_assert(std::endian::native == std::endian::little);
-  std::array<std::array<Flit, 256>, kFlitBytes> tables_{};
-};
-
-/// Between a flit as it is sent and the same bits sorted by lane.
-struct Sorter {
-  explicit Sorter(int width) {
-    for (int position = 0; position < kFlitBits; ++position) {
-      const auto [lane, bit] = striped_position(position, width);
-      by_lane.route(position, lane * kFlitBits / width + bit);
-      by_time.route(lane * kFlitBits / width + bit, position);
-    }
-  }
-
-  BitPermutation by_lane;
-  BitPermutation by_time;
-};
-
+/// Dealing bits out to lanes is a transposition: it only reorders the binary digits of each bit's number. Two
+/// digits change places in a few operations on whole words (Knuth's delta swap).
 template <int kWidth>
-struct Striper {
-  static constexpr int kShareBits = kFlitBits / kWidth;
-  static constexpr int kPieceBits = std::min(kShareBits, 64);
-  static constexpr int kPieces = kFlitBits / kPieceBits;
-
-  static const Sorter& sorter() {
-    static const auto instance = std::make_unique<Sorter>(kWidth);
-    return *instance;
-  }
-
+class Striper {
+ public:
   static void stripe(std::span<const Flit> flits, LaneBits& lanes) {
-    const BitPermutation& by_lane = sorter().by_lane;
-    for (int n = 0; n < std::ssize(flits); ++n) {
-      const Flit sorted = by_lane(flits[n]);
+    for (std::size_t round = 0; round * kWidth < 2 * flits.size(); ++round) {
+      Words words;
 #pragma GCC unroll 8
-      for (int piece = 0; piece < kPieces; ++piece) {
-        const auto bits = static_cast<std::uint64_t>(sorted >> (kPieces - 1 - piece) * kPieceBits);
-        lanes.lane[piece % kWidth].flip(n * kShareBits + piece / kWidth * kPieceBits, kPieceBits, bits);
+      for (std::size_t n = 0; n < kWidth; ++n) {
+        const std::size_t half = round * kWidth + n;
+        const Flit flit = half / 2 < flits.size() ? flits[half / 2] : 0;
+        words[n] = rotate_digits<kLaneDigits>(static_cast<std::uint64_t>(half % 2 == 0 ? flit >> 64 : flit));
       }
+      transpose(words);
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kWidth; ++lane) lanes.lane[lane].words(lanes.bits)[round] = words[lane];
     }
   }
 
   static void unstripe(const LaneBits& lanes, std::span<Flit> flits) {
-    const BitPermutation& by_time = sorter().by_time;
-    for (int n = 0; n < std::ssize(flits); ++n) {
-      Flit sorted = 0;
+    Flit flit = 0;
+    for (std::size_t round = 0; round * kWidth < 2 * flits.size(); ++round) {
+      Words words;
 #pragma GCC unroll 8
-      for (int piece = 0; piece < kPieces; ++piece) {
-        const int position = n * kShareBits + piece / kWidth * kPieceBits;
-        sorted = sorted << kPieceBits | lanes.lane[piece % kWidth].get(position, kPieceBits);
+      for (int lane = 0; lane < kWidth; ++lane) words[lane] = lanes.lane[lane].words(lanes.bits)[round];
+      transpose(words);
+#pragma GCC unroll 8
+      for (std::size_t n = 0; n < kWidth; ++n) {
+        const std::size_t half = round * kWidth + n;
+        flit = flit << 64 | rotate_digits<kWordDigits - kLaneDigits>(words[n]);
+        if (half % 2 == 1 && half / 2 < flits.size()) flits[half / 2] = flit;
       }
-      flits[n] = by_time(sorted);
+    }
+  }
+
+ private:
+  /// As many halves of flits as there are lanes, or a word of each lane.
+  using Words = std::array<std::uint64_t, kWidth>;
+  static constexpr int kWordDigits = 6;
+  static constexpr int kLaneDigits = std::countr_zero(unsigned{kWidth});
+
+  /// For each digit from the lowest up, the one to exchange it with so that all move down by `places`.
+  static constexpr std::array<int, kWordDigits> partners(int places) {
+    std::array<int, kWordDigits> held{0, 1, 2, 3, 4, 5};
+    std::array<int, kWordDigits> partner{};
+    for (int digit = 0; digit < kWordDigits; ++digit) {
+      partner[digit] =
+          static_cast<int>(std::ranges::find(held, (digit + places) % kWordDigits) - held.begin());
+      std::swap(held[digit], held[partner[digit]]);
+    }
+    return partner;
+  }
+
+  /// By kLaneDigits, this sorts a word's bits by lane.
+  template <int kPlaces>
+  [[gnu::always_inline]] static std::uint64_t rotate_digits(std::uint64_t word) {
+    constexpr std::array<int, kWordDigits> kPartners = partners(kPlaces);
+#pragma GCC unroll 6
+    for (int low = 0; low < kWordDigits; ++low) {
+      const int high = kPartners[low];
+      const int distance = (1 << high) - (1 << low);
+      const std::uint64_t differing = (word ^ word >> distance) & ~without_digit(low) & without_digit(high);
+      word ^= differing | differing << distance;
+    }
+    return word;
+  }
+
+  /// Piece j of word i changes places with piece i of word j.
+  [[gnu::always_inline]] static void transpose(Words& words) {
+#pragma GCC unroll 3
+    for (int step = 0; step < kLaneDigits; ++step) {
+      const int digit = kWordDigits - kLaneDigits + step;
+#pragma GCC unroll 8
+      for (int first = 0; first < kWidth; ++first) {
+        const int second = first | 1 << step;
+        if (first == second) continue;
+        const std::uint64_t differing = (words[first] ^ words[second] >> (1 << digit)) & without_digit(digit);
+        words[first] ^= differing;
+        words[second] ^= differing << (1 << digit);
+      }
     }
   }
 };

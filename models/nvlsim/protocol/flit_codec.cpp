@@ -76,7 +76,7 @@ void apply_byte_enables(Flit enables, Packet& packet) {
   packet.payload->holes = span_mask(first, packet.bytes) & ~enables;
 }
 
-bool decode_packet(std::span<const Flit> flits, Packet& packet) {
+bool decode_packet(std::span<const Flit> flits, PayloadRef sent_data, Packet& packet) {
   const Flit header = flits[0];
   const int length_flits = kLengthFlits.get<int>(header);
   if (kOpcode.get(header) >= kOpcodes || length_flits > kMaxDataFlits) return false;
@@ -95,9 +95,16 @@ bool decode_packet(std::span<const Flit> flits, Packet& packet) {
   const Flit* body = flits.data() + 1;
   if (packet.has_address_extension) packet.address |= static_cast<std::uint64_t>(*body++) << kPageBits;
   if (packet.data_flits == 0) return true;
+  const std::size_t data_bytes = packet.data_flits * kFlitBytes;
+  // Data that arrives as it was sent needs no second copy.
+  if (sent_data && !packet.has_byte_enables && sent_data->holes == 0 &&
+      std::memcmp(sent_data->bytes.data(), body, data_bytes) == 0) {
+    packet.payload = std::move(sent_data);
+    return true;
+  }
   packet.payload = new Payload;
   if (packet.has_byte_enables) apply_byte_enables(*body++, packet);
-  std::memcpy(packet.payload->bytes.data(), body, packet.data_flits * kFlitBytes);
+  std::memcpy(packet.payload->bytes.data(), body, data_bytes);
   return true;
 }
 
@@ -120,8 +127,9 @@ bool decode_frame(std::span<const Flit> flits, Frame& frame) {
           .pools = {kPool.get<CreditPool>(header)},
           .freed = {kFreed.get(header)},
           .ack = kAck.get(header)};
+  PayloadRef sent_data = std::move(frame.packet.payload);
   frame.packet = {.tracer = frame.packet.tracer};
-  if (link.kind == FrameKind::Packet) return decode_packet(flits, frame.packet);
+  if (link.kind == FrameKind::Packet) return decode_packet(flits, std::move(sent_data), frame.packet);
   link.pools[1] = kSecondPool.get<CreditPool>(header);
   link.freed[1] = kSecondFreed.get(header);
   link.next_sequence = kNextSequence.get<std::uint16_t>(header);

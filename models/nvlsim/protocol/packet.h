@@ -111,6 +111,7 @@ struct Packet {
   void assign(const Packet& other) {
     if (payload || other.payload) [[unlikely]]
       return assign_with_payload(other);
+    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): neither has a payload to count.
     std::memcpy(static_cast<void*>(this), &other, sizeof other);
   }
   [[gnu::noinline]] void assign_with_payload(const Packet& other) { *this = other; }

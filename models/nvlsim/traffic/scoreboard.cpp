@@ -11,6 +11,7 @@ namespace {
 constexpr std::uint32_t kSerialMask = (1U << Tracer::kSerialBits) - 1;
 /// A request that this many later ones have passed is given up, so that serial numbers stay unique.
 constexpr std::uint32_t kMostOpen = kSerialMask / 2;
+constexpr std::uint32_t kIssuesPerTidy = 32;
 constexpr std::size_t kPathSlots = 1024;
 constexpr std::uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
@@ -38,10 +39,15 @@ std::uint32_t digest_of(const Packet& packet) {
 void LatencyHistogram::add(Time latency) {
   const auto value = static_cast<std::uint64_t>(latency);
   const int shift = std::max(0, static_cast<int>(std::bit_width(value)) - kMantissaBits);
-  ++bins_[(std::size_t{1} << kMantissaBits) * shift + (value >> shift)];
+  const std::size_t bin = (std::size_t{1} << kMantissaBits) * shift + (value >> shift);
+  if (bin >= bins_.size()) [[unlikely]]
+    make_bins(bin + 1);
+  ++bins_[bin];
   ++count_;
   sum_ += value;
 }
+
+void LatencyHistogram::make_bins(std::size_t count) { bins_.resize(count); }
 
 double LatencyHistogram::mean_ns() const {
   return count_ == 0 ? 0 : in_units(static_cast<Time>(sum_ / count_), kNanosecond);
@@ -68,11 +74,8 @@ void Scoreboard::measure_between(Time from, Time until) {
 
 [[gnu::flatten]] void Scoreboard::on_issue(Packet& request, Time offered) {
   Origin& origin = origins_[index(request.source)];
-  if (origin.open.size() == kMostOpen) [[unlikely]] {
-    found_.lost += origin.open.front().deliveries_left > 0 ? 1 : 0;
-    origin.open.pop();
-    ++origin.oldest_serial;
-  }
+  if (origin.open.size() >= origin.tidy_at_size) [[unlikely]]
+    tidy(origin);
   request.tracer = {.serial = (origin.oldest_serial + origin.open.size()) & kSerialMask,
                     .origin = index(request.source) & (kMaxEndpoints - 1),
                     .watched = true};
@@ -113,8 +116,16 @@ void Scoreboard::on_answer(const Packet& response) {
   // A read's latency runs until its answer is back; each copy of a multicast has its own.
   if (--entry->deliveries_left == 0 || packet.opcode == Opcode::MulticastWrite)
     latencies_.add(now - entry->offered);
-  for (; !origin.open.empty() && origin.open.front().deliveries_left == 0; origin.open.pop())
+}
+
+/// Forgets the oldest requests, as far as they are done with.
+void Scoreboard::tidy(Origin& origin) {
+  Ring<Entry>& open = origin.open;
+  for (; !open.empty() && (open.front().deliveries_left == 0 || open.size() == kMostOpen); open.pop()) {
+    found_.lost += open.front().deliveries_left > 0 ? 1 : 0;
     ++origin.oldest_serial;
+  }
+  origin.tidy_at_size = std::min(open.size() + kIssuesPerTidy, kMostOpen);
 }
 
 Scoreboard::Entry* Scoreboard::find(const Tracer& tracer) {
@@ -133,15 +144,19 @@ void Scoreboard::check_order(Origin& origin, DeviceId at, const Packet& packet) 
   const std::uint64_t serial =
       origin.oldest_serial + ((packet.tracer.serial - origin.oldest_serial) & kSerialMask);
   PathSlot& slot = origin.paths[(ports / kMaxSwitchPorts * 149 + ports % kMaxSwitchPorts) % kPathSlots];
-  if (slot.path == path && slot.serial > serial) [[unlikely]] {
+  // The slot is seldom in the cache, so it is asked for now and looked at with the next delivery.
+  prefetch<1>(&slot);
+  const OrderCheck check = std::exchange(order_check_, {&slot, {path, serial}});
+  if (check.fails()) [[unlikely]] {
     ++found_.reordered;
   } else {
-    slot = {path, serial};
+    *check.slot = check.arrived;
   }
 }
 
 Integrity Scoreboard::integrity() const {
   Integrity integrity = found_;
+  integrity.reordered += order_check_.fails() ? 1 : 0;
   for (const Origin& origin : origins_) {
     for (std::uint32_t n = 0; n < origin.open.size(); ++n)
       integrity.lost += origin.open[n].deliveries_left > 0 ? 1 : 0;

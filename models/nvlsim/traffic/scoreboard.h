@@ -10,7 +10,7 @@
 
 namespace nvlsim {
 
-/// Keeps three digits of each latency, in fixed memory.
+/// Keeps three digits of each latency, in bounded memory.
 class LatencyHistogram {
  public:
   void add(Time latency);
@@ -20,7 +20,9 @@ class LatencyHistogram {
  private:
   static constexpr int kMantissaBits = 10;
 
-  std::vector<Count> bins_ = std::vector<Count>(64 << kMantissaBits);
+  [[gnu::noinline]] void make_bins(std::size_t count);
+
+  std::vector<Count> bins_;
   Count count_ = 0;
   Uint128 sum_ = 0;
 };
@@ -57,17 +59,28 @@ class Scoreboard final : public DeliveryObserver {
     std::uint64_t serial = 0;
   };
 
-  struct Origin {
+  struct OrderCheck {
+    PathSlot* slot;
+    PathSlot arrived;
+
+    bool fails() const { return slot->serial > arrived.serial && slot->path == arrived.path; }
+  };
+
+  struct alignas(kCacheLineBytes) Origin {
     Ring<Entry> open;
     std::uint64_t oldest_serial = 0;
+    std::uint32_t tidy_at_size = 0;
     std::vector<PathSlot> paths;
   };
 
+  [[gnu::noinline]] void tidy(Origin& origin);
   Entry* find(const Tracer& tracer);
   void check_order(Origin& origin, DeviceId at, const Packet& packet);
 
   const MulticastGroups& groups_;
   std::vector<Origin> origins_;
+  PathSlot no_path_;
+  OrderCheck order_check_{&no_path_, {}};  // still to be made
   Integrity found_;
   Count delivered_ = 0;
   Count measured_flits_ = 0;

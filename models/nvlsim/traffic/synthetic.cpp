@@ -41,7 +41,7 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
         partner_(partner),
         address_stride_(std::bit_ceil(static_cast<unsigned>(std::max(kFlitBytes, traffic_.payload_bytes)))),
         random_(scenario.seed, std::string(gpu.name()) + ".traffic"),
-        idle_slots_(offers ? traffic_.load : 0) {
+        offers_(offers) {
     next_.source = gpu.config().id;
     next_.opcode = Opcode::PostedWrite;
     next_.set_span(0, traffic_.payload_bytes);
@@ -59,7 +59,7 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
   }
 
  private:
-  void tick(Time now) override {
+  [[gnu::flatten]] void tick(Time now) override {
     due = kNever;
     if (now >= end_) return driver_.settle(now);
     for (; offered_ <= now; draw_next()) {
@@ -78,7 +78,7 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
   }
 
   void draw_next() {
-    slot_ += 1 + idle_slots_(random_);
+    slot_ += 1 + (offers_ ? driver_.idle_slots_(random_) : Geometric::kEndless);
     offered_ = slot_ < end_slot_ ? slots_.start_of(slot_) : end_;
     next_.target = static_cast<DeviceId>(draw_target());
     next_.address = (next_.address + address_stride_) % kPageBytes;
@@ -102,7 +102,7 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
     return true;
   }
 
-  bool try_read(Time now) {
+  [[gnu::noinline]] bool try_read(Time now) {
     awaits_read_ = open_reads_ == kMostOpenReads;
     if (awaits_read_) return false;
     ++open_reads_;
@@ -123,7 +123,7 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
   int partner_;
   unsigned address_stride_;
   Random random_;
-  Geometric idle_slots_;
+  bool offers_;
   double slot_ps_;
   SlotClock slots_;
   std::int64_t slot_ = -1;
@@ -138,7 +138,10 @@ class SyntheticDriver::Generator final : private Pacer, private Sender, private 
 
 SyntheticDriver::SyntheticDriver(const Scenario& scenario, std::span<Endpoint* const> endpoints,
                                  Scoreboard& scoreboard, JobControl& control)
-    : traffic_(std::get<SyntheticTraffic>(scenario.work)), scoreboard_(scoreboard), control_(control) {
+    : traffic_(std::get<SyntheticTraffic>(scenario.work)),
+      scoreboard_(scoreboard),
+      control_(control),
+      idle_slots_(traffic_.load) {
   const int gpus = scenario.system.topology.gpu_count();
   const std::vector<int> cycle = random_cycle(gpus, scenario.seed);
   for (int gpu = 0; gpu < gpus; ++gpu) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "nvlsim/core/random.h"
 #include "nvlsim/gpu/endpoint.h"
 #include "nvlsim/scenario/scenario.h"
 #include "nvlsim/traffic/driver.h"
@@ -36,6 +37,7 @@ class SyntheticDriver final : public Driver, private Memory {
   const SyntheticTraffic& traffic_;
   Scoreboard& scoreboard_;
   JobControl& control_;
+  TabulatedGeometric idle_slots_;
   std::vector<std::unique_ptr<Generator>> generators_;
   double offering_flits_per_ps_ = 0;
   Time start_ = 0;
