@@ -18,7 +18,7 @@ check_layers() {
   done < <(sed -n 's|^add_subdirectory(nvlsim/\(.*\))$|\1|p' models/CMakeLists.txt)
 }
 
-files '*.h' '*.cpp' | xargs clang-format-16 --dry-run --Werror
+files '*.h' '*.cpp' '*.cc' | xargs clang-format-16 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck
 check_layers
 # The build compiles each folder as one unit, and clang-tidy reads the same units.
