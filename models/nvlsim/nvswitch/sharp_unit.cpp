@@ -142,8 +142,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   sum.tracer.tainted |= term.tracer.tainted;
   if (term.payload) {
     if (!sum.payload) sum.payload = new Payload;
-    std::ranges::transform(sum.payload->bytes, term.payload->bytes, sum.payload->bytes.begin(),
-                           std::plus());
+    std::ranges::transform(sum.payload->bytes, term.payload->bytes, sum.payload->bytes.begin(), std::plus());
   }
   open->awaited.remove(input);
   if (!open->awaited.empty()) return;
