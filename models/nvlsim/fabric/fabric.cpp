@@ -5,6 +5,7 @@
 #include "nvlsim/result/port_counters.h"
 #include "nvlsim/scenario/auto_parameters.h"
 #include "nvlsim/traffic/planner.h"
+#include "nvlsim/traffic/synthetic.h"
 
 namespace nvlsim {
 namespace {
@@ -38,6 +39,34 @@ Fabric::Fabric(const Scenario& scenario)
   manager_.on_start([this](Time start) {
     for (const auto& lanes : lanes_) lanes->set_workload_start(start);
   });
+}
+
+Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
+  Result result{.failure = manager_.failure(),
+                .system = scenario_.system.name,
+                .fidelity = fidelity_names()[index(scenario_.fidelity)],
+                .seed = scenario_.seed,
+                .sim_time = end - start,
+                .training_time = start,
+                .notes = scenario_.system.notes,
+                .traffic = scoreboard_.traffic(),
+                .integrity = scoreboard_.integrity(),
+                .events = manager_.events(start, now)};
+  if (result.failure && !manager_.dead_links().empty())
+    *result.failure += "; in FAULT: " + manager_.dead_links();
+  double capacity_flits = 0;
+  for (int gpu = 0; gpu < topology_.gpu_count(); ++gpu) {
+    capacity_flits +=
+        flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
+  }
+  const auto flits = static_cast<double>(scoreboard_.measured_flits() + unseen.flits);
+  result.traffic.packets_delivered += unseen.packets;
+  result.traffic.accepted_load = capacity_flits > 0 ? flits / capacity_flits : 0;
+  for (const ParameterRecord& record : scenario_.system.parameters.records()) {
+    result.parameters.emplace_back(record.key, record.value);
+  }
+  read_ports(now, result, unseen.ports);
+  return result;
 }
 
 void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {

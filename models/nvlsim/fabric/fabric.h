@@ -25,10 +25,18 @@ class Fabric {
   /// Of an NVLink port.
   LinkEnd& link_end(PortId port) { return static_cast<LinkPort&>(*ports_[index(port)]).end(); }
 
-  /// Reads every port's state and counters into `result`. `added`, by port, is what went by without frames.
-  void read_ports(Time now, Result& result, std::span<const PortCounts> added = {});
+  /// What the flow level has moved without frames.
+  struct Unseen {
+    Count packets = 0;
+    Count flits = 0;
+    std::span<const PortCounts> ports;
+  };
+  /// All that the fabric knows of a workload that ran from `start` to `end`, with the ports as they are
+  /// `now`.
+  Result result(Time start, Time end, Time now, const Unseen& unseen);
 
  private:
+  void read_ports(Time now, Result& result, std::span<const PortCounts> added);
   void add_device(DeviceId id);
   SwitchConfig switch_config(DeviceId id) const;
   void add_link(PortId near, PortId far);

@@ -71,15 +71,16 @@ std::string FabricManager::dead_links() const {
   return join(names, ", ");
 }
 
-std::vector<Event> FabricManager::events() const {
+std::vector<Event> FabricManager::events(Time start, Time now) const {
   std::vector<Event> events;
-  // A job can fail before it has started.
-  const Time start = std::min(start_, end_);
   for (const Fault& fault : scenario_.faults) {
-    const Time at = fault.at == kBoot ? 0 : std::min(start_, end_ + 1) + fault.at;
-    if (at <= end_) events.push_back({at, fault.target, "injected", describe(fault)});
+    const bool struck = fault.at == kBoot || fault.at <= std::min(end_, now) - start_;
+    if (struck)
+      events.push_back(
+          {fault.at == kBoot ? 0 : start_ + fault.at, fault.target, "injected", describe(fault)});
   }
-  events.insert(events.end(), events_.begin(), events_.end());
+  std::ranges::copy_if(events_, std::back_inserter(events),
+                       [&](const Event& event) { return event.time <= now; });
   for (Event& event : events) event.time -= start;
   std::ranges::stable_sort(events, {}, &Event::time);
   return events;

@@ -34,7 +34,8 @@ class FabricManager final : public TimedDevice, public JobControl {
   const std::optional<std::string>& failure() const { return failure_; }
   /// The links that have failed, for a message.
   std::string dead_links() const;
-  std::vector<Event> events() const;
+  /// The log up to `now`, with its times counted from `start`.
+  std::vector<Event> events(Time start, Time now) const;
 
  private:
   class PortWatch;

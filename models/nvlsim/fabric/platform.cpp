@@ -4,7 +4,6 @@
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/access_watchdog.h"
 #include "nvlsim/fabric/memory_node.h"
-#include "nvlsim/traffic/synthetic.h"
 
 namespace nvlsim {
 namespace {
@@ -71,34 +70,10 @@ class Platform::Model final : private AddressSpace {
     const Time now = std::min(kernel_time(), fabric_.timebase().stop);
     const Time start = std::min({manager.start_time(), manager.end_time(), now});
     const Time last = std::max({start, watchdog_.last_completion(), fabric_.scoreboard().last_delivery()});
-    Result result{.failure = manager.failure(),
-                  .system = scenario_.system.name,
-                  .fidelity = fidelity_names()[index(scenario_.fidelity)],
-                  .seed = scenario_.seed,
-                  .sim_time = (manager.failure() ? manager.end_time() : last) - start,
-                  .training_time = start,
-                  .notes = scenario_.system.notes,
-                  .traffic = fabric_.scoreboard().traffic(),
-                  .integrity = fabric_.scoreboard().integrity()};
-    result.traffic.accepted_load = accepted_load(result.sim_time);
-    if (manager.start_time() != kNever) result.events = manager.events();
-    std::erase_if(result.events, [&](const Event& event) { return event.time > now - start; });
-    if (result.failure && !manager.dead_links().empty())
-      *result.failure += "; in FAULT: " + manager.dead_links();
-    for (const ParameterRecord& record : scenario_.system.parameters.records())
-      result.parameters.emplace_back(record.key, record.value);
-    fabric_.read_ports(now, result);
-    return result;
+    return fabric_.result(start, manager.failure() ? manager.end_time() : last, now, {});
   }
 
  private:
-  double accepted_load(Time duration) {
-    double capacity_flits = 0;
-    for (int gpu = 0; gpu < scenario_.system.topology.gpu_count(); ++gpu)
-      capacity_flits += flits_per_ps(scenario_.system, DeviceId(gpu)) * static_cast<double>(duration);
-    return duration == 0 ? 0 : static_cast<double>(fabric_.scoreboard().measured_flits()) / capacity_flits;
-  }
-
   std::uint64_t bytes_from(std::uint64_t address) const override {
     if (address / kRegionBytes >= regions_.size()) return 0;
     const std::uint64_t bytes = regions_[index(owner_of(address))].bytes;

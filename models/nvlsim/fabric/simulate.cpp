@@ -94,34 +94,12 @@ class Simulation {
   Result collect(Time reading_time) {
     const Time end = manager_.end_time();
     const Time start = std::min(end, manager_.start_time());
-    Result result{.failure = manager_.failure(),
-                  .system = scenario_.system.name,
-                  .fidelity = fidelity_names()[index(scenario_.fidelity)],
-                  .seed = scenario_.seed,
-                  .sim_time = end - start,
-                  .training_time = start,
-                  .notes = scenario_.system.notes,
-                  .traffic = fabric_.scoreboard().traffic(),
-                  .integrity = fabric_.scoreboard().integrity(),
-                  .events = manager_.events()};
-    if (result.failure && !manager_.dead_links().empty())
-      *result.failure += "; in FAULT: " + manager_.dead_links();
     const FlowTransport::Books books =
         flows_ ? flows_->transport().close_books(reading_time) : FlowTransport::Books{};
-    result.traffic.packets_delivered += books.delivered.packets;
-    const Count delivered_flits = fabric_.scoreboard().measured_flits() + books.delivered.packets +
-                                  books.delivered.data_bytes / kFlitBytes;
-    double capacity_flits = 0;
-    for (int gpu = 0; gpu < scenario_.system.topology.gpu_count(); ++gpu) {
-      capacity_flits +=
-          flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
-    }
-    if (capacity_flits > 0)
-      result.traffic.accepted_load = static_cast<double>(delivered_flits) / capacity_flits;
+    const Count packets = books.delivered.packets;
+    Result result = fabric_.result(start, end, reading_time,
+                                   {packets, packets + books.delivered.data_bytes / kFlitBytes, books.ports});
     driver_->report(end, result);
-    for (const ParameterRecord& record : scenario_.system.parameters.records())
-      result.parameters.emplace_back(record.key, record.value);
-    fabric_.read_ports(reading_time, result, books.ports);
     if (flows_) admit_flow_limits(scenario_, result);
     result.host = host_usage();
     return result;

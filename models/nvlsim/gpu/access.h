@@ -26,7 +26,8 @@ struct Access {
   /// What is written or added, and where a read, an atomic or a probe leaves what it got. Null for no real
   /// data.
   std::uint8_t* data = nullptr;
-  const std::uint8_t* byte_enables = nullptr;  // one for each byte; 0 leaves the byte alone
+  /// One for each byte; 0 leaves the byte alone. The first and the last byte of each packet must be enabled.
+  const std::uint8_t* byte_enables = nullptr;
   AccessListener* listener = nullptr;
   std::uint64_t cookie = 0;
 };
