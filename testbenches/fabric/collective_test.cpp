@@ -113,6 +113,13 @@ TEST(Collectives, RingsFillADirectMesh) {
   EXPECT_NEAR(result.collectives.at(0).bus_gbytes_per_s(), 6 * 25.78 * 8 / 9.25, 3);
 }
 
+TEST(Collectives, ChainsThatShareALinkRunSideBySide) {
+  const Result result =
+      run_collective({"dgx1-v100", {"nccl.launch_time=1ns"}}, {.kind = Broadcast, .bytes = 6 << 20});
+  // Each of the six chains has 32 chunks, and six more hops to fill.
+  EXPECT_NEAR(result.collectives.at(0).bus_gbytes_per_s(), 6 * 25.78 * 8 / 9.25 * 32 / 38, 8);
+}
+
 TEST(Collectives, EveryPresetRunsOne) {
   for (const std::string& name : system_preset_names()) {
     if (name == "gb200-nvl576") continue;  // the bandwidth test and the benchmarks build that one

@@ -1,5 +1,7 @@
 #include "nvlsim/traffic/packet_transport.h"
 
+#include <utility>
+
 namespace nvlsim {
 namespace {
 
@@ -36,7 +38,10 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
                   run->feed(n, then);
                 });
     }
-    for (const std::uint32_t n : member.outgoing) feed(n, now);
+    // Transfers to the same peer share a queue, so they take turns.
+    for (bool sent = true; std::exchange(sent, false);) {
+      for (const std::uint32_t n : member.outgoing) sent |= send_next(n, now);
+    }
     finish_if_done(position, now);
   }
 
@@ -90,24 +95,28 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
   }
 
   void feed(std::uint32_t n, Time now) {
+    while (send_next(n, now)) continue;
+  }
+
+  /// False if the transfer's next chunk has to wait.
+  bool send_next(std::uint32_t n, Time now) {
     const Transfer& transfer = graph_.transfers[n];
     Flow& flow = flows_[n];
     const std::int64_t per_repeat = transfer.chunks_per_repeat();
     const bool reduces = transfer.kind == TransferKind::ReducingRead;
     const std::int64_t window = std::max(
         reduces ? kReducedBytesInFlight / std::ssize(members_) : kBytesInFlight, 2 * transfer.chunk_bytes);
-    while (members_[transfer.source].joined && flow.sent_chunks < chunks_of(transfer)) {
-      const std::int64_t repeat = flow.sent_chunks / per_repeat;
-      const std::int64_t chunk = flow.sent_chunks % per_repeat;
-      const std::int64_t bytes =
-          std::min(transfer.chunk_bytes, transfer.bytes - chunk * transfer.chunk_bytes);
-      const std::int64_t limit =
-          flow.absent_receivers > 0 ? graph_.head_start_bytes : flow.answered_bytes + window;
-      if (flow.sent_bytes + bytes > limit || !has_inputs(transfer, repeat, chunk)) return;
-      ++flow.sent_chunks;
-      flow.sent_bytes += bytes;
-      send(n, repeat, chunk * transfer.chunk_bytes, bytes, now);
-    }
+    if (!members_[transfer.source].joined || flow.sent_chunks == chunks_of(transfer)) return false;
+    const std::int64_t repeat = flow.sent_chunks / per_repeat;
+    const std::int64_t chunk = flow.sent_chunks % per_repeat;
+    const std::int64_t bytes = std::min(transfer.chunk_bytes, transfer.bytes - chunk * transfer.chunk_bytes);
+    const std::int64_t limit =
+        flow.absent_receivers > 0 ? graph_.head_start_bytes : flow.answered_bytes + window;
+    if (flow.sent_bytes + bytes > limit || !has_inputs(transfer, repeat, chunk)) return false;
+    ++flow.sent_chunks;
+    flow.sent_bytes += bytes;
+    send(n, repeat, chunk * transfer.chunk_bytes, bytes, now);
+    return true;
   }
 
   bool has_inputs(const Transfer& transfer, std::int64_t repeat, std::int64_t chunk) const {
