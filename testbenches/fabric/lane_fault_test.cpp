@@ -79,7 +79,10 @@ TEST(LinkFaults, AbortFailsTheJobAndNamesTheLink) {
                      {.kind = CollectiveKind::AllReduce, .bytes = 1 << 20});
   EXPECT_THAT(result.failure.value_or(""), HasSubstr("gpu0.link3 to switch0.port25"));
 
-  const Result at_boot = run_stream({"hgx-a100", {"fabric.on_link_failure=abort", "link.training.retries=0"}, fault("link_down", "gpu0.link3", "at = 'boot'")}, kMicrosecond);
+  const Result at_boot = run_stream({"hgx-a100",
+                                     {"fabric.on_link_failure=abort", "link.training.retries=0"},
+                                     fault("link_down", "gpu0.link3", "at = 'boot'")},
+                                    kMicrosecond);
   EXPECT_EQ(at_boot.sim_time, 0);
   EXPECT_EQ(at_boot.events.at(0).time, -at_boot.training_time);
 }
