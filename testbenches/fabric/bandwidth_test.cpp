@@ -46,7 +46,6 @@ TEST(Bandwidth, OneStreamFillsTheLinksOfEverySwitchedPresetWithoutAStall) {
     if (load_system(name).topology.count(DeviceKind::NvSwitch) == 0) continue;
     ++switched;
     for (const int payload_bytes : {16, 256}) {
-      if (payload_bytes == 16 && name.starts_with("gb")) continue;
       SCOPED_TRACE(fmt::format("{}, {} B", name, payload_bytes));
       const Result result = run_stream({name}, 12 * kMicrosecond, payload_bytes);
       EXPECT_NEAR(result.traffic.accepted_load, 1, 0.01);
