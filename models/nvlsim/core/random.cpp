@@ -3,8 +3,19 @@
 #include <boost/random/binomial_distribution.hpp>
 #include <boost/random/poisson_distribution.hpp>
 #include <cmath>
+#include <cstring>
 
 namespace nvlsim {
+
+void fill_with_noise(std::span<std::uint8_t> bytes, std::uint64_t seed) {
+  std::uint64_t state = mix(seed);
+  for (; bytes.size() >= sizeof state; bytes = bytes.subspan(sizeof state)) {
+    const std::uint64_t word = mix(++state);
+    std::memcpy(bytes.data(), &word, sizeof word);
+  }
+  const std::uint64_t last_word = mix(++state);
+  if (!bytes.empty()) std::memcpy(bytes.data(), &last_word, bytes.size());
+}
 
 Random::Random(std::uint64_t seed, std::string_view name) : state_(mix(seed)) {
   for (const char letter : name) state_ = mix(state_ + static_cast<unsigned char>(letter));

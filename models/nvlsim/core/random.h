@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string_view>
 
 namespace nvlsim {
@@ -13,6 +14,9 @@ constexpr std::uint64_t mix(std::uint64_t value) {
   value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
   return value ^ (value >> 31);
 }
+
+/// Bytes that depend on `seed` alone.
+void fill_with_noise(std::span<std::uint8_t> bytes, std::uint64_t seed);
 
 /// A random stream of its own for each named user, so that a fault on one lane does not reshuffle the others.
 /// The state is one word, because a large fabric has a hundred thousand of them.

@@ -8,9 +8,8 @@ namespace {
 std::string describe(const Frame& frame) {
   const LinkHeader& link = frame.link;
   if (link.kind >= FrameKind::Training) {
-    return fmt::format("training {} lanes {:#04x} rate 1/{}",
-                       name_of(static_cast<Trigger>(frame.message.kind)), frame.message.format.lanes,
-                       1 << frame.message.format.rate_step);
+    return fmt::format("training {} lanes {:#04x} rate 1/{}", name_of(trigger_of(frame.message.kind)),
+                       frame.message.format.lanes, 1 << frame.message.format.rate_step);
   }
   std::string text = link.kind == FrameKind::Packet ? describe(frame.packet)
                      : link.kind == FrameKind::Idle ? "idle"

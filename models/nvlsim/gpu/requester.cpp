@@ -9,11 +9,8 @@ namespace nvlsim {
 void invent_data(Packet& packet, Time now) {
   if (packet.data_flits == 0) return;
   packet.payload = new Payload;
-  std::uint64_t state = mix(mix(packet.address + now) + index(packet.source));
-  for (int byte = 0; byte < packet.data_flits * kFlitBytes; byte += sizeof state) {
-    const std::uint64_t word = mix(++state);
-    std::memcpy(&packet.payload->bytes[byte], &word, sizeof word);
-  }
+  fill_with_noise(std::span(packet.payload->bytes).first(packet.data_flits * kFlitBytes),
+                  mix(packet.address + now) + index(packet.source));
 }
 
 /// The requests of one kind to one target.

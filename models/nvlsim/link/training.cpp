@@ -31,7 +31,7 @@ void Training::hear(const TrainingMessage& message, Time now) {
   locked_.rate_step = std::max(locked_.rate_step, message.format.rate_step);
   if (message.kind == MessageKind::Locked || message.kind == MessageKind::Ready)
     partner_lanes_ = message.format.lanes;
-  raise(static_cast<Trigger>(message.kind), now);
+  raise(trigger_of(message.kind), now);
 }
 
 void Training::foresee_replay_limit(Time at, bool fruitless) {

@@ -59,6 +59,10 @@ enum class Trigger : std::uint8_t {
 };
 constexpr int kTriggers = 21;
 
+constexpr Trigger trigger_of(MessageKind message) { return static_cast<Trigger>(message); }
+static_assert(trigger_of(MessageKind::Hello) == Trigger::Hello &&
+              trigger_of(MessageKind::GiveUp) == Trigger::GiveUp);
+
 template <class Enum>
 class SetOf {
  public:

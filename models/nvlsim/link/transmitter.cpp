@@ -191,10 +191,9 @@ void Transmitter::plan_resending() {
 unsigned Transmitter::eligible_vcs(Time now) {
   if (packet_due_ > now) return 0;
   unsigned eligible = 0;
-  for (unsigned vcs = buffers_.used_vcs() & ~blocked_vcs_; vcs != 0; vcs &= vcs - 1) {
-    const auto vc = static_cast<Vc>(std::countr_zero(vcs));
+  for_each_vc(buffers_.used_vcs() & ~blocked_vcs_, [&](Vc vc) {
     if (may_send(vc, now)) eligible |= 1U << vc;
-  }
+  });
   return eligible;
 }
 

@@ -5,14 +5,6 @@
 #include "nvlsim/protocol/spray.h"
 
 namespace nvlsim {
-namespace {
-
-template <class Action>
-void for_each_vc(unsigned vcs, Action action) {
-  for (; vcs != 0; vcs &= vcs - 1) action(static_cast<Vc>(std::countr_zero(vcs)));
-}
-
-}  // namespace
 
 Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports)
     : ports_(ports.begin(), ports.end()),

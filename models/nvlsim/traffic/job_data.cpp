@@ -1,7 +1,6 @@
 #include "nvlsim/traffic/job_data.h"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -17,13 +16,8 @@ using Bytes = std::vector<std::uint8_t>;
 constexpr std::int64_t kMostBufferBytes = std::int64_t{1} << 30;
 
 Bytes input_of(const Job& job, int member, std::int64_t bytes) {
-  std::uint64_t state = mix(std::uint64_t{job.id} * kMaxEndpoints + member);
-  Bytes input(bytes + sizeof state);
-  for (std::int64_t byte = 0; byte < bytes; byte += sizeof state) {
-    const std::uint64_t word = mix(++state);
-    std::memcpy(&input[byte], &word, sizeof word);
-  }
-  input.resize(bytes);
+  Bytes input(bytes);
+  fill_with_noise(input, std::uint64_t{job.id} * kMaxEndpoints + member);
   return input;
 }
 
