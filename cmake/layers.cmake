@@ -5,15 +5,21 @@ endfunction()
 
 # One library for each folder of models/nvlsim. USES names the layers that it may include, which must come
 # earlier in models/CMakeLists.txt; scripts/lint.sh holds the #include lines to the same order.
+# COLD marks a layer in which no run spends its time: optimising it less shortens the build.
+# ALONE names sources with a heavy header, so that a change to the others does not compile it again.
 function(nvlsim_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;ALONE;USES;PUBLIC;PRIVATE")
   list(TRANSFORM layer_USES PREPEND nvlsim_)
   foreach(used IN LISTS layer_USES)
     if(NOT TARGET ${used})
       message(FATAL_ERROR "nvlsim_${name} may not use ${used}, which does not come before it")
     endif()
   endforeach()
-  add_library(nvlsim_${name} STATIC ${layer_SOURCES})
+  add_library(nvlsim_${name} STATIC ${layer_SOURCES} ${layer_ALONE})
+  set_source_files_properties(${layer_ALONE} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(layer_COLD)
+    target_compile_options(nvlsim_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
   target_include_directories(nvlsim_${name} PUBLIC ${PROJECT_SOURCE_DIR}/models)
   target_link_libraries(nvlsim_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE} fmt::fmt)
   # A folder as one unit builds and lints in a fraction of the time, and its hot loops can inline across files.

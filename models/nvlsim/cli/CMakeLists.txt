@@ -1,7 +1,6 @@
-nvlsim_layer(cli
+nvlsim_layer(cli COLD
   SOURCES
     bench_command.cpp
-    command.cpp
     params_command.cpp
     run_command.cpp
     simulation_options.cpp
@@ -9,6 +8,7 @@ nvlsim_layer(cli
     topo_command.cpp
     trace_command.cpp
     traffic_command.cpp
+  ALONE command.cpp
   USES core scenario trace result flow fabric
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")

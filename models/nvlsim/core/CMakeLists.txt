@@ -1,5 +1,6 @@
 nvlsim_layer(core
   SOURCES counters.cpp files.cpp input_error.cpp parameter_set.cpp parameter_table.cpp random.cpp
-          text.cpp toml_file.cpp units.cpp
+          text.cpp units.cpp
+  ALONE toml_file.cpp
   PUBLIC Boost::headers
   PRIVATE PkgConfig::TomlPlusPlus)

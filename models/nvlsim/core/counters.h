@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "nvlsim/core/ids.h"
-#include "nvlsim/core/parameter_set.h"
+#include "nvlsim/core/parameter_value.h"
 
 namespace nvlsim {
 

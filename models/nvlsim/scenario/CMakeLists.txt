@@ -15,7 +15,7 @@ foreach(preset IN LISTS presets)
 endforeach()
 file(CONFIGURE OUTPUT preset_files.inc CONTENT "@preset_files@" @ONLY)
 
-nvlsim_layer(scenario
+nvlsim_layer(scenario COLD
   SOURCES auto_parameters.cpp presets.cpp scenario.cpp system.cpp system_bandwidth.cpp system_file.cpp
   USES core protocol topology trace faults)
 target_include_directories(nvlsim_scenario PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
