@@ -20,6 +20,9 @@ function(nvlsim_layer name)
   if(layer_COLD)
     target_compile_options(nvlsim_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
+  if(CMAKE_POSITION_INDEPENDENT_CODE)
+    target_compile_options(nvlsim_${name} PRIVATE -fno-semantic-interposition)  # so that calls still inline
+  endif()
   target_include_directories(nvlsim_${name} PUBLIC ${PROJECT_SOURCE_DIR}/models)
   target_link_libraries(nvlsim_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE} fmt::fmt)
   # A folder as one unit builds and lints in a fraction of the time, and its hot loops can inline across files.

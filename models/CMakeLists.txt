@@ -1,6 +1,7 @@
 # A folder may include only the folders above it.
 
-# No SystemC:
+# No SystemC. These can be linked into a shared library.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_subdirectory(nvlsim/core)
 add_subdirectory(nvlsim/protocol)
 add_subdirectory(nvlsim/topology)
@@ -10,6 +11,7 @@ add_subdirectory(nvlsim/scenario)
 add_subdirectory(nvlsim/result)
 
 # SystemC:
+unset(CMAKE_POSITION_INDEPENDENT_CODE)
 add_subdirectory(nvlsim/phy)
 add_subdirectory(nvlsim/link)
 add_subdirectory(nvlsim/pcie)
