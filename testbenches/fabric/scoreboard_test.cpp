@@ -14,7 +14,7 @@ class BrokenReplay final : public LinkMonitor {
  public:
   explicit BrokenReplay(int error) : error_(error) {}
 
-  void on_sent(const LinkEnd& /*end*/, const Frame& frame) override {
+  void on_sent(const ManagedEnd& /*end*/, const Frame& frame) override {
     auto& header = const_cast<LinkHeader&>(frame.link);
     if (header.kind == FrameKind::Marker && header.is_replay) header.next_sequence += error_;
   }

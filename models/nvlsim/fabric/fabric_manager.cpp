@@ -18,7 +18,7 @@ class FabricManager::PortWatch final : public LinkMonitor {
  public:
   PortWatch(FabricManager& manager, PortId port) : manager_(manager), port_(port) {}
 
-  void on_change(const LinkEnd& end, const StateChange& change) override {
+  void on_change(const ManagedEnd& end, const StateChange& change) override {
     using enum LinkState;
     if (!SetOf{Active, SingleLane, Recovery, Sleep, Fault}.has(change.to)) return;
     manager_.post(change.time + manager_.latency_, static_cast<std::uint32_t>(port_),
@@ -48,7 +48,7 @@ void FabricManager::manage(TimedDevice& device) {
   device.use_routes(healthy_routes(), 0);
 }
 
-void FabricManager::watch(PortId port, LinkEnd& end) {
+void FabricManager::watch(PortId port, ManagedEnd& end) {
   end.watch_states(*watches_.emplace_back(std::make_shared<PortWatch>(*this, port)));
   ++untrained_;
 }

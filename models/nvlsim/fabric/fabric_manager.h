@@ -19,7 +19,7 @@ class FabricManager final : public TimedDevice, public JobControl {
 
   /// In the order of DeviceId, once its ports are attached.
   void manage(TimedDevice& device);
-  void watch(PortId port, LinkEnd& end);
+  void watch(PortId port, ManagedEnd& end);
   /// Once every link has trained or given up, `action` is told when the job starts, which is a little later.
   void on_start(std::function<void(Time start)> action) { start_actions_.push_back(std::move(action)); }
 

@@ -28,7 +28,7 @@ class PacketLog final : public Probe {
  public:
   explicit PacketLog(std::FILE* output) : output_(output) {}
 
-  void watch(const std::string& name, LinkEnd& end) override {
+  void watch(const std::string& name, ManagedEnd& end) override {
     names_[&end] = name;
     end.watch_states(*this);
     end.watch_frames(*this);
@@ -36,23 +36,23 @@ class PacketLog final : public Probe {
   void close() override { write_before(kNever); }
 
  private:
-  void on_change(const LinkEnd& end, const StateChange& change) override {
+  void on_change(const ManagedEnd& end, const StateChange& change) override {
     const StateSet family = end.parameters().training.states;
     note(change.time, end, "--",
          fmt::format("{} -> {} ({})", name_of(change.from, family), name_of(change.to, family),
                      name_of(change.trigger)));
   }
-  void on_sent(const LinkEnd& end, const Frame& frame) override {
+  void on_sent(const ManagedEnd& end, const Frame& frame) override {
     note(frame.time, end, "tx", describe(frame));
   }
-  void on_received(const LinkEnd& end, const Frame& frame, Verdict verdict) override {
+  void on_received(const ManagedEnd& end, const Frame& frame, Verdict verdict) override {
     note(frame.time, end, "rx",
          verdict == Verdict::Good     ? describe(frame)
          : verdict == Verdict::BadCrc ? "BAD CRC"
                                       : "REJECTED CODEWORD");
   }
 
-  void note(Time time, const LinkEnd& end, std::string_view direction, const std::string& text) {
+  void note(Time time, const ManagedEnd& end, std::string_view direction, const std::string& text) {
     lines_.add(time, fmt::format("{:<15} {} {}", names_[&end], direction, text));
     write_before(kernel_time());
   }
@@ -64,7 +64,7 @@ class PacketLog final : public Probe {
   }
 
   std::FILE* output_;
-  std::map<const LinkEnd*, std::string> names_;
+  std::map<const ManagedEnd*, std::string> names_;
   InTimeOrder<std::string> lines_;
 };
 

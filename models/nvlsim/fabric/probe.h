@@ -4,7 +4,7 @@
 #include <string>
 
 #include "nvlsim/link/device.h"
-#include "nvlsim/link/link_end.h"
+#include "nvlsim/link/managed_end.h"
 
 namespace nvlsim {
 
@@ -12,7 +12,7 @@ namespace nvlsim {
 class Probe : public LinkMonitor {
  public:
   /// Before the simulation starts.
-  virtual void watch(const std::string& name, LinkEnd& end) = 0;
+  virtual void watch(const std::string& name, ManagedEnd& end) = 0;
   virtual void close() = 0;
 };
 

@@ -49,7 +49,7 @@ class Waveform final : public Probe {
         "show state_name as ASCII $end\n");
   }
 
-  void watch(const std::string& name, LinkEnd& end) override {
+  void watch(const std::string& name, ManagedEnd& end) override {
     const int first = first_signal_[&end] = static_cast<int>(written_.size());
     written_.resize(first + kSignals, ~Uint128{0});
     const std::size_t dot = name.find('.');
@@ -82,16 +82,16 @@ class Waveform final : public Probe {
     Uint128 value;
   };
 
-  void on_change(const LinkEnd& end, const StateChange& change) override {
+  void on_change(const ManagedEnd& end, const StateChange& change) override {
     set_state(end, change.to, change.time);
   }
-  void on_sent(const LinkEnd& end, const Frame& frame) override { show(end, frame, TxFlit); }
-  void on_received(const LinkEnd& end, const Frame& frame, Verdict verdict) override {
+  void on_sent(const ManagedEnd& end, const Frame& frame) override { show(end, frame, TxFlit); }
+  void on_received(const ManagedEnd& end, const Frame& frame, Verdict verdict) override {
     set(end, RxError, frame.time, verdict == Verdict::Good ? 0 : 1);
     if (verdict == Verdict::Good) show(end, frame, RxFlit);
   }
 
-  void set_state(const LinkEnd& end, LinkState state, Time time) {
+  void set_state(const ManagedEnd& end, LinkState state, Time time) {
     Uint128 letters = 0;
     for (const char letter : name_of(state, end.parameters().training.states))
       letters = letters << 8 | static_cast<unsigned char>(letter);
@@ -100,7 +100,7 @@ class Waveform final : public Probe {
     set(end, Width, time, kCarriesTraffic.has(state) ? end.format().width() : 0);
   }
 
-  void show(const LinkEnd& end, const Frame& frame, Signal flit_signal) {
+  void show(const ManagedEnd& end, const Frame& frame, Signal flit_signal) {
     if (frame.link.kind >= FrameKind::Training) return;
     const double flit_ps = flit_time_ps(end.parameters(), end.format());
     int flit = 0;
@@ -118,14 +118,13 @@ class Waveform final : public Probe {
       show_flits(frame.link.kind == FrameKind::Marker ? Marker : Control, 1);
     }
     show_flits(Idle, 1);
-    const Transmitter& transmitter = end.transmitter();
-    set(end, ReplayFlits, frame.time, transmitter.replay_buffer().flits());
+    set(end, ReplayFlits, frame.time, end.replay_flits());
     for (CreditPool pool = 0; pool < kCreditPools; ++pool)
-      set(end, FirstCreditPool + pool, frame.time, transmitter.credits().in_use(pool));
+      set(end, FirstCreditPool + pool, frame.time, end.credits_in_use(pool));
     write_before(kernel_time());
   }
 
-  void set(const LinkEnd& end, int signal, Time time, Uint128 value) {
+  void set(const ManagedEnd& end, int signal, Time time, Uint128 value) {
     changes_.add(time, {first_signal_[&end] + signal, value});
   }
 
@@ -151,7 +150,7 @@ class Waveform final : public Probe {
 
   DraftFile file_;
   bool defined_ = false;
-  std::map<const LinkEnd*, int> first_signal_;
+  std::map<const ManagedEnd*, int> first_signal_;
   InTimeOrder<Change> changes_;
   Time instant_ = 0;
   std::map<int, Uint128> instant_values_;

@@ -23,7 +23,7 @@ void FlowDevice::start(Time start) {
   expect(transport_.next_due());
 }
 
-void FlowDevice::Watch::on_change(const LinkEnd& changed, const StateChange& change) {
+void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& change) {
   const bool up = kCarriesTraffic.has(change.to);
   if (!up && !kCarriesTraffic.has(change.from)) return;
   owner->post(change.time + owner->latency_, static_cast<std::uint32_t>(port),

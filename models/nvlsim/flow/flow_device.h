@@ -23,7 +23,7 @@ class FlowDevice final : public TimedDevice, private RealPorts {
 
  private:
   struct Watch final : LinkMonitor {
-    void on_change(const LinkEnd& changed, const StateChange& change) override;
+    void on_change(const ManagedEnd& changed, const StateChange& change) override;
 
     FlowDevice* owner;
     PortId port;

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "nvlsim/link/managed_end.h"
 #include "nvlsim/link/receiver.h"
 #include "nvlsim/link/training.h"
 #include "nvlsim/link/transmitter.h"
@@ -13,23 +14,12 @@
 
 namespace nvlsim {
 
-class LinkEnd;
-
-/// Looks on, and changes nothing.
-class LinkMonitor {
- public:
-  virtual ~LinkMonitor() = default;
-  virtual void on_change(const LinkEnd& /*end*/, const StateChange& /*change*/) {}
-  virtual void on_sent(const LinkEnd& /*end*/, const Frame& /*frame*/) {}
-  virtual void on_received(const LinkEnd& /*end*/, const Frame& /*frame*/, Verdict /*verdict*/) {}
-};
-
-class LinkEnd final : private TrainingHost {
+class LinkEnd final : public ManagedEnd, private TrainingHost {
  public:
   LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound);
 
-  void watch_states(LinkMonitor& monitor) { state_monitors_.push_back(&monitor); }
-  void watch_frames(LinkMonitor& monitor) {
+  void watch_states(LinkMonitor& monitor) override { state_monitors_.push_back(&monitor); }
+  void watch_frames(LinkMonitor& monitor) override {
     frame_monitors_.push_back(&monitor);
     is_monitored_ = true;
   }
@@ -47,9 +37,11 @@ class LinkEnd final : private TrainingHost {
   void prefetch_state() const { inbound_.prefetch_state(); }
   void prefetch_queues() const;
 
-  LinkState state() const { return training_.state(); }
-  LineFormat format() const { return training_.transmit_format(); }
-  const LinkParameters& parameters() const { return link_; }
+  LinkState state() const override { return training_.state(); }
+  LineFormat format() const override { return training_.transmit_format(); }
+  const LinkParameters& parameters() const override { return link_; }
+  int replay_flits() const override { return transmitter_.replay_buffer().flits(); }
+  int credits_in_use(CreditPool pool) const override { return transmitter_.credits().in_use(pool); }
   const Transmitter& transmitter() const { return transmitter_; }
   PortCounts counts(Time now);
 

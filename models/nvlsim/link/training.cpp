@@ -118,10 +118,7 @@ Time Training::duration(Wait wait) const {
     case Wait::LockLimit: return times.lock_timeout;
     case Wait::Recovery: return times.recovery_time;
     case Wait::Wake: return link_.power.wake_time;
-    // The partner may have begun late, and the handshake takes a few trips.
-    case Wait::RecoveryLimit:
-      return 4 * std::max(times.recovery_time, link_.power.wake_time) +
-             16 * flit_delay(link_, {1, locked_.rate_step});
+    case Wait::RecoveryLimit: return recovery_timeout(link_, locked_.rate_step);
     case Wait::None: break;
   }
   return kNever;

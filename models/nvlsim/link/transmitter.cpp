@@ -5,13 +5,6 @@
 #include "nvlsim/phy/channel.h"
 
 namespace nvlsim {
-namespace {
-
-/// The driver's default edges.
-constexpr std::array<Time, kLatencyHistogramBins - 1> kLatencyEdges{120 * kNanosecond, 200 * kNanosecond,
-                                                                    kMicrosecond};
-
-}  // namespace
 
 Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback,
                          PortCounts& counts)
@@ -179,8 +172,7 @@ void Transmitter::send_sync(Time now) {
 
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
-  timeout_ =
-      link_.replay.timeout + 2 * (ack_round_trip(link_, format_) - ack_round_trip(link_, full_format(link_)));
+  timeout_ = replay_timeout(link_, format_);
   wire_.push_back({.time = origin, .link = {.kind = FrameKind::Sync}, .message = {MessageKind::Up, format_}});
 }
 
@@ -227,11 +219,7 @@ void Transmitter::count_new(const Outgoing& outgoing, Time now) {
     counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
     ++counts_.packets_tx;
   }
-  if (outgoing.entered != kNever) {
-    const Time latency = now - outgoing.entered;
-    ++counts_.latency_histogram[int{latency >= kLatencyEdges[0]} + int{latency >= kLatencyEdges[1]} +
-                                int{latency >= kLatencyEdges[2]}];
-  }
+  if (outgoing.entered != kNever) ++counts_.latency_histogram[latency_bin(now - outgoing.entered)];
 }
 
 void Transmitter::send_new_packet(Vc vc, Time now) {

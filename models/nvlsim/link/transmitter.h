@@ -12,6 +12,11 @@
 
 namespace nvlsim {
 
+/// Of the latency histogram, with the driver's default edges.
+constexpr int latency_bin(Time latency) {
+  return int{latency >= 120 * kNanosecond} + int{latency >= 200 * kNanosecond} + int{latency >= kMicrosecond};
+}
+
 class Transmitter {
  public:
   Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts);

@@ -8,8 +8,8 @@ namespace {
 
 class BitPath final : public FlitPath {
  public:
-  BitPath(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner)
-      : coding_(coding), wiring_(wiring), aligner_(aligner) {}
+  BitPath(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner, RawFlits* raw)
+      : coding_(coding), wiring_(wiring), aligner_(aligner), raw_(raw) {}
 
   void carry(const BlockRun& run, const TimedQueue<Frame>& in_flight, PortCounts& counts) override {
     width_ = run.format.width();
@@ -48,6 +48,7 @@ class BitPath final : public FlitPath {
         stretch.damaged_lanes |= lanes_touched(slot.sent ^ slot.received, width_);
       received[n] = slot.received;
     }
+    if (raw_ != nullptr) raw_->received = received;
     header.crc_passed = coding_.crc.append(received_remainder_, received[0]) == 0;
     received_remainder_ = body_remainder(received, flits);
     forget_before(frame.slot + flits);
@@ -82,9 +83,13 @@ class BitPath final : public FlitPath {
       const Frame& frame = in_flight[frames_encoded_];
       if (frame.link.kind >= FrameKind::Training || frame.slot >= run.first_slot + run.flits) break;
       FrameFlits flits;
-      encode_frame(frame, flits);
-      flits[0] = coding_.crc.seal(sent_remainder_, flits[0]);
-      sent_remainder_ = body_remainder(flits, frame.flits());
+      if (raw_ != nullptr && !raw_->to_send.empty()) {
+        for (int n = 0; n < frame.flits(); ++n, raw_->to_send.pop()) flits[n] = raw_->to_send.front();
+      } else {
+        encode_frame(frame, flits);
+        flits[0] = coding_.crc.seal(sent_remainder_, flits[0]);
+        sent_remainder_ = body_remainder(flits, frame.flits());
+      }
       idle_until(frame.slot);
       for (const Flit flit : std::span(flits).first(frame.flits())) slots_.append().sent = flit;
     }
@@ -116,6 +121,7 @@ class BitPath final : public FlitPath {
   LineCoding& coding_;
   const LaneWiring& wiring_;
   const Aligner& aligner_;
+  RawFlits* raw_;
   int width_ = 0;
 
   Ring<Slot> slots_;
@@ -133,9 +139,9 @@ class BitPath final : public FlitPath {
 
 }  // namespace
 
-std::unique_ptr<FlitPath> make_bit_path(LineCoding& coding, const LaneWiring& wiring,
-                                        const Aligner& aligner) {
-  return std::make_unique<BitPath>(coding, wiring, aligner);
+std::unique_ptr<FlitPath> make_bit_path(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner,
+                                        RawFlits* raw) {
+  return std::make_unique<BitPath>(coding, wiring, aligner, raw);
 }
 
 }  // namespace nvlsim

@@ -92,8 +92,8 @@ void Channel::start_flits(LineFormat format, Time arrival) {
   format_ = format;
   arrivals_ = SlotClock(arrival, flit_time_ps(coding_.link, format));
   receive_delay_ = delay_of(format);
-  path_ =
-      carries_ == Carries::Bits ? make_bit_path(coding_, wiring_, aligner_) : make_descriptor_path(coding_);
+  path_ = carries_ == Carries::Bits ? make_bit_path(coding_, wiring_, aligner_, raw_.get())
+                                    : make_descriptor_path(coding_);
   transparent_ = path_->is_transparent();
   next_block_ = 0;
   adopt_conditions(arrival);

@@ -31,6 +31,9 @@ class alignas(kCacheLineBytes) Channel {
   /// Fixes the time from which faults count. It must lie at least one window ahead.
   void set_workload_start(Time start);
 
+  /// At the bit level, and before the flits start.
+  RawFlits& expose_flits() { return *(raw_ ? raw_ : raw_ = std::make_unique<RawFlits>()); }
+
   // The sender's side.
 
   void send(const Frame& frame) {
@@ -131,6 +134,7 @@ class alignas(kCacheLineBytes) Channel {
   LaneTimeline timeline_;
   Aligner aligner_;
   std::unique_ptr<FlitPath> path_;  // null while no flits flow
+  std::unique_ptr<RawFlits> raw_;
   LineFormat format_;
   Time receive_delay_ = 0;
   Time conditions_end_ = kNever;

@@ -9,7 +9,7 @@
 #include "nvlsim/phy/crc.h"
 #include "nvlsim/phy/fec.h"
 #include "nvlsim/phy/wires.h"
-#include "nvlsim/protocol/frame.h"
+#include "nvlsim/protocol/flit_codec.h"
 
 namespace nvlsim {
 
@@ -48,6 +48,12 @@ struct Inspection {
   unsigned damaged_lanes = 0;
 };
 
+/// For an end in RTL, which seals and checks its own bits.
+struct RawFlits {
+  Ring<Flit> to_send;   // those of the frames in flight, in place of their encoding
+  FrameFlits received;  // those of the frame read last, damage and all
+};
+
 class FlitPath {
  public:
   virtual ~FlitPath() = default;
@@ -63,7 +69,8 @@ class FlitPath {
 
 /// Frames stay descriptors, and the real decoders run on the error pattern alone.
 std::unique_ptr<FlitPath> make_descriptor_path(LineCoding& coding);
-/// Frames become bits, and are decoded from what arrives.
-std::unique_ptr<FlitPath> make_bit_path(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner);
+/// Frames become bits, and are decoded from what arrives. `raw` may be null.
+std::unique_ptr<FlitPath> make_bit_path(LineCoding& coding, const LaneWiring& wiring, const Aligner& aligner,
+                                        RawFlits* raw);
 
 }  // namespace nvlsim

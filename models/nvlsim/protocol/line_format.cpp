@@ -71,6 +71,16 @@ Time ack_round_trip(const LinkParameters& link, LineFormat format) {
   return 2 * flit_delay(link, format) + link.replay.ack_delay + flit_times(kMaxPacketFlits, link, format);
 }
 
+Time replay_timeout(const LinkParameters& link, LineFormat format) {
+  return link.replay.timeout + 2 * (ack_round_trip(link, format) - ack_round_trip(link, full_format(link)));
+}
+
+Time recovery_timeout(const LinkParameters& link, std::uint8_t rate_step) {
+  // The partner may have begun late, and the handshake takes a few trips.
+  return 4 * std::max(link.training.recovery_time, link.power.wake_time) +
+         16 * flit_delay(link, {1, rate_step});
+}
+
 double pcie_byte_time_ps(const PcieParameters& pcie) {
   constexpr double kWireBitsPerByte = 8 * 130.0 / 128;
   const int lane_rate_gbps = 1 << pcie.generation;

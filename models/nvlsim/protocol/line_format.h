@@ -44,6 +44,10 @@ double flit_time_ps(const LinkParameters& link, LineFormat format);
 Time flit_delay(const LinkParameters& link, LineFormat format);
 /// From a packet's last flit leaving until its ACK is back, at worst.
 Time ack_round_trip(const LinkParameters& link, LineFormat format);
+/// link.replay.timeout, and more on a link that has become slower.
+Time replay_timeout(const LinkParameters& link, LineFormat format);
+/// For each step of a recovery.
+Time recovery_timeout(const LinkParameters& link, std::uint8_t rate_step);
 
 /// Line coding included.
 double pcie_byte_time_ps(const PcieParameters& pcie);

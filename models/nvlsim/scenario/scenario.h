@@ -51,6 +51,7 @@ struct Scenario {
   Fidelity fidelity = Fidelity::Packet;
   std::uint64_t seed = 1;
   Probes probes;
+  std::vector<PortId> rtl_ports;  // whose link layer is Verilated RTL; ascending
 
   const Parameters& parameters() const { return system.parameters.values(); }
 };

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "nvlsim/link/training.h"
+#include "nvlsim/phy/channel.h"
+
+namespace nvlsim {
+
+class ManagedEnd;
+
+/// Looks on, and changes nothing.
+class LinkMonitor {
+ public:
+  virtual ~LinkMonitor() = default;
+  virtual void on_change(const ManagedEnd& /*end*/, const StateChange& /*change*/) {}
+  virtual void on_sent(const ManagedEnd& /*end*/, const Frame& /*frame*/) {}
+  virtual void on_received(const ManagedEnd& /*end*/, const Frame& /*frame*/, Verdict /*verdict*/) {}
+};
+
+/// One end of an NVLink as the fabric manager and the probes know it, be it the model's or RTL.
+class ManagedEnd {
+ public:
+  virtual ~ManagedEnd() = default;
+
+  virtual void watch_states(LinkMonitor& monitor) = 0;
+  virtual void watch_frames(LinkMonitor& monitor) = 0;
+
+  virtual LinkState state() const = 0;
+  virtual LineFormat format() const = 0;
+  virtual const LinkParameters& parameters() const = 0;
+  virtual int replay_flits() const = 0;
+  virtual int credits_in_use(CreditPool pool) const = 0;
+};
+
+}  // namespace nvlsim
