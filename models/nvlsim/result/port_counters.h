@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nvlsim/core/parameters.h"
 #include "nvlsim/result/result.h"
 
 namespace nvlsim {
