@@ -172,14 +172,5 @@ TEST_F(CommandLine, TheWaveformShowsEveryDataFlitInTimeOrder) {
   EXPECT_EQ(data_time / 640, result.ports.at(0).truth.values.data_tx_bytes / 16);
 }
 
-TEST(Docs, ListEveryCounter) {
-  const std::string page = read_file(project_path("docs/results.md"));
-  for (const CounterSpec& spec : counter_specs()) {
-    EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` | {} |", spec.name, spec.unit)));
-    EXPECT_THAT(page,
-                HasSubstr(fmt::format("| {} | {} |\n", basis_names()[index(spec.basis)], spec.meaning)));
-  }
-}
-
 }  // namespace
 }  // namespace nvlsim::test

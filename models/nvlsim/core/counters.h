@@ -30,6 +30,7 @@ struct PortCounts {
   Count bit_errors, pre_fec_errors, fec_uncorrectable, symbol_errors;
   LaneCounts lane_crc_errors, lane_bit_errors;
   std::array<Count, kFecHistogramBins> fec_histogram;
+  Count crc_error_sequences, malformed_packets_rx, integrity_errors, discards_tx;
 
   PortCounts& operator+=(const PortCounts& other);
 };
@@ -37,8 +38,13 @@ struct PortCounts {
 /// What a port must have for a count to exist there.
 enum class Needs : std::uint8_t { Nothing, NvLink, PacketReplay, CodewordRetry, Fec, ReedSolomon, Switch };
 
-/// The bits that software can read before the counter sticks at its highest value; 0 if it cannot read it.
-struct CounterWidths {
+/// The registers of a group overflow alike, and are cleared together.
+enum class CounterGroup : std::uint8_t { TruthOnly, Throughput, Errors };
+
+/// How software sees a count: the bits of its register, or 0 where it has none. From generation 5 on, all but
+/// the truth-only counts have 64.
+struct CounterRegister {
+  CounterGroup group;
   int gpu;  // up to generation 3
   int later_gpu;
   int nvswitch;  // up to generation 3
@@ -50,7 +56,7 @@ struct CounterSpec {
   std::span<Count> (*values)(PortCounts&);
   std::string_view unit;
   Needs needs;
-  CounterWidths bits;
+  CounterRegister shown_in;
   Basis basis;
   std::string_view meaning;
 };

@@ -211,15 +211,25 @@ Table declare_fabric(Parameters& p) { return {
   {"fabric.control_latency", time(p.fabric.control_latency, kNanosecond, kSecond), "1us", Assumed, "for news that travels outside the links: new routes, a peer's launch"},
   {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how often a busy device wakes; changes speed, never results; auto is the shortest latency"},
 };}
+
+Table declare_counters(CounterParameters& counters) { return {
+  {"counters.crc_counts", choice(counters.crc_counts, {"flit", "sequence"}), "flit", Assumed, "the CRC counter takes every failed CRC, or only the first of a run"},
+  {"counters.gpu_error_bits", auto_count(counters.gpu_error_bits, 1, 64, "bits"), "auto", Assumed, "width of a GPU's error counters; auto leaves each its own, which `counters list` gives"},
+  {"counters.switch_error_bits", auto_count(counters.switch_error_bits, 1, 64, "bits"), "auto", Assumed, "the same for a switch"},
+  {"counters.error_overflow", choice(counters.error_overflow, {"saturate", "wrap"}), "saturate", Assumed, "a full error counter sticks, as a V100's does, or starts again from 0"},
+  {"counters.throughput_bits", count(counters.throughput_bits, 1, 64, "bits"), "64", Assumed, "width of the counts of bytes and packets, which wrap"},
+  {"counters.hopper_older_fields", choice(counters.hopper_older_fields, {"not_supported", "zero", "counted"}), "not_supported", Assumed, "what generation 4 answers for the older error fields of NVML and DCGM; users report the first two"},
+  {"counters.profiled_bytes", choice(counters.profiled_bytes, {"data", "raw"}), "data", Assumed, "whether DCGM's fields 1011 and 1012 count headers; its guide and its header file disagree"},
+};}
 // clang-format on
 
 }  // namespace
 
 Table declare_parameters(Parameters& p) {
   Table all;
-  for (const Table& part :
-       {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link), declare_training(p.link),
-        declare_switch(p.nvswitch), declare_endpoints(p), declare_host_links(p), declare_fabric(p)}) {
+  for (const Table& part : {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link),
+                            declare_training(p.link), declare_switch(p.nvswitch), declare_endpoints(p),
+                            declare_host_links(p), declare_fabric(p), declare_counters(p.counters)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

@@ -21,6 +21,10 @@ enum class StateSet : std::uint8_t { Classic, PhyManager };
 enum class IdlePolicy : std::uint8_t { StayActive, SingleLane, Sleep };
 enum class Queueing : std::uint8_t { Voq, Fifo };
 enum class SprayPolicy : std::uint8_t { Hash, RoundRobin, Adaptive };
+enum class CrcCounting : std::uint8_t { Flit, Sequence };
+enum class Overflow : std::uint8_t { Saturate, Wrap };
+enum class OlderFields : std::uint8_t { NotSupported, Zero, Counted };
+enum class ProfiledBytes : std::uint8_t { Data, Raw };
 enum class PciePath : std::uint8_t { PeerToPeer, HostStaged };
 
 struct TopologyParameters {
@@ -139,6 +143,17 @@ struct FabricParameters {
   Time control_latency;
 };
 
+/// What the hardware's documents leave open about its counters.
+struct CounterParameters {
+  CrcCounting crc_counts;
+  int gpu_error_bits;
+  int switch_error_bits;
+  Overflow error_overflow;
+  int throughput_bits;
+  OlderFields hopper_older_fields;
+  ProfiledBytes profiled_bytes;
+};
+
 struct Parameters {
   TopologyParameters topology;
   LinkParameters link;
@@ -149,6 +164,7 @@ struct Parameters {
   C2cParameters c2c;
   PcieParameters pcie;
   FabricParameters fabric;
+  CounterParameters counters;
   Time window;
 };
 

@@ -54,8 +54,10 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
                 .events = manager_.events(start, now)};
   if (result.failure && !manager_.dead_links().empty())
     *result.failure += "; in FAULT: " + manager_.dead_links();
+  result.gpu_model = scenario_.system.gpu_model;
   double capacity_flits = 0;
   for (int gpu = 0; gpu < topology_.gpu_count(); ++gpu) {
+    result.gpu_nodes.push_back(topology_.devices[gpu].node.value_or(0));
     capacity_flits +=
         flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
   }
@@ -78,7 +80,8 @@ void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> ad
     }
     if (!added.empty()) status.counts += added[id];
     const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
-                            .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch};
+                            .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch,
+                            .counters = parameters_.counters};
     (is_nvlink(port.kind) ? result.ports : result.host_ports)
         .push_back({port.name, topology_[port.peer].name, status.state, status.active_lanes,
                     status.lane_rate_gbps, software_view(status.counts, traits),

@@ -146,7 +146,7 @@ void LinkEnd::keep_house(Time now) {
   } else {
     // A dead link takes with it whatever is sent its way.
     for (Vc vc = 0; vc < kVcs; ++vc) {
-      while (buffers_.first_ready(1U << vc) <= now) buffers_.depart(vc, now);
+      for (; buffers_.first_ready(1U << vc) <= now; ++counts_.discards_tx) buffers_.depart(vc, now);
     }
     transmitter_.plan();
   }
@@ -178,6 +178,7 @@ bool LinkEnd::made_progress() {
 void LinkEnd::on_change(const StateChange& change) {
   using enum LinkState;
   if (change.from == Active && change.to == Active) return;
+  if (change.trigger == Trigger::ReplayLimit) ++counts_.integrity_errors;
   const bool was_up = std::exchange(up_, kCarriesTraffic.has(change.to));
   if (up_) {
     was_up ? transmitter_.change_format(format(), change.time) : transmitter_.start(format(), change.time);

@@ -165,7 +165,7 @@ Verdict Channel::receive_with_care(Frame& frame, std::int64_t end_block, std::in
   if (blocks > 0) carry(end_block, blocks, frame.time);
   const Inspection inspection = path_->read(frame);
   transparent_ = path_->is_transparent();
-  return judge(inspection);
+  return judge(inspection, frame);
 }
 
 void Channel::carry(std::int64_t end_block, std::int64_t blocks, Time arrival) {
@@ -211,14 +211,16 @@ void Channel::draw_errors(std::int64_t first_slot, int blocks, Time arrival) {
   if (directed_bits_.empty()) next_change_ = conditions_end_;
 }
 
-Verdict Channel::judge(const Inspection& inspection) {
+Verdict Channel::judge(const Inspection& inspection, const Frame& frame) {
   if (inspection.fec_rejected && coding_.link.replay.unit == RetryUnit::Codeword)
     return Verdict::RejectedCodeword;
   if (inspection.crc_passed) {
     if (inspection.damaged_lanes != 0) ++counts_.crc_escapes;
+    if (!inspection.well_formed) ++counts_.malformed_packets_rx;
     return inspection.well_formed ? Verdict::Good : Verdict::BadCrc;
   }
   ++counts_.crc_flit_errors;
+  if (std::exchange(after_bad_crc_, frame.slot + frame.flits()) != frame.slot) ++counts_.crc_error_sequences;
   ++counts_.symbol_errors;
   for_each_lane(format_.lanes, [&](int position, int lane) {
     const unsigned damaged = inspection.damaged_lanes >> position & 1;

@@ -100,7 +100,7 @@ class alignas(kCacheLineBytes) Channel {
   [[gnu::noinline]] Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
   void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
-  Verdict judge(const Inspection& inspection);
+  Verdict judge(const Inspection& inspection, const Frame& frame);
 
   void start_flits(LineFormat format, Time arrival);
   void stop_flits(Time arrival);
@@ -143,6 +143,7 @@ class alignas(kCacheLineBytes) Channel {
   std::vector<ErrorProcess> processes_;
   std::int64_t planned_clean_blocks_ = 0;
   std::int64_t packets_sent_ = 0;
+  std::int64_t after_bad_crc_ = -1;  // the slot that follows the last frame to fail
   std::vector<DirectedBit> directed_bits_;
   Random idle_random_;
   Random message_random_;

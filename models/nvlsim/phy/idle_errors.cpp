@@ -141,6 +141,10 @@ class IdleStretch {
       spoiled_flits = std::min(flits, spoiled_flits + fresh);
     }
     counts_.crc_flit_errors += spoiled_flits;
+    // A run begins with each spoiled flit that follows an intact one.
+    Random neighbours(random_);
+    counts_.crc_error_sequences += std::max<Count>(
+        spoiled_flits > 0, neighbours.binomial(spoiled_flits, 1 - ratio(spoiled_flits, flits)));
   }
 
   void count_reed_solomon() {
@@ -150,6 +154,7 @@ class IdleStretch {
     for (std::size_t k = 1; k + 1 < drawn.size(); ++k) counts_.fec_histogram[k] += drawn[k];
     counts_.fec_uncorrectable += drawn.back();
     counts_.crc_flit_errors += drawn.back();
+    counts_.crc_error_sequences += drawn.back();
 
     double expected_bits = 0;
     for (int n = 0; n < width(); ++n) expected_bits += expected_bit_errors(n);

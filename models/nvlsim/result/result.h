@@ -91,6 +91,8 @@ struct Result {
   std::vector<PortRecord> ports;       // NVLink
   std::vector<PortRecord> host_ports;  // C2C and PCIe
   HostUsage host;
+  std::string gpu_model;       // as nvidia-smi names it
+  std::vector<int> gpu_nodes;  // the host of each GPU; early results have neither
 
   bool succeeded() const { return !failure && integrity.intact(); }
 };

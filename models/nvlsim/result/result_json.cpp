@@ -180,6 +180,8 @@ Result read_result(const Json& json) {
                       integrity.at("corrupted")};
   for (const auto& [key, value] : json.at("parameters").items())
     result.parameters.emplace_back(key, read_parameter(value));
+  result.gpu_model = json.value("gpu_model", "");
+  result.gpu_nodes = json.value("gpu_nodes", std::vector<int>());
   result.host = {json.at("host").at("cpu_s"), json.at("host").at("peak_rss_bytes")};
   return result;
 }
@@ -192,6 +194,8 @@ std::string to_json(const Result& result) {
   out.add("status", result.failure ? "failed" : "completed");
   if (result.failure) out.add("reason", *result.failure);
   out.add("system", result.system);
+  out.add("gpu_model", result.gpu_model);
+  out.add("gpu_nodes", result.gpu_nodes);
   out.add("fidelity", result.fidelity);
   out.add("seed", result.seed);
   out.add("sim_time_us", microseconds(result.sim_time));
