@@ -33,6 +33,8 @@ ParameterField number(double& field, double least, double most, std::string unit
   return bounded(field, least, most, std::move(unit), parse_number, [](double value) { return value; });
 }
 
+ParameterField rate(double& gbytes_per_s) { return number(gbytes_per_s, 0.01, 1e6, "GB/s"); }
+
 ParameterField time(Time& field, Time least, Time most) {
   return bounded(field, least, most, "time", parse_time, exact_time);
 }
@@ -190,9 +192,33 @@ Table declare_endpoints(Parameters& p) { return {
   {"gpu.max_outstanding", count(p.gpu.max_outstanding, 1, 32768, "requests"), "32768", Assumed, "requests to one peer that may await their response"},
   {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for"},
   {"gpu.kernel_packet_bytes", power_of_two(p.gpu.kernel_packet_bytes, 16, 256, "bytes"), "128", Published, "the most payload in a packet from a kernel, as collectives use"},
-  {"nccl.launch_time", time(p.nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's call until it can move data; NCCL's cost model uses this figure"},
-  {"nccl.chunk_bytes", size(p.nccl.chunk_bytes, 256, 32 << 20), "512KiB", Assumed, "the most that a rank must receive before it passes anything on"},
-  {"nccl.buffer_bytes", size(p.nccl.buffer_bytes, 0, kLargestSize), "4MiB", Published, "how far a collective's sender can run ahead of a receiver that has not launched"},
+  {"gpu.kernel_byte_enables", flag(p.gpu.kernel_byte_enables), "false", Assumed, "a kernel's writes of up to 128 bytes carry a byte-enable flit even when they write every byte"},
+  {"gpu.copy_packet_bytes", power_of_two(p.gpu.copy_packet_bytes, 16, 256, "bytes"), "256", Published, "the most payload in a packet from a copy engine"},
+  {"gpu.copy_GBps", rate(p.gpu.copy_gbytes_per_s), "1000", Assumed, "the most that a copy engine moves"},
+  {"gpu.copy_start_time", time(p.gpu.copy_start_time, kNanosecond, kSecond), "2us", Assumed, "from a copy's turn in its stream until the copy engine moves data"},
+};}
+
+Table declare_nccl(NcclParameters& nccl) { return {
+  {"nccl.launch_time", time(nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's turn in its stream until its kernel moves data"},
+  {"nccl.kernel_limits", flag(nccl.kernel_limits), "true", Assumed, "false lifts every GPU-side limit but the launch: the call, step and copy times, and the kernels' rates"},
+  {"nccl.call_time", time(nccl.call_time, 0, kSecond), "4us", Assumed, "a host thread's time to enqueue a collective on one GPU"},
+  {"nccl.peer_call_time", time(nccl.peer_call_time, 0, kSecond), "200ns", Assumed, "what each peer of an all-to-all adds to that"},
+  {"nccl.channels", count(nccl.channels, 1, 64, "channels"), "24", Assumed, "thread blocks of a kernel, each of which moves its own share"},
+  {"nccl.channel_GBps", rate(nccl.channel_gbytes_per_s), "20", Assumed, "what one channel moves with the Simple or LL128 protocol"},
+  {"nccl.simple.step_time", time(nccl.simple_step_time, 0, kMillisecond), "4us", Assumed, "from a chunk's arrival until the kernel acts on it: the fence, the flag and the barrier"},
+  {"nccl.ll128.step_time", time(nccl.ll128_step_time, 0, kMillisecond), "1.5us", Assumed, "the same with LL128, whose flags travel in the data"},
+  {"nccl.ll.step_time", time(nccl.ll_step_time, 0, kMillisecond), "400ns", Assumed, "the same with LL"},
+  {"nccl.ll.channel_GBps", rate(nccl.ll_channel_gbytes_per_s), "7", Assumed, "the payload that one channel moves with LL"},
+  {"nccl.nvls.channels", count(nccl.nvls_channels, 1, 64, "channels"), "16", Published, "channels of an NVLS kernel, which set the size of its chunks"},
+  {"nccl.nvls.GBps", rate(nccl.nvls_gbytes_per_s), "250", Assumed, "how fast a buffer passes each stage of an NVLS kernel: copy in, reduce, multicast, copy out"},
+  {"nccl.nvls.step_time", time(nccl.nvls_step_time, 0, kMillisecond), "2us", Assumed, "from a chunk's arrival until the next stage acts on it"},
+  {"nccl.p2p.send_GBps", rate(nccl.p2p_send_gbytes_per_s), "300", Assumed, "what a send/receive kernel sends, to all its peers together"},
+  {"nccl.p2p.copy_GBps", rate(nccl.p2p_copy_gbytes_per_s), "400", Assumed, "what it copies into the user's buffer, its own share included"},
+  {"nccl.chunk_bytes", or_auto(nccl.chunk_bytes, size(nccl.chunk_bytes, 256, 32 << 20)), "auto", Assumed, "the most that a rank must receive before it passes anything on; auto is NCCL's slice for each channel"},
+  {"nccl.buffer_bytes", size(nccl.buffer_bytes, 0, kLargestSize), "4MiB", Published, "how far a collective's sender can run ahead of a receiver that has not launched"},
+  {"nccl.plan.link_GBps", rate(nccl.plan.link_gbytes_per_s), "20", Published, "what NCCL expects of one link; it steers the choice of algorithm and protocol, and nothing else"},
+  {"nccl.plan.ll_GBps", rate(nccl.plan.ll_gbytes_per_s), "87.7", Published, "the most that it expects of LL"},
+  {"nccl.plan.nvls_efficiency", number(nccl.plan.nvls_efficiency, 0, 1), "0.85", Published, "the share of the links' rate that it expects of NVLS"},
 };}
 
 Table declare_host_links(Parameters& p) { return {
@@ -227,9 +253,10 @@ Table declare_counters(CounterParameters& counters) { return {
 
 Table declare_parameters(Parameters& p) {
   Table all;
-  for (const Table& part : {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link),
-                            declare_training(p.link), declare_switch(p.nvswitch), declare_endpoints(p),
-                            declare_host_links(p), declare_fabric(p), declare_counters(p.counters)}) {
+  for (const Table& part :
+       {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link), declare_training(p.link),
+        declare_switch(p.nvswitch), declare_endpoints(p), declare_nccl(p.nccl), declare_host_links(p),
+        declare_fabric(p), declare_counters(p.counters)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

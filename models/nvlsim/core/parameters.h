@@ -116,12 +116,38 @@ struct GpuParameters {
   int max_outstanding;
   int writes_per_response;
   int kernel_packet_bytes;
+  bool kernel_byte_enables;
+  int copy_packet_bytes;
+  double copy_gbytes_per_s;
+  Time copy_start_time;
+};
+
+/// What NCCL believes of the machine when it picks an algorithm and a protocol.
+struct NcclPlanParameters {
+  double link_gbytes_per_s;
+  double ll_gbytes_per_s;
+  double nvls_efficiency;
 };
 
 struct NcclParameters {
   Time launch_time;
   std::int64_t chunk_bytes;
   std::int64_t buffer_bytes;
+  bool kernel_limits;
+  Time call_time;
+  Time peer_call_time;
+  int channels;
+  double channel_gbytes_per_s;
+  double ll_channel_gbytes_per_s;
+  Time simple_step_time;
+  Time ll_step_time;
+  Time ll128_step_time;
+  int nvls_channels;
+  double nvls_gbytes_per_s;
+  Time nvls_step_time;
+  double p2p_send_gbytes_per_s;
+  double p2p_copy_gbytes_per_s;
+  NcclPlanParameters plan;
 };
 
 struct C2cParameters {

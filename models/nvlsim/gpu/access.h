@@ -14,6 +14,8 @@ class AccessListener {
   virtual ~AccessListener() = default;
   /// Writes to one target finish in the order in which they were submitted, and so do the other accesses.
   virtual void on_access_done(std::uint64_t cookie, Time now) = 0;
+  /// The newest access of this kind to its target has wholly left the packetizer.
+  virtual void on_access_issued(Time /*now*/) {}
 };
 
 /// Any number of bytes, which the packetizer cuts up. The pointers stay valid until the access is done.
@@ -28,6 +30,10 @@ struct Access {
   std::uint8_t* data = nullptr;
   /// One for each byte; 0 leaves the byte alone. The first and the last byte of each packet must be enabled.
   const std::uint8_t* byte_enables = nullptr;
+  /// A write carries a byte-enable flit even where it needs none.
+  bool always_masked = false;
+  /// Another write follows soon, so this one's response may be collapsed with that one's.
+  bool more_follows = false;
   AccessListener* listener = nullptr;
   std::uint64_t cookie = 0;
 };

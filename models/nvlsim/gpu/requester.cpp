@@ -25,6 +25,7 @@ class Requester::Stream final : public Sender {
 
   void submit(const Access& access, Time now) {
     accesses_.push({access});
+    issuing_ = access.listener;
     pump(now);
   }
 
@@ -90,6 +91,8 @@ class Requester::Stream final : public Sender {
       }
       ++sent_;
     }
+    if (issuing_ != nullptr && !waiting_ && cut_accesses_ == accesses_.size())
+      std::exchange(issuing_, nullptr)->on_access_issued(now);
   }
 
   bool cut_packet(Time now) {
@@ -122,9 +125,11 @@ class Requester::Stream final : public Sender {
       invent_data(packet, now);
     }
 
+    packet.has_byte_enables |= access.always_masked && packet.data_flits > 0;
+
     pending.cut_bytes += bytes;
     const bool last = pending.cut_bytes == access.bytes;
-    packet.wants_response = last || held_.size() == window;
+    packet.wants_response = (last && !access.more_follows) || held_.size() == window;
     pending.end = retired_ + held_.size();
     cut_accesses_ += last ? 1 : 0;
     return true;
@@ -158,6 +163,7 @@ class Requester::Stream final : public Sender {
   Outbox& outbox_;
   std::uint16_t answers_;  // that each request needs
   bool waiting_ = false;
+  AccessListener* issuing_ = nullptr;
   Ring<Pending> accesses_;
   std::uint32_t cut_accesses_ = 0;
   Ring<Held> held_;

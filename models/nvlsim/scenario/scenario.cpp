@@ -17,6 +17,16 @@ const std::vector<std::string>& algorithm_names() {
   return names;
 }
 
+const std::vector<std::string>& protocol_names() {
+  static const std::vector<std::string> names{"auto", "simple", "ll", "ll128"};
+  return names;
+}
+
+const std::vector<std::string>& launch_names() {
+  static const std::vector<std::string> names{"per-gpu", "single-thread"};
+  return names;
+}
+
 const std::vector<std::string>& pattern_names() {
   static const std::vector<std::string> names{"uniform", "permutation", "hotspot",
                                               "incast",  "stream",      "idle"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,6 +18,19 @@ const std::vector<std::string>& fidelity_names();
 
 enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
 const std::vector<std::string>& algorithm_names();
+
+enum class Protocol : std::uint8_t { Auto, Simple, Ll, Ll128 };
+const std::vector<std::string>& protocol_names();
+
+/// Whether each GPU has a host thread or process of its own, or one thread drives them all.
+enum class Launch : std::uint8_t { PerGpu, SingleThread };
+const std::vector<std::string>& launch_names();
+
+/// How sends are made where no NCCL is involved.
+struct PlainCopy {
+  bool by_copy_engine;  // or by a kernel that is running already
+  bool reads;           // the sender fetches the bytes from its peer
+};
 
 enum class Pattern : std::uint8_t { Uniform, Permutation, Hotspot, Incast, Stream, Idle };
 const std::vector<std::string>& pattern_names();
@@ -35,6 +49,9 @@ struct CollectiveWork {
   Algorithm algorithm = Algorithm::Auto;
   /// As in a benchmark: a step starts only when every rank has finished the one before.
   bool lockstep = false;
+  Protocol protocol = Protocol::Auto;
+  Launch launch = Launch::PerGpu;
+  std::optional<PlainCopy> plain_copy;
 };
 
 /// Views of single ports, written while the simulation runs.

@@ -44,7 +44,8 @@ Plan Planner::make_plan(const Collective& collective) {
   const Parameters& parameters = system_.parameters.values();
   const std::vector<DeviceId> members = devices_of(work_.workload.groups[collective.group]);
   const int n = static_cast<int>(members.size());
-  const std::int64_t chunk_bytes = parameters.nccl.chunk_bytes;
+  const std::int64_t chunk_bytes =
+      parameters.nccl.chunk_bytes == kAuto ? 512 << 10 : parameters.nccl.chunk_bytes;
   Plan plan{.algorithm = "ring",
             .graph = {.members = members,
                       .packet_bytes = parameters.gpu.kernel_packet_bytes,
