@@ -21,7 +21,7 @@ enum class StateSet : std::uint8_t { Classic, PhyManager };
 enum class IdlePolicy : std::uint8_t { StayActive, SingleLane, Sleep };
 enum class Queueing : std::uint8_t { Voq, Fifo };
 enum class SprayPolicy : std::uint8_t { Hash, RoundRobin, Adaptive };
-enum class CrcCounting : std::uint8_t { Flit, Sequence };
+enum class CrcCounting : std::uint8_t { EachFlit, Sequence };
 enum class Overflow : std::uint8_t { Saturate, Wrap };
 enum class OlderFields : std::uint8_t { NotSupported, Zero, Counted };
 enum class ProfiledBytes : std::uint8_t { Data, Raw };
