@@ -29,6 +29,8 @@ class TomlValue {
   const std::string& line() const { return line_; }
   /// "faults.toml:12: ber"
   std::string where() const;
+  bool is_list() const { return kind_ == Kind::List; }
+  bool is_table() const { return kind_ == Kind::Table; }
 
   /// A string without its quotes, a number, or "true" or "false".
   const std::string& text() const;
