@@ -142,7 +142,7 @@ TEST(FlowLevel, RefusesOrNamesWhatItCannotRepresent) {
 
   const Result result = run_at(Fidelity::Flow, scenario_of({.settings = {"switch.arbiter=pim"}}));
   EXPECT_THAT(result.notes, Contains(HasSubstr("switch.arbiter")));
-  EXPECT_THAT(to_json(result), testing::Not(HasSubstr("credit_stall_ps")));
+  EXPECT_THAT(to_json(result), testing::Not(HasSubstr("arbitration_stall_ps")));
 }
 
 TEST(AutoLevel, TakesFlowOnlyForALargeJobThatItCanRun) {

@@ -41,6 +41,7 @@ void SimulationOptions::declare(Command& command) {
   command.option("--seed", "N", seed_, "Seeds every random stream");
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
   command.option("--out", "FILE", out_, "Save the result");
+  command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
   command.option("--vcd", "FILE", vcd_, "Write waveforms of the watched ports");
   command.flag("--log-packets", log_packets_,
                "Print every frame at the watched ports; to standard error with --json");
@@ -61,6 +62,10 @@ Scenario SimulationOptions::scenario() const {
   scenario.fidelity = fidelity().value_or(scenario.fidelity);
   scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
   scenario.probes = probes(topology);
+  if (!sample_every_.empty()) {
+    scenario.sample_interval = with_context("--sample-every", [&] { return parse_time(sample_every_); });
+    if (scenario.sample_interval == 0) throw InputError("--sample-every is 0; expected a time such as 10us");
+  }
   for (const std::string& path : {out_, vcd_}) {
     if (!path.empty()) require_writable(path);
   }
@@ -103,6 +108,7 @@ Result SimulationOptions::simulate(Scenario& scenario) const {
     Scenario healthy = scenario;
     healthy.faults.clear();
     healthy.probes = {};
+    healthy.sample_interval = 0;
     const Time healthy_time = simulate_with_progress(healthy).sim_time;
     result.slowdown = {healthy_time, in_units(result.sim_time, healthy_time)};
   }

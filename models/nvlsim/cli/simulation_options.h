@@ -53,6 +53,7 @@ class SimulationOptions {
   std::string protocol_ = "auto";
   std::string seed_ = "1";
   std::string out_;
+  std::string sample_every_;
   std::string vcd_;
   std::vector<std::string> watched_;
   bool log_packets_ = false;

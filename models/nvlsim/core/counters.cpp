@@ -32,6 +32,7 @@ constexpr auto kSpecs = std::to_array<CounterSpec>({
   {"data_rx_bytes", field<&C::data_rx_bytes>, "bytes", Nothing, kThroughput, Published, "data flits accepted"},
   {"raw_tx_bytes", field<&C::raw_tx_bytes>, "bytes", Nothing, kThroughput, Published, "header, address-extension, byte-enable and data flits sent, stomped packets included"},
   {"raw_rx_bytes", field<&C::raw_rx_bytes>, "bytes", Nothing, kThroughput, Published, "the same flits accepted"},
+  {"dataless_tx_bytes", field<&C::dataless_tx_bytes>, "bytes", Nothing, kTruthOnly, Assumed, "the part of raw_tx_bytes in requests and responses that carry no data"},
   {"packets_tx", field<&C::packets_tx>, "packets", Nothing, kNvlink5Throughput, Assumed, "packets sent; a resent packet counts once"},
   {"packets_rx", field<&C::packets_rx>, "packets", Nothing, kNvlink5Throughput, Assumed, "packets accepted"},
   {"crc_flit_errors", field<&C::crc_flit_errors>, "errors", PacketReplay, {Errors, 16, 31, 16, 31}, Assumed, "headers and idle flits whose CRC failed, at the receiver; climbs on an idle link too"},

@@ -20,7 +20,7 @@ constexpr int kLatencyHistogramBins = 4;
 struct PortCounts {
   Count data_tx_bytes, raw_tx_bytes, packets_tx;
   Count data_rx_bytes, raw_rx_bytes, packets_rx;
-  Count control_flits_tx;
+  Count control_flits_tx, dataless_tx_bytes;
   std::array<Count, kLatencyHistogramBins> latency_histogram;
   Count replayed_flits_tx, stomped_packets_rx;
   Count credit_stall_ps, replay_stall_ps, arbitration_stall_ps;

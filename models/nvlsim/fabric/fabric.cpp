@@ -26,7 +26,9 @@ Fabric::Fabric(const Scenario& scenario)
       timebase_{.window = parameters_.window},
       scoreboard_(topology_.endpoint_count(), groups_),
       manager_("fabric_manager", timebase_, scenario),
-      ports_(topology_.ports.size()) {
+      ports_(topology_.ports.size()),
+      channels_(ports_.size()),
+      meters_(ports_.size()) {
   for (std::size_t id = 0; id < topology_.devices.size(); ++id) add_device(static_cast<DeviceId>(id));
   for (std::size_t id = 0; id < topology_.ports.size(); ++id) {
     const auto near = static_cast<PortId>(id);
@@ -71,22 +73,51 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
   return result;
 }
 
-void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {
-  for (std::size_t id = 0; id < ports_.size(); ++id) {
-    const Port& port = topology_.ports[id];
-    PortStatus status = ports_[id]->status(now);
-    if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get())) {
-      status.counts.arbitration_stall_ps = nvswitch->crossbar().arbitration_stall_ps(port.local);
-    }
-    if (!added.empty()) status.counts += added[id];
-    const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
-                            .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch,
-                            .counters = parameters_.counters};
-    (is_nvlink(port.kind) ? result.ports : result.host_ports)
-        .push_back({port.name, topology_[port.peer].name, status.state, status.active_lanes,
-                    status.lane_rate_gbps, software_view(status.counts, traits),
-                    truth_view(status.counts, traits)});
+PortStatus Fabric::status_of(PortId id, Time now) {
+  const Port& port = topology_[id];
+  PortStatus status = ports_[index(id)]->status(now);
+  if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get())) {
+    status.counts.arbitration_stall_ps = nvswitch->crossbar().arbitration_stall_ps(port.local);
   }
+  return status;
+}
+
+PortRecord Fabric::record_of(PortId id, const PortStatus& status) {
+  const Port& port = topology_[id];
+  const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
+                          .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch};
+  return {port.name,
+          topology_[port.peer].name,
+          status.state,
+          status.active_lanes,
+          status.lane_rate_gbps,
+          software_view(status.counts, traits),
+          truth_view(status.counts, traits)};
+}
+
+void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {
+  const Time start = result.training_time;
+  for (std::size_t n = 0; n < ports_.size(); ++n) {
+    const auto id = static_cast<PortId>(n);
+    PortStatus status = status_of(id, now);
+    if (!added.empty()) status.counts += added[n];
+    PortRecord port = record_of(id, status);
+    if (result.sim_time > 0)
+      port.wire_use = account_for_wire(status.counts, wire_facts(id, status, start, start + result.sim_time));
+    (is_nvlink(topology_[id].kind) ? result.ports : result.host_ports).push_back(std::move(port));
+  }
+}
+
+WireFacts Fabric::wire_facts(PortId id, const PortStatus& status, Time start, Time end) {
+  const LinkKind kind = topology_[id].kind;
+  if (kind != LinkKind::Pcie) return meters_[index(id)].facts(coding_of(kind).link, start, end);
+  const double lane_gbytes_per_s = status.lane_rate_gbps / 8;
+  return {.gbytes_per_s = status.active_lanes * lane_gbytes_per_s,
+          .coding_factor =
+              parameters_.pcie.lanes * lane_gbytes_per_s * pcie_byte_time_ps(parameters_.pcie) / kNanosecond,
+          .duration = end - start,
+          .time_up = end - start,
+          .rate_while_up = 1};
 }
 
 void Fabric::add_device(DeviceId id) {
@@ -162,6 +193,7 @@ Lanes& Fabric::add_lanes_into(PortId receiver) {
   const std::string name = port.name + ".rx";
   auto channel = std::make_unique<Channel>(
       coding, carries, channel_faults(scenario_.faults, receiver, coding.link.ber), scenario_.seed, name);
+  channels_[index(receiver)] = channel.get();
   return *lanes_.emplace_back(
       std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), *devices_[index(port.device)]));
 }
@@ -178,6 +210,7 @@ LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
   auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
   LinkPort& added = *link_port;
   manager_.watch(id, added.end());
+  added.end().watch_states(meters_[index(id)]);
   ports_[index(id)] = std::move(link_port);
   return added;
 }

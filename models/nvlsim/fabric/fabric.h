@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "nvlsim/fabric/fabric_manager.h"
+#include "nvlsim/fabric/wire_meter.h"
 #include "nvlsim/gpu/endpoint.h"
 #include "nvlsim/link/link_port.h"
 #include "nvlsim/nvswitch/nvswitch.h"
@@ -24,6 +25,12 @@ class Fabric {
   TimedDevice& device(DeviceId id) { return *devices_[index(id)]; }
   /// Of an NVLink port.
   LinkEnd& link_end(PortId port) { return static_cast<LinkPort&>(*ports_[index(port)]).end(); }
+  /// Null for a PCIe port.
+  Channel* channel_into(PortId port) { return channels_[index(port)]; }
+
+  PortStatus status_of(PortId id, Time now);
+  /// With the counts that exist on the port, and those that software can read.
+  PortRecord record_of(PortId id, const PortStatus& status);
 
   /// What the flow level has moved without frames.
   struct Unseen {
@@ -37,6 +44,7 @@ class Fabric {
 
  private:
   void read_ports(Time now, Result& result, std::span<const PortCounts> added);
+  WireFacts wire_facts(PortId id, const PortStatus& status, Time start, Time end);
   void add_device(DeviceId id);
   SwitchConfig switch_config(DeviceId id) const;
   void add_link(PortId near, PortId far);
@@ -57,7 +65,10 @@ class Fabric {
   std::vector<std::unique_ptr<TimedDevice>> devices_;
   std::vector<Endpoint*> endpoints_;
   std::vector<std::unique_ptr<Lanes>> lanes_;
+  // By port:
   std::vector<std::unique_ptr<DevicePort>> ports_;
+  std::vector<Channel*> channels_;
+  std::vector<WireMeter> meters_;
 };
 
 }  // namespace nvlsim

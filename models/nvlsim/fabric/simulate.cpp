@@ -6,6 +6,7 @@
 #include "nvlsim/fabric/child_process.h"
 #include "nvlsim/fabric/fabric.h"
 #include "nvlsim/fabric/packet_log.h"
+#include "nvlsim/fabric/sampler.h"
 #include "nvlsim/fabric/waveform.h"
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
@@ -42,6 +43,8 @@ class Simulation {
       if (flows_) flows_->start(start);
     });
     attach_probes();
+    if (scenario.sample_interval > 0)
+      sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
   }
 
   Result run(const ProgressCallback& on_progress) {
@@ -51,6 +54,7 @@ class Simulation {
       };
     }
     sc_core::sc_start();
+    if (sampler_) sampler_->refuse_overrun();
     Time reading_time = fabric_.timebase().stop;
     if (manager_.end_time() == kNever) {
       // The kernel has run out of events with work undone.
@@ -94,12 +98,15 @@ class Simulation {
   Result collect(Time reading_time) {
     const Time end = manager_.end_time();
     const Time start = std::min(end, manager_.start_time());
+    if (sampler_) sampler_->catch_up();
     const FlowTransport::Books books =
         flows_ ? flows_->transport().close_books(reading_time) : FlowTransport::Books{};
     const Count packets = books.delivered.packets;
     Result result = fabric_.result(start, end, reading_time,
                                    {packets, packets + books.delivered.data_bytes / kFlitBytes, books.ports});
     driver_->report(end, result);
+    set_flags_apart(result);
+    if (sampler_) result.samples = sampler_->finish(reading_time, books.ports);
     if (flows_) admit_flow_limits(scenario_, result);
     result.host = host_usage();
     return result;
@@ -112,6 +119,7 @@ class Simulation {
   std::unique_ptr<FlowDevice> flows_;  // in its place, at the flow level
   std::unique_ptr<Driver> driver_;
   std::vector<std::unique_ptr<Probe>> probes_;
+  std::optional<Sampler> sampler_;
 };
 
 }  // namespace

@@ -165,7 +165,14 @@ FlowTransport::Books FlowTransport::close_books(Time now) {
   const Ledger& ledger = flows_.settled_ledger(failed_ ? now_ : now);
   Books books{ledger.counts(), ledger.delivered()};
   links_.count_replays(now, books.ports);
+  links_.count_stalls(now, books.ports);
   return books;
+}
+
+FlowTransport::Glimpse FlowTransport::glimpse(Time now) const {
+  Glimpse glimpse{flows_.counts_until(failed_ ? std::min(now, now_) : now), links_.expected_replays(now)};
+  links_.count_stalls(now, glimpse.ports);
+  return glimpse;
 }
 
 void FlowTransport::appoint(Time time, Happening what, std::uint32_t subject, std::uint32_t detail) {

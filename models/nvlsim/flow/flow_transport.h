@@ -38,6 +38,14 @@ class FlowTransport final : public Transport {
   /// What has gone by until `now`, which ends the run.
   Books close_books(Time now);
 
+  /// By port. The replays are drawn only when the books are closed.
+  struct Glimpse {
+    std::vector<PortCounts> ports;
+    std::vector<double> expected_replays;
+  };
+  /// What has gone by until `now`. Looking changes nothing.
+  Glimpse glimpse(Time now) const;
+
  private:
   struct Layout;
   struct Run;

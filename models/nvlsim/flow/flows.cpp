@@ -87,6 +87,16 @@ const Ledger& Flows::settled_ledger(Time now) {
   return ledger_;
 }
 
+std::vector<PortCounts> Flows::counts_until(Time now) const {
+  Ledger copy = ledger_;
+  for (const Flow& flow : flows_) {
+    if (flow.pipeline != nullptr)
+      copy.enter(*flow.pipeline, *flow.job->graph, flow.entered, flow.progress_at(now));
+  }
+  copy.settle();
+  return copy.counts();
+}
+
 double Flows::capacity(Resource resource) const {
   return paths_.is_port(resource) ? links_.goodput(static_cast<PortId>(resource)).bytes_per_ps
                                   : parameters_.nvswitch.sharp.gflops * kOperandBytes / kNanosecond;

@@ -45,6 +45,8 @@ class Flows {
   double bytes_under_way(const Job& job, Time now) const;
   /// With everything until `now` dealt out to the ports.
   const Ledger& settled_ledger(Time now);
+  /// By port. Unlike settling, this leaves the rounding of later entries as it would have been.
+  std::vector<PortCounts> counts_until(Time now) const;
 
  private:
   double capacity(Resource resource) const;

@@ -57,9 +57,19 @@ Damage damage_after_fec(const LinkParameters& link, LineFormat format, const Lan
   return damage;
 }
 
-/// The wire, or the tightest of the loops that hold a packet's place in some buffer.
-double clean_packet_time_ps(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
-                            LineFormat format) {
+/// The time that a packet takes on the wire, and in each loop that holds its place in some buffer.
+struct Pace {
+  double wire_ps;
+  double replay_buffer_ps;
+  double credits_ps;
+  double output_buffer_ps;
+
+  double slowest_ps() const { return std::max({wire_ps, replay_buffer_ps, credits_ps, output_buffer_ps}); }
+  double stall_ps(double loop_ps) const { return loop_ps == slowest_ps() ? loop_ps - wire_ps : 0; }
+};
+
+Pace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
+                LineFormat format) {
   const Packet packet = kernel_packet(parameters);
   const double wire_ps = packet.wire_flits() * flit_time_ps(link, format);
   // A sender that is held back has gaps, so the feedback finds no header to ride in and waits its time out.
@@ -78,8 +88,7 @@ double clean_packet_time_ps(const Parameters& parameters, const LinkParameters& 
   const int unacknowledged = link.replay.depth_flits / packet.wire_flits();
   const int credited = std::min(headers, data_flits / packet.data_flits);
   const int queued = 1 + (output_flits - kMaxPacketFlits) / packet.buffer_flits();
-  return std::max(
-      {wire_ps, ack_loop_ps / unacknowledged, credit_loop_ps / credited, output_loop_ps / queued});
+  return {wire_ps, ack_loop_ps / unacknowledged, credit_loop_ps / credited, output_loop_ps / queued};
 }
 
 }  // namespace
@@ -89,11 +98,15 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
   const int packet_flits = kernel_packet(parameters).wire_flits();
   const double flit_ps = flit_time_ps(link, format);
   const auto flight_ps = static_cast<double>(flit_delay(link, format));
-  const double clean_flit_ps = clean_packet_time_ps(parameters, link, devices, format) / packet_flits;
+  const Pace pace = clean_pace(parameters, link, devices, format);
+  const double clean_flit_ps = pace.slowest_ps() / packet_flits;
   // A switch cuts through, and an endpoint waits for the whole packet.
-  Goodput goodput{.bytes_per_ps = kFlitBytes / clean_flit_ps,
-                  .delay_ps = device_latency_ps(parameters, devices.from_switch) + flight_ps +
-                              (devices.to_switch ? 0 : packet_flits * flit_ps)};
+  Goodput goodput{
+      .bytes_per_ps = kFlitBytes / clean_flit_ps,
+      .delay_ps = device_latency_ps(parameters, devices.from_switch) + flight_ps +
+                  (devices.to_switch ? 0 : packet_flits * flit_ps),
+      .credit_stall_ps_per_byte = pace.stall_ps(pace.credits_ps) / (packet_flits * kFlitBytes),
+      .replay_stall_ps_per_byte = pace.stall_ps(pace.replay_buffer_ps) / (packet_flits * kFlitBytes)};
   const Damage damage = damage_after_fec(link, format, conditions);
   if (damage.hazard <= 0) return goodput;
 
@@ -116,6 +129,10 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
   goodput.failures_per_ps = damage.failures / flit_ps;
   goodput.replays_per_byte = 1 / (success * run_flits * kFlitBytes);
   goodput.flits_per_replay = std::min<double>(link.replay.depth_flits, first_wait_ps / flit_ps);
+  // What a wait for a replay does not spend on flits that go again, it spends with the replay buffer full.
+  const double silent_ps =
+      cycle_ps - run_flits * clean_flit_ps - goodput.flits_per_replay / success * flit_ps;
+  goodput.replay_stall_ps_per_byte += std::max(0.0, silent_ps) / (run_flits * kFlitBytes);
   goodput.marker_success = std::exp(-damage.hazard * block_flits);
 
   const int attempts = link.replay.limit + 1;

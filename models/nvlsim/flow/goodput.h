@@ -20,6 +20,9 @@ struct Goodput {
   double bytes_per_ps = 0;
   /// From the sender's core until the receiver can act on a packet.
   double delay_ps = 0;
+  /// How long the wire is silent, with packets waiting, for each byte that gets through.
+  double credit_stall_ps_per_byte = 0;
+  double replay_stall_ps_per_byte = 0;
 
   /// Flits or codewords that the receiver gives up on, busy or idle.
   double failures_per_ps = 0;
@@ -33,6 +36,10 @@ struct Goodput {
   double time_to_limit_ps = 0;
   /// The chance that a link that has just recovered reaches the limit again without delivering a packet.
   double fruitless_chance = 0;
+
+  bool is_flawless() const {
+    return replays_per_byte + credit_stall_ps_per_byte + replay_stall_ps_per_byte == 0;
+  }
 };
 
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,

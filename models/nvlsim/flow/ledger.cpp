@@ -17,7 +17,7 @@ Count part_of(Count whole, double from, double to) {
 
 Cargo part_of(const Cargo& cargo, double from, double to) {
   return {part_of(cargo.packets, from, to), part_of(cargo.data_bytes / kFlitBytes, from, to) * kFlitBytes,
-          part_of(cargo.raw_bytes, from, to)};
+          part_of(cargo.raw_bytes, from, to), part_of(cargo.dataless_bytes, from, to)};
 }
 
 Count blocks_of(const Transfer& transfer) {
@@ -80,6 +80,7 @@ std::vector<PortCounts> Ledger::counts() const {
     counts[id].packets_tx = far_end.packets_rx = by_port_[id].packets;
     counts[id].data_tx_bytes = far_end.data_rx_bytes = by_port_[id].data_bytes;
     counts[id].raw_tx_bytes = far_end.raw_rx_bytes = by_port_[id].raw_bytes;
+    counts[id].dataless_tx_bytes = by_port_[id].dataless_bytes;
   }
   return counts;
 }

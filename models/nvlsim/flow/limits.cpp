@@ -19,9 +19,8 @@ namespace {
 constexpr double kMostAutoPackets = 4e6;
 
 /// These are about single packets, queues and arbiters.
-constexpr std::array<std::string_view, 7> kUnkeptCounters{
-    "latency_histogram", "crc_escapes",     "stomped_packets_rx",  "control_flits_tx",
-    "credit_stall_ps",   "replay_stall_ps", "arbitration_stall_ps"};
+constexpr std::array<std::string_view, 5> kUnkeptCounters{
+    "latency_histogram", "crc_escapes", "stomped_packets_rx", "control_flits_tx", "arbitration_stall_ps"};
 
 bool has_switches(const Topology& topology) {
   return topology.endpoint_count() < std::ssize(topology.devices);
@@ -110,7 +109,7 @@ std::string flow_obstacle(const Scenario& scenario) {
 
 void admit_flow_limits(const Scenario& scenario, Result& result) {
   result.notes.emplace_back(
-      "the flow level follows no single packet, so it has no latencies, stalls or integrity check");
+      "the flow level follows no single packet, so it has no latencies, queues or integrity check");
   if (const std::vector<std::string> unread = unread_settings(scenario); !unread.empty()) {
     result.notes.push_back(
         fmt::format("the flow level has ideal crossbars and CRCs, and leaves out {}; use --fidelity packet",

@@ -49,8 +49,9 @@ void Links::set_format(PortId port, LineFormat format, Time now) {
 
 void Links::clear_loads(Time now) {
   for (const PortId port : replaying_) {
-    sum_until(directions_[index(port)], now);
-    directions_[index(port)].replays_per_ps = 0;
+    Direction& direction = directions_[index(port)];
+    sum_until(direction, now);
+    direction.replays_per_ps = direction.credit_stall = direction.replay_stall = 0;
   }
   replaying_.clear();
   recovery_due_ = kNever;
@@ -59,9 +60,12 @@ void Links::clear_loads(Time now) {
 void Links::set_load(PortId port, double bytes_per_ps, Time now) {
   Direction& direction = directions_[index(port)];
   const Goodput& goodput = direction.goodput;
-  if (goodput.replays_per_byte == 0) return;
+  if (goodput.is_flawless()) return;
   sum_until(direction, now);
-  direction.replays_per_ps = std::min(bytes_per_ps, goodput.bytes_per_ps) * goodput.replays_per_byte;
+  const double carried = std::min(bytes_per_ps, goodput.bytes_per_ps);
+  direction.replays_per_ps = carried * goodput.replays_per_byte;
+  direction.credit_stall = carried * goodput.credit_stall_ps_per_byte;
+  direction.replay_stall = carried * goodput.replay_stall_ps_per_byte;
   replaying_.push_back(port);
 
   if (direction.recoveries_to_go == 0) direction.recoveries_to_go = -std::log(random_of(port).uniform());
@@ -112,6 +116,24 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
   }
 }
 
+void Links::count_stalls(Time now, std::vector<PortCounts>& counts) const {
+  for (std::size_t id = 0; has_errors_ && id < directions_.size(); ++id) {
+    Direction copy = directions_[id];
+    sum_until(copy, now);
+    counts[id].credit_stall_ps += std::llround(copy.credit_stall_ps);
+    counts[id].replay_stall_ps += std::llround(copy.replay_stall_ps);
+  }
+}
+
+std::vector<double> Links::expected_replays(Time now) const {
+  std::vector<double> replays;
+  replays.reserve(directions_.size());
+  for (const Direction& direction : directions_)
+    replays.push_back(direction.replays +
+                      direction.replays_per_ps * static_cast<double>(now - direction.summed_until));
+  return replays;
+}
+
 LinkDevices Links::devices_of(PortId port) const {
   return {.from_switch = !is_endpoint(topology_[topology_[port].device].kind),
           .to_switch = !is_endpoint(topology_[topology_.across(port)].kind)};
@@ -125,6 +147,8 @@ void Links::sum_until(Direction& direction, Time now) {
   direction.replays += replays;
   direction.intact_markers += replays * goodput.marker_success;
   direction.resent_flits += replays * goodput.flits_per_replay;
+  direction.credit_stall_ps += direction.credit_stall * elapsed_ps;
+  direction.replay_stall_ps += direction.replay_stall * elapsed_ps;
   direction.recoveries_to_go -= replays * goodput.recoveries_per_replay;
 }
 
@@ -151,7 +175,7 @@ void Links::refresh(PortId port, Time now) {
   direction.goodput = wanted.goodput =
       nvlink_goodput(scenario_.parameters(), link, wanted.devices, wanted.format, wanted.conditions);
   known_.push_back(wanted);
-  has_errors_ |= wanted.goodput.replays_per_byte > 0;
+  has_errors_ |= !wanted.goodput.is_flawless();
 }
 
 void Links::plan_change(PortId port, Time now) {

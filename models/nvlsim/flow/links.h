@@ -36,6 +36,7 @@ class Links {
 
   const Goodput& goodput(PortId port) const { return directions_[index(port)].goodput; }
 
+  /// Whether any link replays or stalls, so that its load matters.
   bool has_errors() const { return has_errors_; }
   /// Takes all traffic off, before set_load() puts the new on.
   void clear_loads(Time now);
@@ -47,12 +48,18 @@ class Links {
 
   /// Adds the replays until `now` to `counts`, which is by port.
   void count_replays(Time now, std::vector<PortCounts>& counts);
+  void count_stalls(Time now, std::vector<PortCounts>& counts) const;
+  /// By port, until `now`.
+  std::vector<double> expected_replays(Time now) const;
 
  private:
   struct Direction {
     Goodput goodput;
     LineFormat format;
     double replays_per_ps = 0;
+    // Shares of the time, at the present load:
+    double credit_stall = 0;
+    double replay_stall = 0;
     Time summed_until = 0;
     Time steady_since = 0;
     // Expected values so far:
@@ -60,6 +67,8 @@ class Links {
     double replays = 0;
     double intact_markers = 0;
     double resent_flits = 0;
+    double credit_stall_ps = 0;
+    double replay_stall_ps = 0;
     /// The next recovery comes when this many more are expected; 0 if that has not been drawn.
     double recoveries_to_go = 0;
   };
@@ -73,7 +82,7 @@ class Links {
   };
 
   LinkDevices devices_of(PortId port) const;
-  void sum_until(Direction& direction, Time now);
+  static void sum_until(Direction& direction, Time now);
   void refresh(PortId port, Time now);
   void plan_change(PortId port, Time now);
   Random& random_of(PortId port);

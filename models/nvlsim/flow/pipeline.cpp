@@ -133,7 +133,8 @@ class Packing {
     Packet packet{.opcode = opcode};
     packet.set_span(address, bytes);
     const int raw_bytes = pcie_ == nullptr ? packet.wire_flits() * kFlitBytes : tlp_bytes(*pcie_, packet);
-    return {1, Count{packet.data_flits} * kFlitBytes, static_cast<Count>(raw_bytes)};
+    return {1, Count{packet.data_flits} * kFlitBytes, static_cast<Count>(raw_bytes),
+            static_cast<Count>(packet.data_flits == 0 ? raw_bytes : 0)};
   }
 
   const Transfer& transfer_;

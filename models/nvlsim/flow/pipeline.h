@@ -17,11 +17,15 @@ struct Cargo {
   Count packets = 0;
   Count data_bytes = 0;
   Count raw_bytes = 0;
+  Count dataless_bytes = 0;  // of the raw ones
 
   Cargo& operator+=(const Cargo& other) {
-    return *this = {packets + other.packets, data_bytes + other.data_bytes, raw_bytes + other.raw_bytes};
+    return *this = {packets + other.packets, data_bytes + other.data_bytes, raw_bytes + other.raw_bytes,
+                    dataless_bytes + other.dataless_bytes};
   }
-  Cargo operator*(Count times) const { return {packets * times, data_bytes * times, raw_bytes * times}; }
+  Cargo operator*(Count times) const {
+    return {packets * times, data_bytes * times, raw_bytes * times, dataless_bytes * times};
+  }
 };
 
 /// What one transfer sends over one stage.

@@ -15,6 +15,7 @@ TimedDevice::TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase
     : sc_module(name), timebase_(timebase) {
   // The kernel's first call of every method is the first booking.
   booked_ = 0;
+  timebase.devices.push_back(this);
   SC_METHOD(wake);
   sensitive << alarm_;
 }
@@ -42,6 +43,7 @@ void TimedDevice::wake() {
     due.swap(timebase_.due_next);
     timebase_.next_window = now + timebase_.window;
   }
+  while (timebase_.pause < std::min(now + timebase_.window, timebase_.stop)) pause_all();
   for (const TimedDevice* device : due)
     timebase_.ports_in_line.insert(timebase_.ports_in_line.end(), device->ports_.rbegin(),
                                    device->ports_.rend());
@@ -55,6 +57,17 @@ void TimedDevice::wake() {
   }
   timebase_.ports_in_line.clear();
   if (booked_ == now) run_window();
+}
+
+/// Cuts the present window in two, which changes nothing.
+void TimedDevice::pause_all() {
+  const Time pause = timebase_.pause;
+  for (TimedDevice* device : timebase_.devices) {
+    if (device->booked_ >= pause) continue;
+    for (DevicePort* port : device->ports_) port->advance(pause);
+    device->run_core(pause);
+  }
+  timebase_.on_pause();
 }
 
 /// Each step needs the pointers that the one before has fetched.

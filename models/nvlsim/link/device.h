@@ -28,6 +28,12 @@ struct Timebase {
   std::function<void(Time)> heartbeat;
   std::uint32_t wake_ups = 0;
 
+  /// Called when all devices have done everything before `pause`, and nothing from then on. It must move
+  /// `pause` on. Nothing wakes for it, so in a quiet fabric the call comes later.
+  std::function<void()> on_pause;
+  Time pause = kNever;
+  std::vector<TimedDevice*> devices;
+
   // In a busy fabric nearly every device is due again in the very next window. The first to say so sets its
   // alarm, and wakes the others.
   Time next_window = 0;
@@ -79,6 +85,7 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
 
   SC_HAS_PROCESS(TimedDevice);
   void wake();
+  [[gnu::noinline]] void pause_all();
   void run_window();
   void prefetch_ports();
   void book(Time time) override;

@@ -134,7 +134,7 @@ void Transmitter::unblock(Time now) {
 
 void Transmitter::end_stall(Time now) {
   if (stall_cause_ != nullptr) [[unlikely]]
-    *std::exchange(stall_cause_, nullptr) += now - stalled_since_;
+    *std::exchange(stall_cause_, nullptr) += std::max<Time>(0, now - stalled_since_);
 }
 
 void Transmitter::send_urgent(Time now) {
@@ -215,6 +215,7 @@ void Transmitter::block(Vc vc, Count& cause, Time now) {
 void Transmitter::count_new(const Outgoing& outgoing, Time now) {
   const Packet& packet = outgoing.packet;
   counts_.raw_tx_bytes += packet.wire_flits() * kFlitBytes;
+  if (packet.data_flits == 0) counts_.dataless_tx_bytes += packet.wire_flits() * kFlitBytes;
   if (!packet.stomped) {
     counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
     ++counts_.packets_tx;
@@ -234,8 +235,14 @@ void Transmitter::send_new_packet(Vc vc, Time now) {
 
 /// `packet` is the replay buffer's next, or its original.
 const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
+  Count* const stall_cause = stall_cause_;
   end_stall(now);
   Frame& frame = send_header(FrameKind::Packet, packet.wire_flits(), now);
+  // Another channel's packet only interrupts a stall.
+  if (blocked_vcs_ != 0) [[unlikely]] {
+    stall_cause_ = stall_cause;
+    stalled_since_ = wire_free_;
+  }
   frame.packet.assign(packet);
   // The receiver learns of a stomp from the next header, as it would from hardware.
   stomp_last_ = std::exchange(frame.packet.stomped, false);

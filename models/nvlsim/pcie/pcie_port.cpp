@@ -77,6 +77,7 @@ void PciePort::transmit(Time now) {
   ++counts_.packets_tx;
   counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
   counts_.raw_tx_bytes += tlp_bytes(pcie_, packet);
+  if (packet.data_flits == 0) counts_.dataless_tx_bytes += tlp_bytes(pcie_, packet);
   Frame& frame = send(tlp_bytes(pcie_, packet), now);
   frame.link.kind = FrameKind::Packet;
   frame.packet = packet;

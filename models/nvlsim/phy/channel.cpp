@@ -137,11 +137,17 @@ void Channel::adopt_conditions(Time arrival) {
   plan_clean_blocks();
 }
 
+Count Channel::idle_blocks(Time arrival) const {
+  return std::max<std::int64_t>(0, block_of(arrivals_.first_slot_from(arrival)) - counted_blocks_);
+}
+
 void Channel::count_idle_blocks(Time arrival) {
-  const std::int64_t idle = block_of(arrivals_.first_slot_from(arrival)) - counted_blocks_;
-  if (idle <= 0) return;
+  const Count idle = idle_blocks(arrival);
+  if (idle == 0) return;
+  const PortCounts before = counts_;
   count_idle_errors(coding_.link, format_, chains_, idle, idle_random_, counts_);
-  counted_blocks_ += idle;
+  counted_blocks_ += static_cast<std::int64_t>(idle);
+  if (witness_ != nullptr) witness_->on_drawn(idle * coding_.block.codewords, before, counts_);
 }
 
 /// Clean blocks are only counted down as they pass; the lanes' processes learn of them here.
@@ -233,7 +239,9 @@ Verdict Channel::judge(const Inspection& inspection, const Frame& frame) {
 PortCounts Channel::counts(Time now) {
   if (path_) {
     follow_timeline(now);
-    count_idle_blocks(now);
+    const bool put_off =
+        witness_ != nullptr && witness_->puts_off(idle_blocks(now) * coding_.block.codewords);
+    if (!put_off) count_idle_blocks(now);
   }
   PortCounts counts = counts_;
   const Count codewords = (earlier_blocks_ + counted_blocks_) * coding_.block.codewords;

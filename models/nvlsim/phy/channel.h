@@ -19,6 +19,15 @@ constexpr Time kMessageTime = 20 * kNanosecond;
 
 enum class Verdict : std::uint8_t { Good, BadCrc, RejectedCodeword };
 
+/// Lets counts be sampled without a draw of idle errors, which would change all later draws.
+class IdleWitness {
+ public:
+  virtual ~IdleWitness() = default;
+  /// The counts are being read. True leaves out the idle codewords since the last draw.
+  virtual bool puts_off(Count idle_codewords) = 0;
+  virtual void on_drawn(Count idle_codewords, const PortCounts& before, const PortCounts& after) = 0;
+};
+
 class alignas(kCacheLineBytes) Channel {
  public:
   enum class Carries : std::uint8_t { Descriptors, Bits };
@@ -82,6 +91,7 @@ class alignas(kCacheLineBytes) Channel {
 
   /// What the lanes and the decoders have counted until `now`. Looking never changes timing.
   PortCounts counts(Time now);
+  void call_witness(IdleWitness& witness) { witness_ = &witness; }
 
  private:
   struct DirectedBit {
@@ -106,6 +116,7 @@ class alignas(kCacheLineBytes) Channel {
   void stop_flits(Time arrival);
   void follow_timeline(Time arrival);
   void adopt_conditions(Time arrival);
+  Count idle_blocks(Time arrival) const;
   void count_idle_blocks(Time arrival);
   void catch_up_processes();
   void plan_clean_blocks();
@@ -148,6 +159,7 @@ class alignas(kCacheLineBytes) Channel {
   Random idle_random_;
   Random message_random_;
   Count earlier_blocks_ = 0;  // before the last Sync
+  IdleWitness* witness_ = nullptr;
   PortCounts counts_{};
 };
 

@@ -8,6 +8,8 @@
 
 #include "nvlsim/core/counters.h"
 #include "nvlsim/core/event.h"
+#include "nvlsim/result/samples.h"
+#include "nvlsim/result/wire_use.h"
 
 namespace nvlsim {
 
@@ -60,6 +62,7 @@ struct PortRecord {
   double lane_rate_gbps;
   CounterView counters;  // what software would read
   CounterView truth;     // what happened
+  std::optional<WireUse> wire_use;
 };
 
 struct Slowdown {
@@ -91,11 +94,18 @@ struct Result {
   std::vector<PortRecord> ports;       // NVLink
   std::vector<PortRecord> host_ports;  // C2C and PCIe
   HostUsage host;
+  Samples samples;
   std::string gpu_model;       // as nvidia-smi names it
   std::vector<int> gpu_nodes;  // the host of each GPU; early results have neither
 
   bool succeeded() const { return !failure && integrity.intact(); }
 };
+
+/// One of `result.ports` as it was at one of the samples.
+PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);
+/// The ports and events as of the last sample until `time`, without what only the end can tell. Throws
+/// InputError if there are no samples.
+Result result_at(const Result& result, Time time);
 
 std::string to_json(const Result& result);
 /// Throws InputError for text that is not a result, or is one of a newer format.

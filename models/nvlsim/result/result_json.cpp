@@ -4,6 +4,7 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/result/result.h"
+#include "nvlsim/result/samples_json.h"
 
 namespace nvlsim {
 namespace {
@@ -53,14 +54,34 @@ CounterView read_counters(const Json& json) {
   return view;
 }
 
+/// Parts of 0 are left out.
+Json write(const WireUse& use) {
+  Json json{{"wire", use.wire}};
+  for (std::size_t n = 0; n < use.parts.size(); ++n) {
+    if (use.parts[n] != 0) json[std::string(kWireParts[n].key)] = use.parts[n];
+  }
+  return json;
+}
+
+std::optional<WireUse> read_wire_use(const Json& port) {
+  const auto found = port.find("wire_use_GBps");
+  if (found == port.end()) return std::nullopt;
+  WireUse use{.wire = found->at("wire")};
+  for (std::size_t n = 0; n < use.parts.size(); ++n)
+    use.parts[n] = found->value(std::string(kWireParts[n].key), 0.0);
+  return use;
+}
+
 Json write(const PortRecord& port) {
-  return {{"id", port.id},
-          {"peer", port.peer},
-          {"state", port.state},
-          {"active_lanes", port.active_lanes},
-          {"lane_rate_gbps", port.lane_rate_gbps},
-          {"counters", write(port.counters)},
-          {"truth", write(port.truth)}};
+  Json json{{"id", port.id},
+            {"peer", port.peer},
+            {"state", port.state},
+            {"active_lanes", port.active_lanes},
+            {"lane_rate_gbps", port.lane_rate_gbps},
+            {"counters", write(port.counters)},
+            {"truth", write(port.truth)}};
+  if (port.wire_use) json["wire_use_GBps"] = write(*port.wire_use);
+  return json;
 }
 
 PortRecord read_port(const Json& json) {
@@ -70,7 +91,8 @@ PortRecord read_port(const Json& json) {
           json.at("active_lanes"),
           json.at("lane_rate_gbps"),
           read_counters(json.at("counters")),
-          read_counters(json.at("truth"))};
+          read_counters(json.at("truth")),
+          read_wire_use(json)};
 }
 
 Json write(const CollectiveRecord& record) {
@@ -134,6 +156,11 @@ class Writer {
     text_ += items.empty() ? "]" : "\n  ]";
   }
 
+  void add_samples(const Result& result) {
+    text_ += fmt::format("{}\"samples\": ", separator());
+    append_samples(result, text_);
+  }
+
   std::string finish() { return std::move(text_ += "\n}\n"); }
 
  private:
@@ -183,6 +210,7 @@ Result read_result(const Json& json) {
   result.gpu_model = json.value("gpu_model", "");
   result.gpu_nodes = json.value("gpu_nodes", std::vector<int>());
   result.host = {json.at("host").at("cpu_s"), json.at("host").at("peak_rss_bytes")};
+  if (json.contains("samples")) result.samples = read_samples(json["samples"], result);
   return result;
 }
 
@@ -221,6 +249,7 @@ std::string to_json(const Result& result) {
                         {"duplicated", integrity.duplicated},
                         {"reordered", integrity.reordered},
                         {"corrupted", integrity.corrupted}});
+  if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
   out.add_list("events", result.events);
   Json parameters = Json::object();
   for (const auto& [key, value] : result.parameters)
@@ -228,6 +257,7 @@ std::string to_json(const Result& result) {
   out.add("parameters", parameters);
   out.add_list("ports", result.ports);
   out.add_list("host_ports", result.host_ports);
+  if (!result.samples.times.empty()) out.add_samples(result);
   out.add("host", {{"cpu_s", result.host.cpu_s}, {"peak_rss_bytes", result.host.peak_rss_bytes}});
   return out.finish();
 }

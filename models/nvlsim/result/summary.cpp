@@ -11,6 +11,7 @@ namespace nvlsim {
 namespace {
 
 constexpr std::size_t kMostRows = 12;
+constexpr double kLeastShownShare = 0.0005;
 
 std::string more(std::size_t count, std::string_view what) {
   return count > kMostRows ? fmt::format("  and {} more {}, which --json lists\n", count - kMostRows, what)
@@ -85,6 +86,24 @@ std::string packets(const Result& result) {
                                    found.lost, found.duplicated, found.reordered, found.corrupted));
 }
 
+std::string wire_uses(const Result& result) {
+  const GpuWireUse gpus = gpu_wire_use(result);
+  const PortRecord* busiest = busiest_port(result);
+  if (gpus.gpus == 0 || busiest == nullptr) return "";
+  const WireUse& port = *busiest->wire_use;
+  const auto row = [&](std::string_view label, double of_gpu, double of_port) {
+    return fmt::format("  {:<24}{:>9.1f}{:>7.1f}%{:>19.2f}{:>7.1f}%\n", label, of_gpu,
+                       100 * of_gpu / gpus.mean.wire, of_port, 100 * of_port / port.wire);
+  };
+  std::string text = fmt::format("\n{:<28}{:>15}{:>27}\n", "Where the bandwidth went", "mean GPU, GB/s",
+                                 "busiest: " + busiest->id);
+  for (std::size_t n = 0; n < kWireParts.size(); ++n) {
+    if (std::max(gpus.mean.parts[n] / gpus.mean.wire, port.parts[n] / port.wire) >= kLeastShownShare)
+      text += row(kWireParts[n].label, gpus.mean.parts[n], port.parts[n]);
+  }
+  return text + row("wire rate, one direction", gpus.mean.wire, port.wire);
+}
+
 /// What is out of the ordinary at a port, as software would read it.
 std::vector<std::string> remarks(const PortRecord& port) {
   std::vector<std::string> found;
@@ -157,8 +176,8 @@ double CollectiveRecord::bus_gbytes_per_s() const {
 }
 
 std::string summarize(const Result& result) {
-  return outcome(result) + operations(result) + packets(result) + stalls(result) + counters(result) +
-         events(result);
+  return outcome(result) + operations(result) + wire_uses(result) + packets(result) + stalls(result) +
+         counters(result) + events(result);
 }
 
 }  // namespace nvlsim

@@ -54,11 +54,12 @@ struct CollectiveWork {
   std::optional<PlainCopy> plain_copy;
 };
 
-/// Views of single ports, written while the simulation runs.
+/// Views that are written while the simulation runs.
 struct Probes {
-  std::vector<PortId> ports;
+  std::vector<PortId> ports;  // for the next two
   std::string vcd_file;
   std::FILE* packet_log = nullptr;
+  std::string timeline_file;
 };
 
 struct Scenario {
@@ -68,6 +69,7 @@ struct Scenario {
   Fidelity fidelity = Fidelity::Packet;
   std::uint64_t seed = 1;
   Probes probes;
+  Time sample_interval = 0;       // 0 for no samples
   std::vector<PortId> rtl_ports;  // whose link layer is Verilated RTL; ascending
 
   const Parameters& parameters() const { return system.parameters.values(); }
