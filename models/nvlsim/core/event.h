@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "nvlsim/core/time.h"
 
@@ -12,6 +13,11 @@ struct Event {
   std::string place;  // "gpu0.link3", or "fabric"
   std::string kind;   // "recovery", "active", "fault", "reroute"
   std::string detail;
+  /// The faults behind it, each by its kind and target: "ber gpu0.link3.rx; link_down switch2". Empty for
+  /// none.
+  std::string cause;
+  /// Of an injected fault: for each direction that it affects, the port that receives.
+  std::vector<std::string> ports;
 };
 
 }  // namespace nvlsim

@@ -168,6 +168,22 @@ Table declare_training(LinkParameters& link) {
   {"link.power.when_idle", choice(link.power.when_idle, {"stay_active", "single_lane", "sleep"}), "stay_active", Assumed, "the low-power state that an idle link enters"},
   {"link.power.idle_threshold", time(link.power.idle_threshold, 10 * kMicrosecond, 10 * kSecond), "51.1ms", Published, "idle time before the low-power state"},
   {"link.power.wake_time", time(link.power.wake_time, kMicrosecond, kSecond), "100us", Assumed, "locking the lanes again after the low-power state"},
+  {"link.monitor.errors", count(link.monitor.errors, 0, 1'000'000'000, "errors"), "0", Assumed, "failed CRCs or rejected codewords in one window that raise an alarm; 0 turns the monitor off"},
+  {"link.monitor.window", time(link.monitor.window, 10 * kMicrosecond, kHour), "1s", Assumed, "the error-rate monitor's windows, which lie back to back"},
+  {"link.monitor.action", choice(link.monitor.action, {"report", "recover", "link_down"}), "report", Published, "what an alarm does beside being logged"},
+};}
+
+Table declare_heat(HeatParameters& heat) { return {
+  {"heat.time_constant", time(heat.time_constant, kMicrosecond, 10 * kHour), "300s", Assumed, "how slowly a link's temperature follows its load"},
+  {"heat.coolant_c", number(heat.coolant_c, 0, 100, "C"), "30", Assumed, "the air or liquid at the inlet"},
+  {"heat.idle_rise_c", number(heat.idle_rise_c, 0, 100, "C"), "10", Assumed, "how far an idle link lies above the coolant"},
+  {"heat.load_rise_c", number(heat.load_rise_c, 0, 100, "C"), "35", Assumed, "what full load adds to that"},
+  {"heat.margin_db", number(heat.margin_db, -10, 20, "dB"), "8.2", Assumed, "a sound lane with 1 m of cable at 25 C; at 0 dB its BER is 2.4e-4"},
+  {"heat.spread_db", number(heat.spread_db, 0, 5, "dB"), "0.2", Assumed, "the standard deviation of the margin from lane to lane"},
+  {"heat.db_per_c", number(heat.db_per_c, 0, 1, "dB/C"), "0.04", Assumed, "margin lost with each degree above 25 C"},
+  {"heat.cable_db_per_m", number(heat.cable_db_per_m, 0, 20, "dB/m"), "2", Assumed, "margin lost with each metre of cable beyond the first"},
+  {"heat.gap_db_per_mm", number(heat.gap_db_per_mm, 0, 50, "dB/mm"), "4", Assumed, "margin lost at 25 C with each millimetre that a connector stands off"},
+  {"heat.gap_db_per_mm_c", number(heat.gap_db_per_mm_c, 0, 5, "dB/mm/C"), "0.1", Assumed, "what each degree adds to that, as the parts expand"},
 };}
 
 Table declare_switch(SwitchParameters& nvswitch) { return {
@@ -190,6 +206,7 @@ Table declare_endpoints(Parameters& p) { return {
   {"gpu.spray", choice(p.gpu.spray, {"hash", "round_robin", "adaptive"}), "hash", Assumed, "how a packet picks among the links that lead to its target"},
   {"gpu.output_buffer_flits", auto_count(p.gpu.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each link and virtual channel; auto is twice what gpu.latency holds"},
   {"gpu.max_outstanding", count(p.gpu.max_outstanding, 1, 32768, "requests"), "32768", Assumed, "requests to one peer that may await their response"},
+  {"gpu.request_timeout", time(p.gpu.request_timeout, kMicrosecond, kLongestTime), "30s", Assumed, "how long a peer may leave requests unanswered before the job fails"},
   {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for"},
   {"gpu.kernel_packet_bytes", power_of_two(p.gpu.kernel_packet_bytes, 16, 256, "bytes"), "128", Published, "the most payload in a packet from a kernel, as collectives use"},
   {"gpu.kernel_byte_enables", flag(p.gpu.kernel_byte_enables), "false", Assumed, "a kernel's writes of up to 128 bytes carry a byte-enable flit even when they write every byte"},
@@ -235,6 +252,11 @@ Table declare_host_links(Parameters& p) { return {
 Table declare_fabric(Parameters& p) { return {
   {"fabric.on_link_failure", choice(p.fabric.on_link_failure, {"reroute", "abort"}), "reroute", Assumed, "reissue what was lost over the other links, or fail the job"},
   {"fabric.control_latency", time(p.fabric.control_latency, kNanosecond, kSecond), "1us", Assumed, "for news that travels outside the links: new routes, a peer's launch"},
+  {"fabric.detection_delay", time(p.fabric.detection_delay, 0, kHour), "0", Assumed, "what the fabric manager takes, on top of that, to act on a failed link"},
+  {"fabric.on_startup_failure", choice(p.fabric.on_startup_failure, {"drop_link", "drop_gpu", "drop_switch", "abort"}), "drop_link", Assumed, "what is left out when a link does not train before the job"},
+  {"fabric.on_repair", choice(p.fabric.on_repair, {"restore", "leave_down"}), "restore", Assumed, "whether a failed or narrowed link trains again once its fault has ended"},
+  {"fabric.return_delay", time(p.fabric.return_delay, 0, kLongestTime), "10ms", Assumed, "from the end of the fault until then"},
+  {"fabric.recovery_budget", count(p.fabric.recovery_budget, 0, 1'000'000, "recoveries"), "0", Assumed, "recoveries after which a link is given up; 0 for no limit, which burn-in takes as 1000"},
   {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how often a busy device wakes; changes speed, never results; auto is the shortest latency"},
 };}
 
@@ -255,8 +277,8 @@ Table declare_parameters(Parameters& p) {
   Table all;
   for (const Table& part :
        {declare_topology(p), declare_lanes(p.link), declare_link_layer(p.link), declare_training(p.link),
-        declare_switch(p.nvswitch), declare_endpoints(p), declare_nccl(p.nccl), declare_host_links(p),
-        declare_fabric(p), declare_counters(p.counters)}) {
+        declare_heat(p.heat), declare_switch(p.nvswitch), declare_endpoints(p), declare_nccl(p.nccl),
+        declare_host_links(p), declare_fabric(p), declare_counters(p.counters)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

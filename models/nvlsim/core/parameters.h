@@ -17,6 +17,9 @@ enum class RetryUnit : std::uint8_t { Packet, Codeword };
 enum class BufferSharing : std::uint8_t { PerVc, Shared };
 enum class LaneFailurePolicy : std::uint8_t { ReduceWidth, LinkDown };
 enum class LinkFailurePolicy : std::uint8_t { Reroute, Abort };
+enum class StartupPolicy : std::uint8_t { DropLink, DropGpu, DropSwitch, Abort };
+enum class RepairPolicy : std::uint8_t { Restore, LeaveDown };
+enum class AlarmAction : std::uint8_t { Report, Recover, LinkDown };
 enum class StateSet : std::uint8_t { Classic, PhyManager };
 enum class IdlePolicy : std::uint8_t { StayActive, SingleLane, Sleep };
 enum class Queueing : std::uint8_t { Voq, Fifo };
@@ -72,6 +75,12 @@ struct PowerParameters {
   Time wake_time;
 };
 
+struct MonitorParameters {
+  int errors;
+  Time window;
+  AlarmAction action;
+};
+
 struct LinkParameters {
   int generation;
   int lanes;
@@ -88,6 +97,20 @@ struct LinkParameters {
   CreditParameters credits;
   TrainingParameters training;
   PowerParameters power;
+  MonitorParameters monitor;
+};
+
+struct HeatParameters {
+  Time time_constant;
+  double coolant_c;
+  double idle_rise_c;
+  double load_rise_c;
+  double margin_db;
+  double spread_db;
+  double db_per_c;
+  double cable_db_per_m;
+  double gap_db_per_mm;
+  double gap_db_per_mm_c;
 };
 
 struct SharpParameters {
@@ -114,6 +137,7 @@ struct GpuParameters {
   SprayPolicy spray;
   int output_buffer_flits;
   int max_outstanding;
+  Time request_timeout;
   int writes_per_response;
   int kernel_packet_bytes;
   bool kernel_byte_enables;
@@ -167,6 +191,11 @@ struct PcieParameters {
 struct FabricParameters {
   LinkFailurePolicy on_link_failure;
   Time control_latency;
+  Time detection_delay;
+  StartupPolicy on_startup_failure;
+  RepairPolicy on_repair;
+  Time return_delay;
+  int recovery_budget;
 };
 
 /// What the hardware's documents leave open about its counters.
@@ -184,6 +213,7 @@ struct Parameters {
   TopologyParameters topology;
   LinkParameters link;
   Time trunk_latency;
+  HeatParameters heat;
   SwitchParameters nvswitch;
   GpuParameters gpu;
   NcclParameters nccl;

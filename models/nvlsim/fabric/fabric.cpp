@@ -25,7 +25,11 @@ Fabric::Fabric(const Scenario& scenario)
       groups_(multicast_groups(scenario)),
       timebase_{.window = parameters_.window},
       scoreboard_(topology_.endpoint_count(), groups_),
-      manager_("fabric_manager", timebase_, scenario),
+      faults_(scenario.faults, topology_, parameters_, scenario.seed,
+              std::holds_alternative<Soak>(scenario.work) ? FaultSchedule::Heats::AllLinks
+                                                          : FaultSchedule::Heats::NamedLinks),
+      port_faults_(scenario, faults_),
+      manager_("fabric_manager", timebase_, scenario, faults_),
       ports_(topology_.ports.size()),
       channels_(ports_.size()),
       meters_(ports_.size()) {
@@ -40,6 +44,7 @@ Fabric::Fabric(const Scenario& scenario)
   for (const auto& device : devices_) manager_.manage(*device);
   manager_.on_start([this](Time start) {
     for (const auto& lanes : lanes_) lanes->set_workload_start(start);
+    port_faults_.start(start);
   });
 }
 
@@ -54,8 +59,7 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
                 .traffic = scoreboard_.traffic(),
                 .integrity = scoreboard_.integrity(),
                 .events = manager_.events(start, now)};
-  if (result.failure && !manager_.dead_links().empty())
-    *result.failure += "; in FAULT: " + manager_.dead_links();
+  if (result.failure) *result.failure += manager_.circumstances();
   result.gpu_model = scenario_.system.gpu_model;
   double capacity_flits = 0;
   for (int gpu = 0; gpu < topology_.gpu_count(); ++gpu) {
@@ -131,10 +135,9 @@ void Fabric::add_device(DeviceId id) {
                               .id = id,
                               .endpoints = topology_.endpoint_count(),
                               .invents_data = scenario_.fidelity == Fidelity::Bit,
-                              .observer = scoreboard_};
-  auto endpoint = std::make_unique<Endpoint>(
-      device.name.c_str(), timebase_, config,
-      [this, id](DeviceId target, Time now) { manager_.report_unreachable(id, target, now); });
+                              .observer = scoreboard_,
+                              .errors = manager_};
+  auto endpoint = std::make_unique<Endpoint>(device.name.c_str(), timebase_, config);
   endpoints_.push_back(endpoint.get());
   devices_.push_back(std::move(endpoint));
 }
@@ -191,8 +194,8 @@ Lanes& Fabric::add_lanes_into(PortId receiver) {
   const auto carries =
       scenario_.fidelity == Fidelity::Bit ? Channel::Carries::Bits : Channel::Carries::Descriptors;
   const std::string name = port.name + ".rx";
-  auto channel = std::make_unique<Channel>(
-      coding, carries, channel_faults(scenario_.faults, receiver, coding.link.ber), scenario_.seed, name);
+  auto channel = std::make_unique<Channel>(coding, carries, faults_.channel(receiver, coding.link.ber),
+                                           scenario_.seed, name);
   channels_[index(receiver)] = channel.get();
   return *lanes_.emplace_back(
       std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), *devices_[index(port.device)]));
@@ -211,6 +214,7 @@ LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
   LinkPort& added = *link_port;
   manager_.watch(id, added.end());
   added.end().watch_states(meters_[index(id)]);
+  if (is_nvlink(port.kind)) port_faults_.attend(id, added.end(), *devices_[index(port.device)]);
   ports_[index(id)] = std::move(link_port);
   return added;
 }

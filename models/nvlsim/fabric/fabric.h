@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "nvlsim/fabric/fabric_manager.h"
+#include "nvlsim/fabric/port_faults.h"
 #include "nvlsim/fabric/wire_meter.h"
 #include "nvlsim/gpu/endpoint.h"
 #include "nvlsim/link/link_port.h"
@@ -20,6 +21,7 @@ class Fabric {
 
   Timebase& timebase() { return timebase_; }
   FabricManager& manager() { return manager_; }
+  const FaultSchedule& faults() const { return faults_; }
   Scoreboard& scoreboard() { return scoreboard_; }
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
   TimedDevice& device(DeviceId id) { return *devices_[index(id)]; }
@@ -59,6 +61,8 @@ class Fabric {
   MulticastGroups groups_;
   Timebase timebase_;
   Scoreboard scoreboard_;
+  FaultSchedule faults_;
+  PortFaults port_faults_;
   FabricManager manager_;
   std::map<LinkKind, LineCoding> codings_;
   std::vector<Frame> wire_;

@@ -2,15 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <utility>
+
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 
 namespace nvlsim {
 namespace {
 
 /// Sorts after every port and endpoint among the tasks of one instant.
 constexpr std::uint32_t kManager = ~std::uint32_t{0};
-constexpr std::size_t kMostEvents = 100'000;
 constexpr std::size_t kMostNamedLinks = 4;
+/// Each recovery has to be simulated, and a marginal link could have millions in three days.
+constexpr int kSoakRecoveryBudget = 1000;
+/// Heat is logged with each power of ten that it moves a lane's BER by, from this one up.
+constexpr int kLowestLoggedDecade = -9;
+
+bool takes_part(const Scenario& scenario, DeviceId gpu) {
+  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work))
+    return index(gpu) < work->workload.ranks.size() && !work->workload.ranks[index(gpu)].empty();
+  const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
+  if (traffic == nullptr || traffic->pattern == Pattern::Idle) return false;
+  return traffic->pattern != Pattern::Stream || index(gpu) < 2;
+}
+
+bool takes_lanes_away(FaultKind kind) {
+  using enum FaultKind;
+  return SetOf{LaneDown, LaneStuck, LinkDown, SwitchDown, GpuDown}.has(kind);
+}
 
 }  // namespace
 
@@ -21,27 +41,52 @@ class FabricManager::PortWatch final : public LinkMonitor {
   void on_change(const ManagedEnd& end, const StateChange& change) override {
     using enum LinkState;
     if (!SetOf{Active, SingleLane, Recovery, Sleep, Fault}.has(change.to)) return;
-    manager_.post(change.time + manager_.latency_, static_cast<std::uint32_t>(port_),
-                  [this, change, format = end.format(), &link = end.parameters()](Time now) {
-                    manager_.on_change(port_, change, format, link, now);
-                  });
+    tell(change.time,
+         [this, change, format = end.format()](Time now) { manager_.on_change(port_, change, format, now); });
+  }
+
+  void on_heat(const HeatReading& reading, Time now) override {
+    const double ber = std::ranges::max(reading.bers);
+    const auto decade = static_cast<int>(std::max(kLowestLoggedDecade - 1.0, std::floor(std::log10(ber))));
+    if (decade == std::exchange(heat_decade_, decade)) return;
+    note(now, "heat",
+         fmt::format("{:.0f} C, margin {:.1f} dB, BER {:.1e}", reading.celsius, reading.margin_db, ber), 0);
+  }
+
+  void on_alarm(Count errors, Time now) override {
+    const Time window = manager_.scenario_.parameters().link.monitor.window;
+    note(now, "error_rate", fmt::format("{} errors in {}", errors, readable_time(window)), window);
   }
 
  private:
+  void tell(Time time, Task task) {
+    manager_.post(time + manager_.latency_, static_cast<std::uint32_t>(port_), std::move(task));
+  }
+  void note(Time time, const char* kind, const std::string& detail, Time span) {
+    tell(time, [=, this](Time /*now*/) { manager_.log_.add_at_port(time, port_, kind, detail, span); });
+  }
+
   FabricManager& manager_;
   PortId port_;
+  int heat_decade_ = kLowestLoggedDecade - 1;
 };
 
 FabricManager::FabricManager(const sc_core::sc_module_name& name, Timebase& timebase,
-                             const Scenario& scenario)
+                             const Scenario& scenario, const FaultSchedule& schedule)
     : TimedDevice(name, timebase),
       scenario_(scenario),
       topology_(scenario.system.topology),
+      policy_(scenario.parameters().fabric),
+      schedule_(schedule),
       timebase_(timebase),
-      latency_(scenario.parameters().fabric.control_latency),
-      trained_(topology_.ports.size()) {
-  routes_.emplace_back(topology_);
-}
+      latency_(policy_.control_latency),
+      recovery_budget_(policy_.recovery_budget == 0 && std::holds_alternative<Soak>(scenario.work)
+                           ? kSoakRecoveryBudget
+                           : policy_.recovery_budget),
+      healthy_routes_(topology_),
+      known_ports_(topology_.ports.size()),
+      known_links_(topology_.ports.size()),
+      log_(topology_, scenario.parameters().link, schedule) {}
 
 void FabricManager::manage(TimedDevice& device) {
   devices_.push_back(&device);
@@ -49,103 +94,222 @@ void FabricManager::manage(TimedDevice& device) {
 }
 
 void FabricManager::watch(PortId port, ManagedEnd& end) {
+  known_ports_[index(port)].end = &end;
   end.watch_states(*watches_.emplace_back(std::make_shared<PortWatch>(*this, port)));
   ++untrained_;
+}
+
+void FabricManager::expect_end_after(Time time) {
+  const Time timeout = scenario_.parameters().gpu.request_timeout;
+  post(time + timeout, kManager, [this, timeout](Time now) {
+    fail(now,
+         fmt::format("packets were still missing {} after the last was offered", readable_time(timeout)));
+  });
+}
+
+void FabricManager::finish(Time time) {
+  if (!fail_for_lost_gpus(time)) conclude(time, std::nullopt, {});
+}
+
+void FabricManager::on_unreachable(DeviceId from, DeviceId target, Time now) {
+  conclude(now, fmt::format("{} cannot reach {}", topology_[from].name, topology_[target].name),
+           {.near = {from, target}});
+}
+
+void FabricManager::on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) {
+  fail(now, fmt::format("{} had no answer from {} for {}", topology_[from].name,
+                        target ? topology_[*target].name : "its group",
+                        readable_time(scenario_.parameters().gpu.request_timeout)));
+}
+
+void FabricManager::on_poison(DeviceId at, Time now) {
+  conclude(now, fmt::format("{} received poisoned data", topology_[at].name), {.kind = FaultKind::Poison});
+}
+
+std::string FabricManager::circumstances() const {
+  std::string text = dead_links_.empty() ? "" : "; in FAULT: " + name_links(dead_links_);
+  const Causes causes = log_.causes_of_failure(blame_, end_);
+  return causes.empty() ? text : text + "; caused by " + causes.text();
+}
+
+std::vector<Event> FabricManager::events(Time start, Time now) const {
+  std::vector<Event> events = log_.events(start, end_, now);
+  if (failure_) {
+    events.insert(
+        std::ranges::upper_bound(events, end_ - start, {}, &Event::time),
+        {end_ - start, "fabric", "job_failed", *failure_, log_.causes_of_failure(blame_, end_).text()});
+  }
+  return events;
+}
+
+std::string FabricManager::name_links(std::span<const PortId> links) const {
+  std::vector<std::string> names;
+  for (const PortId port : links.first(std::min(kMostNamedLinks, links.size())))
+    names.push_back(fmt::format("{} to {}", topology_[port].name, topology_[topology_[port].peer].name));
+  if (links.size() > names.size()) names.push_back(fmt::format("{} more", links.size() - names.size()));
+  return join(names, ", ");
 }
 
 void FabricManager::start_of_simulation() {
   if (untrained_ == 0) post(0, kManager, [this](Time now) { start_job(now); });
 }
 
-void FabricManager::report_unreachable(DeviceId from, DeviceId target, Time now) {
-  fail(now, fmt::format("{} cannot reach {}", topology_[from].name, topology_[target].name));
-}
-
-std::string FabricManager::dead_links() const {
-  std::vector<std::string> names;
-  for (const PortId port : std::span(dead_ports_).first(std::min(kMostNamedLinks, dead_ports_.size()))) {
-    names.push_back(fmt::format("{} to {}", topology_[port].name, topology_[topology_[port].peer].name));
-  }
-  if (dead_ports_.size() > names.size())
-    names.push_back(fmt::format("{} more", dead_ports_.size() - names.size()));
-  return join(names, ", ");
-}
-
-std::vector<Event> FabricManager::events(Time start, Time now) const {
-  std::vector<Event> events;
-  for (const Fault& fault : scenario_.faults) {
-    const bool struck = fault.at == kBoot || fault.at <= std::min(end_, now) - start_;
-    if (struck)
-      events.push_back(
-          {fault.at == kBoot ? 0 : start_ + fault.at, fault.target, "injected", describe(fault)});
-  }
-  std::ranges::copy_if(events_, std::back_inserter(events),
-                       [&](const Event& event) { return event.time <= now; });
-  for (Event& event : events) event.time -= start;
-  std::ranges::stable_sort(events, {}, &Event::time);
-  return events;
-}
-
-void FabricManager::on_change(PortId port, const StateChange& change, LineFormat format,
-                              const LinkParameters& link, Time now) {
-  const bool settles =
-      !trained_[index(port)] && (change.to == LinkState::Active || change.to == LinkState::Fault);
-  const std::string_view state = name_of(change.to, link.training.states);
-  if (change.to != LinkState::Active) {
-    const bool by_partner = change.trigger <= Trigger::GiveUp;
-    log(change.time, topology_[port].name, state,
-        fmt::format("{}{}", by_partner ? "the partner sent " : "", name_of(change.trigger)));
-  } else if (!settles || format != full_format(link)) {
-    log(change.time, topology_[port].name, state,
-        fmt::format("{} of {} lanes at {} Gb/s", format.width(), link.lanes, lane_rate_gbps(link, format)));
-  }
-  if (change.to == LinkState::Fault) on_link_failure(port, now);
-  if (!settles) return;
-  trained_[index(port)] = true;
-  if (--untrained_ == 0) start_job(now);
-}
-
-void FabricManager::on_link_failure(PortId port, Time now) {
-  const PortId first_end = std::min(port, topology_[port].peer);
-  if (std::ranges::find(dead_ports_, first_end) != dead_ports_.end()) return;
-  dead_ports_.push_back(first_end);
-  if (scenario_.parameters().fabric.on_link_failure == LinkFailurePolicy::Abort) {
-    return fail(now, "a link failed, and fabric.on_link_failure is abort");
-  }
-  // Links that fail together share one new set of routes.
-  if (!std::exchange(routes_are_stale_, true))
-    post(now, kManager, [this](Time then) { publish_routes(then); });
-}
-
 void FabricManager::start_job(Time now) {
   // A whole microsecond, and after any routes that this instant brings.
   start_ = (now + 2 * latency_) / kMicrosecond * kMicrosecond + kMicrosecond;
+  log_.set_workload_start(start_);
+  plan_repairs();
   for (const auto& action : start_actions_) action(start_);
 }
 
-void FabricManager::publish_routes(Time now) {
-  routes_are_stale_ = false;
-  const Routes& routes = routes_.emplace_back(topology_, dead_ports_);
-  for (TimedDevice* device : devices_) {
-    device->post(now + latency_, kManager,
-                 [device, &routes](Time then) { device->use_routes(routes, then); });
+/// The end of a fault stands for a repair, of which whoever made it tells the manager.
+void FabricManager::plan_repairs() {
+  for (const Episode& episode : schedule_.episodes()) {
+    if (episode.until == kNever) continue;
+    if (episode.kind() == FaultKind::GpuDown)
+      post(start_ + episode.until, kManager, [this](Time now) { fail_for_lost_gpus(now); });
+    if (policy_.on_repair == RepairPolicy::LeaveDown) continue;
+    post(start_ + episode.until + policy_.return_delay, kManager, [this, &episode](Time now) {
+      for (const PortId port : episode.channels) {
+        Repair& repair = known_links_[index(link_of(port))].repair;
+        repair = std::max(repair, takes_lanes_away(episode.kind()) ? Repair::OfLanes : Repair::Some);
+      }
+      for (const PortId port : episode.channels) look_after(link_of(port), now);
+    });
   }
-  log(now + latency_, "fabric", "reroute", "without " + dead_links());
 }
 
-void FabricManager::conclude(Time time, std::optional<std::string> failure) {
+void FabricManager::on_change(PortId port, const StateChange& change, LineFormat format, Time now) {
+  using enum LinkState;
+  KnownPort& known = known_ports_[index(port)];
+  KnownLink& link = known_links_[index(link_of(port))];
+  log_.add_change(port, change, format, known.end->parameters());
+  if (change.time <= link.restarted_at) return;
+  const bool was_up = std::exchange(known.is_up, change.to != Recovery && change.to != Fault);
+
+  if (change.to == Active) {
+    known.is_narrow = format.width() < known.end->parameters().lanes;
+    look_after(link_of(port), now);
+  } else if (change.to == Recovery && was_up && port == link_of(port)) {
+    if (recovery_budget_ > 0 && ++link.recoveries > recovery_budget_) command(port, Fault, now);
+  } else if (change.to == Fault && start_ == kNever) {
+    degrade_start(port, now);
+  } else if (change.to == Fault) {
+    post(now + policy_.detection_delay, static_cast<std::uint32_t>(port),
+         [this, port, failed_at = change.time](Time then) { on_link_failure(port, failed_at, then); });
+  }
+  if (SetOf{Active, Fault}.has(change.to) && !std::exchange(known.has_trained, true) && --untrained_ == 0)
+    start_job(now);
+}
+
+void FabricManager::on_link_failure(PortId port, Time failed_at, Time now) {
+  const KnownLink& link = known_links_[index(link_of(port))];
+  if (failed_at <= link.restarted_at || link.standing == Standing::LeftOut) return;
+  set_standing(port, Standing::Dead, now);
+  if (policy_.on_link_failure == LinkFailurePolicy::Abort) {
+    return conclude(now, "a link failed, and fabric.on_link_failure is abort",
+                    {.near = {topology_[port].device, topology_.across(port)}});
+  }
+  look_after(link_of(port), now);
+}
+
+void FabricManager::degrade_start(PortId port, Time now) {
+  if (known_links_[index(link_of(port))].standing != Standing::InService) return;
+  on_link_failure(port, now, now);
+  const StartupPolicy policy = policy_.on_startup_failure;
+  if (policy == StartupPolicy::Abort) {
+    return conclude(now, "a link did not train, and fabric.on_startup_failure is abort",
+                    {.near = {topology_[port].device, topology_.across(port)}});
+  }
+  if (policy == StartupPolicy::DropLink) return;
+  const DeviceKind dropped = policy == StartupPolicy::DropGpu ? DeviceKind::Gpu : DeviceKind::NvSwitch;
+  for (const DeviceId device : {topology_[port].device, topology_.across(port)}) {
+    if (topology_[device].kind == dropped) leave_out(device, now);
+  }
+}
+
+void FabricManager::leave_out(DeviceId device, Time now) {
+  for (const PortId port : topology_[device].ports) {
+    if (!is_nvlink(topology_[port].kind)) continue;
+    set_standing(port, Standing::LeftOut, now);
+    command(port, LinkState::Fault, now);
+  }
+}
+
+/// Restarts or widens a link that has been repaired, and takes one that has trained again back into service.
+void FabricManager::look_after(PortId link, Time now) {
+  KnownLink& known = known_links_[index(link)];
+  const std::array ends{link, topology_[link].peer};
+  KnownPort& near = known_ports_[index(ends[0])];
+  KnownPort& far = known_ports_[index(ends[1])];
+  if (known.standing == Standing::Dead && known.repair != Repair::None) {
+    known = {.standing = Standing::Restarting, .restarted_at = now + latency_};
+    near.is_up = far.is_up = false;
+    command(link, LinkState::Off, now);
+    log_.add_response(now + latency_, topology_[link].name, "restart", "after a repair", ends);
+  }
+  if (!near.is_up || !far.is_up) return;
+  if (known.standing == Standing::Restarting) set_standing(link, Standing::InService, now);
+  if (std::exchange(known.repair, Repair::None) == Repair::OfLanes && near.is_narrow)
+    command(link, LinkState::Recovery, now);
+}
+
+void FabricManager::set_standing(PortId port, Standing standing, Time now) {
+  const PortId link = link_of(port);
+  const bool was_in_service =
+      std::exchange(known_links_[index(link)].standing, standing) == Standing::InService;
+  if (was_in_service == (standing == Standing::InService)) return;
+  was_in_service ? dead_links_.push_back(link) : static_cast<void>(std::erase(dead_links_, link));
+  if (policy_.on_link_failure == LinkFailurePolicy::Abort) return;
+  // Links that fail together share one new set of routes.
+  if (unpublished_.empty()) post(now, kManager, [this](Time then) { publish_routes(then); });
+  unpublished_.push_back(port);
+}
+
+/// To both ends of the port's link.
+void FabricManager::command(PortId port, LinkState state, Time now) {
+  for (const PortId end : {port, topology_[port].peer}) {
+    known_ports_[index(end)].end->command(state, now + latency_);
+    devices_[index(topology_[end].device)]->expect(now + latency_);
+  }
+}
+
+void FabricManager::publish_routes(Time now) {
+  if (!later_routes_.empty()) {
+    // Once no device can need the old ones, they are emptied. Each keeps its address, by which others know
+    // it.
+    post(now + 4 * latency_, kManager,
+         [&old = later_routes_.back()](Time /*then*/) { const Routes emptied = std::move(old); });
+  }
+  const Routes& routes = later_routes_.emplace_back(topology_, dead_links_);
+  for (TimedDevice* device : devices_)
+    device->post(now + latency_, kManager,
+                 [device, &routes](Time then) { device->use_routes(routes, then); });
+  log_.add_response(now + latency_, "fabric", "reroute",
+                    dead_links_.empty() ? "with every link" : "without " + name_links(dead_links_),
+                    std::exchange(unpublished_, {}));
+}
+
+/// A GPU that has died has lost its part of the job, whether or not anybody has missed it yet.
+bool FabricManager::fail_for_lost_gpus(Time time) {
+  for (const Episode& episode : schedule_.episodes()) {
+    if (episode.kind() != FaultKind::GpuDown || episode.at > time - start_) continue;
+    const auto lost =
+        std::ranges::find_if(episode.devices, [&](DeviceId gpu) { return takes_part(scenario_, gpu); });
+    if (lost == episode.devices.end()) continue;
+    conclude(time, topology_[*lost].name + " was lost", {.kind = FaultKind::GpuDown});
+    return true;
+  }
+  return false;
+}
+
+void FabricManager::conclude(Time time, std::optional<std::string> failure, Blame blame) {
   if (std::tie(time, failure) >= std::tie(end_, failure_)) return;
   end_ = time;
   failure_ = std::move(failure);
+  blame_ = std::move(blame);
   // News of what happened up to the end is still on its way.
   timebase_.stop = time + 2 * latency_;
-}
-
-void FabricManager::log(Time time, std::string place, std::string_view kind, std::string detail) {
-  if (events_.size() < kMostEvents)
-    events_.push_back({time, std::move(place), std::string(kind), std::move(detail)});
-  if (events_.size() == kMostEvents)
-    events_.push_back({time, "fabric", "log_full", "later events are left out"});
 }
 
 }  // namespace nvlsim

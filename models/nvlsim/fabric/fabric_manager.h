@@ -1,71 +1,109 @@
-// The software above the links. It waits for training, starts the job, keeps the event log, and reroutes or
-// aborts when a link fails. All that it hears and all that it says takes fabric.control_latency.
+// The software above the links. It waits for training, starts the job, reroutes or aborts when a link fails,
+// and brings links back after a repair. All that it hears and all that it says takes fabric.control_latency.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <optional>
 
+#include "nvlsim/fabric/event_log.h"
+#include "nvlsim/gpu/access.h"
 #include "nvlsim/link/device.h"
-#include "nvlsim/link/link_end.h"
+#include "nvlsim/link/managed_end.h"
 #include "nvlsim/scenario/scenario.h"
 #include "nvlsim/traffic/driver.h"
 
 namespace nvlsim {
 
-class FabricManager final : public TimedDevice, public JobControl {
+class FabricManager final : public TimedDevice, public JobControl, public ErrorListener {
  public:
-  FabricManager(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario);
+  FabricManager(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
+                const FaultSchedule& schedule);
 
   /// In the order of DeviceId, once its ports are attached.
   void manage(TimedDevice& device);
   void watch(PortId port, ManagedEnd& end);
   /// Once every link has trained or given up, `action` is told when the job starts, which is a little later.
   void on_start(std::function<void(Time start)> action) { start_actions_.push_back(std::move(action)); }
+  /// Fails a job that is still running gpu.request_timeout after `time`.
+  void expect_end_after(Time time);
 
-  void finish(Time time) override { conclude(time, std::nullopt); }
-  void fail(Time time, const std::string& reason) override { conclude(time, reason); }
-  void report_unreachable(DeviceId from, DeviceId target, Time now);
+  void finish(Time time) override;
+  void fail(Time time, const std::string& reason) override { conclude(time, reason, {}); }
+  void on_unreachable(DeviceId from, DeviceId target, Time now) override;
+  void on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) override;
+  void on_poison(DeviceId at, Time now) override;
 
-  const Routes& healthy_routes() const { return routes_.front(); }
+  const Routes& healthy_routes() const { return healthy_routes_; }
   Time start_time() const { return start_; }
   /// kNever while the job has not ended.
   Time end_time() const { return end_; }
   const std::optional<std::string>& failure() const { return failure_; }
-  /// The links that have failed, for a message.
-  std::string dead_links() const;
+  /// To follow the reason for a failure: the links that are down, and the faults behind it.
+  std::string circumstances() const;
   /// The log up to `now`, with its times counted from `start`.
   std::vector<Event> events(Time start, Time now) const;
 
  private:
   class PortWatch;
 
+  struct KnownPort {
+    ManagedEnd* end = nullptr;
+    bool has_trained = false;  // or given up
+    bool is_up = false;
+    bool is_narrow = false;
+  };
+
+  enum class Standing : std::uint8_t { InService, Dead, Restarting, LeftOut };
+  enum class Repair : std::uint8_t { None, Some, OfLanes };
+  struct KnownLink {
+    Standing standing = Standing::InService;
+    Repair repair = Repair::None;  // that has not been acted on
+    int recoveries = 0;
+    Time restarted_at = -1;
+  };
+
+  /// A link goes by its lower port.
+  PortId link_of(PortId port) const { return std::min(port, topology_[port].peer); }
+  std::string name_links(std::span<const PortId> links) const;
+
   void start_of_simulation() override;
-  void on_change(PortId port, const StateChange& change, LineFormat format, const LinkParameters& link,
-                 Time now);
-  void on_link_failure(PortId port, Time now);
   void start_job(Time now);
+  void plan_repairs();
+  void on_change(PortId port, const StateChange& change, LineFormat format, Time now);
+  void on_link_failure(PortId port, Time failed_at, Time now);
+  void degrade_start(PortId port, Time now);
+  void leave_out(DeviceId device, Time now);
+  void look_after(PortId link, Time now);
+  void set_standing(PortId port, Standing standing, Time now);
+  void command(PortId port, LinkState state, Time now);
   void publish_routes(Time now);
-  void conclude(Time time, std::optional<std::string> failure);
-  void log(Time time, std::string place, std::string_view kind, std::string detail);
+  bool fail_for_lost_gpus(Time time);
+  void conclude(Time time, std::optional<std::string> failure, Blame blame);
 
   const Scenario& scenario_;
   const Topology& topology_;
+  const FabricParameters& policy_;
+  const FaultSchedule& schedule_;
   Timebase& timebase_;
   Time latency_;
+  int recovery_budget_;
   std::vector<TimedDevice*> devices_;
   std::vector<std::shared_ptr<LinkMonitor>> watches_;
   std::vector<std::function<void(Time)>> start_actions_;
-  std::deque<Routes> routes_;
+  Routes healthy_routes_;
+  std::deque<Routes> later_routes_;
 
-  std::vector<bool> trained_;  // by port
+  std::vector<KnownPort> known_ports_;
+  std::vector<KnownLink> known_links_;  // by port
   std::size_t untrained_ = 0;
-  std::vector<PortId> dead_ports_;  // one end of each dead link
-  bool routes_are_stale_ = false;
+  std::vector<PortId> dead_links_;
+  std::vector<PortId> unpublished_;  // a port of each link that has failed or returned since the last routes
   Time start_ = kNever;
   Time end_ = kNever;
   std::optional<std::string> failure_;
-  std::vector<Event> events_;
+  Blame blame_;
+  EventLog log_;
 };
 
 }  // namespace nvlsim

@@ -42,6 +42,7 @@ class Simulation {
       driver_->start(start);
       if (flows_) flows_->start(start);
     });
+    set_timeouts();
     attach_probes();
     if (scenario.sample_interval > 0)
       sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
@@ -83,6 +84,16 @@ class Simulation {
     }
     manager_.manage(*flows_);
     return flows_->transport();
+  }
+
+  void set_timeouts() {
+    for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
+    // Nobody waits for a posted write, so behind a stalled port it has the run's patience in place of its
+    // own.
+    const auto* traffic = std::get_if<SyntheticTraffic>(&scenario_.work);
+    if (traffic != nullptr && std::ranges::count(scenario_.faults, FaultKind::PortStall, &Fault::kind) > 0)
+      manager_.on_start(
+          [this, traffic](Time start) { manager_.expect_end_after(start + traffic->duration); });
   }
 
   void attach_probes() {

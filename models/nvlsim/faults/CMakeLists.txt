@@ -1,1 +1,1 @@
-nvlsim_layer(faults SOURCES fault.cpp fault_file.cpp USES core protocol topology)
+nvlsim_layer(faults SOURCES causes.cpp fault.cpp fault_file.cpp heat.cpp schedule.cpp USES core protocol topology)

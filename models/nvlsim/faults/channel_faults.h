@@ -1,7 +1,9 @@
 // What a fault schedule means for the lanes of one direction of one link.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -14,6 +16,8 @@ namespace nvlsim {
 /// Fault times count from the start of the workload; this one lies before training.
 constexpr Time kBoot = -kNever;
 
+constexpr double kHighestBer = 0.5;
+
 enum class LaneSignal : std::uint8_t { Live, Dead, StuckAt0, StuckAt1 };
 
 struct LaneCondition {
@@ -21,14 +25,35 @@ struct LaneCondition {
   double burst = 0;  // the chance that a wrong symbol is followed by another
   LaneSignal signal = LaneSignal::Live;
 
-  bool operator==(const LaneCondition&) const = default;
+  auto operator<=>(const LaneCondition&) const = default;
 };
 using LaneConditions = std::array<LaneCondition, kMaxLanes>;
+
+using LaneRates = std::array<double, kMaxLanes>;
+
+/// `lanes` with further bit errors.
+inline LaneConditions noisier(LaneConditions lanes, const LaneRates& bers) {
+  for (int lane = 0; lane < kMaxLanes; ++lane)
+    lanes[lane].ber = std::min(kHighestBer, lanes[lane].ber + bers[lane]);
+  return lanes;
+}
+
+/// What goes wrong in one direction though no bit is damaged.
+struct Upsets {
+  bool never_locks = false;
+  bool loses_acks = false;  // those that travel this way, and so answer the other direction
+  bool loses_credits = false;
+  bool poisons = false;
+  bool stalls = false;
+
+  bool operator==(const Upsets&) const = default;
+};
 
 /// The conditions from `from` until the next period.
 struct LanePeriod {
   Time from;
   LaneConditions lanes;
+  Upsets upsets;
 };
 
 /// How the board joins the two ends. Training has to find it out.
@@ -48,6 +73,7 @@ struct ChannelFaults {
   std::vector<LanePeriod> periods;  // ascending; the first is from kBoot
   LaneWiring wiring;
   std::vector<DirectedError> directed;
+  LaneRates heat_bers{};  // what its margins add before there is any load
 };
 
 }  // namespace nvlsim

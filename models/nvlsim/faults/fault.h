@@ -1,4 +1,4 @@
-// A fault schedule. docs/faults.md describes the file.
+// Faults as a file gives them. docs/faults.md describes the file; schedule.h lays them out in time.
 #pragma once
 
 #include <string>
@@ -10,6 +10,8 @@
 
 namespace nvlsim {
 
+class TomlValue;
+
 enum class FaultKind : std::uint8_t {
   Ber,
   LaneDown,
@@ -19,9 +21,26 @@ enum class FaultKind : std::uint8_t {
   Skew,
   Polarity,
   Reversal,
-  RateLimit
+  RateLimit,
+  NoLock,
+  LostAcks,
+  LostCredits,
+  Poison,
+  PortStall,
+  SwitchDown,
+  GpuDown,
+  Seating,
+  Cable,
+  Cooling
 };
 const std::vector<std::string>& fault_kind_names();
+
+/// A part of a target that fails on its own: a link, or a device, tray or rack.
+struct FaultSite {
+  std::string target;
+  std::vector<PortId> channels;
+  std::vector<DeviceId> devices;
+};
 
 struct Fault {
   FaultKind kind;
@@ -31,23 +50,36 @@ struct Fault {
   Time at = 0;                   // or kBoot
   Time duration = kNever;
 
+  // One that comes again has one of the first two:
+  Time every = kNever;
+  Time mtbf = kNever;  // of each of the sites
+  Time recurs_until = kLongestTime;
+  std::vector<FaultSite> sites;
+
   // Each kind has some of these:
   double ber = 0;
   double burst = 0;
+  double ramp_to = 0;
+  Time ramp_time = 0;
   bool stuck_at_one = false;
   DirectedError flip{};
   int skew_ui = 0;
   double max_rate_gbps = 0;
+  std::vector<DeviceId> devices;  // that die
+  Time linger = 0;                // how long their links stay up, and silent
+  double gap_mm = 0;
+  double cable_m = 0;
+  double efficiency = 1;  // the share of its cooling that is left
+  double coolant_c = 0;
 
-  Time until() const { return duration == kNever ? kNever : std::max<Time>(at, 0) + duration; }
+  /// A ramp climbs in this many steps, each by the same factor; 0 without one.
+  int ramp_steps() const;
 };
 
-/// Throws InputError for a place that does not exist or a value that is impossible.
+/// Both throw InputError for a place that does not exist or a value that is impossible.
+std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const LinkParameters& link);
 std::vector<Fault> read_fault_file(const std::string& path, const Topology& topology,
                                    const LinkParameters& link);
-
-/// What the schedule, on top of the healthy error rate, means for the channel into `receiver`.
-ChannelFaults channel_faults(const std::vector<Fault>& faults, PortId receiver, double healthy_ber);
 
 /// "ber 1e-05, for 2 ms"
 std::string describe(const Fault& fault);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "nvlsim/faults/schedule.h"
 #include "nvlsim/pcie/framing.h"
 #include "nvlsim/scenario/auto_parameters.h"
 
@@ -25,12 +26,12 @@ Links::Links(const Scenario& scenario, RealPorts& ports)
         parameters, to_host ? host_link(parameters.pcie, topology_.gpu_count()) : parameters.pcie,
         devices_of(port.peer));
   }
+  const FaultSchedule faults(scenario.faults, topology_, parameters, scenario.seed);
   for (const Fault& fault : scenario.faults) {
     for (const PortId receiver : fault.channels) {
       const Port& port = topology_[receiver];
       if (port.kind == LinkKind::Pcie || timelines_.contains(port.peer)) continue;
-      timelines_.emplace(port.peer,
-                         channel_faults(scenario.faults, receiver, kinds_.at(port.kind).ber).periods);
+      timelines_.emplace(port.peer, faults.channel(receiver, kinds_.at(port.kind).ber).periods);
     }
   }
 }

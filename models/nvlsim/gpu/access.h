@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "nvlsim/core/parameters.h"
 #include "nvlsim/protocol/packet.h"
@@ -63,6 +64,16 @@ class DeliveryObserver {
   virtual void on_delivery(DeviceId at, const Packet& packet, Time now) = 0;
 };
 
+/// Hears of what no endpoint can put right.
+class ErrorListener {
+ public:
+  virtual ~ErrorListener() = default;
+  virtual void on_unreachable(DeviceId from, DeviceId target, Time now) = 0;
+  /// No answer has come for gpu.request_timeout. Requests to a group have no `target`.
+  virtual void on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) = 0;
+  virtual void on_poison(DeviceId at, Time now) = 0;
+};
+
 struct EndpointConfig {
   const GpuParameters& parameters;
   const MulticastGroups& groups;
@@ -71,6 +82,7 @@ struct EndpointConfig {
   /// Whether packets that were given no data get some, as the bit level needs.
   bool invents_data;
   DeliveryObserver& observer;
+  ErrorListener& errors;
 };
 
 }  // namespace nvlsim

@@ -2,11 +2,10 @@
 
 namespace nvlsim {
 
-Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config,
-                   Outbox::Unreachable unreachable)
+Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config)
     : TimedDevice(name, timebase),
       config_(config),
-      outbox_(config, std::move(unreachable)),
+      outbox_(config),
       requester_(config, outbox_),
       responder_(config, outbox_) {
   next_arrivals_.fill(kNever);
@@ -20,6 +19,25 @@ void Endpoint::attach(DevicePort& port) {
 void Endpoint::use_routes(const Routes& routes, Time now) {
   outbox_.use_routes(routes, now);
   requester_.reissue(now);
+}
+
+void Endpoint::submit(const Access& access, Time now) {
+  if (timer_is_free_) set_timer(now);
+  requester_.submit(access, now);
+}
+
+void Endpoint::set_timer(Time waiting_since) {
+  timer_is_free_ = false;
+  post(waiting_since + config_.parameters.request_timeout, static_cast<std::uint32_t>(config_.id),
+       [this](Time now) { check_requests(now); });
+}
+
+/// Answers only ever move the timeout later, so the timer is left as it is and looked at when it goes off.
+void Endpoint::check_requests(Time now) {
+  const auto [since, target] = requester_.longest_silence();
+  if (since == kNever) return time_requests();
+  if (now - since < config_.parameters.request_timeout) return set_timer(since);
+  config_.errors.on_timeout(config_.id, target, now);
 }
 
 void Endpoint::prefetch_core() const {
@@ -69,7 +87,9 @@ void Endpoint::receive(LocalPort link) {
   const bool sound =
       (packet.opcode == Opcode::Sum || index(packet.source) < static_cast<std::size_t>(config_.endpoints)) &&
       (is_collective(packet.opcode) || packet.target == config_.id);
-  if (arrival.kind == ArrivalKind::Accepted && sound) [[likely]] {
+  if (packet.poisoned) [[unlikely]] {
+    config_.errors.on_poison(config_.id, arrival.time);
+  } else if (arrival.kind == ArrivalKind::Accepted && sound) [[likely]] {
     is_response(packet.opcode) ? requester_.on_response(packet, arrival.time)
                                : responder_.on_request(packet, link, arrival.time);
   }

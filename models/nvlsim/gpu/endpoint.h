@@ -19,8 +19,7 @@ class Pacer {
 
 class Endpoint final : public TimedDevice {
  public:
-  Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config,
-           Outbox::Unreachable unreachable);
+  Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config);
 
   void attach(DevicePort& port) override;
   void use_routes(const Routes& routes, Time now) override;
@@ -28,9 +27,11 @@ class Endpoint final : public TimedDevice {
   const EndpointConfig& config() const { return config_; }
   void map(std::uint64_t base, Memory& memory) { responder_.map(base, memory); }
   void pace(Pacer& pacer) { pacer_ = &pacer; }
+  /// From now on gpu.request_timeout holds. Its timer keeps the kernel busy that long after the last request.
+  void time_requests() { timer_is_free_ = true; }
 
   // These may be called only from within this endpoint's core: from a task, a pacer, a memory or a listener.
-  void submit(const Access& access, Time now) { requester_.submit(access, now); }
+  void submit(const Access& access, Time now);
   /// For posted writes, which nobody holds.
   Outbox& outbox() { return outbox_; }
 
@@ -39,9 +40,12 @@ class Endpoint final : public TimedDevice {
   void prefetch_core() const override;
   LocalPort first_to_receive() const;
   void receive(LocalPort link);
+  void set_timer(Time waiting_since);
+  void check_requests(Time now);
 
   EndpointConfig config_;
   Pacer* pacer_ = nullptr;
+  bool timer_is_free_ = false;
   Outbox outbox_;
   Requester requester_;
   Responder responder_;

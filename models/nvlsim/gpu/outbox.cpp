@@ -12,12 +12,12 @@ constexpr Time kPollPeriod = 1 << 13;
 
 }  // namespace
 
-Outbox::Outbox(const EndpointConfig& config, Unreachable unreachable)
+Outbox::Outbox(const EndpointConfig& config)
     : id_(config.id),
       policy_(config.parameters.spray),
       latency_(config.parameters.latency),
       groups_(config.groups),
-      unreachable_(std::move(unreachable)) {}
+      errors_(config.errors) {}
 
 void Outbox::use_routes(const Routes& routes, Time now) {
   routes_ = &routes;
@@ -84,7 +84,7 @@ const std::vector<LocalPort>& Outbox::links_for(const Packet& packet, Time now) 
     return links_to_group(packet.target, now);
   const std::vector<LocalPort>& links = routes_->from(id_, packet.target).ports;
   if (links.empty()) [[unlikely]]
-    unreachable_(packet.target, now);
+    errors_.on_unreachable(id_, packet.target, now);
   return links;
 }
 
@@ -98,7 +98,7 @@ const std::vector<LocalPort>& Outbox::links_to_group(DeviceId group, Time now) {
     if (member == id_ || links.empty()) continue;
     const std::vector<LocalPort>& reaching = routes_->from(id_, member).ports;
     std::erase_if(links, [&](LocalPort link) { return !std::ranges::binary_search(reaching, link); });
-    if (links.empty()) unreachable_(member, now);
+    if (links.empty()) errors_.on_unreachable(id_, member, now);
   }
   return links;
 }

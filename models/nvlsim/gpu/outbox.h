@@ -1,7 +1,6 @@
 // Sprays an endpoint's packets over its links, and makes senders queue for a link whose buffer is full.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -22,10 +21,7 @@ class Sender {
 
 class Outbox {
  public:
-  /// Told of a target that no route leads to.
-  using Unreachable = std::function<void(DeviceId target, Time now)>;
-
-  Outbox(const EndpointConfig& config, Unreachable unreachable);
+  explicit Outbox(const EndpointConfig& config);
 
   void attach(PortBuffers& buffers) { links_.push_back({&buffers}); }
   void use_routes(const Routes& routes, Time now);
@@ -65,7 +61,7 @@ class Outbox {
   std::uint32_t responses_sent_ = 0;
   const MulticastGroups& groups_;
   std::map<DeviceId, std::vector<LocalPort>> group_links_;
-  Unreachable unreachable_;
+  ErrorListener& errors_;
 };
 
 }  // namespace nvlsim

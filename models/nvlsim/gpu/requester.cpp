@@ -24,6 +24,7 @@ class Requester::Stream final : public Sender {
   }
 
   void submit(const Access& access, Time now) {
+    if (held_.empty()) moved_at_ = now;
     accesses_.push({access});
     issuing_ = access.listener;
     pump(now);
@@ -57,6 +58,12 @@ class Requester::Stream final : public Sender {
   void reissue(Time now) {
     sent_ = 0;
     pump(now);
+  }
+
+  Silence silence() const {
+    if (held_.empty()) return {};
+    const Packet& oldest = held_.front().packet;
+    return {moved_at_, is_collective(oldest.opcode) ? std::nullopt : std::optional(oldest.target)};
   }
 
  private:
@@ -148,6 +155,7 @@ class Requester::Stream final : public Sender {
   void retire(Time now) {
     for (; !held_.empty() && held_.front().answers_left == 0; held_.pop()) {
       ++retired_;
+      moved_at_ = now;
       sent_ -= sent_ > 0 ? 1 : 0;
     }
     while (cut_accesses_ > 0 && static_cast<std::int32_t>(retired_ - accesses_.front().end) >= 0) {
@@ -169,6 +177,7 @@ class Requester::Stream final : public Sender {
   Ring<Held> held_;
   std::uint32_t sent_ = 0;
   std::uint32_t retired_ = 0;
+  Time moved_at_ = 0;  // when the oldest request became that
   std::vector<std::uint32_t> answered_by_;
 };
 
@@ -208,6 +217,16 @@ void Requester::reissue(Time now) {
       if (stream) stream->reissue(now);
     }
   }
+}
+
+Requester::Silence Requester::longest_silence() const {
+  Silence longest;
+  for (const auto& streams : streams_) {
+    for (const auto& stream : streams) {
+      if (stream && stream->silence().since < longest.since) longest = stream->silence();
+    }
+  }
+  return longest;
 }
 
 Requester::Stream* Requester::find(Kind kind, std::size_t target) const {

@@ -40,6 +40,13 @@ class Requester {
   /// Sends everything again that has not been answered.
   void reissue(Time now);
 
+  struct Silence {
+    Time since = kNever;             // if no request is open
+    std::optional<DeviceId> target;  // none for a group
+  };
+  /// The target whose oldest open request has been that for longest.
+  Silence longest_silence() const;
+
  private:
   class Stream;
   /// Each kind has tags of its own.

@@ -57,12 +57,35 @@ void LinkEnd::prefetch_queues() const {
 }
 
 void LinkEnd::stomp(Vc vc) {
-  if (state() != LinkState::Fault) transmitter_.stomp(vc);
+  if (!is_out_of_service_) transmitter_.stomp(vc);
 }
 
 void LinkEnd::foresee_replay_limit(Time at, bool fruitless) {
   training_.foresee_replay_limit(at, fruitless);
   timers_due_ = std::min(timers_due_, at);
+}
+
+void LinkEnd::command(LinkState state, Time at) {
+  post(at, Source::Manager, [this, state](Time now) { force(state, Trigger::Command, now); });
+}
+
+void LinkEnd::post(Time at, Source source, Chore chore) {
+  chores_.emplace(std::pair(at, source), std::move(chore));
+  timers_due_ = std::min(timers_due_, at);
+}
+
+void LinkEnd::suffer_inbound(const Upsets& upsets) {
+  upsets_ = upsets;
+  receives_with_care_ = is_monitored_ || upsets != Upsets{};
+}
+
+void LinkEnd::warm(const HeatReading& reading, Time now) {
+  inbound_.set_heat_bers(reading.bers, now);
+  for (LinkMonitor* monitor : state_monitors_) monitor->on_heat(reading, now);
+}
+
+void LinkEnd::announce_alarm(Count errors, Time now) {
+  for (LinkMonitor* monitor : state_monitors_) monitor->on_alarm(errors, now);
 }
 
 PortCounts LinkEnd::counts(Time now) {
@@ -74,17 +97,28 @@ PortCounts LinkEnd::counts(Time now) {
 void LinkEnd::receive_flits(Frame& frame) {
   const int flits = frame.flits();
   const Verdict verdict = inbound_.receive(frame, flits);
-  if (is_monitored_) [[unlikely]]
-    show_received(frame, verdict);
-  if (!up_ || verdict != Verdict::Good) [[unlikely]]
-    return on_bad_header(verdict, frame.time);
+  if (receives_with_care_ || !up_ || verdict != Verdict::Good) [[unlikely]]
+    return receive_with_care(frame, verdict);
+  accept(frame, flits);
+  transmitter_.hear(frame.link, frame.time);
+}
+
+void LinkEnd::receive_with_care(Frame& frame, Verdict verdict) {
+  if (upsets_.poisons && frame.link.kind == FrameKind::Packet && frame.packet.data_flits > 0)
+    frame.packet.poisoned = true;
+  show_received(frame, verdict);
+  if (!up_ || verdict != Verdict::Good) return on_bad_header(verdict, frame.time);
+  accept(frame, frame.flits());
+  transmitter_.hear_in_part(frame.link, !upsets_.loses_acks, !upsets_.loses_credits, frame.time);
+}
+
+void LinkEnd::accept(const Frame& frame, int flits) {
   receiver_.close_packet(frame.link.stomp, frame.time);
   if (frame.link.kind == FrameKind::Packet) {
     receiver_.open_packet(frame.packet, frame.time, inbound_.arrival_of(frame.slot + flits));
   } else if (frame.link.kind == FrameKind::Marker) [[unlikely]] {
     receiver_.restart_count(frame.link, frame.time);
   }
-  transmitter_.hear(frame.link, frame.time);
 }
 
 void LinkEnd::show_received(const Frame& frame, Verdict verdict) {
@@ -141,7 +175,9 @@ void LinkEnd::keep_house(Time now) {
     training_.on_timer(now);
   } else if (now == idle_check_due_) {
     rest_if_idle(now);
-  } else if (state() != LinkState::Fault) {
+  } else if (now == next_chore()) {
+    chores_.extract(chores_.begin()).mapped()(now);
+  } else if (!is_out_of_service_) {
     training_.raise(Trigger::Traffic, now);
   } else {
     // A dead link takes with it whatever is sent its way.
@@ -150,7 +186,7 @@ void LinkEnd::keep_house(Time now) {
     }
     transmitter_.plan();
   }
-  timers_due_ = std::min(training_.next_due(), idle_check_due_);
+  timers_due_ = std::min({training_.next_due(), idle_check_due_, next_chore()});
 }
 
 void LinkEnd::rest_if_idle(Time now) {
@@ -187,7 +223,10 @@ void LinkEnd::on_change(const StateChange& change) {
     receiver_.lose_track(change.time);
   }
   last_change_ = change.time;
-  watches_queue_ = SetOf{SingleLane, Sleep, Fault}.has(change.to);
+  // The sources have long since sent those packets another way.
+  if (change.to == Off) transmitter_.void_backlog();
+  is_out_of_service_ = !up_ && (is_out_of_service_ || SetOf{Off, Fault}.has(change.to));
+  watches_queue_ = is_out_of_service_ || SetOf{SingleLane, Sleep}.has(change.to);
   const bool may_rest = change.to == Active && link_.power.when_idle != IdlePolicy::StayActive;
   idle_check_due_ = may_rest ? change.time + link_.power.idle_threshold : kNever;
   for (LinkMonitor* monitor : state_monitors_) monitor->on_change(*this, change);

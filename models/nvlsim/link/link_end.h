@@ -4,6 +4,8 @@
 //   for (const Frame& frame : end.wire()) outbound.send(frame);
 #pragma once
 
+#include <functional>
+#include <map>
 #include <vector>
 
 #include "nvlsim/link/managed_end.h"
@@ -21,7 +23,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   void watch_states(LinkMonitor& monitor) override { state_monitors_.push_back(&monitor); }
   void watch_frames(LinkMonitor& monitor) override {
     frame_monitors_.push_back(&monitor);
-    is_monitored_ = true;
+    is_monitored_ = receives_with_care_ = true;
   }
 
   Time next_due();
@@ -33,6 +35,20 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   void stomp(Vc vc);
   /// As Training has it. `at` lies at least a window ahead, and the port's device must be awake for it.
   void foresee_replay_limit(Time at, bool fruitless);
+  void command(LinkState state, Time at) override;
+
+  /// Chores for the same time run in this order.
+  enum class Source : std::uint8_t { Schedule, Heat, Monitor, Manager };
+  using Chore = std::function<void(Time now)>;
+  /// Runs `chore` between this end's own steps. From anywhere but another chore, as for command().
+  void post(Time at, Source source, Chore chore);
+  // For chores:
+  void suffer_inbound(const Upsets& upsets);
+  void hold_outbound(bool held, Time now) { transmitter_.hold(held, now); }
+  void warm(const HeatReading& reading, Time now);
+  void announce_alarm(Count errors, Time now);
+  void force(LinkState state, Trigger why, Time now) { training_.force(state, why, now); }
+
   /// For what advance() is about to touch.
   void prefetch_state() const { inbound_.prefetch_state(); }
   void prefetch_queues() const;
@@ -48,12 +64,15 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
  private:
   Time run_flits(Time end);
   void receive_flits(Frame& frame);
+  [[gnu::noinline]] void receive_with_care(Frame& frame, Verdict verdict);
+  void accept(const Frame& frame, int flits);
   bool transmit(Time now);
-  [[gnu::noinline]] void show_received(const Frame& frame, Verdict verdict);
+  void show_received(const Frame& frame, Verdict verdict);
   [[gnu::noinline]] void on_bad_header(Verdict verdict, Time now);
   void receive_message(const Frame& frame);
   Time housekeeping_due() const;
   [[gnu::noinline]] void keep_house(Time now);
+  Time next_chore() const { return chores_.empty() ? kNever : chores_.begin()->first.first; }
   void rest_if_idle(Time now);
 
   void send(const TrainingMessage& message, Time now) override;
@@ -67,6 +86,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   bool watches_queue_ = false;  // whether a ready packet concerns training
   Time timers_due_ = 0;
   bool is_monitored_ = false;
+  bool receives_with_care_ = false;
   std::vector<Frame>& wire_;
   Feedback feedback_;
   Receiver receiver_;
@@ -76,6 +96,9 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   const LinkParameters& link_;
   Training training_;
   bool partner_sends_flits_ = false;
+  bool is_out_of_service_ = false;  // from a fault until the link is up again
+  Upsets upsets_;
+  std::multimap<std::pair<Time, Source>, Chore> chores_;
   Time last_change_ = 0;
   Time idle_check_due_ = kNever;
   std::uint32_t acknowledged_at_recovery_ = 0;

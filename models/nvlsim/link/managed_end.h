@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nvlsim/faults/heat.h"
 #include "nvlsim/link/training.h"
 #include "nvlsim/phy/channel.h"
 
@@ -14,6 +15,10 @@ class LinkMonitor {
   virtual void on_change(const ManagedEnd& /*end*/, const StateChange& /*change*/) {}
   virtual void on_sent(const ManagedEnd& /*end*/, const Frame& /*frame*/) {}
   virtual void on_received(const ManagedEnd& /*end*/, const Frame& /*frame*/, Verdict /*verdict*/) {}
+  // These two go to those who watch the states.
+  virtual void on_heat(const HeatReading& /*reading*/, Time /*now*/) {}
+  /// The error-rate monitor has counted too many errors in a window, and had not in the one before.
+  virtual void on_alarm(Count /*errors*/, Time /*now*/) {}
 };
 
 /// One end of an NVLink as the fabric manager and the probes know it, be it the model's or RTL.
@@ -23,6 +28,9 @@ class ManagedEnd {
 
   virtual void watch_states(LinkMonitor& monitor) = 0;
   virtual void watch_frames(LinkMonitor& monitor) = 0;
+
+  /// As Training::force(). `at` lies at least a window ahead, and the port's device must be awake for it.
+  virtual void command(LinkState state, Time at) = 0;
 
   virtual LinkState state() const = 0;
   virtual LineFormat format() const = 0;

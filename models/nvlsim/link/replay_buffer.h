@@ -28,6 +28,12 @@ class ReplayBuffer {
   }
   Packet& newest() { return held_.back().packet; }
 
+  /// Stomps every packet, so that a replay brings both ends' counts and credits into step and delivers
+  /// nothing.
+  void void_all() {
+    for (std::uint32_t n = 0; n < held_.size(); ++n) held_[n].packet.stomped = true;
+  }
+
   bool has_unsent() const { return sent_ < held_.size(); }
   std::uint32_t acknowledged() const { return oldest_sequence_; }
   std::uint32_t next_sequence() const { return (oldest_sequence_ + sent_) & sequence_mask_; }

@@ -20,10 +20,24 @@ void Training::reset(Time now, LinkState state) {
 }
 
 void Training::raise(Trigger trigger, Time now) {
-  const std::optional<LinkState> to = next_state(link_.training.states, state_, trigger);
-  if (!to) return;
-  count_attempts(*to);
-  host_.on_change({now, std::exchange(state_, *to), *to, trigger});
+  if (const std::optional<LinkState> to = next_state(link_.training.states, state_, trigger))
+    enter(*to, trigger, now);
+}
+
+void Training::force(LinkState state, Trigger why, Time now) {
+  if (state == state_ || (state == LinkState::Recovery && !kCarriesTraffic.has(state_))) return;
+  if (state == LinkState::Off) {
+    locked_ = full_format(link_);
+    partner_lanes_ = locked_.lanes;
+    bring_up_attempts_ = fruitless_recoveries_ = 0;
+    counts_.recoveries_failed += std::exchange(recovering_, false) ? 1 : 0;
+  }
+  enter(state, why, now);
+}
+
+void Training::enter(LinkState to, Trigger trigger, Time now) {
+  count_attempts(to);
+  host_.on_change({now, std::exchange(state_, to), to, trigger});
   exhausted() ? raise(Trigger::Exhausted, now) : begin_state(now);
 }
 

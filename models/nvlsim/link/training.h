@@ -33,6 +33,8 @@ class Training {
   void reset(Time now, LinkState state = LinkState::Off);
 
   void raise(Trigger trigger, Time now);
+  /// From outside the table: Recovery for a link that is up, Fault, or Off to begin afresh.
+  void force(LinkState state, Trigger why, Time now);
   void hear(const TrainingMessage& message, Time now);
 
   /// For traffic that passes without frames: its replays reach their limit at `at`, unless the state changes
@@ -47,6 +49,7 @@ class Training {
   LineFormat transmit_format() const;
 
  private:
+  void enter(LinkState to, Trigger trigger, Time now);
   void count_attempts(LinkState to);
   bool exhausted() const;
   void begin_state(Time now);

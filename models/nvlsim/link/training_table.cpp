@@ -78,10 +78,29 @@ constexpr auto kTransitions = std::to_array<Transition>({
 });
 // clang-format on
 
-constexpr std::array<std::string_view, kTriggers> kTriggerNames{
-    "",        "Hello",        "Peer",      "Offer",  "Pattern", "Locked",       "Ready",
-    "Up",      "Retrain",      "Sleep",     "GiveUp", "time up", "lanes locked", "lock failed",
-    "timeout", "replay limit", "lock lost", "idle",   "idle",    "traffic",      "too many attempts"};
+constexpr std::array<std::string_view, kTriggers> kTriggerNames{"",
+                                                                "Hello",
+                                                                "Peer",
+                                                                "Offer",
+                                                                "Pattern",
+                                                                "Locked",
+                                                                "Ready",
+                                                                "Up",
+                                                                "Retrain",
+                                                                "Sleep",
+                                                                "GiveUp",
+                                                                "time up",
+                                                                "lanes locked",
+                                                                "lock failed",
+                                                                "timeout",
+                                                                "replay limit",
+                                                                "lock lost",
+                                                                "idle",
+                                                                "idle",
+                                                                "traffic",
+                                                                "too many attempts",
+                                                                "error rate",
+                                                                "ordered by the fabric manager"};
 
 }  // namespace
 

@@ -56,8 +56,11 @@ enum class Trigger : std::uint8_t {
   IdleToNarrow,
   Traffic,
   Exhausted,
+  // These two have no rows. They say why a state was forced.
+  ErrorRate,
+  Command,
 };
-constexpr int kTriggers = 21;
+constexpr int kTriggers = 23;
 
 constexpr Trigger trigger_of(MessageKind message) { return static_cast<Trigger>(message); }
 static_assert(trigger_of(MessageKind::Hello) == Trigger::Hello &&

@@ -36,9 +36,15 @@ void Transmitter::change_format(LineFormat format, Time now) {
 void Transmitter::stop(Time now) {
   end_stall(now);
   earliest_ = poll_due_ = kNever;
-  urgent_ = blocked_vcs_ = 0;
+  urgent_ = 0;
+  blocked_vcs_ = held_vcs_;
   stomp_last_ = marker_is_replay_ = false;
   plan();
+}
+
+void Transmitter::hold(bool held, Time now) {
+  held_vcs_ = held ? (1U << kVcs) - 1 : 0;
+  unblock(now);
 }
 
 bool Transmitter::transmit(Time now) {
@@ -65,6 +71,16 @@ void Transmitter::react(FrameKind kind, ReplayBuffer::Progress progress, bool re
   if (progress == ReplayBuffer::Progress::BeyondReplay) demand(kMarker, now);
   if (kind == FrameKind::RetryRequest) replay(now);
   if (blocked_vcs_ != 0 && (relieved || acknowledged)) unblock(now);
+}
+
+void Transmitter::hear_in_part(LinkHeader header, bool with_ack, bool with_credits, Time now) {
+  if (!with_ack) header.ack = replay_.acknowledged();
+  if (with_credits) return hear(header, now);
+  // Only the totals answer a poll.
+  const int polls = unanswered_polls_;
+  react(header.kind, replay_.acknowledge(header.ack), false, now);
+  unanswered_polls_ = polls;
+  miss_header(now);
 }
 
 void Transmitter::miss_header(Time now) {
@@ -127,7 +143,7 @@ void Transmitter::poll(Time now) {
 }
 
 void Transmitter::unblock(Time now) {
-  blocked_vcs_ = 0;
+  blocked_vcs_ = held_vcs_;
   earliest_ = std::max(earliest_, now);
   plan();
 }

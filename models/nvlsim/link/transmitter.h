@@ -26,6 +26,10 @@ class Transmitter {
   /// Takes effect between two packets.
   void change_format(LineFormat format, Time now);
   void stop(Time now);
+  /// While it is held, it sends no new packet, and all else as usual.
+  void hold(bool held, Time now);
+  /// What it has not had acknowledged is stale, and will never be delivered.
+  void void_backlog() { replay_.void_all(); }
 
   /// To be called when the core may have queued packets.
   void plan() {
@@ -46,6 +50,8 @@ class Transmitter {
         header.kind == FrameKind::RetryRequest) [[unlikely]]
       react(header.kind, progress, relieved, now);
   }
+  /// The same for a header that has lost its ACK, its credits or both.
+  void hear_in_part(LinkHeader header, bool with_ack, bool with_credits, Time now);
   [[gnu::noinline]] void miss_header(Time now);
   void request_retry(Time now) { demand(kRetryRequest, now); }
 
@@ -113,6 +119,7 @@ class Transmitter {
   FecBlock block_;
   LineFormat format_;
   LineFormat next_format_;
+  unsigned held_vcs_ = 0;
   bool marker_is_replay_ = false;
   Time poll_due_ = kNever;
   Time stalled_since_ = 0;

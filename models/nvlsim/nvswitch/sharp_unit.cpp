@@ -139,6 +139,7 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   ports_[input]->buffers.release_in_order(term, done);
 
   Packet& sum = open->sum;
+  sum.poisoned |= term.poisoned;
   sum.tracer.tainted |= term.tracer.tainted;
   if (term.payload) {
     if (!sum.payload) sum.payload = new Payload;

@@ -21,6 +21,7 @@ Channel::Channel(LineCoding& coding, Carries carries, const ChannelFaults& fault
       carries_(carries),
       wiring_(faults.wiring),
       timeline_(faults.periods),
+      heat_bers_(faults.heat_bers),
       chains_(coding.link.lanes),
       idle_random_(seed, name + ".idle"),
       message_random_(seed, name + ".training") {
@@ -34,6 +35,15 @@ void Channel::set_workload_start(Time start) {
   if (!path_) return;
   conditions_end_ = next_change_ = std::min(kNever, timeline_.next_change_after(0) + receive_delay_);
   plan_lock_loss();
+}
+
+void Channel::set_heat_bers(const LaneRates& bers, Time now) {
+  if (path_) {
+    follow_timeline(now);
+    count_idle_blocks(now);
+  }
+  heat_bers_ = bers;
+  if (path_) adopt_conditions(now);
 }
 
 void Channel::inspect_sent(const Frame& frame) {
@@ -70,7 +80,7 @@ bool Channel::receive_message(const Frame& frame) {
     return true;
   }
   // Every lane carries the whole message.
-  const LaneConditions& conditions = timeline_.at(frame.time - coding_.link.latency);
+  const LaneConditions conditions = conditions_at(frame.time - coding_.link.latency);
   return std::any_of(conditions.begin(), conditions.begin() + coding_.link.lanes,
                      [&](const LaneCondition& lane) {
                        return lane.signal == LaneSignal::Live &&
@@ -81,7 +91,7 @@ bool Channel::receive_message(const Frame& frame) {
 LaneMask Channel::lock(int rate_step, Time now) {
   const LinkParameters& link = coding_.link;
   const LineFormat format{full_format(link).lanes, static_cast<std::uint8_t>(rate_step)};
-  if (lane_rate_gbps(link, format) > wiring_.max_rate_gbps) return 0;
+  if (lane_rate_gbps(link, format) > wiring_.max_rate_gbps || timeline_.upsets_at(now).never_locks) return 0;
   const LaneMask live = format.lanes & live_lanes(timeline_.at(now - link.latency));
   Aligner::write_markers(live, coding_.sent);
   cross_wires(wiring_, link.lanes, live, coding_.sent, coding_.pins);
@@ -125,7 +135,7 @@ void Channel::follow_timeline(Time arrival) {
 
 void Channel::adopt_conditions(Time arrival) {
   catch_up_processes();
-  const LaneConditions& conditions = timeline_.at(arrival - receive_delay_);
+  const LaneConditions conditions = conditions_at(arrival - receive_delay_);
   for (int lane = 0; lane < coding_.link.lanes; ++lane) {
     if (conditions[lane] == conditions_[lane]) continue;
     chains_[lane] = ErrorChain(conditions[lane], coding_.link);

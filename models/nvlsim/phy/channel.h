@@ -39,6 +39,8 @@ class alignas(kCacheLineBytes) Channel {
 
   /// Fixes the time from which faults count. It must lie at least one window ahead.
   void set_workload_start(Time start);
+  /// What the lanes' margins add to their errors from `now` on, which is the receiver's time.
+  void set_heat_bers(const LaneRates& bers, Time now);
 
   /// At the bit level, and before the flits start.
   RawFlits& expose_flits() { return *(raw_ ? raw_ : raw_ = std::make_unique<RawFlits>()); }
@@ -121,6 +123,7 @@ class alignas(kCacheLineBytes) Channel {
   void catch_up_processes();
   void plan_clean_blocks();
   void plan_lock_loss();
+  LaneConditions conditions_at(Time time) const { return noisier(timeline_.at(time), heat_bers_); }
   Time delay_of(LineFormat format) const;
 
   // Touched for every frame:
@@ -143,6 +146,7 @@ class alignas(kCacheLineBytes) Channel {
   Carries carries_;
   LaneWiring wiring_;
   LaneTimeline timeline_;
+  LaneRates heat_bers_;
   Aligner aligner_;
   std::unique_ptr<FlitPath> path_;  // null while no flits flow
   std::unique_ptr<RawFlits> raw_;

@@ -1,5 +1,6 @@
 #include "nvlsim/phy/idle_errors.h"
 
+#include <map>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -66,12 +67,13 @@ class Tally {
 };
 
 ErrorOdds lane_error_odds(const ErrorChain& chain, int bits, const FecBlock& block, int interleave) {
-  // This takes milliseconds, and most lanes of a fabric are like the one before.
+  // This takes milliseconds, and the lanes of a fabric have few different error rates.
+  constexpr std::size_t kRememberedAnswers = 4096;
   const std::tuple question(chain.enter, chain.stay, chain.precoded, chain.symbol_bits, bits,
                             block.correctable_symbols, block.symbol_bits, interleave);
-  thread_local std::remove_const_t<decltype(question)> last_question;
-  thread_local ErrorOdds last_answer;
-  if (question == last_question) return last_answer;
+  thread_local std::map<std::remove_const_t<decltype(question)>, ErrorOdds> answers;
+  if (const auto known = answers.find(question); known != answers.end()) return known->second;
+  if (answers.size() == kRememberedAnswers) answers.clear();
 
   Tally tally(chain, block.correctable_symbols + 2);
   const int symbol_bits = std::max(block.symbol_bits, chain.symbol_bits);
@@ -80,8 +82,7 @@ ErrorOdds lane_error_odds(const ErrorChain& chain, int bits, const FecBlock& blo
     tally.count(line_symbols);
     tally.pass_over(line_symbols * (interleave - 1));
   }
-  last_question = question;
-  return last_answer = tally.odds();
+  return answers[question] = tally.odds();
 }
 
 /// How many of `trials` fall to each outcome.

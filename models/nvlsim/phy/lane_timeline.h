@@ -17,6 +17,7 @@ class LaneTimeline {
   Time workload_start() const { return workload_start_; }
 
   const LaneConditions& at(Time time) const { return periods_[period_at(time)].lanes; }
+  const Upsets& upsets_at(Time time) const { return periods_[period_at(time)].upsets; }
   Time next_change_after(Time time) const { return start_of(period_at(time) + 1); }
 
   /// The first time, from `from` on, at which one of `lanes` has been without a signal for `patience`.

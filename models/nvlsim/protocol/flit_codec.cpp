@@ -1,5 +1,6 @@
 #include "nvlsim/protocol/flit_codec.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace nvlsim {
@@ -42,10 +43,20 @@ constexpr Field kSecondFreed = kSecondPool.then(kCreditBits);
 constexpr Field kNextSequence = kSecondFreed.then(kSequenceBits);
 constexpr Field kIsReplay = kNextSequence.then(1);
 
+/// A header has no bit to spare, so the codes after the last opcode stand for these with poisoned data.
+constexpr std::array kPoisonable{Opcode::Write,          Opcode::PostedWrite,  Opcode::AtomicAdd,
+                                 Opcode::MulticastWrite, Opcode::DataResponse, Opcode::Sum};
+static_assert(kOpcodes + kPoisonable.size() == kOpcode.mask() + 1);
+
+std::size_t code_of(const Packet& packet) {
+  if (!packet.poisoned) return index(packet.opcode);
+  return kOpcodes + (std::ranges::find(kPoisonable, packet.opcode) - kPoisonable.begin());
+}
+
 Flit span_mask(int first_byte, int bytes) { return ~Flit{0} >> (kFlitBits - bytes) << first_byte; }
 
 void encode_packet(const Packet& packet, FrameFlits& flits) {
-  flits[0] |= kLengthFlits.put(packet.spanned_flits()) | kOpcode.put(index(packet.opcode)) |
+  flits[0] |= kLengthFlits.put(packet.spanned_flits()) | kOpcode.put(code_of(packet)) |
               kVcSet.put(packet.vc / 2) | kHasExtension.put(packet.has_address_extension) |
               kHasEnables.put(packet.has_byte_enables) | kWantsResponse.put(packet.wants_response) |
               kSource.put(index(packet.source)) | kTarget.put(index(packet.target)) | kTag.put(packet.tag) |
@@ -79,8 +90,9 @@ void apply_byte_enables(Flit enables, Packet& packet) {
 bool decode_packet(std::span<const Flit> flits, PayloadRef sent_data, Packet& packet) {
   const Flit header = flits[0];
   const int length_flits = kLengthFlits.get<int>(header);
-  if (kOpcode.get(header) >= kOpcodes || length_flits > kMaxDataFlits) return false;
-  packet.opcode = kOpcode.get<Opcode>(header);
+  if (length_flits > kMaxDataFlits) return false;
+  packet.poisoned = kOpcode.get(header) >= kOpcodes;
+  packet.opcode = packet.poisoned ? kPoisonable[kOpcode.get(header) - kOpcodes] : kOpcode.get<Opcode>(header);
   packet.vc = static_cast<Vc>(kVcSet.get(header) * 2 + is_response(packet.opcode));
   packet.source = kSource.get<DeviceId>(header);
   packet.target = kTarget.get<DeviceId>(header);

@@ -12,10 +12,10 @@ std::string describe(const Packet& packet) {
   constexpr std::array<const char*, kOpcodes> kNames{
       "write",         "posted_write", "atomic_add", "multicast_write", "read",
       "reducing_read", "probe",        "response",   "data_response",   "sum"};
-  return fmt::format("{} {}>{} tag {} addr {:#x} {}B vc{}{}{}", kNames[index(packet.opcode)],
+  return fmt::format("{} {}>{} tag {} addr {:#x} {}B vc{}{}{}{}", kNames[index(packet.opcode)],
                      index(packet.source), index(packet.target), packet.tag, packet.address, packet.bytes,
                      packet.vc, packet.has_address_extension ? " +AE" : "",
-                     packet.has_byte_enables ? " +BE" : "");
+                     packet.has_byte_enables ? " +BE" : "", packet.poisoned ? " poisoned" : "");
 }
 
 }  // namespace nvlsim

@@ -97,6 +97,7 @@ struct Packet {
   bool has_address_extension = false;  // each link decides anew
   bool wants_response = false;         // at once, not collapsed with later ones
   bool stomped = false;
+  bool poisoned = false;  // its data are known to be bad, and must not be used
 
   /// Sets the address and the length, and with them the flits that the packet needs.
   void set_span(std::uint64_t first_address, int byte_count) {

@@ -65,6 +65,13 @@ struct PortRecord {
   std::optional<WireUse> wire_use;
 };
 
+/// What a burn-in found on one link.
+struct LinkVerdict {
+  std::string id;
+  std::string peer;
+  std::vector<std::string> failings;  // none if it passed
+};
+
 struct Slowdown {
   Time healthy_time;
   double ratio;
@@ -93,6 +100,7 @@ struct Result {
   std::vector<std::pair<std::string, ParameterValue>> parameters;
   std::vector<PortRecord> ports;       // NVLink
   std::vector<PortRecord> host_ports;  // C2C and PCIe
+  std::vector<LinkVerdict> burn_in;
   HostUsage host;
   Samples samples;
   std::string gpu_model;       // as nvidia-smi names it

@@ -124,15 +124,28 @@ CollectiveRecord read_collective(const Json& json) {
 }
 
 Json write(const Event& event) {
-  return {{"time_us", microseconds(event.time)},
-          {"place", event.place},
-          {"kind", event.kind},
-          {"detail", event.detail}};
+  Json json{{"time_us", microseconds(event.time)},
+            {"place", event.place},
+            {"kind", event.kind},
+            {"detail", event.detail}};
+  if (!event.cause.empty()) json["cause"] = event.cause;
+  if (!event.ports.empty()) json["ports"] = event.ports;
+  return json;
 }
 
 Event read_event(const Json& json) {
-  return {time_at(json, "time_us"), json.at("place"), json.at("kind"), json.at("detail")};
+  return {time_at(json, "time_us"), json.at("place"),        json.at("kind"),
+          json.at("detail"),        json.value("cause", ""), json.value("ports", std::vector<std::string>())};
 }
+
+Json write(const LinkVerdict& link) {
+  return {{"id", link.id},
+          {"peer", link.peer},
+          {"verdict", link.failings.empty() ? "pass" : "fail"},
+          {"failings", link.failings}};
+}
+
+LinkVerdict read_verdict(const Json& json) { return {json.at("id"), json.at("peer"), json.at("failings")}; }
 
 ParameterValue read_parameter(const Json& json) {
   if (json.is_number_integer()) return json.get<std::int64_t>();
@@ -197,6 +210,7 @@ Result read_result(const Json& json) {
                 .ports = read_list(json.at("ports"), read_port),
                 .host_ports = read_list(json.at("host_ports"), read_port)};
   if (json.at("status") != "completed") result.failure = json.at("reason").get<std::string>();
+  if (json.contains("burn_in")) result.burn_in = read_list(json["burn_in"], read_verdict);
   if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
   const Json& traffic = json.at("traffic");
   const Json& latency = traffic.at("latency_ns");
@@ -251,6 +265,7 @@ std::string to_json(const Result& result) {
                         {"corrupted", integrity.corrupted}});
   if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
   out.add_list("events", result.events);
+  if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in);
   Json parameters = Json::object();
   for (const auto& [key, value] : result.parameters)
     parameters[key] = std::visit([](const auto& held) { return Json(held); }, value);

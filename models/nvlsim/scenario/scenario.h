@@ -54,6 +54,11 @@ struct CollectiveWork {
   std::optional<PlainCopy> plain_copy;
 };
 
+/// A burn-in's load: each link carries all that it can both ways, whatever becomes of the others.
+struct Soak {
+  Time duration;
+};
+
 /// Views that are written while the simulation runs.
 struct Probes {
   std::vector<PortId> ports;  // for the next two
@@ -64,7 +69,7 @@ struct Probes {
 
 struct Scenario {
   System system;
-  std::variant<SyntheticTraffic, CollectiveWork> work;
+  std::variant<SyntheticTraffic, CollectiveWork, Soak> work;
   std::vector<Fault> faults;
   Fidelity fidelity = Fidelity::Packet;
   std::uint64_t seed = 1;

@@ -1,0 +1,136 @@
+#include "nvlsim/fabric/event_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nvlsim {
+namespace {
+
+constexpr std::size_t kMostEvents = 100'000;
+
+/// The longest from a fault until the recovery that it brings about.
+Time time_to_notice(const LinkParameters& link, Trigger trigger) {
+  if (trigger == Trigger::ErrorRate) return link.monitor.window;
+  const LineFormat slowest{1, static_cast<std::uint8_t>(link.training.rate_steps - 1)};
+  return link.training.lock_loss_time + (link.replay.limit + 2) * replay_timeout(link, slowest);
+}
+
+std::string detail_of(const StateChange& change, LineFormat format, const LinkParameters& link) {
+  if (change.to == LinkState::Active)
+    return fmt::format("{} of {} lanes at {} Gb/s", format.width(), link.lanes, lane_rate_gbps(link, format));
+  const bool by_partner = change.trigger <= Trigger::GiveUp;
+  return fmt::format("{}{}", by_partner ? "the partner sent " : "", name_of(change.trigger));
+}
+
+}  // namespace
+
+EventLog::EventLog(const Topology& topology, const LinkParameters& link, const FaultSchedule& schedule)
+    : topology_(topology), link_(link), schedule_(schedule), troubles_(topology.ports.size()) {}
+
+void EventLog::add_change(PortId port, const StateChange& change, LineFormat format,
+                          const LinkParameters& link) {
+  using enum LinkState;
+  Trouble& trouble = troubles_[index(port)];
+  const Time time = relative(change.time);
+  if (time == kBoot && change.to == Active && format == full_format(link) && !trouble.has_failed) {
+    trouble.since = kNever;
+    return;
+  }
+  if (trouble.since == kNever && SetOf{Recovery, Fault}.has(change.to)) {
+    const Time noticed_from = time == kBoot ? kBoot : time - time_to_notice(link, change.trigger);
+    trouble.since = std::min(noticed_from, troubles_[index(topology_[port].peer)].since);
+  }
+  const bool has_cause = trouble.since != kNever;
+  if (has_cause) trouble.causes = causes_at(port, trouble.since, time);
+  // A sound link that is left out along with another shares its cause.
+  if (change.trigger == Trigger::Command && time == kBoot)
+    trouble.causes = causes_of_ports([](const Port&, const Trouble& other) { return other.has_failed; });
+  trouble.has_failed |= change.to == Fault;
+  if (change.to == Active) trouble.since = kNever;
+  if (is_on_dead_device(port, time)) return;
+  add({change.time, topology_[port].name, std::string(name_of(change.to, link.training.states)),
+       detail_of(change, format, link), has_cause ? trouble.causes.text() : ""});
+}
+
+void EventLog::add_at_port(Time time, PortId port, std::string kind, std::string detail, Time span) {
+  if (events_.size() > kMostEvents) return;
+  add({time, topology_[port].name, std::move(kind), std::move(detail),
+       causes_of_errors(schedule_, port, relative(time - span), relative(time)).text()});
+}
+
+void EventLog::add_response(Time time, std::string place, std::string kind, std::string detail,
+                            std::span<const PortId> ports) {
+  Causes causes;
+  for (const PortId port : ports) causes.add(troubles_[index(port)].causes);
+  add({time, std::move(place), std::move(kind), std::move(detail), causes.text()});
+}
+
+Causes EventLog::causes_of_failure(const Blame& blame, Time time) const {
+  if (blame.kind) return causes_of_kind(schedule_, *blame.kind, relative(time));
+  const auto is_near = [&](const Port& port) {
+    return std::ranges::find(blame.near, port.device) != blame.near.end();
+  };
+  Causes causes = causes_of_ports([&](const Port& port, const Trouble& trouble) {
+    return trouble.since != kNever && trouble.has_failed && is_near(port);
+  });
+  if (!causes.empty()) return causes;
+  if (blame.near.empty()) causes = causes_of_silence(schedule_, relative(time));
+  if (causes.empty())
+    causes = causes_of_ports([](const Port&, const Trouble& trouble) { return trouble.since != kNever; });
+  if (causes.empty())
+    causes = causes_of_ports([](const Port&, const Trouble& trouble) { return trouble.has_failed; });
+  // What is left is damage that escaped the CRC.
+  return causes.empty() ? causes_of_kind(schedule_, FaultKind::Ber, relative(time)) : causes;
+}
+
+std::vector<Event> EventLog::events(Time start, Time end, Time now) const {
+  std::vector<Event> events;
+  const Time last = std::min(end, now) - start_;
+  for (const Episode& episode : schedule_.episodes()) {
+    if (episode.at != kBoot && episode.at > last) break;
+    const std::string target(episode.target);
+    Event& injected = events.emplace_back(Event{episode.at == kBoot ? 0 : start_ + episode.at, target,
+                                                "injected", describe(*episode.fault), episode.name()});
+    for (const PortId port : episode.channels) injected.ports.push_back(topology_[port].name);
+    if (episode.until <= last)
+      events.push_back(
+          {start_ + episode.until, target, "repaired", describe(*episode.fault), episode.name()});
+  }
+  std::ranges::copy_if(events_, std::back_inserter(events),
+                       [&](const Event& event) { return event.time <= now; });
+  for (Event& event : events) event.time -= start;
+  std::ranges::stable_sort(events, {}, &Event::time);
+  return events;
+}
+
+Causes EventLog::causes_at(PortId port, Time from, Time until) const {
+  Causes causes = causes_on_link(schedule_, port, topology_[port].peer, from, until);
+  if (causes.empty() && link_.ber > 0) causes.add("link.ber");
+  return causes;
+}
+
+template <class Wanted>
+Causes EventLog::causes_of_ports(Wanted wanted) const {
+  Causes causes;
+  for (std::size_t port = 0; port < troubles_.size(); ++port) {
+    if (wanted(topology_.ports[port], troubles_[port])) causes.add(troubles_[port].causes);
+  }
+  return causes;
+}
+
+/// A dead device logs nothing.
+bool EventLog::is_on_dead_device(PortId port, Time time) const {
+  return std::ranges::any_of(schedule_.episodes_into(port), [&](const Episode* episode) {
+    return episode->holds_at(time) && std::ranges::binary_search(episode->devices, topology_[port].device);
+  });
+}
+
+void EventLog::add(Event event) {
+  const Time time = event.time;
+  if (events_.size() < kMostEvents) events_.push_back(std::move(event));
+  if (events_.size() == kMostEvents)
+    events_.push_back({time, "fabric", "log_full", "later events are left out"});
+}
+
+}  // namespace nvlsim

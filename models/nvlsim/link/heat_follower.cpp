@@ -1,0 +1,49 @@
+#include "nvlsim/link/heat_follower.h"
+
+#include <utility>
+
+namespace nvlsim {
+
+HeatFollower::HeatFollower(LinkEnd& end, LaneHeat heat)
+    : end_(end),
+      heat_(std::move(heat)),
+      flit_ps_(flit_time_ps(end.parameters(), full_format(end.parameters()))) {
+  end.watch_frames(*this);
+}
+
+Time HeatFollower::start(Time workload_start) {
+  heat_.set_workload_start(looked_at_ = workload_start);
+  look_at(heat_.next_due());
+  return look_due_;
+}
+
+void HeatFollower::on_sent(const ManagedEnd& /*end*/, const Frame& frame) { count(frame, flits_sent_); }
+
+void HeatFollower::on_received(const ManagedEnd& /*end*/, const Frame& frame, Verdict /*verdict*/) {
+  count(frame, flits_received_);
+}
+
+void HeatFollower::count(const Frame& frame, Count& flits) {
+  if (frame.link.kind != FrameKind::Packet) return;
+  if (flits_sent_ + flits_received_ == 0 && look_due_ > frame.time + heat_.interval()) {
+    heat_.rest_until(looked_at_ = frame.time);
+    look_at(frame.time + heat_.interval());
+  }
+  flits += frame.flits();
+}
+
+void HeatFollower::look_at(Time time) {
+  look_due_ = time;
+  if (time != kNever) end_.post(time, LinkEnd::Source::Heat, [this](Time now) { look(now); });
+}
+
+void HeatFollower::look(Time now) {
+  if (now != look_due_) return;
+  const auto flits =
+      static_cast<double>(std::max(std::exchange(flits_sent_, 0), std::exchange(flits_received_, 0)));
+  const Time elapsed = std::max<Time>(1, now - std::exchange(looked_at_, now));
+  if (heat_.follow(flits * flit_ps_ / static_cast<double>(elapsed), now)) end_.warm(heat_.reading(), now);
+  look_at(std::min(heat_.next_due(), flits > 0 ? now + heat_.interval() : kNever));
+}
+
+}  // namespace nvlsim
