@@ -1,15 +1,20 @@
 nvlsim_layer(cli COLD
   SOURCES
     bench_command.cpp
+    campaign_command.cpp
+    fault_option.cpp
+    mttf_command.cpp
     params_command.cpp
     run_command.cpp
     simulation_options.cpp
+    study_options.cpp
+    sweep_command.cpp
     systems_command.cpp
     topo_command.cpp
     trace_command.cpp
     traffic_command.cpp
   ALONE command.cpp
-  USES core scenario trace result flow fabric
+  USES core scenario trace result flow fabric study reliability
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

@@ -8,6 +8,9 @@ namespace nvlsim {
 void add_run_command(Command program);
 void add_bench_command(Command program);
 void add_traffic_command(Command program);
+void add_sweep_command(Command program);
+void add_campaign_command(Command program);
+void add_mttf_command(Command program);
 void add_params_command(Command program);
 void add_systems_command(Command program);
 void add_topo_command(Command program);

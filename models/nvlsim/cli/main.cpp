@@ -7,6 +7,9 @@ void add_commands(Command program) {
   add_run_command(program);
   add_bench_command(program);
   add_traffic_command(program);
+  add_sweep_command(program);
+  add_campaign_command(program);
+  add_mttf_command(program);
   add_params_command(program);
   add_systems_command(program);
   add_topo_command(program);

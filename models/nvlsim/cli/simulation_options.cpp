@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "nvlsim/cli/fault_option.h"
 #include "nvlsim/cli/progress_bar.h"
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/units.h"
@@ -35,6 +36,9 @@ System SystemOptions::load() const {
 void SimulationOptions::declare(Command& command) {
   system_.declare(command);
   command.option("--faults", "FILE", faults_, "A fault schedule");
+  command.repeated_option("--fault", "'KEY=VALUE ...'", typed_faults_,
+                          "One more fault, with the keys of the file");
+  command.flag("--dry-run", dry_run_, "Check the input, and stop");
   command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
   command.option("--fidelity", "auto|bit|packet|flow", fidelity_,
                  "The level of detail; auto goes by the size of the job");
@@ -58,7 +62,12 @@ Scenario SimulationOptions::scenario() const {
   Scenario scenario{.system = system_.load()};
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
-  if (baseline_ && faults_.empty()) throw InputError("--baseline needs --faults, whose cost it measures");
+  if (!typed_faults_.empty()) {
+    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters().link),
+                      std::back_inserter(scenario.faults));
+  }
+  if (baseline_ && faults_.empty() && typed_faults_.empty())
+    throw InputError("--baseline needs --faults, whose cost it measures");
   scenario.fidelity = fidelity().value_or(scenario.fidelity);
   scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
   scenario.probes = probes(topology);
@@ -102,6 +111,10 @@ Probes SimulationOptions::probes(const Topology& topology) const {
 Result SimulationOptions::simulate(Scenario& scenario) const {
   const LevelChoice level = fidelity() ? LevelChoice{scenario.fidelity} : choose_level(scenario);
   scenario.fidelity = level.fidelity;
+  if (dry_run_) {
+    check_runnable(scenario);
+    std::exit(static_cast<int>(ExitStatus::Done));
+  }
   Result result = simulate_with_progress(scenario);
   if (!level.reason.empty()) result.notes.insert(result.notes.begin(), level.reason);
   if (baseline_ && !result.failure) {

@@ -48,6 +48,7 @@ class SimulationOptions {
 
   SystemOptions system_;
   std::string faults_;
+  std::vector<std::string> typed_faults_;
   std::string fidelity_ = "auto";
   std::string algorithm_ = "auto";
   std::string protocol_ = "auto";
@@ -58,6 +59,7 @@ class SimulationOptions {
   std::vector<std::string> watched_;
   bool log_packets_ = false;
   bool baseline_ = false;
+  bool dry_run_ = false;
   bool json_ = false;
 };
 

@@ -135,12 +135,16 @@ class Simulation {
 
 }  // namespace
 
-Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
+void check_runnable(const Scenario& scenario) {
   check(scenario);
 
   if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
       !obstacle.empty())
     throw InputError("the flow level cannot run this: {}; use --fidelity packet", obstacle);
+}
+
+Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
+  check_runnable(scenario);
   // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
   // does.
   std::optional<Simulation> simulation;

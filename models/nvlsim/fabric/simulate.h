@@ -14,6 +14,9 @@ namespace nvlsim {
 /// Told now and then what share of the work is done. It runs in the simulation's process.
 using ProgressCallback = std::function<void(double share)>;
 
+/// Throws the InputError with which simulate() would refuse to start.
+void check_runnable(const Scenario& scenario);
+
 /// Runs in a process of its own, so it can be called any number of times. Throws InputError.
 Result simulate(const Scenario& scenario, const ProgressCallback& on_progress = {});
 

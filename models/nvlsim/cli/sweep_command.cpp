@@ -1,0 +1,22 @@
+#include <memory>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/study_options.h"
+
+namespace nvlsim {
+
+void add_sweep_command(Command program) {
+  auto options = std::make_shared<StudyOptions>();
+  Command command =
+      program.subcommand("sweep", "Run a command over a grid, a list or a sample, and print CSV");
+  options->declare(command);
+  command.action([options] {
+    const Study study = options->read(StudyKind::Sweep);
+    return options->run(study, [&](const StudyRow& row) {
+      if (!options->saves_table())
+        fmt::print("{}{}", row.number == 0 ? csv_header(study) : "", csv_line(study, row));
+    });
+  });
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,6 @@
+nvlsim_layer(study COLD
+  SOURCES
+    arguments.cpp campaign.cpp check_points.cpp fault_sites.cpp fingerprint.cpp points.cpp program.cpp record.cpp
+    row.cpp runner.cpp slurm.cpp study_file.cpp values.cpp work_folder.cpp
+  ALONE statistics.cpp
+  USES core topology scenario result)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace nvlsim {
+
+/// Calls `work` for 0 to `count` - 1, on `jobs` threads. An exception stops further calls, and the one that a
+/// plain loop would have met is thrown here.
+inline void for_each_in_parallel(std::size_t count, int jobs, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::size_t first_failed = count;
+  std::exception_ptr failure;
+  const auto take_turns = [&] {
+    for (std::size_t n = next++; n < count; n = next++) {
+      try {
+        work(n);
+      } catch (...) {
+        const std::scoped_lock lock(mutex);
+        next = count;
+        if (n < first_failed) failure = std::current_exception();
+        first_failed = std::min(first_failed, n);
+      }
+    }
+  };
+  std::vector<std::jthread> threads(std::min<std::size_t>(jobs, count));
+  for (std::jthread& thread : threads) thread = std::jthread(take_turns);
+  threads.clear();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace nvlsim
