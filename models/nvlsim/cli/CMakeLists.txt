@@ -1,6 +1,7 @@
 nvlsim_layer(cli COLD
   SOURCES
     bench_command.cpp
+    burn_in_command.cpp
     campaign_command.cpp
     fault_option.cpp
     mttf_command.cpp

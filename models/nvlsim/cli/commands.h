@@ -8,6 +8,7 @@ namespace nvlsim {
 void add_run_command(Command program);
 void add_bench_command(Command program);
 void add_traffic_command(Command program);
+void add_burn_in_command(Command program);
 void add_sweep_command(Command program);
 void add_campaign_command(Command program);
 void add_mttf_command(Command program);

@@ -7,6 +7,7 @@ void add_commands(Command program) {
   add_run_command(program);
   add_bench_command(program);
   add_traffic_command(program);
+  add_burn_in_command(program);
   add_sweep_command(program);
   add_campaign_command(program);
   add_mttf_command(program);

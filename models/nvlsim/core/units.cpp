@@ -148,6 +148,9 @@ std::string exact_time(Time time) {
 
 std::string readable_size(std::int64_t bytes) { return readable(kSizeUnits, bytes); }
 
-std::string readable_time(Time time) { return time == 0 ? "0 s" : readable(kTimeUnits, time); }
+std::string readable_time(Time time) {
+  if (time >= kHour) return fmt::format("{:.5g} h", in_units(time, kHour));
+  return time == 0 ? "0 s" : readable(kTimeUnits, time);
+}
 
 }  // namespace nvlsim

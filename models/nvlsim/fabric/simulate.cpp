@@ -7,6 +7,7 @@
 #include "nvlsim/fabric/fabric.h"
 #include "nvlsim/fabric/packet_log.h"
 #include "nvlsim/fabric/sampler.h"
+#include "nvlsim/fabric/soak_driver.h"
 #include "nvlsim/fabric/waveform.h"
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
@@ -33,6 +34,9 @@ class Simulation {
     if (std::holds_alternative<SyntheticTraffic>(scenario.work)) {
       driver_ =
           std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
+    } else if (std::holds_alternative<Soak>(scenario.work)) {
+      add_flow_transport();
+      driver_ = std::make_unique<SoakDriver>(scenario, *flows_, manager_);
     } else {
       Transport& transport =
           scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
@@ -75,7 +79,8 @@ class Simulation {
   }
 
   Transport& add_flow_transport() {
-    flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, manager_);
+    flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, fabric_.faults(), manager_,
+                                          manager_);
     for (const Device& device : scenario_.system.topology.devices) {
       for (const PortId id : device.ports) {
         const Port& port = scenario_.system.topology[id];
@@ -88,8 +93,7 @@ class Simulation {
 
   void set_timeouts() {
     for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
-    // Nobody waits for a posted write, so behind a stalled port it has the run's patience in place of its
-    // own.
+    // Nobody waits for a posted write, so none would time out behind a stalled port.
     const auto* traffic = std::get_if<SyntheticTraffic>(&scenario_.work);
     if (traffic != nullptr && std::ranges::count(scenario_.faults, FaultKind::PortStall, &Fault::kind) > 0)
       manager_.on_start(

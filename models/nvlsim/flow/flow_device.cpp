@@ -3,11 +3,11 @@
 namespace nvlsim {
 
 FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-                       JobControl& control)
+                       const FaultSchedule& schedule, JobControl& control, ErrorListener& errors)
     : TimedDevice(name, timebase),
       latency_(scenario.parameters().gpu.latency),
       watches_(scenario.system.topology.ports.size()),
-      transport_(scenario, *this, control) {}
+      transport_(scenario, schedule, *this, control, errors) {}
 
 void FlowDevice::watch(PortId port, LinkEnd& end, Sleeper& device) {
   Watch& watch = watches_[index(port)];
@@ -43,6 +43,13 @@ Time FlowDevice::run_core(Time end) {
 void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
   const Watch& watch = watches_[index(port)];
   watch.end->foresee_replay_limit(now + latency_, fruitless);
+  watch.device->expect(now + latency_);
+}
+
+void FlowDevice::warm(PortId port, const HeatReading& reading, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->post(now + latency_, LinkEnd::Source::Heat,
+                  [end = watch.end, reading](Time then) { end->warm(reading, then); });
   watch.device->expect(now + latency_);
 }
 

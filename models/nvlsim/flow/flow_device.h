@@ -11,7 +11,7 @@ namespace nvlsim {
 class FlowDevice final : public TimedDevice, private RealPorts {
  public:
   FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-             JobControl& control);
+             const FaultSchedule& schedule, JobControl& control, ErrorListener& errors);
 
   /// Each port that is not PCIe, before the simulation starts.
   void watch(PortId port, LinkEnd& end, Sleeper& device);
@@ -34,6 +34,7 @@ class FlowDevice final : public TimedDevice, private RealPorts {
   Time run_core(Time end) override;
   void start_recovery(PortId port, bool fruitless, Time now) override;
   Count failures(PortId port, Time now) override;
+  void warm(PortId port, const HeatReading& reading, Time now) override;
 
   Time latency_;                // between a port and the packetizer, which is what this device stands for
   std::vector<Watch> watches_;  // by port

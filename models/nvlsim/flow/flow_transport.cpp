@@ -92,11 +92,14 @@ struct FlowTransport::Run {
   double finished_bytes = 0;
 };
 
-FlowTransport::FlowTransport(const Scenario& scenario, RealPorts& ports, JobControl& control)
+FlowTransport::FlowTransport(const Scenario& scenario, const FaultSchedule& schedule, RealPorts& ports,
+                             JobControl& control, ErrorListener& errors)
     : topology_(scenario.system.topology),
       control_latency_(scenario.parameters().fabric.control_latency),
+      request_timeout_(scenario.parameters().gpu.request_timeout),
       control_(control),
-      links_(scenario, ports),
+      errors_(errors),
+      links_(scenario, schedule, ports),
       flows_(scenario, links_) {}
 
 FlowTransport::~FlowTransport() = default;
@@ -124,9 +127,15 @@ double FlowTransport::progress(const Job& job) const {
   return (run.finished_bytes + flows_.bytes_under_way(job, now_)) / std::max(1.0, run.layout->bytes);
 }
 
+void FlowTransport::saturate(bool saturated, Time now) {
+  links_.saturate(saturated, now);
+  halt_if_poisoned(now);
+}
+
 void FlowTransport::set_format(PortId port, LineFormat format, Time now) {
   links_.set_format(port, format, now);
   flows_.on_links_changed(now);
+  halt_if_poisoned(now);
 }
 
 void FlowTransport::use_routes(const Routes& routes, Time now) {
@@ -140,8 +149,8 @@ void FlowTransport::use_routes(const Routes& routes, Time now) {
 
 Time FlowTransport::next_due() const {
   if (failed_) return kNever;
-  return std::min(
-      {appointments_.empty() ? kNever : appointments_.top().time, links_.next_due(), flows_.next_due()});
+  return std::min({appointments_.empty() ? kNever : appointments_.top().time, links_.next_due(),
+                   flows_.next_due(), timeout_due_});
 }
 
 /// The flows come last, so that all that happens at one instant shares one rating.
@@ -154,16 +163,28 @@ void FlowTransport::step(Time now) {
     appointments_.pop();
     keep(appointment);
   } else if (links_.next_due() == now) {
-    links_.on_due(now);
-    flows_.on_links_changed(now);
-  } else if (const std::optional<Flow> ended = flows_.step(now)) {
+    if (links_.on_due(now)) flows_.on_links_changed(now);
+  } else if (flows_.next_due() == now) {
+    move_flows(now);
+  } else {
+    fail(now, fmt::format("no request had an answer for {}", readable_time(request_timeout_)));
+  }
+  halt_if_poisoned(now);
+}
+
+void FlowTransport::move_flows(Time now) {
+  if (const std::optional<Flow> ended = flows_.step(now)) {
+    --open_flows_;
     finish(*ended, now);
   }
+  const bool all_stand_still = open_flows_ > 0 && flows_.next_due() == kNever;
+  timeout_due_ = all_stand_still ? std::min(timeout_due_, now + request_timeout_) : kNever;
 }
 
 FlowTransport::Books FlowTransport::close_books(Time now) {
   const Ledger& ledger = flows_.settled_ledger(failed_ ? now_ : now);
   Books books{ledger.counts(), ledger.delivered()};
+  links_.count_saturating_packets(now, books.ports);
   links_.count_replays(now, books.ports);
   links_.count_stalls(now, books.ports);
   return books;
@@ -171,6 +192,7 @@ FlowTransport::Books FlowTransport::close_books(Time now) {
 
 FlowTransport::Glimpse FlowTransport::glimpse(Time now) const {
   Glimpse glimpse{flows_.counts_until(failed_ ? std::min(now, now_) : now), links_.expected_replays(now)};
+  links_.count_saturating_packets(now, glimpse.ports);
   links_.count_stalls(now, glimpse.ports);
   return glimpse;
 }
@@ -190,6 +212,7 @@ void FlowTransport::keep(const Appointment& appointment) {
   }
   try {
     flows_.begin(*run.job, run.layout->pipelines[detail], now);
+    ++open_flows_;
   } catch (const Unreachable& unreachable) {
     fail(now, unreachable);
   }
@@ -235,15 +258,25 @@ void FlowTransport::close(Run& run, int position, Time at) {
     appoint(run.done_at[position], Happening::MemberDone, run.job->id, position);
 }
 
-void FlowTransport::fail(Time now, const std::string& reason) {
+void FlowTransport::halt_if_poisoned(Time now) {
+  if (failed_ || !links_.poisoner()) return;
+  halt(now);
+  errors_.on_poison(topology_.across(*links_.poisoner()), now);
+}
+
+void FlowTransport::halt(Time now) {
   now_ = now;
   failed_ = true;
+}
+
+void FlowTransport::fail(Time now, const std::string& reason) {
+  halt(now);
   control_.fail(now, reason);
 }
 
 void FlowTransport::fail(Time now, Unreachable unreachable) {
-  fail(now, fmt::format("{} cannot reach {}", topology_[unreachable.from].name,
-                        topology_[unreachable.target].name));
+  halt(now);
+  errors_.on_unreachable(unreachable.from, unreachable.target, now);
 }
 
 }  // namespace nvlsim

@@ -6,21 +6,27 @@
 
 #include <map>
 #include <memory>
+#include <queue>
 
 #include "nvlsim/flow/flows.h"
+#include "nvlsim/gpu/access.h"
 #include "nvlsim/traffic/driver.h"
 
 namespace nvlsim {
 
 class FlowTransport final : public Transport {
  public:
-  FlowTransport(const Scenario& scenario, RealPorts& ports, JobControl& control);
+  FlowTransport(const Scenario& scenario, const FaultSchedule& schedule, RealPorts& ports,
+                JobControl& control, ErrorListener& errors);
   ~FlowTransport() override;
 
   void serve(TransportClient& client) override { client_ = &client; }
   void join(const std::shared_ptr<Job>& job, int position, Time now) override;
   void set_alarm(DeviceId member, std::uint32_t token, Time at) override;
   double progress(const Job& job) const override;
+
+  /// In place of jobs: while this holds, every NVLink carries all that it can.
+  void saturate(bool saturated, Time now);
 
   // News from the fabric.
   void set_workload_start(Time start) { links_.set_workload_start(start); }
@@ -69,12 +75,17 @@ class FlowTransport final : public Transport {
   Time wait_for_news(const TransferGraph& graph, DeviceId member) const;
   void finish(const Flow& flow, Time now);
   void close(Run& run, int position, Time at);
+  void move_flows(Time now);
+  void halt_if_poisoned(Time now);
+  void halt(Time now);
   void fail(Time now, const std::string& reason);
   void fail(Time now, Unreachable unreachable);
 
   const Topology& topology_;
   Time control_latency_;
+  Time request_timeout_;
   JobControl& control_;
+  ErrorListener& errors_;
   TransportClient* client_ = nullptr;
   Links links_;
   Flows flows_;
@@ -83,6 +94,8 @@ class FlowTransport final : public Transport {
   std::map<std::uint32_t, std::unique_ptr<Run>> runs_;
   std::priority_queue<Appointment, std::vector<Appointment>, std::greater<>> appointments_;
   std::uint64_t appointed_ = 0;
+  std::size_t open_flows_ = 0;
+  Time timeout_due_ = kNever;  // while all the open flows stand still
   Time now_ = 0;
   bool failed_ = false;
 };

@@ -11,6 +11,8 @@ namespace {
 
 /// Keeps a link without a signal from dividing by zero. It is stuck long before this could matter.
 constexpr double kLeastChance = 1e-12;
+/// Far below one error in any run, and far above where the time between two would overflow.
+constexpr double kNegligibleHazard = 1e-40;
 /// A replay needs its marker, and after its first packet a header with the CRC.
 constexpr int kReplayOverheadFlits = 2;
 
@@ -108,7 +110,7 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
       .credit_stall_ps_per_byte = pace.stall_ps(pace.credits_ps) / (packet_flits * kFlitBytes),
       .replay_stall_ps_per_byte = pace.stall_ps(pace.replay_buffer_ps) / (packet_flits * kFlitBytes)};
   const Damage damage = damage_after_fec(link, format, conditions);
-  if (damage.hazard <= 0) return goodput;
+  if (damage.hazard < kNegligibleHazard) return goodput;
 
   // Go-back-N is a renewal process: a sound run, an error and the wait for its replay, and then a timeout for
   // each replay that fails in its turn.

@@ -101,7 +101,8 @@ std::string flow_obstacle(const Scenario& scenario) {
     return "synthetic traffic measures single packets in queues, and flows have neither";
   if (!scenario.probes.ports.empty()) return "--vcd and --log-packets show frames, and flows have none";
   if (has_fault(scenario, FaultKind::BitFlip)) return "a bit_flip fault hits one packet, and flows have none";
-  if (parameters.gpu.spray == SprayPolicy::Adaptive && !scenario.faults.empty())
+  if (parameters.gpu.spray == SprayPolicy::Adaptive && !scenario.faults.empty() &&
+      !std::holds_alternative<Soak>(scenario.work))
     return "gpu.spray is adaptive, and flows do not steer round a faulty link";
   const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
   return in_switches.empty() ? link_obstacle(scenario) : in_switches;
@@ -128,7 +129,8 @@ void admit_flow_limits(const Scenario& scenario, Result& result) {
 
 LevelChoice choose_level(const Scenario& scenario) {
   const auto* work = std::get_if<CollectiveWork>(&scenario.work);
-  if (work == nullptr) return {Fidelity::Packet, ""};
+  if (work == nullptr)
+    return {std::holds_alternative<Soak>(scenario.work) ? Fidelity::Flow : Fidelity::Packet, ""};
   double packets = 0;
   for (const Collective& collective : work->workload.collectives) {
     packets += packets_of(collective, static_cast<double>(work->workload.groups[collective.group].size()),

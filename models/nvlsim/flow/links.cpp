@@ -4,21 +4,64 @@
 #include <cmath>
 #include <utility>
 
-#include "nvlsim/faults/schedule.h"
 #include "nvlsim/pcie/framing.h"
 #include "nvlsim/scenario/auto_parameters.h"
 
 namespace nvlsim {
+namespace {
 
-Links::Links(const Scenario& scenario, RealPorts& ports)
+/// A sender that hears no ACKs or no credits delivers nothing, and replays or polls until it reaches the
+/// limit. It keeps a trickle, by which the flows tell that they want it.
+Goodput deafened(const Goodput& sound, const LinkParameters& link, LineFormat format) {
+  constexpr double kTrickle = 1e-12;
+  constexpr double kCertain = 1e6;
+  const auto timeout_ps = static_cast<double>(replay_timeout(link, format));
+  const double bytes_per_ps = sound.bytes_per_ps * kTrickle;
+  return {.bytes_per_ps = bytes_per_ps,
+          .delay_ps = sound.delay_ps,
+          .failures_per_ps = sound.failures_per_ps,
+          .replays_per_byte = 1 / (timeout_ps * bytes_per_ps),
+          .recoveries_per_replay = kCertain,
+          .time_to_limit_ps = (link.replay.limit + 1) * timeout_ps};
+}
+
+}  // namespace
+
+Links::Sums Links::Direction::sums_at(Time now) const {
+  const auto elapsed_ps = static_cast<double>(now - summed_until);
+  const double bytes = bytes_per_ps * elapsed_ps;
+  const double attempts = bytes * goodput.replays_per_byte;
+  const double replays = is_deaf() ? 0 : attempts;
+  return {.bytes = sums.bytes + bytes,
+          .bytes_since_recovery = sums.bytes_since_recovery + bytes,
+          .failures = sums.failures + goodput.failures_per_ps * elapsed_ps,
+          .replays = sums.replays + replays,
+          .timeouts = sums.timeouts + (hears_acks ? 0 : attempts),
+          .intact_markers = sums.intact_markers + replays * goodput.marker_success,
+          .resent_flits = sums.resent_flits + replays * goodput.flits_per_replay,
+          .credit_stall_ps = sums.credit_stall_ps + bytes * goodput.credit_stall_ps_per_byte,
+          .replay_stall_ps = sums.replay_stall_ps + bytes * goodput.replay_stall_ps_per_byte,
+          .recoveries_to_go = sums.recoveries_to_go - replays * goodput.recoveries_per_replay};
+}
+
+void Links::Direction::sum_until(Time now) {
+  sums = sums_at(now);
+  summed_until = now;
+}
+
+Links::Links(const Scenario& scenario, const FaultSchedule& schedule, RealPorts& ports)
     : scenario_(scenario),
       topology_(scenario.system.topology),
       ports_(ports),
-      directions_(topology_.ports.size()) {
+      directions_(topology_.ports.size()),
+      heat_(topology_, schedule, [this](PortId port, Time now) { return busy_ps(port, now); }) {
   const Parameters& parameters = scenario.parameters();
   for (const LinkKind kind : {LinkKind::NvLink, LinkKind::Trunk, LinkKind::C2c})
     kinds_.emplace(kind, link_parameters(parameters, kind));
   for (const Port& port : topology_.ports) {
+    const PortId receiver = topology_[port.peer].peer;
+    if (!schedule.episodes_into(receiver).empty())
+      timelines_.emplace(port.peer, schedule.channel(receiver, kinds_.at(port.kind).ber).periods);
     if (port.kind != LinkKind::Pcie) continue;
     const bool to_host = topology_[port.device].kind == DeviceKind::Cpu ||
                          topology_[topology_[port.peer].device].kind == DeviceKind::Cpu;
@@ -26,17 +69,14 @@ Links::Links(const Scenario& scenario, RealPorts& ports)
         parameters, to_host ? host_link(parameters.pcie, topology_.gpu_count()) : parameters.pcie,
         devices_of(port.peer));
   }
-  const FaultSchedule faults(scenario.faults, topology_, parameters, scenario.seed);
-  for (const Fault& fault : scenario.faults) {
-    for (const PortId receiver : fault.channels) {
-      const Port& port = topology_[receiver];
-      if (port.kind == LinkKind::Pcie || timelines_.contains(port.peer)) continue;
-      timelines_.emplace(port.peer, faults.channel(receiver, kinds_.at(port.kind).ber).periods);
-    }
-  }
+  heat_.for_each([&](PortId port, const HeatReading& reading) {
+    directions_[index(port)].heat_bers = &reading.bers;
+    directions_[index(port)].is_warmed = directions_[index(topology_[port].peer)].is_warmed = true;
+  });
 }
 
 void Links::set_workload_start(Time start) {
+  heat_.set_workload_start(start);
   for (auto& [port, timeline] : timelines_) {
     timeline.set_workload_start(start);
     plan_change(port, 0);
@@ -49,89 +89,96 @@ void Links::set_format(PortId port, LineFormat format, Time now) {
 }
 
 void Links::clear_loads(Time now) {
-  for (const PortId port : replaying_) {
-    Direction& direction = directions_[index(port)];
-    sum_until(direction, now);
-    direction.replays_per_ps = direction.credit_stall = direction.replay_stall = 0;
-  }
-  replaying_.clear();
-  recovery_due_ = kNever;
+  for (const PortId port : loaded_) load(port, 0, now);
+  loaded_.clear();
 }
 
-void Links::set_load(PortId port, double bytes_per_ps, Time now) {
-  Direction& direction = directions_[index(port)];
-  const Goodput& goodput = direction.goodput;
-  if (goodput.is_flawless()) return;
-  sum_until(direction, now);
-  const double carried = std::min(bytes_per_ps, goodput.bytes_per_ps);
-  direction.replays_per_ps = carried * goodput.replays_per_byte;
-  direction.credit_stall = carried * goodput.credit_stall_ps_per_byte;
-  direction.replay_stall = carried * goodput.replay_stall_ps_per_byte;
-  replaying_.push_back(port);
-
-  if (direction.recoveries_to_go == 0) direction.recoveries_to_go = -std::log(random_of(port).uniform());
-  const double recoveries_per_ps = direction.replays_per_ps * goodput.recoveries_per_replay;
-  const double wait_ps =
-      std::max({0.0, direction.recoveries_to_go / recoveries_per_ps,
-                static_cast<double>(direction.steady_since - now) + goodput.time_to_limit_ps});
-  if (recoveries_per_ps == 0 || wait_ps >= static_cast<double>(recovery_due_ - now)) return;
-  recovery_due_ = now + static_cast<Time>(wait_ps);
-  recovering_next_ = port;
+void Links::set_load(PortId port, double bytes_per_ps, Time now, bool with_data) {
+  if (!directions_[index(port)].load_matters()) return;
+  load(port, bytes_per_ps, now, with_data);
+  loaded_.push_back(port);
 }
 
-void Links::on_due(Time now) {
-  if (recovery_due_ <= now) {
-    const PortId port = recovering_next_;
-    ports_.start_recovery(port, random_of(port).chance(goodput(port).fruitless_chance), now);
-    set_format(port, {}, now);
-    directions_[index(port)].recoveries_to_go = 0;
-    recovery_due_ = kNever;
+void Links::saturate(bool saturated, Time now) {
+  is_saturated_ = saturated;
+  for (std::size_t id = 0; id < directions_.size(); ++id) {
+    if (is_nvlink(topology_.ports[id].kind)) refresh(static_cast<PortId>(id), now);
   }
-  while (!changes_.empty() && changes_.top().first <= now) {
-    const PortId port = changes_.top().second;
-    changes_.pop();
+}
+
+bool Links::on_due(Time now) {
+  const bool changed = std::min(first_of(recoveries_), first_of(changes_)) <= now;
+  if (first_of(recoveries_) <= now) start_recovery(recoveries_.begin()->second, now);
+  while (first_of(changes_) <= now) {
+    const PortId port = changes_.extract(changes_.begin()).value().second;
+    const Upsets upsets = upsets_at(port, now);
+    const PortId peer = topology_[port].peer;
     refresh(port, now);
+    if (upsets.loses_acks || upsets.loses_credits || directions_[index(peer)].is_deaf()) refresh(peer, now);
     plan_change(port, now);
   }
+  if (heat_.next_due() > now) return changed;
+  std::vector<PortId> warmed;
+  heat_.look(now, [&](PortId port, const HeatReading& reading) {
+    ports_.warm(topology_[port].peer, reading, now);
+    warmed.push_back(port);
+  });
+  for (const PortId port : warmed) refresh(port, now);
+  return changed || !warmed.empty();
 }
 
 void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
-  clear_loads(now);
   for (std::size_t id = 0; id < directions_.size(); ++id) {
-    Direction& direction = directions_[id];
-    if (direction.replays == 0) continue;
-    sum_until(direction, now);
+    const Sums sums = directions_[id].sums_at(now);
+    if (sums.replays + sums.timeouts == 0) continue;
     const Port& port = topology_.ports[id];
     const LinkParameters& link = kinds_.at(port.kind);
+    Count& rewinds = link.replay.unit == RetryUnit::Packet ? counts[id].replays_tx : counts[id].plr_retries;
+    Count& markers = counts[index(port.peer)].replays_rx;
+    rewinds += std::llround(sums.timeouts);
+    markers += std::llround(sums.timeouts);
+    if (sums.replays == 0) continue;
     Random& random = random_of(static_cast<PortId>(id));
     // The channel has drawn the failures. The replays are drawn from among those, so the two counts agree.
-    const Count replays =
-        random.binomial(ports_.failures(port.peer, now), direction.replays / direction.failures);
-    const double resent_flits = static_cast<double>(replays) * direction.resent_flits / direction.replays;
+    const Count replays = random.binomial(ports_.failures(port.peer, now), sums.replays / sums.failures);
+    const double resent_flits = static_cast<double>(replays) * sums.resent_flits / sums.replays;
     const FecBlock block = fec_block(link);
-    (link.replay.unit == RetryUnit::Packet ? counts[id].replays_tx : counts[id].plr_retries) += replays;
+    rewinds += replays;
+    markers += random.binomial(replays, sums.intact_markers / sums.replays);
     counts[id].replayed_flits_tx += std::llround(resent_flits);
     counts[id].plr_resent_codewords += std::llround(resent_flits * block.codewords / block.flits);
-    counts[index(port.peer)].replays_rx +=
-        random.binomial(replays, direction.intact_markers / direction.replays);
   }
 }
 
 void Links::count_stalls(Time now, std::vector<PortCounts>& counts) const {
   for (std::size_t id = 0; has_errors_ && id < directions_.size(); ++id) {
-    Direction copy = directions_[id];
-    sum_until(copy, now);
-    counts[id].credit_stall_ps += std::llround(copy.credit_stall_ps);
-    counts[id].replay_stall_ps += std::llround(copy.replay_stall_ps);
+    const Sums sums = directions_[id].sums_at(now);
+    counts[id].credit_stall_ps += std::llround(sums.credit_stall_ps);
+    counts[id].replay_stall_ps += std::llround(sums.replay_stall_ps);
+  }
+}
+
+void Links::count_saturating_packets(Time now, std::vector<PortCounts>& counts) const {
+  if (!std::holds_alternative<Soak>(scenario_.work)) return;
+  Packet packet;
+  packet.set_span(0, scenario_.parameters().gpu.kernel_packet_bytes);
+  const int raw_bytes = packet.wire_flits() * kFlitBytes;
+  for (std::size_t id = 0; id < directions_.size(); ++id) {
+    const auto packets = static_cast<Count>(directions_[id].sums_at(now).bytes / raw_bytes);
+    PortCounts& far_end = counts[index(topology_.ports[id].peer)];
+    counts[id].packets_tx = far_end.packets_rx = packets;
+    counts[id].data_tx_bytes = far_end.data_rx_bytes = packets * packet.bytes;
+    counts[id].raw_tx_bytes = far_end.raw_rx_bytes = packets * raw_bytes;
   }
 }
 
 std::vector<double> Links::expected_replays(Time now) const {
   std::vector<double> replays;
   replays.reserve(directions_.size());
-  for (const Direction& direction : directions_)
-    replays.push_back(direction.replays +
-                      direction.replays_per_ps * static_cast<double>(now - direction.summed_until));
+  for (const Direction& direction : directions_) {
+    const Sums sums = direction.sums_at(now);
+    replays.push_back(sums.replays + sums.timeouts);
+  }
   return replays;
 }
 
@@ -140,43 +187,80 @@ LinkDevices Links::devices_of(PortId port) const {
           .to_switch = !is_endpoint(topology_[topology_.across(port)].kind)};
 }
 
-void Links::sum_until(Direction& direction, Time now) {
-  const Goodput& goodput = direction.goodput;
-  const auto elapsed_ps = static_cast<double>(now - std::exchange(direction.summed_until, now));
-  const double replays = direction.replays_per_ps * elapsed_ps;
-  direction.failures += goodput.failures_per_ps * elapsed_ps;
-  direction.replays += replays;
-  direction.intact_markers += replays * goodput.marker_success;
-  direction.resent_flits += replays * goodput.flits_per_replay;
-  direction.credit_stall_ps += direction.credit_stall * elapsed_ps;
-  direction.replay_stall_ps += direction.replay_stall * elapsed_ps;
-  direction.recoveries_to_go -= replays * goodput.recoveries_per_replay;
+double Links::busy_ps(PortId port, Time now) const {
+  const LinkParameters& link = scenario_.parameters().link;
+  const Sums sums = directions_[index(port)].sums_at(now);
+  return (sums.bytes / kFlitBytes + sums.resent_flits) * flit_time_ps(link, full_format(link));
 }
 
-void Links::refresh(PortId port, Time now) {
+void Links::load(PortId port, double bytes_per_ps, Time now, bool with_data) {
   Direction& direction = directions_[index(port)];
-  sum_until(direction, now);
-  direction.steady_since = now;
-  direction.goodput = {};
-  if (direction.format.lanes == 0) return;
+  const Goodput& goodput = direction.goodput;
+  if (direction.is_warmed && direction.bytes_per_ps + bytes_per_ps > 0) heat_.stir(now);
+  direction.sum_until(now);
+  direction.bytes_per_ps = std::min(bytes_per_ps, goodput.bytes_per_ps);
+  if (direction.poisons && with_data && direction.bytes_per_ps > 0 && !poisoner_) poisoner_ = port;
+  recoveries_.erase({std::exchange(direction.recovery_due, kNever), port});
 
-  Known wanted{.kind = topology_[port].kind, .devices = devices_of(port), .format = direction.format};
-  const LinkParameters& link = kinds_.at(wanted.kind);
-  wanted.conditions.fill({.ber = link.ber});
+  const double recoveries_per_ps =
+      direction.bytes_per_ps * goodput.replays_per_byte * goodput.recoveries_per_replay;
+  if (recoveries_per_ps == 0) return;
+  double& to_go = direction.sums.recoveries_to_go;
+  if (to_go == 0) to_go = -std::log(random_of(port).uniform());
+  const double wait_ps =
+      std::max({0.0, to_go / recoveries_per_ps,
+                static_cast<double>(direction.steady_since - now) + goodput.time_to_limit_ps});
+  if (wait_ps >= static_cast<double>(kNever - now)) return;
+  recoveries_.emplace(direction.recovery_due = now + static_cast<Time>(wait_ps), port);
+}
+
+void Links::start_recovery(PortId port, Time now) {
+  Direction& direction = directions_[index(port)];
+  direction.sum_until(now);
+  const bool fruitless = direction.is_deaf() ? direction.sums.bytes_since_recovery < kFlitBytes
+                                             : random_of(port).chance(direction.goodput.fruitless_chance);
+  ports_.start_recovery(port, fruitless, now);
+  set_format(port, {}, now);
+  direction.sums.recoveries_to_go = direction.sums.bytes_since_recovery = 0;
+}
+
+/// Leaves a load that the flows have set at 0, as they are rated afresh at once.
+void Links::refresh(PortId port, Time now) {
+  load(port, 0, now);
+  Direction& direction = directions_[index(port)];
+  const Upsets returning = upsets_at(topology_[port].peer, now);
+  direction.hears_acks = !returning.loses_acks;
+  direction.hears_credits = !returning.loses_credits;
+  direction.poisons = upsets_at(port, now).poisons;
+  direction.steady_since = now;
+  direction.goodput = goodput_at(port, now);
+  has_errors_ |= direction.load_matters();
+  if (is_saturated_ && is_nvlink(topology_[port].kind)) load(port, direction.goodput.bytes_per_ps, now);
+}
+
+Goodput Links::goodput_at(PortId port, Time now) {
+  const Direction& direction = directions_[index(port)];
+  const LineFormat format = direction.format;
+  if (format.lanes == 0) return {};
+  const LinkKind kind = topology_[port].kind;
+  const LinkParameters& link = kinds_.at(kind);
+  const LinkDevices devices = devices_of(port);
+  LaneConditions conditions;
+  conditions.fill({.ber = link.ber});
   if (const auto faulty = timelines_.find(port); faulty != timelines_.end())
-    wanted.conditions = faulty->second.at(now);
-  const auto known = std::ranges::find_if(known_, [&](const Known& other) {
-    return std::tie(other.kind, other.devices, other.format, other.conditions) ==
-           std::tie(wanted.kind, wanted.devices, wanted.format, wanted.conditions);
-  });
-  if (known != known_.end()) {
-    direction.goodput = known->goodput;
-    return;
-  }
-  direction.goodput = wanted.goodput =
-      nvlink_goodput(scenario_.parameters(), link, wanted.devices, wanted.format, wanted.conditions);
-  known_.push_back(wanted);
-  has_errors_ |= !wanted.goodput.is_flawless();
+    conditions = faulty->second.at(now);
+  if (direction.heat_bers != nullptr) conditions = noisier(conditions, *direction.heat_bers);
+
+  const auto [known, is_new] = known_.try_emplace(
+      {kind, devices.from_switch, devices.to_switch, format.lanes, format.rate_step, conditions});
+  if (is_new) known->second = nvlink_goodput(scenario_.parameters(), link, devices, format, conditions);
+  if (upsets_at(port, now).stalls) return {.failures_per_ps = known->second.failures_per_ps};
+  return direction.is_deaf() ? deafened(known->second, link, format) : known->second;
+}
+
+Upsets Links::upsets_at(PortId port, Time now) const {
+  const auto faulty = timelines_.find(port);
+  return faulty == timelines_.end() ? Upsets{} : faulty->second.upsets_at(now);
 }
 
 void Links::plan_change(PortId port, Time now) {

@@ -2,14 +2,14 @@
 // cost.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <queue>
+#include <set>
 #include <vector>
 
 #include "nvlsim/core/counters.h"
 #include "nvlsim/core/random.h"
 #include "nvlsim/flow/goodput.h"
+#include "nvlsim/flow/link_heat.h"
 #include "nvlsim/phy/lane_timeline.h"
 #include "nvlsim/scenario/scenario.h"
 
@@ -23,11 +23,13 @@ class RealPorts {
   virtual void start_recovery(PortId port, bool fruitless, Time now) = 0;
   /// Flits or codewords that the port's receiver has given up on.
   virtual Count failures(PortId port, Time now) = 0;
+  /// For the lanes into the port.
+  virtual void warm(PortId port, const HeatReading& reading, Time now) = 0;
 };
 
 class Links {
  public:
-  Links(const Scenario& scenario, RealPorts& ports);
+  Links(const Scenario& scenario, const FaultSchedule& schedule, RealPorts& ports);
 
   /// Fixes the time from which faults count.
   void set_workload_start(Time start);
@@ -36,35 +38,39 @@ class Links {
 
   const Goodput& goodput(PortId port) const { return directions_[index(port)].goodput; }
 
-  /// Whether any link replays or stalls, so that its load matters.
+  /// Whether any link replays, stalls, warms or poisons, so that its load matters.
   bool has_errors() const { return has_errors_; }
   /// Takes all traffic off, before set_load() puts the new on.
   void clear_loads(Time now);
-  void set_load(PortId port, double bytes_per_ps, Time now);
+  /// `with_data` is false for a load of nothing but responses.
+  void set_load(PortId port, double bytes_per_ps, Time now, bool with_data = true);
+  /// In place of those two: while this holds, every NVLink carries all that it can.
+  void saturate(bool saturated, Time now);
+  /// The first port to have sent data that were poisoned on the way.
+  std::optional<PortId> poisoner() const { return poisoner_; }
 
-  /// When a fault next begins or ends, or a link's replays reach their limit.
-  Time next_due() const { return std::min(recovery_due_, changes_.empty() ? kNever : changes_.top().first); }
-  void on_due(Time now);
+  /// When a fault next begins or ends, a link's replays reach their limit, or the heat is looked at.
+  Time next_due() const { return std::min({first_of(recoveries_), first_of(changes_), heat_.next_due()}); }
+  /// True if a goodput may have changed.
+  bool on_due(Time now);
 
-  /// Adds the replays until `now` to `counts`, which is by port.
+  // These add to `counts`, which is by port, what has happened until `now`.
   void count_replays(Time now, std::vector<PortCounts>& counts);
   void count_stalls(Time now, std::vector<PortCounts>& counts) const;
+  void count_saturating_packets(Time now, std::vector<PortCounts>& counts) const;
   /// By port, until `now`.
   std::vector<double> expected_replays(Time now) const;
 
  private:
-  struct Direction {
-    Goodput goodput;
-    LineFormat format;
-    double replays_per_ps = 0;
-    // Shares of the time, at the present load:
-    double credit_stall = 0;
-    double replay_stall = 0;
-    Time summed_until = 0;
-    Time steady_since = 0;
-    // Expected values so far:
+  using Agenda = std::set<std::pair<Time, PortId>>;
+
+  /// Expected values.
+  struct Sums {
+    double bytes = 0;
+    double bytes_since_recovery = 0;
     double failures = 0;
-    double replays = 0;
+    double replays = 0;   // after errors
+    double timeouts = 0;  // the replays for want of an ACK
     double intact_markers = 0;
     double resent_flits = 0;
     double credit_stall_ps = 0;
@@ -73,17 +79,35 @@ class Links {
     double recoveries_to_go = 0;
   };
 
-  struct Known {
-    LinkKind kind;
-    LinkDevices devices;
-    LineFormat format;
-    LaneConditions conditions;
+  struct Direction {
     Goodput goodput;
+    LineFormat format;
+    bool is_warmed = false;  // this direction or the other
+    bool poisons = false;
+    bool hears_acks = true;
+    bool hears_credits = true;
+    const LaneRates* heat_bers = nullptr;
+    double bytes_per_ps = 0;  // that it carries
+    Time steady_since = 0;
+    Time recovery_due = kNever;
+    Time summed_until = 0;
+    Sums sums;
+
+    bool is_deaf() const { return !hears_acks || !hears_credits; }
+    bool load_matters() const { return is_warmed || poisons || !goodput.is_flawless(); }
+    Sums sums_at(Time now) const;
+    void sum_until(Time now);
   };
 
+  static Time first_of(const Agenda& agenda) { return agenda.empty() ? kNever : agenda.begin()->first; }
+
   LinkDevices devices_of(PortId port) const;
-  static void sum_until(Direction& direction, Time now);
+  double busy_ps(PortId port, Time now) const;
+  void load(PortId port, double bytes_per_ps, Time now, bool with_data = true);
+  void start_recovery(PortId port, Time now);
   void refresh(PortId port, Time now);
+  Goodput goodput_at(PortId port, Time now);
+  Upsets upsets_at(PortId port, Time now) const;
   void plan_change(PortId port, Time now);
   Random& random_of(PortId port);
 
@@ -94,12 +118,15 @@ class Links {
   std::vector<Direction> directions_;
   std::map<PortId, LaneTimeline> timelines_;  // of the directions that a fault names
   std::map<PortId, Random> randoms_;
-  std::vector<Known> known_;  // a large fabric has very few different directions
-  std::vector<PortId> replaying_;
-  std::priority_queue<std::pair<Time, PortId>, std::vector<std::pair<Time, PortId>>, std::greater<>> changes_;
+  LinkHeat heat_;
+  /// By kind, devices, format and conditions. A large fabric has very few different directions.
+  std::map<std::tuple<LinkKind, bool, bool, LaneMask, int, LaneConditions>, Goodput> known_;
+  std::vector<PortId> loaded_;
+  Agenda changes_;
+  Agenda recoveries_;
+  std::optional<PortId> poisoner_;
   bool has_errors_ = false;
-  Time recovery_due_ = kNever;
-  PortId recovering_next_{};
+  bool is_saturated_ = false;
 };
 
 }  // namespace nvlsim

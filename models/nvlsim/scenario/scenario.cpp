@@ -54,6 +54,9 @@ void check(const Scenario& scenario) {
         link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
         (1 << kCreditBits) - 1);
   }
+  if (std::holds_alternative<Soak>(scenario.work) && scenario.fidelity != Fidelity::Flow)
+    throw InputError(
+        "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
   const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
   if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls && !has_sharp(scenario.system)) {
     throw InputError(

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <memory>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/result/burn_in.h"
+
+namespace nvlsim {
+namespace {
+
+/// Unless --sample-every says otherwise: every hour of three days.
+constexpr std::int64_t kBurnInSamples = 72;
+
+struct BurnInOptions {
+  SimulationOptions simulation;
+  std::string duration = "72h";
+  std::string max_raw_ber = "1e-7";
+};
+
+ExitStatus run(const BurnInOptions& options) {
+  const Time duration = with_context("--duration", [&] { return parse_time(options.duration); });
+  if (duration == 0) throw InputError("--duration is 0; expected a time such as 72h");
+  const double max_raw_ber = read_option("--max-raw-ber", options.max_raw_ber, parse_number, 0, 1);
+  Scenario scenario = options.simulation.scenario();
+  scenario.work = Soak{duration};
+  const Topology& topology = scenario.system.topology;
+  if (topology.count(LinkKind::NvLink) == 0)
+    throw InputError("{} has no NVLink to burn in", printable(scenario.system.name));
+  if (scenario.sample_interval == 0) {
+    const std::int64_t samples = std::min(kBurnInSamples, kMostPortReadings / std::ssize(topology.ports) - 2);
+    scenario.sample_interval = (duration + samples - 1) / samples;
+  }
+  check_sample_count(topology.ports.size(), scenario.sample_interval, duration);
+
+  Result result = options.simulation.simulate(scenario);
+  result.burn_in = judge_links(result, scenario.parameters().link, max_raw_ber);
+  const ExitStatus status = options.simulation.report(result, summarize_burn_in);
+  const bool all_passed =
+      std::ranges::all_of(result.burn_in, [](const LinkVerdict& link) { return link.failings.empty(); });
+  return all_passed ? status : ExitStatus::JobFailed;
+}
+
+}  // namespace
+
+void add_burn_in_command(Command program) {
+  auto options = std::make_shared<BurnInOptions>();
+  Command command =
+      program.subcommand("burn-in", "Keep every NVLink full while it warms, then pass or fail each");
+  command.option("--duration", "TIME", options->duration, "How long the load stays on");
+  command.option("--max-raw-ber", "RATE", options->max_raw_ber,
+                 "The most corrected errors per bit that pass");
+  options->simulation.declare(command);
+  command.action([options] { return run(*options); });
+}
+
+}  // namespace nvlsim
