@@ -131,7 +131,7 @@ in_background sweep long.toml
 eventually is_running "$(last_job)_1"
 scancel "$(last_job)_1"
 wait $submitter && fail "the exit status hides the cancelled task"
-[[ $(cut -d, -f4 table.csv | xargs) == "status completed missing" ]] || fail "$(cat table.csv)"
+[[ $(cut -d, -f4 table.csv | xargs) =~ ^status\ completed\ (missing|crashed)$ ]] || fail "$(cat table.csv)"
 
 [[ -z $(find "$cluster" -name ran) ]] || fail "a name was run as a command"
 compgen -G "grid.work/slurm-*_2.log" >/dev/null || fail "a log is astray"

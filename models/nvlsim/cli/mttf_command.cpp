@@ -55,36 +55,27 @@ std::vector<double> read_bers(const MttfOptions& options, const LinkParameters& 
 /// Far beyond what a Time can hold.
 std::string readable_span(double seconds) {
   constexpr double kDay = 86400;
-  if (!std::isfinite(seconds)) return "never";
+  if (!std::isfinite(seconds)) return "no end";
   if (seconds >= 365.25 * kDay) return fmt::format("{:.3g} years", seconds / (365.25 * kDay));
   if (seconds >= 2 * kDay) return fmt::format("{:.3g} days", seconds / kDay);
   if (seconds >= 3600) return fmt::format("{:.3g} h", seconds / 3600);
   return readable_time(std::llround(seconds * kSecond));
 }
 
-std::string mttf_table(const std::vector<MttfRow>& rows, double rack_links) {
-  constexpr std::string_view kLine = "{:<9}{:<24}{:<11}{:<23}{:<11}{:<18}{}\n";
-  std::string text =
-      fmt::format(kLine, "BER", "event", "chance", "95% interval", "method", "MTTF of a link", "of a rack");
-  for (const MttfRow& row : rows) {
-    const Interval& chance = row.rate.chance;
-    const bool is_bound = row.rate.method == RareMethod::Bound;
-    const auto time = [&](double links) {
-      return chance.value == 0 ? "none seen"
-                               : (is_bound ? "> " : "") + readable_span(row.mttf_s(links).value);
-    };
-    text += fmt::format(kLine, fmt::format("{:.3g}", row.ber), row.event, fmt::format("{:.3g}", chance.value),
-                        fmt::format("{:.3g} to {:.3g}", chance.low, chance.high), row.method(), time(1),
-                        time(rack_links));
-    if (!is_bound && chance.high > 1.001 * chance.low) {
-      for (const auto& [label, end] : {std::pair("from", &Interval::low), {"to", &Interval::high}}) {
-        text += fmt::format(kLine, "", "", "", "", label, readable_span(row.mttf_s(1).*end),
-                            readable_span(row.mttf_s(rack_links).*end));
-      }
-    }
-  }
-  return text +
-         "\nChances are for each codeword or packet. Times count both directions of links at full load.\n";
+std::string mttf_text(const MttfRow& row, double rack_links) {
+  const bool is_bound = row.rate.method == RareMethod::Bound;
+  std::string text = fmt::format("\n{} at BER {:g} ({})\n", row.event, row.ber, row.method());
+  if (row.rate.chance.value == 0) return text + "  none among the samples\n";
+  const auto add = [&](const std::string& label, const Interval& figure, std::string_view bound, auto show) {
+    text += is_bound ? fmt::format("  {:<29}{} {}\n", label, bound, show(figure.value))
+                     : fmt::format("  {:<29}{:<18}{} to {}\n", label, show(figure.value), show(figure.low),
+                                   show(figure.high));
+  };
+  add("chance for each " + row.unit, row.rate.chance, "at most",
+      [](double chance) { return fmt::format("{:.3g}", chance); });
+  add("MTTF of a link", row.mttf_s(1), "at least", readable_span);
+  add("MTTF of a rack", row.mttf_s(rack_links), "at least", readable_span);
+  return text;
 }
 
 nlohmann::ordered_json mttf_json(const std::vector<MttfRow>& rows, double rack_links) {
@@ -130,9 +121,10 @@ void estimate_mttf(const MttfOptions& options) {
         {"payload_bytes", payload},     {"events", mttf_json(rows, rack_links)}};
     fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
   } else {
-    fmt::print("{}: {:g} links in a rack, {}-byte packets, {}\n\n{}", printable(system.name), rack_links,
-               payload, burst > 0 ? fmt::format("bursts of {}", burst) : "independent errors",
-               mttf_table(rows, rack_links));
+    fmt::print("{}: {:g} links in a rack, full both ways with {}-byte packets; {}; 95% intervals\n",
+               printable(system.name), rack_links, payload,
+               burst > 0 ? fmt::format("bursts of {}", burst) : "independent errors");
+    for (const MttfRow& row : rows) fmt::print("{}", mttf_text(row, rack_links));
   }
 }
 

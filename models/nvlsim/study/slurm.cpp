@@ -16,9 +16,8 @@ namespace {
 
 /// Paths come as arguments, so the script holds no text of the user's.
 constexpr std::string_view kJobScript = R"(#!/bin/sh
-cd "$1" || exit 2
-parts=$2
-shift 2
+parts=$1
+shift
 exec "$@" --jobs 1 --part "$SLURM_ARRAY_TASK_ID/$parts"
 )";
 /// Keeps the list of tasks within what a command line holds.
@@ -50,6 +49,14 @@ std::int64_t largest_array() {
   return largest;
 }
 
+/// sbatch reads the whole path as a pattern, in which a backslash cannot be written.
+std::string log_pattern(const std::string& folder) {
+  if (folder.find('\\') != std::string::npos) return "/dev/null";
+  std::string pattern;
+  for (const char c : folder) pattern.append(c == '%' ? 2 : 1, c);
+  return pattern + "/slurm-%A_%a.log";
+}
+
 }  // namespace
 
 SlurmArray::SlurmArray(const Study& study, const WorkFolder& folder)
@@ -74,9 +81,9 @@ std::string SlurmArray::submit(const std::vector<std::int64_t>& numbers,
   const std::string job = ask_slurm(
       "sbatch",
       {"--parsable", "--job-name=" + job_name_, "--array=" + as_ranges({tasks.begin(), tasks.end()}),
-       "--chdir=" + folder_, "--output=slurm-%A_%a.log", script, std::filesystem::current_path(),
-       std::to_string(parts), std::filesystem::read_symlink(kThisProgram),
-       study_.kind == StudyKind::Campaign ? "campaign" : "sweep", study_.path, "--work-dir", folder_});
+       "--output=" + log_pattern(folder_), script, std::to_string(parts),
+       std::filesystem::read_symlink(kThisProgram), study_.kind == StudyKind::Campaign ? "campaign" : "sweep",
+       study_.path, "--work-dir", folder_});
   return printable(job.substr(0, job.find(';')));
 }
 
