@@ -15,6 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(models)
+include(cmake/package.cmake)
 
 if(NVLSIM_BUILD_TESTS)
   enable_testing()

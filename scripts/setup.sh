@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|fuzz|lint|benchmark]...
+# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|package|slurm|fuzz|lint|benchmark]...
 set -euo pipefail
 
 declare -A packages=(
@@ -7,6 +7,8 @@ declare -A packages=(
            libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
            libarchive-dev libpugixml-dev rapidjson-dev"
   [test]="libgtest-dev libgmock-dev"
+  [package]="git dpkg-dev file"
+  [slurm]="slurmctld slurmd slurm-client munge"
   [fuzz]="clang-16 libclang-rt-16-dev"
   [lint]="git clang-format-16 clang-tidy-16 shellcheck"
   [benchmark]="time libns3-dev libgsl-dev libsqlite3-dev"

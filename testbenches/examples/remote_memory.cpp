@@ -1,10 +1,9 @@
 // An outside initiator on gpu0 of an HGX H100 board uses an outside memory on gpu1.
+#include <nvlsim/platform.h>
 #include <tlm_utils/simple_initiator_socket.h>
 #include <tlm_utils/simple_target_socket.h>
 
 #include <iostream>
-
-#include "nvlsim/fabric/platform.h"
 
 struct Dram : sc_core::sc_module {
   explicit Dram(const sc_core::sc_module_name& name) : sc_module(name) {
@@ -74,7 +73,7 @@ int sc_main(int /*argc*/, char* /*argv*/[]) {  // NOLINT(modernize-avoid-c-array
 
   sc_core::sc_start();
 
-  const nvlsim::Result result = nvlink.result();
-  std::cout << nvlsim::summarize(result);
+  const nvlsim::RunResult result = nvlsim::result_of(nvlink);
+  std::cout << result.summary();
   return result.succeeded() && core.value == 42 && dram.cells[64] == 42 ? 0 : 1;
 }

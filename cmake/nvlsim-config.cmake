@@ -1,0 +1,15 @@
+# find_package(nvlsim) gives the target nvlsim::nvlsim.
+include(CMakeFindDependencyMacro)
+find_dependency(fmt)
+find_dependency(LibArchive)
+find_dependency(pugixml)
+find_dependency(PkgConfig)
+pkg_check_modules(SystemC QUIET IMPORTED_TARGET systemc)
+pkg_check_modules(TomlPlusPlus QUIET IMPORTED_TARGET tomlplusplus)
+if(NOT SystemC_FOUND OR NOT TomlPlusPlus_FOUND)
+  set(nvlsim_FOUND FALSE)
+  set(nvlsim_NOT_FOUND_MESSAGE "nvlsim needs SystemC and toml++, and pkg-config does not find both")
+  return()
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/nvlsim-targets.cmake)
