@@ -9,6 +9,9 @@ add_subdirectory(nvlsim/trace)
 add_subdirectory(nvlsim/faults)
 add_subdirectory(nvlsim/scenario)
 add_subdirectory(nvlsim/result)
+add_subdirectory(nvlsim/telemetry)
+add_subdirectory(nvlsim/health)
+add_subdirectory(nvlsim/nvml)
 
 # SystemC:
 unset(CMAKE_POSITION_INDEPENDENT_CODE)

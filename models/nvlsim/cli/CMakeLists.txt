@@ -3,11 +3,14 @@ nvlsim_layer(cli COLD
     bench_command.cpp
     burn_in_command.cpp
     campaign_command.cpp
+    counter_moves.cpp
+    counters_command.cpp
     fault_option.cpp
     mttf_command.cpp
     params_command.cpp
     run_command.cpp
     simulation_options.cpp
+    smi_command.cpp
     study_options.cpp
     sweep_command.cpp
     systems_command.cpp
@@ -15,7 +18,7 @@ nvlsim_layer(cli COLD
     trace_command.cpp
     traffic_command.cpp
   ALONE command.cpp
-  USES core scenario trace result flow fabric study reliability
+  USES core scenario trace result telemetry health flow fabric study reliability
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

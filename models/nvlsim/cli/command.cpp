@@ -92,6 +92,11 @@ void Command::arguments(const std::string& name, std::vector<std::string>& value
   app_->add_option(name, values, help)->type_name("")->required();
 }
 
+void Command::action_with_other_words(std::function<ExitStatus(const std::vector<std::string>&)> run) {
+  app_->allow_extras();
+  action([app = app_, run = std::move(run)] { return run(app->remaining()); });
+}
+
 void Command::action(std::function<ExitStatus()> run) {
   app_->callback([status = status_, run = std::move(run)] { *status = run(); });
 }

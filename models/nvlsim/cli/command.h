@@ -39,6 +39,8 @@ class Command {
   void arguments(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   void action(std::function<ExitStatus()> run);
+  /// For a command that speaks another program's language: `run` gets every word that was not declared.
+  void action_with_other_words(std::function<ExitStatus(const std::vector<std::string>&)> run);
 
  private:
   Command(CLI::App& app, ExitStatus& status) : app_(&app), status_(&status) {}

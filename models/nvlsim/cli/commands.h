@@ -16,5 +16,7 @@ void add_params_command(Command program);
 void add_systems_command(Command program);
 void add_topo_command(Command program);
 void add_trace_command(Command program);
+void add_smi_command(Command program);
+void add_counters_command(Command program);
 
 }  // namespace nvlsim

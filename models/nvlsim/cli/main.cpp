@@ -15,6 +15,8 @@ void add_commands(Command program) {
   add_systems_command(program);
   add_topo_command(program);
   add_trace_command(program);
+  add_smi_command(program);
+  add_counters_command(program);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "nvlsim/fabric/simulate.h"
 #include "nvlsim/flow/limits.h"
 #include "nvlsim/nvswitch/arbiter.h"
+#include "nvlsim/telemetry/clearing.h"
 #include "nvlsim/topology/place.h"
 
 namespace nvlsim {
@@ -17,6 +18,20 @@ namespace {
 Result simulate_with_progress(const Scenario& scenario) {
   ProgressBar bar;
   return simulate(scenario, [&](double share) { bar.show(share); });
+}
+
+/// Resets are worked out from samples, so the run takes some whether or not the user wants to keep them.
+Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>& resets) {
+  const Time wanted = scenario.sample_interval;
+  scenario.sample_interval = sample_interval_for(resets, wanted);
+  Result result = scenario.sample_interval == wanted
+                      ? simulate_with_progress(scenario)
+                      : with_context("with --reset-counters, which samples the run",
+                                     [&] { return simulate_with_progress(scenario); });
+  scenario.sample_interval = wanted;
+  apply_resets(resets, result);
+  if (wanted == 0) result.samples = {};
+  return result;
 }
 
 }  // namespace
@@ -46,6 +61,8 @@ void SimulationOptions::declare(Command& command) {
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
   command.option("--out", "FILE", out_, "Save the result");
   command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
+  command.repeated_option("--reset-counters", "TIME[:PLACE[:errors|throughput|all]]", resets_,
+                          "Clear counters during the run; by default every GPU's errors");
   command.option("--vcd", "FILE", vcd_, "Write waveforms of the watched ports");
   command.flag("--log-packets", log_packets_,
                "Print every frame at the watched ports; to standard error with --json");
@@ -111,11 +128,14 @@ Probes SimulationOptions::probes(const Topology& topology) const {
 Result SimulationOptions::simulate(Scenario& scenario) const {
   const LevelChoice level = fidelity() ? LevelChoice{scenario.fidelity} : choose_level(scenario);
   scenario.fidelity = level.fidelity;
+  const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
+    return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
+  });
   if (dry_run_) {
     check_runnable(scenario);
     std::exit(static_cast<int>(ExitStatus::Done));
   }
-  Result result = simulate_with_progress(scenario);
+  Result result = simulate_with_resets(scenario, resets);
   if (!level.reason.empty()) result.notes.insert(result.notes.begin(), level.reason);
   if (baseline_ && !result.failure) {
     Scenario healthy = scenario;

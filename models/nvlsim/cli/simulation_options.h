@@ -55,6 +55,7 @@ class SimulationOptions {
   std::string seed_ = "1";
   std::string out_;
   std::string sample_every_;
+  std::vector<std::string> resets_;
   std::string vcd_;
   std::vector<std::string> watched_;
   bool log_packets_ = false;

@@ -19,20 +19,6 @@ using Words = std::vector<std::string_view>;
 constexpr int kMostDirectLinks = 18;
 constexpr int kAssumedSwitchPorts = 64;
 
-/// nvidia-smi underlines its header with terminal codes, also when it writes to a file.
-std::string without_terminal_codes(std::string_view text) {
-  std::string plain;
-  bool in_code = false;
-  for (const char c : text) {
-    if (c == '\x1b' || in_code) {
-      in_code = std::isalpha(static_cast<unsigned char>(c)) == 0;
-    } else {
-      plain += c;
-    }
-  }
-  return plain;
-}
-
 /// Pastes turn tabs into spaces, bars or commas, so anything but letters and digits parts two words.
 Words words_of(std::string_view line) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0; };
@@ -189,6 +175,19 @@ std::string format_smi_matrix(const NvlinkMatrix& matrix, std::string_view over_
   const bool uses_pcie = text.find(over_pcie) != std::string::npos;
   text += "\n\nLegend:\n\n  X    = the GPU itself\n  NV#  = # NVLinks, direct or through switches\n";
   return uses_pcie ? fmt::format("{}  {}  = PCIe\n", text, over_pcie) : text;
+}
+
+std::string without_terminal_codes(std::string_view text) {
+  std::string plain;
+  bool in_code = false;
+  for (const char c : text) {
+    if (c == '\x1b' || in_code) {
+      in_code = std::isalpha(static_cast<unsigned char>(c)) == 0;
+    } else {
+      plain += c;
+    }
+  }
+  return plain;
 }
 
 std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_view source) {

@@ -17,6 +17,9 @@ NvlinkMatrix nvlink_matrix(const Topology& topology, const std::vector<int>& gpu
 /// Tab-separated and with a legend, as nvidia-smi prints it. `over_pcie` fills the cells without NVLink.
 std::string format_smi_matrix(const NvlinkMatrix& matrix, std::string_view over_pcie);
 
+/// nvidia-smi underlines its header with terminal codes, also when it writes to a file.
+std::string without_terminal_codes(std::string_view text);
+
 /// Nothing if `text` holds no row of such a matrix. Throws InputError, naming `source`, for a broken one.
 std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_view source);
 

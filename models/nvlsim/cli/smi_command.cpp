@@ -1,0 +1,99 @@
+#include <memory>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/reading_options.h"
+#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/telemetry/smi.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr std::string_view kSmiUsage = "nvlink -s|-e|-ec|-R|-gt d|-gt r [-i GPU] [-l LINK]";
+
+struct SmiOptions {
+  std::string result;
+  ReadingOptions reading;
+  std::vector<std::string> words;
+};
+
+/// nvidia-smi has flags of two letters after one dash, which CLI11 cannot take.
+class SmiArguments {
+ public:
+  explicit SmiArguments(const std::vector<std::string>& typed) {
+    for (const std::string& word : typed) {
+      for (const std::string_view part : split(word, '=')) words_.emplace_back(part);
+    }
+    bool names_nvlink = false;
+    while (next_ < words_.size()) {
+      const std::string& word = words_[next_++];
+      word == "nvlink" ? void(names_nvlink = true) : take_flag(word);
+    }
+    if (!names_nvlink || views.empty())
+      throw InputError("found {} after the result; expected {}", in_quotes(join(typed, " ")), kSmiUsage);
+  }
+
+  std::vector<SmiView> views;
+  SmiQuery query{};
+
+ private:
+  void take_flag(const std::string& flag) {
+    static const std::map<std::string_view, SmiView> plain{
+        {"-s", SmiView::Status},      {"--status", SmiView::Status},
+        {"-R", SmiView::Remote},      {"--remotelinkinfo", SmiView::Remote},
+        {"-e", SmiView::Errors},      {"--errorcounters", SmiView::Errors},
+        {"-ec", SmiView::LaneErrors}, {"--crcerrorcounters", SmiView::LaneErrors}};
+    if (plain.contains(flag)) {
+      views.push_back(plain.at(flag));
+    } else if (flag == "-gt" || flag == "--getthroughput") {
+      views.push_back(choose(flag, value_of(flag), {"d", "r"}) == 0 ? SmiView::Data : SmiView::Raw);
+    } else if (flag == "-i" || flag == "--id") {
+      for (const std::string_view id : split(value_of(flag), ',')) query.gpus.emplace_back(id);
+    } else if (flag == "-l" || flag == "--link") {
+      query.link =
+          static_cast<int>(read_option(flag, value_of(flag), parse_integer, 0, kMaxEndpointPorts - 1));
+    } else if (flag == "-re" || flag == "--reseterrorcounters") {
+      throw InputError("{} cannot change a saved result; run it again with --reset-counters TIME", flag);
+    } else {
+      throw InputError("found {}; expected --at, --node, or {}", in_quotes(flag), kSmiUsage);
+    }
+  }
+
+  const std::string& value_of(const std::string& flag) {
+    if (next_ == words_.size()) throw InputError("{} needs a value; expected {}", flag, kSmiUsage);
+    return words_[next_++];
+  }
+
+  std::vector<std::string> words_;
+  std::size_t next_ = 0;
+};
+
+void print_smi(const SmiOptions& options) {
+  SmiArguments arguments(options.words);
+  const Result result = read_saved_result(options.result);
+  const Host host(result, options.reading.node());
+  const Snapshot snapshot = host.snapshot(options.reading.reading_of(host));
+  for (const SmiView view : arguments.views) {
+    arguments.query.view = view;
+    fmt::print("{}", format_smi(snapshot, arguments.query));
+    if (is_layout_assumed(view, host.parameters().link.generation))
+      fmt::print(stderr, "note: this layout is assumed, as no whole output of the real tool is public\n");
+  }
+}
+
+}  // namespace
+
+void add_smi_command(Command program) {
+  auto options = std::make_shared<SmiOptions>();
+  Command command =
+      program.subcommand("smi", fmt::format("Print a result as nvidia-smi would: smi RESULT {}", kSmiUsage));
+  command.argument("RESULT", options->result, "A file that --out has saved");
+  options->reading.declare(command);
+  command.action_with_other_words([options](const std::vector<std::string>& words) {
+    options->words = words;
+    print_smi(*options);
+    return ExitStatus::Done;
+  });
+}
+
+}  // namespace nvlsim

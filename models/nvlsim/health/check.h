@@ -1,0 +1,34 @@
+// The verdict on a machine, and for a result how it compares with what was done to the machine.
+#pragma once
+
+#include "nvlsim/health/findings.h"
+
+namespace nvlsim {
+
+enum class Detection : std::uint8_t { Caught, Missed, FalseAlarm };
+const std::vector<std::string>& detection_names();
+
+struct Reckoning {
+  Detection detection;
+  std::string subject;        // the fault, or the place and rule of a false alarm
+  Time at;                    // when the fault struck, or the alarm was raised
+  std::optional<Time> delay;  // until the reading that caught it
+};
+
+struct HealthReport {
+  Health verdict;
+  HealthPolicy policy;
+  std::vector<std::string> shown;  // the kinds of evidence that the verdict rests on
+  std::vector<std::string> not_shown;
+  Findings findings;  // the worst first
+  std::optional<std::vector<Reckoning>> truth;
+};
+
+HealthReport check_health(const Evidence& evidence, HealthPolicy policy);
+
+/// As a monitor would that looks at every reading up to `last`, and set against the injected faults.
+HealthReport check_health(const Host& host, std::size_t last, HealthPolicy policy);
+
+std::string summarize(const HealthReport& report);
+
+}  // namespace nvlsim

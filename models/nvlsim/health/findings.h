@@ -1,0 +1,46 @@
+// Judging a machine by its counters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nvlsim/health/evidence.h"
+
+namespace nvlsim {
+
+/// From best to worst. A finding that is Healthy only explains something.
+enum class Health : std::uint8_t { Healthy, Unknown, Suspect, Faulty };
+const std::vector<std::string>& health_names();
+
+enum class HealthPolicy : std::uint8_t {
+  Dcgm,          // its rules on how the counters change
+  DcgmLifetime,  // and the one of DCGM 4.5.3, against any error since power-on
+  Strict,        // any error at all, on a switch too
+};
+const std::vector<std::string>& health_policy_names();
+
+struct Finding {
+  Health health;
+  std::string rule;
+  std::vector<PortName> places;  // links of one device, or whole devices; none for the whole machine
+  std::string text;
+  std::optional<Time> first_seen;  // in a result
+
+  bool is_alarm() const { return health >= Health::Suspect; }
+};
+using Findings = std::vector<Finding>;
+
+/// "gpu3.link0-2,7"
+std::string places_text(const std::vector<PortName>& places);
+
+/// The parts of check_health().
+void check_links(const Evidence& evidence, Findings& findings);
+void check_matrix(const Evidence& evidence, Findings& findings);
+void check_throughput(const Evidence& evidence, Findings& findings);
+void check_error_counters(const Evidence& evidence, HealthPolicy policy, Findings& findings);
+void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, Findings& findings);
+
+/// Below this share of its rate, a link has lost lanes or speed. Some drivers leave the coding out of it.
+constexpr double kLeastRateShare = 0.9;
+
+}  // namespace nvlsim

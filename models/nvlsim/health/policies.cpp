@@ -1,0 +1,222 @@
+// The rules on error counters and on the kernel log. Those of DCGM are as of version 4.6.0.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "nvlsim/core/text.h"
+#include "nvlsim/health/findings.h"
+#include "nvlsim/telemetry/kernel_log.h"
+#include "nvlsim/telemetry/packed_ber.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr double kMostCrcErrorsPerS = 100;
+constexpr double kHighestEffectiveBer = 1e-12;
+/// Only the word for no errors, and DCGM's sums of it, lie below this.
+constexpr double kCleanBer = 1e-200;
+
+struct Ruling {
+  Health health;
+  std::string_view rule;
+  std::string_view why;
+};
+
+template <class... Ids>
+constexpr bool is_one_of(CounterId id, Ids... ids) {
+  return ((id == ids) || ...);
+}
+
+Count ber_word_of(const Observation& seen) {
+  return seen.place.link == PortName::kWholeDevice ? without_clean_links(seen.value) : seen.value;
+}
+
+bool shows_errors(const Observation& seen) {
+  if (!counter(seen.slot.id).is_ber()) return seen.value > 0 || seen.fell();
+  return seen.value != 0 && unpack_ber(ber_word_of(seen)) > kCleanBer;
+}
+
+/// DCGM takes the absolute difference, so a counter that was cleared trips its rules too.
+Count dcgm_change(const Observation& seen) {
+  return seen.fell() ? *seen.earlier - seen.value : seen.growth();
+}
+
+std::optional<Ruling> dcgm_on_change(const Observation& seen) {
+  using enum CounterId;
+  const CounterId id = seen.slot.id;
+  if (dcgm_change(seen) == 0) return std::nullopt;
+  if (is_one_of(id, CrcFlit, CrcData, LaneCrc)) {
+    if (seen.seconds && static_cast<double>(dcgm_change(seen)) >= kMostCrcErrorsPerS * *seen.seconds)
+      return Ruling{Health::Faulty, "crc_rate", "100 or more in a second (DCGM error 70)"};
+    return Ruling{Health::Suspect, "crc_errors", "DCGM warning 13"};
+  }
+  // With no window to look at, recoveries are left to the rule on their lifetime.
+  const bool has_window = seen.earlier || seen.seconds;
+  const bool is_watched = is_one_of(id, Replay, Recovery, Malformed, BufferOverrun, RxErrors, RxRemoteErrors,
+                                    RxGeneralErrors, LinkIntegrity, SymbolErrors, EffectiveErrors, Ecc) ||
+                          (id == RecoveryEvents && has_window);
+  return is_watched ? std::optional(Ruling{Health::Faulty, "error_count", "DCGM error 71"}) : std::nullopt;
+}
+
+Ruling dcgm_ruling(const Observation& seen, HealthPolicy policy) {
+  using enum CounterId;
+  const CounterId id = seen.slot.id;
+  if (id == SymbolBer) return {Health::Faulty, "symbol_ber", "DCGM error 121"};
+  if (id == EffectiveBer) {
+    return unpack_ber(ber_word_of(seen)) > kHighestEffectiveBer * 1.001
+               ? Ruling{Health::Faulty, "effective_ber", "above 1e-12 (DCGM error 119)"}
+               : Ruling{Health::Healthy, "effective_ber", "DCGM allows up to 1e-12"};
+  }
+  const bool has_lifetime_rule = is_one_of(id, CrcFlit, Replay, Recovery) && seen.value > 0;
+  if ((has_lifetime_rule && policy == HealthPolicy::DcgmLifetime) || id == RecoveriesFailed)
+    return {Health::Faulty, "lifetime_count", "DCGM error 71, for any since power-on"};
+  if (const std::optional<Ruling> ruling = dcgm_on_change(seen)) return *ruling;
+  if (is_one_of(id, RecoveriesSucceeded, RecoveryEvents))
+    return {Health::Suspect, "lifetime_count", "DCGM warns of any since power-on"};
+  if (has_lifetime_rule)
+    return {Health::Healthy, "old_errors",
+            "unchanged; DCGM fails that from 4.5.3 on, as --policy dcgm-lifetime does"};
+  return {Health::Healthy, "unwatched_errors", "DCGM's rules let that pass, and --policy strict does not"};
+}
+
+Ruling ruling_on(const Observation& seen, HealthPolicy policy) {
+  if (seen.is_stuck)
+    return {Health::Faulty, "saturated", "the true count may be far higher, and no change can be seen"};
+  return policy == HealthPolicy::Strict ? Ruling{Health::Faulty, "any_error", "the policy allows no error"}
+                                        : dcgm_ruling(seen, policy);
+}
+
+/// ECC counts corrections, and only DCGM's older total of them is held against a GPU.
+bool is_judged(const Observation& seen, const Evidence& evidence) {
+  if (seen.slot.id != CounterId::Ecc) return counter(seen.slot.id).is_error();
+  return value_of(evidence.now.device(seen.place)->older_totals, seen.slot) > 0U;
+}
+
+std::string reading_text(const Observation& seen) {
+  return counter(seen.slot.id).is_ber()
+             ? fmt::format("{} is {}", slot_name(seen.slot), ber_text(ber_word_of(seen)))
+             : seen.text();
+}
+
+/// Generation 5 shows large numbers on a healthy link, which frighten people.
+void explain_nvlink5_readings(const std::vector<Observation>& observed, Findings& findings) {
+  const auto highest = [&](auto measure) {
+    const auto found = std::ranges::max_element(observed, {}, measure);
+    return found != observed.end() && measure(*found) > 0 ? &*found : nullptr;
+  };
+  const auto explain = [&](const Observation& seen, const std::string& text) {
+    findings.push_back({Health::Healthy, "decoded", {seen.place}, text});
+  };
+  if (const Observation* seen = highest([](const Observation& each) {
+        return each.slot == CounterSlot{CounterId::FecBin, 0} ? each.value : 0;
+      }))
+    explain(*seen, fmt::format("FEC bin 0 is {}, which counts codewords without any error", seen->value));
+  const auto raw_ber = [](const Observation& each) {
+    return is_one_of(each.slot.id, CounterId::LaneRawBer, CounterId::RawBer) && shows_errors(each)
+               ? unpack_ber(each.value)
+               : 0;
+  };
+  if (const Observation* seen = highest(raw_ber))
+    explain(*seen, fmt::format("the highest raw BER, {}, is packed and reads as {}; that is before FEC, and "
+                               "a healthy link has some",
+                               seen->value, ber_text(seen->value)));
+  if (const Observation* seen = highest([](const Observation& each) {
+        return each.slot.id == CounterId::EffectiveBer && each.value == kNoErrorsWord ? 1 : 0;
+      }))
+    explain(*seen, "an effective BER of 15e-255 means no errors");
+}
+
+/// A replay needs an error at the far end, or one at this end that cost an ACK.
+void match_replays(const Evidence& evidence, const std::vector<Observation>& observed, Findings& findings) {
+  std::map<PortName, bool> damaged;
+  for (const Observation& seen : observed) {
+    if (counter(seen.slot.id).symptom == Symptom::Damage) damaged[seen.place] |= shows_errors(seen);
+  }
+  std::set<PortName> told;
+  for (const Observation& seen : observed) {
+    if (counter(seen.slot.id).symptom != Symptom::Resend || seen.growth() == 0 ||
+        !evidence.is_wiring_shown(seen.place))
+      continue;
+    const LinkReading* link = evidence.now.link(seen.place);
+    if (link == nullptr || !link->peer || !damaged.contains(*link->peer) || damaged[*link->peer] ||
+        damaged[seen.place])
+      continue;
+    if (told.insert(seen.place).second) {
+      findings.push_back(
+          {Health::Suspect,
+           "unmatched_replays",
+           {seen.place},
+           fmt::format(
+               "{}, but neither end saw an error; the counters of {} were cleared, or ACKs go missing",
+               seen.text(), link->peer->text())});
+    }
+  }
+}
+
+Health health_of(const KernelMessage& message, HealthPolicy policy) {
+  const Health lesser = policy == HealthPolicy::Strict ? Health::Faulty : Health::Suspect;
+  if (message.source == DeviceKind::NvSwitch) {
+    if (message.is_fatal) return Health::Faulty;
+    return message.text.starts_with("Correctable") ? Health::Healthy : lesser;
+  }
+  if (message.code == kXidNvlinkError || message.code == kXidFallenOffBus) return Health::Faulty;
+  if (message.code < kFirstNvlink5Xid || message.code > kLastNvlink5Xid) return Health::Healthy;
+  // NVIDIA's catalogue of Xids says to ignore this one.
+  if (message.text.find("NETIR_BER_EVENT") != std::string::npos && policy != HealthPolicy::Strict)
+    return Health::Healthy;
+  return message.is_fatal ? Health::Faulty : lesser;
+}
+
+std::string_view comment_on(const KernelMessage& message, Health health) {
+  if (message.source == DeviceKind::NvSwitch)
+    return health == Health::Healthy ? "corrected" : message.is_fatal ? "DCGM error 15" : "DCGM warning 16";
+  if (message.code == kXidRecoveryAction) return "follows from another Xid";
+  if (message.code == kXidPeerFailed) return "often a peer's fault; DCGM's rules leave it out";
+  if (health == Health::Healthy) return "not a fault of NVLink";
+  return message.code >= kFirstNvlink5Xid ? "DCGM's rules leave it out" : "DCGM fails it";
+}
+
+}  // namespace
+
+void check_error_counters(const Evidence& evidence, HealthPolicy policy, Findings& findings) {
+  const std::vector<Observation> observed = evidence.observations();
+  // One finding for each place and rule.
+  std::map<std::tuple<PortName, Health, std::string_view, std::string_view>, std::vector<std::string>> ruled;
+  for (const Observation& seen : observed) {
+    if (!shows_errors(seen) || !is_judged(seen, evidence)) continue;
+    const auto [health, rule, why] = ruling_on(seen, policy);
+    ruled[{seen.place, health, rule, why}].push_back(reading_text(seen));
+  }
+  for (const auto& [key, readings] : ruled) {
+    const auto& [place, health, rule, why] = key;
+    findings.push_back(
+        {health, std::string(rule), {place}, fmt::format("{}: {}", join(readings, ", "), why)});
+  }
+  match_replays(evidence, observed, findings);
+  explain_nvlink5_readings(observed, findings);
+}
+
+void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, Findings& findings) {
+  std::set<std::tuple<std::string, std::optional<int>, int, std::optional<int>, Health>> told;
+  for (const KernelMessage& message : snapshot.log) {
+    const Health health = health_of(message, policy);
+    if (!told.emplace(message.bus_id, message.device, message.code, message.link, health).second) continue;
+    const bool is_sxid = message.source == DeviceKind::NvSwitch;
+    // The words of a register dump say nothing to a reader.
+    const std::string_view words = trim(std::string_view(message.text).substr(0, message.text.find("(0x")));
+    Finding finding{
+        health,
+        is_sxid ? "sxid" : "xid",
+        {},
+        fmt::format("{} {}{}, {} ({})", is_sxid ? "SXid" : "Xid", message.code,
+                    message.device ? "" : " at " + message.bus_id, words, comment_on(message, health))};
+    const bool names_own_link = message.link && message.code != kXidPeerFailed;
+    if (message.device)
+      finding.places = {
+          {message.source, *message.device, names_own_link ? *message.link : PortName::kWholeDevice}};
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace nvlsim
