@@ -29,7 +29,7 @@ SharpUnit::SharpUnit(const SwitchConfig& config, std::span<DevicePort* const> po
 
 void SharpUnit::use_routes(const Routes& routes) {
   routes_ = &routes;
-  branches_.clear();
+  forks_.clear();
   for (std::size_t slot = 0; slot < sums_.size(); ++slot) {
     if (!sums_[slot].awaited.empty()) close(static_cast<std::uint16_t>(slot));
   }
@@ -100,26 +100,36 @@ bool SharpUnit::begin(int input, Packet& request) {
 PortMask SharpUnit::branch_outputs(int input, const Packet& request) {
   PortMask outputs;
   if (index(request.target) >= groups_.size()) return outputs;
-  for (const Route* branch : branches(index(request.target))) {
+  const Fork& fork = fork_of(index(request.target));
+  // It was sent by the routes before a failure, and will be sent again. A sum without all its terms would be
+  // wrong.
+  if (!fork.reaches_all && !trunks_.has(input)) return outputs;
+  for (const Branch& branch : fork.branches) {
     // The members beyond the trunk that the request came by have had it already.
-    if (trunks_.has(input) && std::ranges::binary_search(branch->ports, input)) continue;
-    outputs.add(branch->ports[switch_spray(request, inputs_[input].gang, branch->ports.size())]);
+    if (trunks_.has(input) && branch.to_any.has(input)) continue;
+    outputs.add(branch.ports[switch_spray(request, inputs_[input].gang, branch.ports.size())]);
   }
   return outputs;
 }
 
-/// Members that share a way out share a copy.
-const std::vector<const Route*>& SharpUnit::branches(std::size_t group) {
-  const auto [found, fresh] = branches_.try_emplace(group);
-  std::vector<const Route*>& distinct = found->second;
-  if (!fresh) return distinct;
+/// After a failure, routes may share only some of their ports. The next switch serves every member that it
+/// reaches, so those take one copy between them, or it would be added twice.
+const SharpUnit::Fork& SharpUnit::fork_of(std::size_t group) {
+  const auto [found, fresh] = forks_.try_emplace(group);
+  Fork& fork = found->second;
+  if (!fresh) return fork;
   for (const DeviceId member : groups_[group]) {
-    const Route& route = routes_->from(device_, member);
-    const bool known =
-        std::ranges::any_of(distinct, [&](const Route* other) { return other->ports == route.ports; });
-    if (!known && !route.ports.empty()) distinct.push_back(&route);
+    const std::vector<LocalPort>& ports = routes_->from(device_, member).ports;
+    fork.reaches_all &= !ports.empty();
+    if (ports.empty()) continue;
+    const auto leads_there = [&](LocalPort port) { return std::ranges::binary_search(ports, port); };
+    auto branch = std::ranges::find_if(
+        fork.branches, [&](const Branch& other) { return std::ranges::any_of(other.ports, leads_there); });
+    if (branch == fork.branches.end()) branch = fork.branches.insert(branch, {ports});
+    std::erase_if(branch->ports, std::not_fn(leads_there));
+    for (const LocalPort port : ports) branch->to_any.add(port);
   }
-  return distinct;
+  return fork;
 }
 
 void SharpUnit::add(int input, const Packet& term, Time now) {

@@ -47,11 +47,21 @@ class SharpUnit {
     int terms = 0;
   };
 
+  /// Members that share a way out, and so a copy.
+  struct Branch {
+    std::vector<LocalPort> ports;  // that lead to all of them
+    PortMask to_any;
+  };
+  struct Fork {
+    std::vector<Branch> branches;
+    bool reaches_all = true;
+  };
+
   [[gnu::noinline]] void copy_in_turn(Time now);
   bool copy_from(int input, Time now);
   bool begin(int input, Packet& request);
   PortMask branch_outputs(int input, const Packet& request);
-  const std::vector<const Route*>& branches(std::size_t group);
+  const Fork& fork_of(std::size_t group);
   void add(int input, const Packet& term, Time now);
   void close(std::uint16_t slot);
 
@@ -63,7 +73,7 @@ class SharpUnit {
   OutputBuffers& outputs_;
   PortMask trunks_;
   const Routes* routes_ = nullptr;
-  std::map<std::size_t, std::vector<const Route*>> branches_;
+  std::map<std::size_t, Fork> forks_;
 
   PortMask backlog_;
   int next_input_ = 0;
