@@ -19,8 +19,9 @@ Time HeatFollower::start(Time workload_start) {
 
 void HeatFollower::on_sent(const ManagedEnd& /*end*/, const Frame& frame) { count(frame, flits_sent_); }
 
-void HeatFollower::on_received(const ManagedEnd& /*end*/, const Frame& frame, Verdict /*verdict*/) {
-  count(frame, flits_received_);
+void HeatFollower::on_received(const ManagedEnd& /*end*/, const Frame& frame, Verdict verdict) {
+  // The length of a damaged frame is anybody's guess.
+  if (verdict == Verdict::Good) count(frame, flits_received_);
 }
 
 void HeatFollower::count(const Frame& frame, Count& flits) {

@@ -179,9 +179,11 @@ void Channel::plan_clean_blocks() {
 Verdict Channel::receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks) {
   follow_timeline(frame.time);
   if (blocks > 0) carry(end_block, blocks, frame.time);
+  // Reading may turn a damaged frame into one of another length.
+  const int flits = frame.flits();
   const Inspection inspection = path_->read(frame);
   transparent_ = path_->is_transparent();
-  return judge(inspection, frame);
+  return judge(inspection, frame.slot, flits);
 }
 
 void Channel::carry(std::int64_t end_block, std::int64_t blocks, Time arrival) {
@@ -227,7 +229,7 @@ void Channel::draw_errors(std::int64_t first_slot, int blocks, Time arrival) {
   if (directed_bits_.empty()) next_change_ = conditions_end_;
 }
 
-Verdict Channel::judge(const Inspection& inspection, const Frame& frame) {
+Verdict Channel::judge(const Inspection& inspection, std::int64_t slot, int flits) {
   if (inspection.fec_rejected && coding_.link.replay.unit == RetryUnit::Codeword)
     return Verdict::RejectedCodeword;
   if (inspection.crc_passed) {
@@ -236,7 +238,7 @@ Verdict Channel::judge(const Inspection& inspection, const Frame& frame) {
     return inspection.well_formed ? Verdict::Good : Verdict::BadCrc;
   }
   ++counts_.crc_flit_errors;
-  if (std::exchange(after_bad_crc_, frame.slot + frame.flits()) != frame.slot) ++counts_.crc_error_sequences;
+  if (std::exchange(after_bad_crc_, slot + flits) != slot) ++counts_.crc_error_sequences;
   ++counts_.symbol_errors;
   for_each_lane(format_.lanes, [&](int position, int lane) {
     const unsigned damaged = inspection.damaged_lanes >> position & 1;

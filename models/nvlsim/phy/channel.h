@@ -112,7 +112,7 @@ class alignas(kCacheLineBytes) Channel {
   [[gnu::noinline]] Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
   void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
-  Verdict judge(const Inspection& inspection, const Frame& frame);
+  Verdict judge(const Inspection& inspection, std::int64_t slot, int flits);
 
   void start_flits(LineFormat format, Time arrival);
   void stop_flits(Time arrival);
