@@ -8,6 +8,7 @@ nvlsim_layer(cli COLD
     fault_option.cpp
     mttf_command.cpp
     params_command.cpp
+    report_command.cpp
     run_command.cpp
     simulation_options.cpp
     smi_command.cpp
@@ -18,7 +19,7 @@ nvlsim_layer(cli COLD
     trace_command.cpp
     traffic_command.cpp
   ALONE command.cpp
-  USES core scenario trace result telemetry health flow fabric study reliability
+  USES core scenario trace result telemetry health flow fabric study reliability report
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

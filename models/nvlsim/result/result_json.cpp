@@ -67,6 +67,7 @@ std::optional<WireUse> read_wire_use(const Json& port) {
   const auto found = port.find("wire_use_GBps");
   if (found == port.end()) return std::nullopt;
   WireUse use{.wire = found->at("wire")};
+  if (use.wire <= 0) throw InputError("a port's wire rate is {}; expected more than 0", use.wire);
   for (std::size_t n = 0; n < use.parts.size(); ++n)
     use.parts[n] = found->value(std::string(kWireParts[n].key), 0.0);
   return use;
@@ -193,6 +194,22 @@ std::vector<Item> read_list(const Json& json, Item (*read)(const Json&)) {
   return items;
 }
 
+/// The library copies nested values by recursion, which a damaged file could drive off the stack.
+void refuse_deep_nesting(std::string_view text) {
+  constexpr int kDeepest = 64;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    in_string ^= c == '"';
+    if (in_string) {
+      at += c == '\\' ? 1 : 0;
+    } else if ((depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'}) > kDeepest) {
+      throw InputError("not an nvlsim result: values are nested more than {} deep", kDeepest);
+    }
+  }
+}
+
 Result read_result(const Json& json) {
   const std::string schema = json.at("schema");
   if (schema != kSchema)
@@ -278,6 +295,7 @@ std::string to_json(const Result& result) {
 }
 
 Result result_from_json(std::string_view text) {
+  refuse_deep_nesting(text);
   try {
     return read_result(Json::parse(text));
   } catch (const Json::exception& error) {

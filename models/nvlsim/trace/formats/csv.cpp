@@ -5,6 +5,7 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
+#include "nvlsim/trace/csv_rows.h"
 #include "nvlsim/trace/formats/reader.h"
 #include "nvlsim/trace/limits.h"
 #include "nvlsim/trace/rank_list.h"
@@ -19,57 +20,17 @@ const std::vector<std::string>& column_names() {
   return names;
 }
 
-/// Walks the rows of a table whose cells may be quoted.
-struct Table {
-  std::string_view rest;
-  char separator = ',';
-  std::int64_t line = 0;  // where the last row ended
-
-  std::vector<std::string> take_row() {
-    std::vector<std::string> cells(1);
-    bool is_quoted = false;
-    for (++line; !rest.empty();) {
-      const char c = rest.front();
-      rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
-      const bool ends_line = c == '\n' || c == '\r';
-      if (c == '"') {
-        is_quoted = !is_quoted;
-      } else if (is_quoted || (!ends_line && c != separator)) {
-        cells.back() += c;
-        line += ends_line ? 1 : 0;
-      } else if (ends_line) {
-        break;
-      } else {
-        cells.emplace_back();
-      }
-    }
-    for (std::string& cell : cells) cell = tidy(cell);
-    has_open_quote = is_quoted;
-    return cells;
-  }
-
-  bool has_open_quote = false;
-
- private:
-  static std::string tidy(std::string cell) {
-    constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-    for (std::size_t at = 0; (at = cell.find(kNoBreakSpace, at)) != std::string::npos;)
-      cell.replace(at, 2, "  ");
-    return std::string(trim(cell));
-  }
-};
-
 /// The table from its header on, below whatever title there is.
-std::optional<Table> find_header(std::string_view text) {
+std::optional<CsvRows> find_header(std::string_view text) {
   constexpr int kMostTitleLines = 100;
   constexpr std::size_t kLongestHeader = 4096;
   for (int line = 0; line < kMostTitleLines && !text.empty(); ++line) {
     const std::string_view candidate = text.substr(0, text.find_first_of("\r\n"));
     for (const char separator : {',', ';', '\t', '|'}) {
       const std::string lower = lower_case(candidate.substr(0, kLongestHeader));
-      const std::vector<std::string> cells = Table{lower, separator}.take_row();
+      const std::vector<std::string> cells = CsvRows{lower, separator}.take_row();
       if (std::ranges::count(cells, "op") > 0 && std::ranges::count(cells, "size") > 0)
-        return Table{text, separator, line};
+        return CsvRows{text, separator, line};
     }
     text.remove_prefix(candidate.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
@@ -123,7 +84,7 @@ Operation parse_operation(std::string_view text) {
   return *operation;
 }
 
-Row parse_row(const std::array<std::string, Comment + 1>& cells, const Table& table) {
+Row parse_row(const std::array<std::string, Comment + 1>& cells, const CsvRows& table) {
   Row row{.line = table.line};
   const auto read = [&](Column column, auto parse) {
     if (column <= Size || !cells[column].empty())
@@ -156,7 +117,7 @@ class CsvReader : public Reader {
   void read(Input& input, Capture& capture) override {
     if (!file_.empty()) throw InputError("{} is a whole trace already; name one CSV file", file_);
     file_ = input.name();
-    Table table = find_header(input.rest()).value();
+    CsvRows table = find_header(input.rest()).value();
     try {
       read_header(table.take_row(), capture);
       while (!table.rest.empty()) read_row(table);
@@ -195,7 +156,7 @@ class CsvReader : public Reader {
     }
   }
 
-  void read_row(Table& table) {
+  void read_row(CsvRows& table) {
     const std::int64_t first_line = table.line + 1;
     std::vector<std::string> found = table.take_row();
     if (table.has_open_quote) throw InputError("the quote that opens on line {} never closes", first_line);

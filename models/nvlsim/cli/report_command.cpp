@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <memory>
+
+#include "nvlsim/cli/commands.h"
+#include "nvlsim/core/files.h"
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/report/report.h"
+
+namespace nvlsim {
+namespace {
+
+struct ReportOptions {
+  std::vector<std::string> paths;
+  std::string html;
+};
+
+ExitStatus run(const ReportOptions& options) {
+  if (std::ranges::count(options.paths, options.html) > 0)
+    throw InputError("--html is {}, which the report reads; expected another file", in_quotes(options.html));
+  if (!options.html.empty()) require_writable(options.html);
+  const report::Page page = report::make_page(options.paths);
+  if (!options.html.empty()) write_file(options.html, to_html(page));
+  for (const auto& [subject, text] : page.findings)
+    fmt::print("{}{}{}\n", subject, subject.empty() ? "" : ": ", printable(text));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+void add_report_command(Command program) {
+  auto options = std::make_shared<ReportOptions>();
+  Command command = program.subcommand("report", "Say what limited a run, and draw why");
+  command.arguments("RESULT", options->paths,
+                    "What --out has saved: results, or the CSV of a sweep or a campaign");
+  command.option("--html", "FILE", options->html, "Write the report, as one file that works offline");
+  command.action([options] { return run(*options); });
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,68 @@
+#include "nvlsim/report/study_table.h"
+
+#include <algorithm>
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
+#include "nvlsim/trace/csv_rows.h"
+
+namespace nvlsim::report {
+namespace {
+
+/// The rows, if the first begins as a study's does. A spreadsheet may have saved them with another separator.
+std::optional<CsvRows> study_rows(std::string_view text) {
+  constexpr std::size_t kFirstCellBytes = 16;
+  for (const char separator : {',', ';', '\t'}) {
+    const std::vector<std::string> cells = CsvRows{text.substr(0, kFirstCellBytes), separator}.take_row();
+    if (cells.size() > 1 && cells[0] == "point") return CsvRows{text, separator};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool StudyTable::recognises(std::string_view text) { return study_rows(text).has_value(); }
+
+StudyTable::StudyTable(std::string_view text) {
+  CsvRows rows = study_rows(text).value();
+  head_ = rows.take_row();
+  for (const char* column : {"seed", "status", "rerun"}) {
+    if (!has(column)) throw InputError("line 1: the column '{}' is missing", column);
+  }
+  varied_keys_.assign(head_.begin() + 1, std::ranges::find(head_, "seed"));
+  while (!rows.rest.empty()) {
+    std::vector<std::string> cells = rows.take_row();
+    if (std::ranges::count(cells, "") == std::ssize(cells)) continue;
+    if (cells.size() != head_.size() || rows.has_open_quote)
+      throw InputError("line {}: found {} cells{}; expected {}, as in the first line", rows.line,
+                       cells.size(), rows.has_open_quote ? " and an open quote" : "", head_.size());
+    // What keeps a spreadsheet from taking a cell for a formula is no part of it.
+    for (std::string& cell : cells)
+      cell.erase(0, cell.starts_with('\'') && cell.find_first_of("=+-@") == 1 ? 1 : 0);
+    rows_.push_back({rows.line, std::move(cells)});
+  }
+  if (rows_.empty()) throw InputError("the study has no points");
+}
+
+std::string_view StudyTable::cell(std::size_t row, std::string_view column) const {
+  const std::optional<std::size_t> position = position_of(column);
+  return position ? rows_[row].cells[*position] : std::string_view();
+}
+
+std::optional<double> StudyTable::measure(std::size_t row, std::string_view column) const {
+  const std::string_view text = cell(row, column);
+  if (text.empty()) return std::nullopt;
+  try {
+    return parse_number(text);
+  } catch (const InputError& error) {
+    throw InputError("line {}: {}: {}", rows_[row].line, column, error.what());
+  }
+}
+
+std::optional<std::size_t> StudyTable::position_of(std::string_view column) const {
+  const auto found = std::ranges::find(head_, column);
+  return found == head_.end() ? std::nullopt : std::optional<std::size_t>(found - head_.begin());
+}
+
+}  // namespace nvlsim::report
