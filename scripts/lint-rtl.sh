@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Verilator's lint on every module of rtl_stubs/ as its own top, and on the other widths of a port.
+set -euo pipefail
+cd "$(dirname "$0")/../rtl_stubs"
+
+lint() { verilator --lint-only -Wall --assert -y . ./*_pkg.sv "$@"; }
+
+for file in *.sv; do
+  [[ $file == *_pkg.sv ]] || lint "$file" --top-module "${file%.sv}"
+done
+for lanes in 1 2 8; do lint nvl_port.sv --top-module nvl_port -GLanes=$lanes; done
+lint nvl_islip_arbiter.sv --top-module nvl_islip_arbiter -GPorts=8 -GIterations=3 "-GSlip=1'b0"
