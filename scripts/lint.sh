@@ -21,6 +21,7 @@ check_layers() {
 files '*.h' '*.cpp' '*.cc' | xargs clang-format-16 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck
 check_layers
+scripts/lint-rtl.sh
 # The build compiles each folder as one unit, and clang-tidy reads the same units.
 units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | sort -u; }
 if (($#)); then printf '%s\n' "$@"; else units; fi | xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-16 -p build --quiet 2>&1 |

@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|package|slurm|fuzz|lint|browser|benchmark]...
+# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|rtl|package|slurm|fuzz|lint|browser|benchmark]...
 set -euo pipefail
 
 declare -A packages=(
   [build]="g++ cmake ninja-build ccache pkg-config libsystemc-dev libboost-dev libcli11-dev libfec-dev
            libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
-           libarchive-dev libjs-chart.js libpugixml-dev rapidjson-dev"
+           libarchive-dev libjs-chart.js libpugixml-dev rapidjson-dev verilator"
   [test]="libgtest-dev libgmock-dev"
   [package]="git dpkg-dev file"
   [slurm]="slurmctld slurmd slurm-client munge"
   [browser]="chromium"
+  [rtl]="yosys iverilog"
   [fuzz]="clang-16 libclang-rt-16-dev"
   [lint]="git clang-format-16 clang-tidy-16 shellcheck"
   [benchmark]="time libns3-dev libgsl-dev libsqlite3-dev"

@@ -9,6 +9,7 @@
 #include "nvlsim/fabric/simulate.h"
 #include "nvlsim/flow/limits.h"
 #include "nvlsim/nvswitch/arbiter.h"
+#include "nvlsim/rtl/rtl_limits.h"
 #include "nvlsim/telemetry/clearing.h"
 #include "nvlsim/topology/place.h"
 
@@ -57,6 +58,8 @@ void SimulationOptions::declare(Command& command) {
   command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
   command.option("--fidelity", "auto|bit|packet|flow", fidelity_,
                  "The level of detail; auto goes by the size of the job");
+  command.repeated_option("--rtl", "PORT", rtl_,
+                          "Run this port's link layer as Verilated RTL, at the bit level");
   command.option("--seed", "N", seed_, "Seeds every random stream");
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
   command.option("--out", "FILE", out_, "Save the result");
@@ -88,6 +91,7 @@ Scenario SimulationOptions::scenario() const {
   scenario.fidelity = fidelity().value_or(scenario.fidelity);
   scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
   scenario.probes = probes(topology);
+  scenario.rtl_ports = find_rtl_ports(topology, rtl_);
   if (!sample_every_.empty()) {
     scenario.sample_interval = with_context("--sample-every", [&] { return parse_time(sample_every_); });
     if (scenario.sample_interval == 0) throw InputError("--sample-every is 0; expected a time such as 10us");

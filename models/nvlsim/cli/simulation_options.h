@@ -58,6 +58,7 @@ class SimulationOptions {
   std::vector<std::string> resets_;
   std::string vcd_;
   std::vector<std::string> watched_;
+  std::vector<std::string> rtl_;
   bool log_packets_ = false;
   bool baseline_ = false;
   bool dry_run_ = false;

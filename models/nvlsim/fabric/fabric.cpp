@@ -3,6 +3,7 @@
 #include "nvlsim/pcie/framing.h"
 #include "nvlsim/pcie/pcie_port.h"
 #include "nvlsim/result/port_counters.h"
+#include "nvlsim/rtl/rtl_port.h"
 #include "nvlsim/scenario/auto_parameters.h"
 #include "nvlsim/traffic/planner.h"
 #include "nvlsim/traffic/synthetic.h"
@@ -72,6 +73,10 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
   result.traffic.accepted_load = capacity_flits > 0 ? flits / capacity_flits : 0;
   for (const ParameterRecord& record : scenario_.system.parameters.records()) {
     result.parameters.emplace_back(record.key, record.value);
+  }
+  for (const PortId id : scenario_.rtl_ports) {
+    result.notes.push_back(fmt::format("{} ran as RTL, for {} clock cycles", topology_[id].name,
+                                       static_cast<const RtlPort&>(*ports_[index(id)]).cycles()));
   }
   read_ports(now, result, unseen.ports);
   return result;
@@ -167,8 +172,8 @@ SwitchConfig Fabric::switch_config(DeviceId id) const {
 void Fabric::add_link(PortId near, PortId far) {
   Lanes& towards_near = add_lanes_into(near);
   Lanes& towards_far = add_lanes_into(far);
-  add_port(near, towards_near).drive(towards_far);
-  add_port(far, towards_far).drive(towards_near);
+  add_port(near, towards_near, towards_far);
+  add_port(far, towards_far, towards_near);
 }
 
 void Fabric::add_pcie_link(PortId near, PortId far) {
@@ -201,7 +206,7 @@ Lanes& Fabric::add_lanes_into(PortId receiver) {
       std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), *devices_[index(port.device)]));
 }
 
-LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
+void Fabric::add_port(PortId id, Lanes& inbound, Lanes& outbound) {
   const Port& port = topology_[id];
   const bool on_switch = !is_endpoint(topology_[port.device].kind);
   const LinkConfig config{.link = coding_of(port.kind).link,
@@ -210,13 +215,32 @@ LinkPort& Fabric::add_port(PortId id, Lanes& inbound) {
                           .output_buffer_flits = on_switch ? parameters_.nvswitch.output_buffer_flits
                                                            : parameters_.gpu.output_buffer_flits,
                           .wire = wire_};
-  auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
-  LinkPort& added = *link_port;
-  manager_.watch(id, added.end());
-  added.end().watch_states(meters_[index(id)]);
-  if (is_nvlink(port.kind)) port_faults_.attend(id, added.end(), *devices_[index(port.device)]);
-  ports_[index(id)] = std::move(link_port);
-  return added;
+  if (std::ranges::binary_search(scenario_.rtl_ports, id)) {
+    add_rtl_port(id, config, inbound, outbound);
+  } else {
+    auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
+    link_port->drive(outbound);
+    if (is_nvlink(port.kind)) port_faults_.attend(id, link_port->end(), *devices_[index(port.device)]);
+    ports_[index(id)] = std::move(link_port);
+  }
+  manager_.watch(id, managed_end(id));
+  managed_end(id).watch_states(meters_[index(id)]);
+}
+
+void Fabric::add_rtl_port(PortId id, const LinkConfig& config, Lanes& inbound, Lanes& outbound) {
+  const std::string& name = topology_[id].name;
+  auto rtl_port =
+      std::make_unique<RtlPort>(module_name(name).c_str(), config, inbound, verilated::link_layer(),
+                                [this, &name](Time now, const std::string& what) {
+                                  manager_.fail(now, "the RTL at " + name + " " + what);
+                                });
+  rtl_port->drive(outbound);
+  ports_[index(id)] = std::move(rtl_port);
+}
+
+ManagedEnd& Fabric::managed_end(PortId port) {
+  auto* rtl_port = dynamic_cast<RtlPort*>(ports_[index(port)].get());
+  return rtl_port != nullptr ? static_cast<ManagedEnd&>(*rtl_port) : link_end(port);
 }
 
 LineCoding& Fabric::coding_of(LinkKind kind) {

@@ -26,6 +26,8 @@ class Fabric {
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
   TimedDevice& device(DeviceId id) { return *devices_[index(id)]; }
   /// Of an NVLink port.
+  ManagedEnd& managed_end(PortId port);
+  /// Of one that is not RTL.
   LinkEnd& link_end(PortId port) { return static_cast<LinkPort&>(*ports_[index(port)]).end(); }
   /// Null for a PCIe port.
   Channel* channel_into(PortId port) { return channels_[index(port)]; }
@@ -52,7 +54,8 @@ class Fabric {
   void add_link(PortId near, PortId far);
   void add_pcie_link(PortId near, PortId far);
   Lanes& add_lanes_into(PortId receiver);
-  LinkPort& add_port(PortId id, Lanes& inbound);
+  void add_port(PortId id, Lanes& inbound, Lanes& outbound);
+  void add_rtl_port(PortId id, const LinkConfig& config, Lanes& inbound, Lanes& outbound);
   LineCoding& coding_of(LinkKind kind);
 
   const Scenario& scenario_;

@@ -11,6 +11,7 @@
 #include "nvlsim/fabric/waveform.h"
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
+#include "nvlsim/rtl/rtl_limits.h"
 #include "nvlsim/traffic/packet_transport.h"
 #include "nvlsim/traffic/synthetic.h"
 #include "nvlsim/traffic/workload_replay.h"
@@ -106,7 +107,7 @@ class Simulation {
     if (wanted.packet_log != nullptr) probes_.push_back(make_packet_log(wanted.packet_log));
     for (const auto& probe : probes_) {
       for (const PortId port : wanted.ports)
-        probe->watch(scenario_.system.topology[port].name, fabric_.link_end(port));
+        probe->watch(scenario_.system.topology[port].name, fabric_.managed_end(port));
     }
   }
 
@@ -141,6 +142,7 @@ class Simulation {
 
 void check_runnable(const Scenario& scenario) {
   check(scenario);
+  check_rtl(scenario);
 
   if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
       !obstacle.empty())

@@ -128,6 +128,7 @@ void admit_flow_limits(const Scenario& scenario, Result& result) {
 }
 
 LevelChoice choose_level(const Scenario& scenario) {
+  if (!scenario.rtl_ports.empty()) return {Fidelity::Bit, "--fidelity auto picked bit, which --rtl needs"};
   const auto* work = std::get_if<CollectiveWork>(&scenario.work);
   if (work == nullptr)
     return {std::holds_alternative<Soak>(scenario.work) ? Fidelity::Flow : Fidelity::Packet, ""};
