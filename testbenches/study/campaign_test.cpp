@@ -108,8 +108,11 @@ TEST(Statistics, IntervalsAreThoseOfTheTables) {
   std::iota(ranks.begin(), ranks.end(), 1);
   EXPECT_THAT(quantile_interval(ranks, 0.5), testing::FieldsAre(50, 40, 61));
   EXPECT_TRUE(std::isinf(quantile_interval(ranks, 0.99).high));
-  // 1 to 5 have a variance of 2.5, and t is 2.776 for four degrees of freedom.
-  EXPECT_NEAR(mean_interval(std::span(ranks).first(5)).high, 3 + 2.776 * std::sqrt(2.5 / 5), 1e-3);
+  // The mean of 1 to n has a variance of (n + 1) / 12.
+  for (const auto& [n, t] : {std::pair(2, 12.706), {3, 4.303}, {5, 2.776}, {10, 2.262}, {100, 1.984}}) {
+    const Interval mean = mean_interval(std::span(ranks).first(n));
+    EXPECT_NEAR((mean.high - mean.value) / std::sqrt((n + 1) / 12.0), t, 5e-4);
+  }
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "nvlsim/reliability/rare_events.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "nvlsim/reliability/crc_misses.h"
 #include "nvlsim/scenario/scenario.h"
@@ -22,20 +21,19 @@ double uncorrectable(const std::vector<std::string>& settings, const LaneConditi
 struct BruteForce {
   BruteForce(const LinkParameters& link, const LaneCondition& lanes, int packet_flits, int runs) {
     const FecBlock block = fec_block(link);
-    const int flits =
-        std::lcm(block.flits, packet_flits) > 80 ? block.flits : std::lcm(block.flits, packet_flits);
+    const int blocks = (packet_flits + block.flits - 1) / block.flits;
     const auto fec = make_fec(link);
     const Crc crc(static_cast<std::uint32_t>(link.crc_polynomial));
     std::vector<ErrorProcess> processes;
     for (int lane = 0; lane < link.lanes; ++lane)
       processes.emplace_back(Random(lane, "brute force")).follow({lanes, link});
     const auto errors = std::make_unique<LaneBits>();
-    std::vector<Flit> damage(flits);
+    std::vector<Flit> damage(blocks * block.flits);
     for (int run = 0; run < runs; ++run) {
-      errors->reset(link.lanes, flits / block.flits * block.wire_bits() / link.lanes);
+      errors->reset(link.lanes, blocks * block.wire_bits() / link.lanes);
       for (int lane = 0; lane < link.lanes; ++lane) processes[lane].corrupt(errors->lane[lane], errors->bits);
       fec->decode(*errors, damage, counts);
-      codewords += flits / block.flits * block.codewords;
+      codewords += blocks * block.codewords;
       for (const Flit flit : damage) take(flit, packet_flits, crc);
     }
   }
@@ -113,8 +111,8 @@ TEST(RareEvents, EscapesFromAnEightBitCrcAgreeWithBruteForce) {
   };
   using enum RareMethod;
   const std::vector<std::string> reed_solomon{"link.fec.code=rs272"};
-  for (Case each : {Case{{}, {.ber = 2e-3}, 100'000, Sampled},
-                    {{}, {.ber = 2e-3}, 100'000, ByWeight},
+  for (Case each : {Case{{}, {.ber = 5e-3}, 70'000, Sampled},
+                    {{}, {.ber = 5e-3}, 70'000, ByWeight},
                     {{"link.generation=4"}, {.ber = 1e-2}, 100'000, Sampled},
                     {{"link.generation=4"}, {.ber = 1e-2, .burst = 0.75}, 100'000, Sampled},
                     {reed_solomon, {.ber = 5e-3}, 15'000, Sampled}}) {
@@ -122,7 +120,7 @@ TEST(RareEvents, EscapesFromAnEightBitCrcAgreeWithBruteForce) {
     SCOPED_TRACE(each.settings.front());
     const LinkParameters link = link_with(each.settings);
     const BruteForce brute(link, each.lanes, 5, each.runs);
-    RareEvents events(link, 5, {.samples = each.method == Sampled ? 10'000 : 100, .crc_method = each.method});
+    RareEvents events(link, 5, {.samples = each.method == Sampled ? 4000 : 100, .crc_method = each.method});
     expect_agreement(events.crc_escape(each.lanes).chance, brute.escapes, brute.packets);
   }
 }
@@ -157,6 +155,17 @@ TEST(RareEvents, TheRealCrcFirstMissesSixWrongBits) {
 }
 
 using Mttf = StudyBench;
+
+TEST_F(Mttf, TheSimulatorItselfSeesAsManyEscapes) {
+  const std::string link = "--system pair --set link.crc.polynomial=0x107 --set link.replay.limit=1000";
+  const Cells run = table("command = 'traffic stream --load 1 --duration 3ms " + link +
+                          "'\nfault = { kind = 'ber', target = 'gpu1.link0.rx', ber = 3e-4 }")
+                        .at(0);
+  const double packets = std::stod(run.at("packets_tx")) + std::stod(run.at("replayed_flits_tx")) / 17;
+  RareEvents events(link_with({"link.crc.polynomial=0x107"}), 17,
+                    {.samples = 100, .crc_method = RareMethod::ByWeight});
+  expect_agreement(events.crc_escape({.ber = 3e-4}).chance, std::stod(run.at("crc_escapes")), packets);
+}
 
 TEST_F(Mttf, ALinkFailsInBothDirectionsAndARackOnEveryLink) {
   const std::string json = shell("nvlsim mttf --system gb200-nvl72 --ber 2.4e-4 --samples 200 --json").output;

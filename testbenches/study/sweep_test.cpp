@@ -116,6 +116,15 @@ TEST_F(Sweep, AChangedFileOrProgramIsNeverServedFromAnOldRun) {
               HasSubstr("1 of 1 points"));
 }
 
+TEST_F(Sweep, AGroupFileBesideATraceIsAnInputAndAFolderNamedLikeAPresetIsNot) {
+  shell("mkdir hgx-h100 && cp -r '" + project_path("traces/chakra-step").string() + "' step");
+  const std::string study = "command = 'run step/trace.0.et --fidelity flow'\nsystem = 'hgx-h100'";
+  EXPECT_EQ(sweep(study, "--out hgx-h100/table.csv").status, 0);
+  EXPECT_THAT(sweep(study).errors, HasSubstr("0 of 1 points"));
+  shell("echo >>step/groups.json");
+  EXPECT_THAT(sweep(study).errors, HasSubstr("1 of 1 points"));
+}
+
 TEST_F(Sweep, AFailedJobIsAResultAndARefusedPointLetsTheRestGoOn) {
   EXPECT_THAT(column(table(R"(command = "bench all_reduce -b 1M"
       system = "pair"
@@ -149,6 +158,7 @@ TEST_F(Sweep, ABadStudyIsRefusedBeforeAnyPointStarts) {
   const std::string search = "[search]\nkey = 'link.lanes'\nat_least = 1\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"sedes = 3", "study.toml:3: unknown key 'sedes'; did you mean 'seeds'?"},
+      {"[vary]\nseeds = 3", "belongs at the top"},
       {"seeds = 0", "expected 1 to 1000000"},
       {"seeds = [1, -2]", "found -2"},
       {"faults = 'absent.toml'", "cannot read absent.toml"},

@@ -125,6 +125,11 @@ void estimate_mttf(const MttfOptions& options) {
                printable(system.name), rack_links, payload,
                burst > 0 ? fmt::format("bursts of {}", burst) : "independent errors");
     for (const MttfRow& row : rows) fmt::print("{}", mttf_text(row, rack_links));
+    if (rows.back().rate.method == RareMethod::ByWeight && (burst > 0 || link.fec.code != FecCode::None)) {
+      fmt::print(
+          "\nby_weight takes wrong bits to lie anywhere in a packet. FEC and bursts cluster them, so read\n"
+          "those figures as orders of magnitude: their intervals cover only the sampling.\n");
+    }
   }
 }
 

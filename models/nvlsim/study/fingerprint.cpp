@@ -24,9 +24,9 @@ std::uint64_t hash_of_contents(const std::string& path) {
   return hash;
 }
 
-/// A trace in several files finds its groups in a JSON file that no argument names.
-bool may_have_groups_beside(const Arguments& arguments, const std::string& file) {
-  return arguments.front() == "run" && !file.ends_with(".toml") && !file.ends_with(".csv");
+/// The trace reader looks for Chakra's groups in JSON files that no argument names.
+bool may_have_groups_beside(const std::string& trace) {
+  return !trace.ends_with(".toml") && !trace.ends_with(".csv");
 }
 
 }  // namespace
@@ -34,10 +34,16 @@ bool may_have_groups_beside(const Arguments& arguments, const std::string& file)
 std::uint64_t Fingerprints::of(const Arguments& arguments) {
   const std::scoped_lock lock(mutex_);
   std::uint64_t hash = of_file(kThisProgram);
-  for (const std::string& word : arguments) {
+  for (std::size_t n = 0; n < arguments.size(); ++n) {
+    const std::string& word = arguments[n];
+    hash = chained(hash, word);
+    if (n == 0) continue;
     const std::uint64_t file = of_file(word);
-    hash = mix(chained(hash, word) + file) + of_folder(word, "");
-    if (file != 0 && may_have_groups_beside(arguments, word))
+    hash = mix(hash) + file;
+    // Only a trace can be a folder. One that merely shares a preset's name may well hold the study's output.
+    if (arguments.front() != "run" || arguments[n - 1] == "--system") continue;
+    hash = mix(hash) + of_folder(word, "");
+    if (file != 0 && may_have_groups_beside(word))
       hash = mix(hash) + of_folder(std::filesystem::absolute(word).parent_path(), ".json");
   }
   return hash;

@@ -49,6 +49,7 @@ void append_assignment(const Assignment& assignment, Arguments& arguments) {
 /// Files are sought beside the study first. A bare word is a pattern or a preset, unless it names a trace.
 void find_files_beside(const std::string& study_path, Arguments& arguments) {
   const std::filesystem::path folder = std::filesystem::path(study_path).parent_path();
+  if (folder == ".") return;
   for (std::size_t n = 1; n < arguments.size(); ++n) {
     const bool is_trace = arguments.front() == "run" && !arguments[n - 1].starts_with('-');
     if (arguments[n].empty() || (!is_trace && arguments[n].find_first_of("./") == std::string::npos))

@@ -47,6 +47,11 @@ void add_counter_totals(const Result& result, NamedFigures& figures) {
   }
 }
 
+/// Something that the fabric did about a fault, as opposed to the fault's own coming and going.
+bool is_response(const Event& event) {
+  return !event.cause.empty() && event.kind != "injected" && event.kind != "repaired" && event.kind != "heat";
+}
+
 NamedFigures figures_of(const Result& result) {
   NamedFigures figures{{"sim_time_us", figure_us(result.sim_time)},
                        {"slowdown", result.slowdown ? figure(result.slowdown->ratio) : ""},
@@ -55,19 +60,21 @@ NamedFigures figures_of(const Result& result) {
   const TrafficRecord& traffic = result.traffic;
   // A run that timed no packet has latencies of 0.
   const auto latency = [](double ns) { return ns > 0 ? figure(ns) : ""; };
-  const auto responses = std::ranges::count_if(result.events, [](const Event& event) {
-    return event.kind != "injected" && event.kind != "repaired" && event.kind != "heat";
-  });
-  figures.insert(figures.end(), {{"packets_delivered", std::to_string(traffic.packets_delivered)},
-                                 {"accepted_load", figure(traffic.accepted_load)},
-                                 {"latency_mean_ns", latency(traffic.mean_latency_ns)},
-                                 {"latency_p50_ns", latency(traffic.p50_latency_ns)},
-                                 {"latency_p99_ns", latency(traffic.p99_latency_ns)},
-                                 {"lost", std::to_string(result.integrity.lost)},
-                                 {"duplicated", std::to_string(result.integrity.duplicated)},
-                                 {"reordered", std::to_string(result.integrity.reordered)},
-                                 {"corrupted", std::to_string(result.integrity.corrupted)},
-                                 {"fabric_events", std::to_string(responses)}});
+  const auto responses = std::ranges::count_if(result.events, is_response);
+  const auto failed_links =
+      std::ranges::count_if(result.burn_in, [](const auto& link) { return !link.failings.empty(); });
+  figures.insert(figures.end(),
+                 {{"packets_delivered", std::to_string(traffic.packets_delivered)},
+                  {"accepted_load", figure(traffic.accepted_load)},
+                  {"latency_mean_ns", latency(traffic.mean_latency_ns)},
+                  {"latency_p50_ns", latency(traffic.p50_latency_ns)},
+                  {"latency_p99_ns", latency(traffic.p99_latency_ns)},
+                  {"lost", std::to_string(result.integrity.lost)},
+                  {"duplicated", std::to_string(result.integrity.duplicated)},
+                  {"reordered", std::to_string(result.integrity.reordered)},
+                  {"corrupted", std::to_string(result.integrity.corrupted)},
+                  {"fabric_events", std::to_string(responses)},
+                  {"failed_links", result.burn_in.empty() ? "" : std::to_string(failed_links)}});
   add_counter_totals(result, figures);
   return figures;
 }

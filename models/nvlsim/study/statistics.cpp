@@ -1,9 +1,9 @@
 #include "nvlsim/study/statistics.h"
 
 #include <algorithm>
-#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 namespace nvlsim {
@@ -23,6 +23,29 @@ std::int64_t lower_rank(std::int64_t trials, double chance) {
     log_term += std::log((n - static_cast<double>(k)) / static_cast<double>(k + 1) * chance / (1 - chance));
   }
   return trials;
+}
+
+/// The chance that Student's |t| is below sqrt(degrees) * tan(angle), which is a finite series.
+double central_chance(std::int64_t degrees, double angle) {
+  const bool odd = degrees % 2 == 1;
+  const double cosine = std::cos(angle);
+  double term = odd ? cosine : 1;
+  double sum = 0;
+  for (std::int64_t power = degrees % 2; power <= degrees - 2; power += 2) {
+    sum += term;
+    term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+  }
+  return odd ? (angle + std::sin(angle) * sum) * 2 / std::numbers::pi : std::sin(angle) * sum;
+}
+
+/// By bisection. Boost.Math has it, but would add 40 s to building and linting.
+double students_t(std::int64_t degrees) {
+  double angle = 0;
+  for (int halvings = 2; halvings < 40; ++halvings) {
+    const double larger = angle + std::ldexp(std::numbers::pi, -halvings);
+    if (central_chance(degrees, larger) < 1 - 2 * kTail) angle = larger;
+  }
+  return std::sqrt(static_cast<double>(degrees)) * std::tan(angle);
 }
 
 }  // namespace
@@ -52,7 +75,7 @@ Interval mean_interval(std::span<const double> values) {
   if (values.size() < 2) return {mean, -kUnbounded, kUnbounded};
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  const double t = boost::math::quantile(boost::math::students_t(n - 1), 1 - kTail);
+  const double t = students_t(std::ssize(values) - 1);
   const double reach = t * std::sqrt(squares / (n - 1) / n);
   return {mean, mean - reach, mean + reach};
 }

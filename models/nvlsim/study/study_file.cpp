@@ -36,6 +36,9 @@ std::string study_key(std::string_view typed) {
     for (const ParameterRecord& record : ParameterSet().records()) keys.push_back(record.key);
     return keys[choose("parameter", typed, keys)];
   }
+  for (const std::string_view own : {"seeds", "samples", "faults_per_trial", "slowed_above"}) {
+    if (key == own) throw InputError("{} belongs at the top of the file, above the first [table]", key);
+  }
   std::ranges::replace(key, '_', '-');
   refuse_reserved_option(key);
   return key;
