@@ -7,6 +7,31 @@
 #include "nvlsim/core/text.h"
 
 namespace nvlsim {
+namespace {
+
+/// Declaring all parameters takes far longer than setting one, and a fit sets millions. So they are declared
+/// once, over values that each set lends its own to.
+struct Workbench {
+  Workbench() : declarations(declare_parameters(values)) {
+    for (const ParameterDeclaration& declared : declarations) {
+      keys.emplace_back(declared.key);
+      declared.field.assign(declared.default_text);
+    }
+    defaults = values;
+  }
+
+  Parameters values{};
+  Parameters defaults;
+  std::vector<ParameterDeclaration> declarations;
+  std::vector<std::string> keys;
+};
+
+Workbench& workbench() {
+  thread_local Workbench bench;
+  return bench;
+}
+
+}  // namespace
 
 const std::vector<std::string>& basis_names() {
   static const std::vector<std::string> names{"published", "calibrated", "assumed"};
@@ -17,25 +42,26 @@ std::string to_text(const ParameterValue& value) {
   return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
 }
 
-ParameterSet::ParameterSet() {
-  for (const auto& declared : declare_parameters(values_)) declared.field.assign(declared.default_text);
-}
+ParameterSet::ParameterSet() : values_(workbench().defaults) {}
 
 void ParameterSet::assign(std::string_view key, std::string_view text, Basis basis) {
-  const auto declarations = declare_parameters(values_);
-  std::vector<std::string> keys(declarations.size());
-  std::ranges::transform(declarations, keys.begin(), &ParameterDeclaration::key);
-  const ParameterDeclaration& declared = declarations[choose("parameter", key, keys)];
+  Workbench& bench = workbench();
+  const auto exact = std::ranges::find(bench.keys, key);
+  const ParameterDeclaration& declared =
+      bench.declarations[exact != bench.keys.end() ? exact - bench.keys.begin()
+                                                   : choose("parameter", key, bench.keys)];
+  bench.values = values_;
   if (!with_context(declared.key, [&] { return declared.field.assign(trim(text)); })) {
     throw InputError("{} is {}; expected {}", declared.key, printable(trim(text)), declared.field.range);
   }
+  values_ = bench.values;
   assigned_basis_[std::string(declared.key)] = basis;
 }
 
 std::vector<ParameterRecord> ParameterSet::records() const {
-  Parameters copy = values_;
+  workbench().values = values_;
   std::vector<ParameterRecord> records;
-  for (const auto& declared : declare_parameters(copy)) {
+  for (const auto& declared : workbench().declarations) {
     const std::string key(declared.key);
     const auto assigned = assigned_basis_.find(key);
     records.push_back({.key = key,
