@@ -8,6 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(TomlPlusPlus REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(CMinpack REQUIRED IMPORTED_TARGET cminpack)
 find_library(FEC_LIBRARY fec REQUIRED)
 
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)

@@ -5,7 +5,7 @@ set -euo pipefail
 declare -A packages=(
   [build]="g++ cmake ninja-build ccache pkg-config libsystemc-dev libboost-dev libcli11-dev libfec-dev
            libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
-           libarchive-dev libjs-chart.js libpugixml-dev rapidjson-dev verilator"
+           libarchive-dev libcminpack-dev libjs-chart.js libpugixml-dev rapidjson-dev verilator"
   [test]="libgtest-dev libgmock-dev"
   [package]="git dpkg-dev file"
   [slurm]="slurmctld slurmd slurm-client munge"

@@ -35,7 +35,7 @@ TEST(Collectives, TheChakraSamplesReplay) {
 
 TEST(Collectives, ARingAllReduceFollowsTheAlphaBetaModel) {
   // Alpha and beta come from two sizes of a single exchange between neighbours.
-  const Rig rig{"crossbar", {"nccl.launch_time=1ns", "nccl.chunk_bytes=32M"}};
+  const Rig rig{"crossbar", {"nccl.launch_time=1ns", "nccl.kernel_limits=false", "nccl.chunk_bytes=32M"}};
   const double small_us = time_us(run_collective(rig, {.kind = SendRecv, .bytes = 128}));
   const double large_us = time_us(run_collective(rig, {.kind = SendRecv, .bytes = 1 << 20}));
   const double us_per_byte = (large_us - small_us) / (1 << 20);
@@ -52,13 +52,15 @@ TEST(Collectives, ARingAllReduceFollowsTheAlphaBetaModel) {
 }
 
 TEST(Collectives, ChunksPipelineThroughAChain) {
+  const Rig rig{"crossbar", {"nccl.kernel_limits=false"}};
   const double one_hop_us =
-      time_us(run_collective({"crossbar"}, {.kind = Broadcast, .bytes = 4 << 20}, Algorithm::Ring, 2));
-  EXPECT_LT(time_us(run_collective({"crossbar"}, {.kind = Broadcast, .bytes = 4 << 20})), 1.3 * one_hop_us);
+      time_us(run_collective(rig, {.kind = Broadcast, .bytes = 4 << 20}, Algorithm::Ring, 2));
+  EXPECT_LT(time_us(run_collective(rig, {.kind = Broadcast, .bytes = 4 << 20})), 1.3 * one_hop_us);
 }
 
 TEST(Collectives, ALateRankHoldsTheOthersAndComputeHidesCommunication) {
-  Scenario scenario = scenario_of({"pair"});
+  Scenario scenario = scenario_of(
+      {"pair", {"nccl.launch_time=8.4us", "nccl.kernel_limits=false", "gpu.kernel_byte_enables=false"}});
   Workload workload{.groups = {{0, 1}}, .collectives = {{.kind = Broadcast, .bytes = 8 << 20}}};
   workload.ranks = {{Step{.collective = 0}, Step{.compute_time = 300 * kMicrosecond}},
                     {Step{.compute_time = kMillisecond, .collective = 0}}};
@@ -85,8 +87,9 @@ TEST(Collectives, NvlsPutsLessOnTheLinksThanARing) {
 TEST(Collectives, TheSwitchesArithmeticBuffersAndGroupsAreFinite) {
   const Collective reduce_scatter{.kind = ReduceScatter, .bytes = 1 << 20};
   const auto nvls = [&](const std::string& setting) {
-    return run_collective({"crossbar", {"link.generation=4", "nccl.launch_time=1ns", setting}},
-                          reduce_scatter, Algorithm::Nvls);
+    return run_collective(
+        {"crossbar", {"link.generation=4", "nccl.launch_time=1ns", "nccl.kernel_limits=false", setting}},
+        reduce_scatter, Algorithm::Nvls);
   };
   // Seven additions for each of the four-byte words.
   const double adding_us = 7.0 * (1 << 18) / 10e3;
@@ -108,16 +111,21 @@ TEST(Collectives, TheSwitchesArithmeticBuffersAndGroupsAreFinite) {
 
 TEST(Collectives, RingsFillADirectMesh) {
   // Six links of 25.78 GB/s, with a header and a quarter of a response for every eight data flits.
-  const Result result = run_collective({"dgx1-v100", {"nccl.launch_time=1ns", "nccl.chunk_bytes=32K"}},
-                                       {.kind = AllReduce, .bytes = 6 << 20});
+  const Result result =
+      run_collective({"dgx1-v100",
+                      {"nccl.launch_time=1ns", "nccl.kernel_limits=false", "nccl.chunk_bytes=32K",
+                       "gpu.kernel_byte_enables=false", "gpu.writes_per_response=4"}},
+                     {.kind = AllReduce, .bytes = 6 << 20});
   EXPECT_NEAR(result.collectives.at(0).bus_gbytes_per_s(), 6 * 25.78 * 8 / 9.25, 3);
 }
 
 TEST(Collectives, ChainsThatShareALinkRunSideBySide) {
-  const Result result =
-      run_collective({"dgx1-v100", {"nccl.launch_time=1ns"}}, {.kind = Broadcast, .bytes = 6 << 20});
-  // Each of the six chains has 32 chunks, and six more hops to fill.
-  EXPECT_NEAR(result.collectives.at(0).bus_gbytes_per_s(), 6 * 25.78 * 8 / 9.25 * 32 / 38, 8);
+  const Result result = run_collective({"dgx1-v100",
+                                        {"nccl.launch_time=1ns", "nccl.kernel_limits=false",
+                                         "gpu.kernel_byte_enables=false", "gpu.writes_per_response=4"}},
+                                       {.kind = Broadcast, .bytes = 6 << 20});
+  // Each of the six chains has 64 chunks, and six more hops to fill.
+  EXPECT_NEAR(result.collectives.at(0).bus_gbytes_per_s(), 6 * 25.78 * 8 / 9.25 * 64 / 70, 8);
 }
 
 TEST(Collectives, EveryPresetRunsOne) {
@@ -165,7 +173,13 @@ INSTANTIATE_TEST_SUITE_P(
                     NumericCase{{"dgx1-v100", {"link.ber=2e-5"}}, Algorithm::Ring},
                     NumericCase{{"dgx1-v100"}, Algorithm::Tree},
                     NumericCase{{"dgx2", {"link.ber=2e-5", "switch.sharp.groups=1"}}, Algorithm::Nvls},
-                    NumericCase{{"pcie-gen4", {"pcie.path=host_staged"}}, Algorithm::Ring}));
+                    NumericCase{{"pcie-gen4", {"pcie.path=host_staged"}}, Algorithm::Ring},
+                    NumericCase{
+                        {.system = "hgx-a100", .settings = {"link.ber=2e-5"}, .protocol = Protocol::Ll},
+                        Algorithm::Ring,
+                        3},
+                    NumericCase{{.system = "dgx1-v100", .protocol = Protocol::Ll128}, Algorithm::Ring},
+                    NumericCase{{.system = "hgx-h100", .protocol = Protocol::Ll128}, Algorithm::Tree}));
 
 TEST(Collectives, AnUnevenAllToAllSendsWhatItsSplitsSay) {
   const Collective uneven{.kind = AllToAll, .bytes = 9000, .splits = {7, 4000, 0, 16, 0, 3333, 0, 1024, 9}};

@@ -14,32 +14,45 @@ namespace {
 
 constexpr std::int64_t kChunkBytes = 64 << 10;
 
-/// Visits every chunk, by the rule in protocol/transport.h.
+/// Visits every chunk, by the rules in protocol/transport.h.
 class ChunkByChunk {
  public:
   ChunkByChunk(const Pipeline& pipeline, const std::vector<Service>& services)
       : pipeline_(pipeline), services_(services) {}
 
-  double last_departure_ps(std::uint32_t strand) {
+  /// When the strand's receiver has copied its last chunk out.
+  double receiver_done_ps(std::uint32_t strand) {
     const Transfer& transfer = *pipeline_.strands[strand].transfer;
-    return departure_ps(strand, transfer.repeats * transfer.chunks_per_repeat() - 1);
+    const std::int64_t chunks = transfer.repeats * transfer.chunks_per_repeat();
+    double done_ps = 0;
+    for (std::int64_t chunk = chunks - transfer.chunks_per_repeat(); chunk < chunks; ++chunk) {
+      done_ps = std::max(done_ps, usable_ps(strand, chunk)) +
+                static_cast<double>(transfer.chunk_size(chunk)) * transfer.pace.copy_out_ps;
+    }
+    return done_ps;
   }
 
  private:
+  double usable_ps(std::uint32_t strand, std::int64_t chunk) {
+    return departure_ps(strand, chunk) + services_[strand].latency_ps +
+           static_cast<double>(pipeline_.strands[strand].transfer->pace.step_time);
+  }
+
   double departure_ps(std::uint32_t strand, std::int64_t chunk) {
     if (chunk < 0) return 0;
     if (const auto known = known_.find({strand, chunk}); known != known_.end()) return known->second;
     const Transfer& transfer = *pipeline_.strands[strand].transfer;
+    const Service& service = services_[strand];
     const std::int64_t per_repeat = transfer.chunks_per_repeat();
     double start_ps = departure_ps(strand, chunk - 1);
+    if (transfer.pace.fence_time > 0 && chunk > 0 && chunk % per_repeat == 0)
+      start_ps += service.latency_ps + service.answer_ps + static_cast<double>(transfer.pace.fence_time);
     for (const auto [before, lag] : pipeline_.strands[strand].after) {
-      if (chunk < lag * per_repeat) continue;
-      start_ps =
-          std::max(start_ps, departure_ps(before, chunk - lag * per_repeat) + services_[before].latency_ps);
+      if (chunk >= lag * per_repeat)
+        start_ps = std::max(start_ps, usable_ps(before, chunk - lag * per_repeat));
     }
-    const std::int64_t bytes =
-        std::min(transfer.chunk_bytes, transfer.bytes - chunk % per_repeat * transfer.chunk_bytes);
-    return known_[{strand, chunk}] = start_ps + static_cast<double>(bytes) * services_[strand].byte_ps;
+    return known_[{strand, chunk}] =
+               start_ps + static_cast<double>(transfer.chunk_size(chunk)) * service.byte_ps;
   }
 
   const Pipeline& pipeline_;
@@ -48,21 +61,24 @@ class ChunkByChunk {
 };
 
 /// The greatest relative error in the end of any pipeline, where one strand is `slowdown` times slower.
-double closed_form_error(const Schedule& schedule, double slowdown, Random& random) {
-  const TransferGraph graph{.transfers = schedule.transfers};
+double closed_form_error(const Schedule& schedule, const Pace& pace, double slowdown, Random& random) {
+  TransferGraph graph{.transfers = schedule.transfers};
+  for (Transfer& transfer : graph.transfers) {
+    transfer.chunk_bytes = kChunkBytes;
+    transfer.pace = pace;
+  }
   double worst = 0;
-  for (Pipeline& pipeline : find_pipelines(graph)) {
-    // The walk has a connection for each transfer.
-    for (Strand& strand : pipeline.strands) strand.sharers = 1;
+  for (const Pipeline& pipeline : find_pipelines(graph)) {
     const auto strands = static_cast<std::uint32_t>(pipeline.strands.size());
-    std::vector<Service> services(strands, {.byte_ps = 3, .latency_ps = 1e6 * random.uniform()});
+    std::vector<Service> services(strands,
+                                  {.byte_ps = 3, .latency_ps = 1e6 * random.uniform(), .answer_ps = 1e5});
     services[random.below(strands)].byte_ps *= slowdown;
     ChunkByChunk reference(pipeline, services);
     double expected_ps = 0;
     for (std::uint32_t n = 0; n < strands; ++n)
-      expected_ps = std::max(expected_ps, reference.last_departure_ps(n));
-    worst =
-        std::max(worst, std::abs(std::ranges::max(last_departures_ps(pipeline, services)) / expected_ps - 1));
+      expected_ps = std::max(expected_ps, reference.receiver_done_ps(n));
+    const Ending last = std::ranges::max(find_endings(pipeline, services), {}, &Ending::receiver_ps);
+    worst = std::max(worst, std::abs(last.receiver_ps / expected_ps - 1));
   }
   return worst;
 }
@@ -74,13 +90,17 @@ TEST(PipelineTiming, MatchesAWalkThroughEveryChunk) {
     Rings rings{std::vector<int>(2 + random.below(9))};
     for (int n = 0; n < std::ssize(rings[0]); ++n) rings[0][n] = n;
     const std::int64_t bytes = 1 + random.below(2 << random.below(22));
+    const Pace pace = trial % 2 == 0 ? Pace{}
+                                     : Pace{.copy_out_ps = 6 * random.uniform(),
+                                            .step_time = random.below(1'000'000),
+                                            .fence_time = random.below(500'000)};
     SCOPED_TRACE(testing::Message() << rings[0].size() << " members, " << bytes << " bytes");
-    std::vector<Schedule> schedules{tree_schedule({AllReduce, bytes}, rings, true, kChunkBytes)};
+    std::vector<Schedule> schedules{tree_schedule({AllReduce, bytes}, rings, true)};
     for (const CollectiveKind kind : {AllReduce, AllGather, Broadcast})
-      schedules.push_back(ring_schedule({kind, bytes}, rings, kChunkBytes));
+      schedules.push_back(ring_schedule({kind, bytes}, rings));
     for (const Schedule& schedule : schedules) {
-      EXPECT_LT(closed_form_error(schedule, 1, random), 1e-9);
-      EXPECT_LT(closed_form_error(schedule, 1 + 3 * random.uniform(), random), 0.05);
+      EXPECT_LT(closed_form_error(schedule, pace, 1, random), 1e-9);
+      EXPECT_LT(closed_form_error(schedule, pace, 1 + 3 * random.uniform(), random), 0.05);
     }
   }
 }

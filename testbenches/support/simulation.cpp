@@ -45,14 +45,17 @@ Result run_collective(const Rig& rig, Collective collective, Algorithm algorithm
   std::iota(ranks.begin(), ranks.end(), 0);
   Workload workload{.groups = {ranks}, .collectives = {std::move(collective)}};
   workload.ranks.assign(ranks.size(), {Step{.collective = 0}});
-  scenario.work = CollectiveWork{std::move(workload), algorithm};
+  scenario.work =
+      CollectiveWork{.workload = std::move(workload), .algorithm = algorithm, .protocol = rig.protocol};
   return simulate(scenario);
 }
 
 Result run_trace(const Rig& rig, const std::string& path) {
   Scenario scenario = scenario_of(rig);
   scenario.work = CollectiveWork{
-      load_workload({.paths = {path}, .system_gpus = scenario.system.topology.gpu_count()}), Algorithm::Ring};
+      .workload = load_workload({.paths = {path}, .system_gpus = scenario.system.topology.gpu_count()}),
+      .algorithm = Algorithm::Ring,
+      .protocol = rig.protocol};
   return simulate(scenario);
 }
 

@@ -14,6 +14,7 @@ struct Rig {
   std::string faults;  // the text of a fault file
   Fidelity fidelity = Fidelity::Packet;
   std::uint64_t seed = 1;
+  Protocol protocol = Protocol::Simple;
 };
 
 /// One table of a fault file. `rest` holds its other lines.

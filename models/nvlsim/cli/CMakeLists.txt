@@ -7,6 +7,8 @@ nvlsim_layer(cli COLD
     counters_command.cpp
     fault_option.cpp
     mttf_command.cpp
+    bench_p2p.cpp
+    bench_tables.cpp
     params_command.cpp
     report_command.cpp
     run_command.cpp
@@ -18,8 +20,9 @@ nvlsim_layer(cli COLD
     topo_command.cpp
     trace_command.cpp
     traffic_command.cpp
+    validate_command.cpp
   ALONE command.cpp
-  USES core scenario trace result telemetry health flow fabric study reliability report
+  USES core scenario trace result telemetry health flow fabric validation study reliability report
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

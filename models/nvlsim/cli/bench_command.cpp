@@ -1,21 +1,23 @@
 #include <algorithm>
 #include <memory>
-#include <numeric>
 
+#include "nvlsim/cli/bench_p2p.h"
+#include "nvlsim/cli/bench_tables.h"
 #include "nvlsim/cli/commands.h"
 #include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/trace/msccl.h"
+#include "nvlsim/validation/benchmarks.h"
 
 namespace nvlsim {
 namespace {
 
 constexpr std::int64_t kLargestBenchBytes = std::int64_t{1} << 40;
-constexpr int kFloatBytes = 4;
 
 struct BenchOptions {
   SimulationOptions simulation;
+  P2pOptions p2p;
   std::string collective;
   std::string msccl;
   std::string smallest;
@@ -24,12 +26,6 @@ struct BenchOptions {
   std::string gpus;
   std::string root = "0";
 };
-
-CollectiveKind read_kind(const std::string& name) {
-  std::vector<std::string> names = collective_names();
-  names.resize(index(CollectiveKind::Send));
-  return static_cast<CollectiveKind>(choose("collective", name, names));
-}
 
 std::vector<std::int64_t> read_sizes(const BenchOptions& options) {
   // Either bound alone means that one size, and neither means nccl-tests' default.
@@ -51,52 +47,15 @@ std::vector<std::int64_t> read_sizes(const BenchOptions& options) {
   return sizes;
 }
 
-std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root) {
-  using enum CollectiveKind;
-  std::string text = fmt::format("# nvlsim: {} on {}, {} level, seed {}\n", collective_names()[index(kind)],
-                                 printable(result.system), result.fidelity, result.seed);
-  for (const std::string& note : result.notes) text += fmt::format("# Note: {}\n", printable(note));
-  text +=
-      "#\n"
-      "#                                                              out-of-place                       "
-      "in-place\n"
-      "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   "
-      "algbw   busbw  #wrong\n"
-      "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  "
-      "(GB/s)  (GB/s)\n";
-  double bus_sum = 0;
-  for (const CollectiveRecord& row : result.collectives) {
-    const std::string figures =
-        fmt::format("  {:7.2f}  {:6.2f}  {:6.2f}  {:>6}", in_units(row.duration, kMicrosecond),
-                    row.algorithm_gbytes_per_s(), row.bus_gbytes_per_s(),
-                    row.wrong_bytes ? std::to_string(*row.wrong_bytes) : "N/A");
-    const bool counts_shares = kind == AllGather || kind == ReduceScatter || kind == AllToAll;
-    const bool adds = kind == AllReduce || kind == ReduceScatter || kind == Reduce;
-    text +=
-        fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", row.size_bytes,
-                    row.size_bytes / kFloatBytes / (counts_shares ? row.gpus : 1), "float",
-                    adds ? "sum" : "none", kind == Broadcast || kind == Reduce ? root : -1, figures, figures);
-    bus_sum += row.bus_gbytes_per_s() / static_cast<double>(result.collectives.size());
-  }
-  text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.6g}\n#\n",
-                      result.integrity.corrupted, result.integrity.corrupted == 0 ? "OK" : "FAILED", bus_sum);
-  if (result.succeeded() && result.events.empty()) return text;
-  // As comments, so that parsers of the table are not disturbed.
-  const std::string summary = summarize(result);
-  for (const std::string_view line : split(trim(summary), '\n'))
-    text += fmt::format("#{}{}\n", line.empty() ? "" : " ", line);
-  return text;
-}
-
 MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system) {
   MscclAlgorithm algorithm = read_msccl(options.msccl);
   const std::string file = printable(options.msccl);
-  if (options.simulation.algorithm() != Algorithm::Auto)
+  if (options.simulation.work({}).algorithm != Algorithm::Auto)
     throw InputError("--algorithm and --msccl both name the algorithm; give one");
   if (!algorithm.collective)
     throw InputError("{} is a custom collective, which has no bus bandwidth; use `nvlsim run` with --size",
                      file);
-  if (!options.collective.empty() && read_kind(options.collective) != algorithm.collective) {
+  if (!options.collective.empty() && benchmark_kind(options.collective) != algorithm.collective) {
     throw InputError("{} is an algorithm for {}, not for {}", file,
                      collective_names()[index(*algorithm.collective)], printable(options.collective));
   }
@@ -119,7 +78,10 @@ ExitStatus run_msccl(const BenchOptions& options) {
   std::vector<std::string> notes;
   Result result;
   for (const std::int64_t bytes : sizes) {
-    scenario.work = CollectiveWork{msccl_workload(algorithm, bytes)};
+    CollectiveWork& work =
+        scenario.work.emplace<CollectiveWork>(options.simulation.work(msccl_workload(algorithm, bytes)));
+    if (work.protocol == Protocol::Auto)
+      work.protocol = static_cast<Protocol>(choose("proto", algorithm.protocol, protocol_names()));
     result = options.simulation.simulate(scenario);
     for (const std::string& note : result.notes) {
       if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
@@ -129,13 +91,10 @@ ExitStatus run_msccl(const BenchOptions& options) {
                     .size_bytes = bytes,
                     .gpus = static_cast<int>(algorithm.gpus.size()),
                     .algorithm = "msccl",
-                    .protocol = "simple",
+                    .protocol = protocol_names()[index(work.protocol)],
                     .duration = result.sim_time});
     if (!result.succeeded()) break;
   }
-  if (algorithm.protocol != "simple")
-    notes.push_back(
-        fmt::format("the algorithm asks for protocol {}, and is timed with simple", algorithm.protocol));
   if (sizes.size() > 1)
     notes.emplace_back("each size is a run of its own; the level, counters and events are those of the last");
   result.collectives = std::move(rows);
@@ -145,26 +104,28 @@ ExitStatus run_msccl(const BenchOptions& options) {
 }
 
 ExitStatus run(const BenchOptions& options) {
+  const bool copies = lower_case(options.collective) == "p2p";
+  if (!copies && options.p2p.any_given())
+    throw InputError("--test, --engine and --pairs are for `bench p2p`");
   if (!options.msccl.empty()) return run_msccl(options);
   if (options.collective.empty())
     throw InputError("bench needs a COLLECTIVE, such as all_reduce, or --msccl FILE");
-  const CollectiveKind kind = read_kind(options.collective);
+  const CollectiveKind kind = copies ? CollectiveKind::Send : benchmark_kind(options.collective);
   Scenario scenario = options.simulation.scenario();
   const int available = scenario.system.topology.gpu_count();
   const auto gpus = static_cast<int>(
       options.gpus.empty() ? available : read_option("-g", options.gpus, parse_integer, 2, available));
   const auto root = static_cast<int>(read_option("-r", options.root, parse_integer, 0, gpus - 1));
 
-  Workload workload{.groups = {std::vector<int>(gpus)}};
-  std::iota(workload.groups[0].begin(), workload.groups[0].end(), 0);
-  std::vector<Step> steps;
-  for (const std::int64_t bytes : read_sizes(options)) {
-    const auto n = static_cast<std::uint32_t>(steps.size());
-    workload.collectives.push_back({.kind = kind, .bytes = bytes, .group = 0, .root = root});
-    steps.push_back({.collective = n, .after = n == 0 ? std::vector<std::uint32_t>{} : std::vector{n - 1}});
+  const std::vector<std::int64_t> sizes = read_sizes(options);
+  if (copies) {
+    if (sizes.size() > 1 || root != 0) throw InputError("p2p takes one size, -b, and no root");
+    const bool sized = !options.smallest.empty() || !options.largest.empty();
+    return run_p2p(options.p2p, options.simulation, scenario, gpus,
+                   sized ? std::optional(sizes[0]) : std::nullopt);
   }
-  workload.ranks.assign(gpus, steps);
-  scenario.work = CollectiveWork{std::move(workload), options.simulation.algorithm(), /*lockstep=*/true};
+  scenario.work.emplace<CollectiveWork>(options.simulation.work(size_sweep(kind, gpus, sizes, root)))
+      .lockstep = true;
   return options.simulation.run(scenario,
                                 [&](const Result& result) { return nccl_tests_table(result, kind, root); });
 }
@@ -175,9 +136,9 @@ void add_bench_command(Command program) {
   auto options = std::make_shared<BenchOptions>();
   Command command =
       program.subcommand("bench", "Time one collective over a range of sizes, as nccl-tests does");
-  command.optional_argument(
-      "COLLECTIVE", options->collective,
-      "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or sendrecv");
+  command.optional_argument("COLLECTIVE", options->collective,
+                            "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or "
+                            "sendrecv; or p2p, for plain copies");
   command.option("--msccl", "FILE", options->msccl,
                  "An MSCCL XML file as the algorithm; it names the collective");
   command.option("-b,--minbytes", "SIZE", options->smallest, "The first size: the whole buffer");
@@ -185,6 +146,7 @@ void add_bench_command(Command program) {
   command.option("-f,--stepfactor", "N", options->factor, "From one size to the next");
   command.option("-g,--ngpus", "N", options->gpus, "GPUs that take part; all by default");
   command.option("-r,--root", "RANK", options->root, "Of a broadcast or a reduce");
+  options->p2p.declare(command);
   options->simulation.declare(command);
   options->simulation.declare_collective_options(command);
   command.action([options] { return run(*options); });

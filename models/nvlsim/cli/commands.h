@@ -13,6 +13,7 @@ void add_sweep_command(Command program);
 void add_campaign_command(Command program);
 void add_mttf_command(Command program);
 void add_report_command(Command program);
+void add_validate_command(Command program);
 void add_params_command(Command program);
 void add_systems_command(Command program);
 void add_topo_command(Command program);

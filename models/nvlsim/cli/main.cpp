@@ -12,6 +12,7 @@ void add_commands(Command program) {
   add_campaign_command(program);
   add_mttf_command(program);
   add_report_command(program);
+  add_validate_command(program);
   add_params_command(program);
   add_systems_command(program);
   add_topo_command(program);

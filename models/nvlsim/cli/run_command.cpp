@@ -17,13 +17,13 @@ struct RunOptions {
 
 ExitStatus run(RunOptions& options) {
   Scenario scenario = options.simulation.scenario();
-  const Algorithm algorithm = options.simulation.algorithm();
+  CollectiveWork& work = scenario.work.emplace<CollectiveWork>(options.simulation.work({}));
   TraceRequest& trace = options.trace;
   trace.system_gpus = scenario.system.topology.gpu_count();
   if (!options.gpus.empty())
     trace.gpus = static_cast<int>(read_option("--gpus", options.gpus, parse_integer, 2, 1 << 20));
   if (!options.size.empty()) trace.size = read_option("--size", options.size, parse_size, 1, kLargestSize);
-  scenario.work = CollectiveWork{.workload = load_workload(trace), .algorithm = algorithm};
+  work.workload = load_workload(trace);
   return options.simulation.run(scenario);
 }
 

@@ -75,7 +75,10 @@ void SimulationOptions::declare(Command& command) {
 
 void SimulationOptions::declare_collective_options(Command& command) {
   command.option("--algorithm", "auto|ring|tree|nvls", algorithm_, "Collectives that lack it go by ring");
-  command.option("--protocol", "auto|simple", protocol_, "NCCL's protocol");
+  command.option("--protocol", "auto|simple|ll|ll128", protocol_,
+                 "NCCL's protocol; auto picks both as NCCL does");
+  command.option("--launch", "per-gpu|single-thread", launch_,
+                 "Each GPU has its own host thread or process, or one thread drives them all");
 }
 
 Scenario SimulationOptions::scenario() const {
@@ -102,9 +105,11 @@ Scenario SimulationOptions::scenario() const {
   return scenario;
 }
 
-Algorithm SimulationOptions::algorithm() const {
-  choose("--protocol", protocol_, {"auto", "simple"});
-  return static_cast<Algorithm>(choose("--algorithm", algorithm_, algorithm_names()));
+CollectiveWork SimulationOptions::work(Workload workload) const {
+  return {.workload = std::move(workload),
+          .algorithm = static_cast<Algorithm>(choose("--algorithm", algorithm_, algorithm_names())),
+          .protocol = static_cast<Protocol>(choose("--protocol", protocol_, protocol_names())),
+          .launch = static_cast<Launch>(choose("--launch", launch_, launch_names()))};
 }
 
 std::optional<Fidelity> SimulationOptions::fidelity() const {

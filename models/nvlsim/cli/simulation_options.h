@@ -29,7 +29,8 @@ class SimulationOptions {
 
   /// All but the work.
   Scenario scenario() const;
-  Algorithm algorithm() const;
+  /// As --algorithm, --protocol and --launch say.
+  CollectiveWork work(Workload workload) const;
 
   using Presenter = std::function<std::string(const Result&)>;
 
@@ -52,6 +53,7 @@ class SimulationOptions {
   std::string fidelity_ = "auto";
   std::string algorithm_ = "auto";
   std::string protocol_ = "auto";
+  std::string launch_ = "per-gpu";
   std::string seed_ = "1";
   std::string out_;
   std::string sample_every_;

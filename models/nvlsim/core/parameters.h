@@ -164,13 +164,17 @@ struct NcclParameters {
   double channel_gbytes_per_s;
   double ll_channel_gbytes_per_s;
   Time simple_step_time;
+  Time simple_fence_time;
+  std::int64_t simple_slice_bytes;
   Time ll_step_time;
   Time ll128_step_time;
   int nvls_channels;
   double nvls_gbytes_per_s;
   Time nvls_step_time;
+  Time nvls_chunk_time;
   double p2p_send_gbytes_per_s;
   double p2p_copy_gbytes_per_s;
+  Time p2p_step_time;
   NcclPlanParameters plan;
 };
 

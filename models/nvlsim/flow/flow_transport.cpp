@@ -14,7 +14,7 @@ constexpr std::size_t kRememberedLayouts = 256;
 
 template <class Action>
 void for_each_receiver(const Transfer& transfer, const TransferGraph& graph, Action action) {
-  if (transfer.kind == TransferKind::Write) return action(transfer.target);
+  if (!is_to_all(transfer.kind)) return action(transfer.target);
   for (int position = 0; position < std::ssize(graph.members); ++position) action(position);
 }
 
@@ -45,7 +45,7 @@ struct FlowTransport::Layout {
     add_gate(transfer.source, {pipeline, false});
     const bool waits = transfer.bytes * transfer.repeats > graph->head_start_bytes;
     for_each_receiver(transfer, *graph, [&](int position) {
-      if (transfer.kind != TransferKind::ReducingRead) ++duties[position];
+      if (!is_read(transfer.kind)) ++duties[position];
       if (waits) add_gate(position, {pipeline, true});
     });
   }
@@ -239,15 +239,16 @@ Time FlowTransport::wait_for_news(const TransferGraph& graph, DeviceId member) c
 void FlowTransport::finish(const Flow& flow, Time now) {
   Run& run = *runs_.at(flow.job->id);
   run.finished_bytes += flow.pipeline->bytes;
-  const double last_departure_ps = std::ranges::max(flow.departures_ps);
-  const auto after = [&](double wait_ps) { return now + std::llround(std::max(0.0, wait_ps)); };
-  for (std::size_t n = 0; n < flow.services.size(); ++n) {
+  const double last_departure_ps = flow.last_departure_ps();
+  const auto at = [&](double end_ps) {
+    return now + std::llround(std::max(0.0, end_ps - last_departure_ps));
+  };
+  for (std::size_t n = 0; n < flow.endings.size(); ++n) {
     const Transfer& transfer = *flow.pipeline->strands[n].transfer;
-    const double arrival_ps = flow.departures_ps[n] - last_departure_ps + flow.services[n].latency_ps;
-    close(run, transfer.source, after(arrival_ps + flow.services[n].answer_ps));
-    if (transfer.kind == TransferKind::ReducingRead) continue;
+    close(run, transfer.source, at(flow.endings[n].source_ps));
+    if (is_read(transfer.kind)) continue;
     for_each_receiver(transfer, *run.job->graph,
-                      [&](int position) { close(run, position, after(arrival_ps)); });
+                      [&](int position) { close(run, position, at(flow.endings[n].receiver_ps)); });
   }
 }
 

@@ -27,6 +27,10 @@ double Flow::progress_at(Time now) const {
                           : std::min(1.0, progress + static_cast<double>(now - since) / duration_ps);
 }
 
+double Flow::last_departure_ps() const {
+  return std::ranges::max(endings, {}, &Ending::departure_ps).departure_ps;
+}
+
 Flows::Flows(const Scenario& scenario, Links& links)
     : topology_(scenario.system.topology),
       parameters_(scenario.parameters()),
@@ -125,7 +129,8 @@ void Flows::rate(Time now) {
     flow.progress = flow.progress_at(now);
     flow.since = now;
     measure_latencies(flow);
-    claims.push_back({flow.pipeline, window_limit(flow)});
+    flow.window_byte_ps = 1 / window_limit(flow);
+    claims.push_back({flow.pipeline, std::min(1 / flow.window_byte_ps, kernel_limit(*flow.pipeline))});
   }
   fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
   measure_utilisations();
@@ -146,11 +151,14 @@ void Flows::measure_latencies(Flow& flow) {
 
 /// What the requests that may be open at once can carry in their round trip.
 double Flows::window_limit(const Flow& flow) const {
+  const TransferGraph& graph = *flow.job->graph;
+  const double packet_payload_bytes =
+      static_cast<double>(graph.packet_bytes) * graph.lines.payload_bytes / graph.lines.wire_bytes;
   double most = std::numeric_limits<double>::max();
   for (std::size_t n = 0; n < flow.services.size(); ++n) {
     const Strand& strand = flow.pipeline->strands[n];
     const double round_trip_ps = flow.services[n].latency_ps + flow.services[n].answer_ps;
-    most = std::min(most, parameters_.gpu.max_outstanding * flow.job->graph->packet_bytes / round_trip_ps);
+    most = std::min(most, parameters_.gpu.max_outstanding * packet_payload_bytes / round_trip_ps);
     if (strand.transfer->kind != TransferKind::ReducingRead) continue;
     // A sum is open from the switch's copies until their answers are back.
     const double open_ps = flow.services[n].latency_ps - delays_ps_[strand.legs.front().stage] -
@@ -160,6 +168,16 @@ double Flows::window_limit(const Flow& flow) const {
       most = std::min(most, ports * parameters_.nvswitch.sharp.buffer_flits * kFlitBytes / open_ps);
   }
   return most;
+}
+
+double Flows::kernel_limit(const Pipeline& pipeline) {
+  double least_ps = 0;
+  for (const Strand& strand : pipeline.strands) {
+    const Transfer& transfer = *strand.transfer;
+    least_ps =
+        std::max(least_ps, static_cast<double>(transfer.bytes * transfer.repeats) * transfer.pace.send_ps);
+  }
+  return least_ps == 0 ? std::numeric_limits<double>::max() : pipeline.bytes / least_ps;
 }
 
 void Flows::measure_utilisations() {
@@ -174,14 +192,14 @@ void Flows::time(Flow& flow, const Claim& claim) const {
   flow.duration_ps = 0;
   if (claim.rate == 0) return;
   for (std::size_t n = 0; n < flow.services.size(); ++n) {
-    double utilisation = claim.rate / claim.most;
+    double utilisation = claim.rate * flow.window_byte_ps;
     for (const Leg& leg : flow.pipeline->strands[n].legs) {
       if (!leg.is_response) utilisation = std::max(utilisation, utilisations_[leg.stage]);
     }
     flow.services[n].byte_ps = utilisation / claim.rate;
   }
-  flow.departures_ps = last_departures_ps(*flow.pipeline, flow.services);
-  flow.duration_ps = std::max(std::ranges::max(flow.departures_ps), flow.pipeline->bytes / claim.rate);
+  flow.endings = find_endings(*flow.pipeline, flow.services);
+  flow.duration_ps = std::max(flow.last_departure_ps(), flow.pipeline->bytes / claim.rate);
 }
 
 /// A small ring spends most of its time on latency, and other jobs can use its links meanwhile.

@@ -23,9 +23,11 @@ struct Flow {
   double entered = 0;      // into the ledger
   double duration_ps = 0;  // of all of it at its present rate; 0 while it stands still
   std::vector<Service> services;
-  std::vector<double> departures_ps;
+  std::vector<Ending> endings;
+  double window_byte_ps = 0;  // the least that its open requests allow
 
   double progress_at(Time now) const;
+  double last_departure_ps() const;
 };
 
 class Flows {
@@ -56,6 +58,7 @@ class Flows {
   void rate(Time now);
   void measure_latencies(Flow& flow);
   double window_limit(const Flow& flow) const;
+  static double kernel_limit(const Pipeline& pipeline);
   void measure_utilisations();
   void time(Flow& flow, const Claim& claim) const;
   void give_back_spare_shares(std::vector<Claim>& claims);

@@ -16,12 +16,6 @@ constexpr double kNegligibleHazard = 1e-40;
 /// A replay needs its marker, and after its first packet a header with the CRC.
 constexpr int kReplayOverheadFlits = 2;
 
-Packet kernel_packet(const Parameters& parameters) {
-  Packet packet;
-  packet.set_span(0, parameters.gpu.kernel_packet_bytes);
-  return packet;
-}
-
 double device_latency_ps(const Parameters& parameters, bool is_switch) {
   return static_cast<double>(is_switch ? parameters.nvswitch.latency : parameters.gpu.latency);
 }
@@ -60,7 +54,7 @@ Damage damage_after_fec(const LinkParameters& link, LineFormat format, const Lan
 }
 
 /// The time that a packet takes on the wire, and in each loop that holds its place in some buffer.
-struct Pace {
+struct PacketPace {
   double wire_ps;
   double replay_buffer_ps;
   double credits_ps;
@@ -70,8 +64,8 @@ struct Pace {
   double stall_ps(double loop_ps) const { return loop_ps == slowest_ps() ? loop_ps - wire_ps : 0; }
 };
 
-Pace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
-                LineFormat format) {
+PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
+                      LineFormat format) {
   const Packet packet = kernel_packet(parameters);
   const double wire_ps = packet.wire_flits() * flit_time_ps(link, format);
   // A sender that is held back has gaps, so the feedback finds no header to ride in and waits its time out.
@@ -95,12 +89,19 @@ Pace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDe
 
 }  // namespace
 
+Packet kernel_packet(const Parameters& parameters) {
+  Packet packet;
+  packet.set_span(0, parameters.gpu.kernel_packet_bytes);
+  packet.has_byte_enables = kernel_writes_are_masked(parameters.gpu);
+  return packet;
+}
+
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                        LineFormat format, const LaneConditions& conditions) {
   const int packet_flits = kernel_packet(parameters).wire_flits();
   const double flit_ps = flit_time_ps(link, format);
   const auto flight_ps = static_cast<double>(flit_delay(link, format));
-  const Pace pace = clean_pace(parameters, link, devices, format);
+  const PacketPace pace = clean_pace(parameters, link, devices, format);
   const double clean_flit_ps = pace.slowest_ps() / packet_flits;
   // A switch cuts through, and an endpoint waits for the whole packet.
   Goodput goodput{

@@ -42,6 +42,9 @@ struct Goodput {
   }
 };
 
+/// A kernel's longest write.
+Packet kernel_packet(const Parameters& parameters);
+
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                        LineFormat format, const LaneConditions& conditions);
 Goodput pcie_goodput(const Parameters& parameters, const PcieParameters& pcie, LinkDevices devices);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "nvlsim/flow/pipeline.h"
-#include "nvlsim/protocol/spray.h"
+#include "nvlsim/flow/spray_walk.h"
 
 namespace nvlsim {
 
@@ -24,24 +24,21 @@ class Ledger {
   const Cargo& delivered() const { return delivered_; }
 
  private:
-  /// The writes from one endpoint to another, which fill consecutive blocks of addresses.
   struct Connection {
+    std::vector<DeviceId> members;  // of its group, if it has one
     Cargo cargo;
     Count settled_blocks = 0;
     Count blocks = 0;
   };
-  using Hops = std::vector<std::map<Resource, double>>;
 
-  void spray_blocks(DeviceId source, DeviceId target, const Connection& connection);
-  void spray_range(DeviceId source, DeviceId target, Count first, Count end, double weight, Hops& hops) const;
-  Count spray_period_blocks(DeviceId source, DeviceId target) const;
+  bool follows(const ConnectionId& id, const TransferGraph& graph) const;
   void deal(const Cargo& cargo, const std::vector<Portion>& portions);
 
   const Topology& topology_;
   SprayPolicy spray_;
   Paths& paths_;
-  std::vector<Gang> gangs_;  // by port
-  std::map<std::pair<DeviceId, DeviceId>, Connection> connections_;
+  SprayWalk walk_;
+  std::map<ConnectionId, Connection> connections_;
   std::vector<Cargo> by_stage_;
   std::vector<Cargo> by_port_;
   Cargo delivered_;

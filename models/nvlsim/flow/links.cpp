@@ -160,8 +160,7 @@ void Links::count_stalls(Time now, std::vector<PortCounts>& counts) const {
 
 void Links::count_saturating_packets(Time now, std::vector<PortCounts>& counts) const {
   if (!std::holds_alternative<Soak>(scenario_.work)) return;
-  Packet packet;
-  packet.set_span(0, scenario_.parameters().gpu.kernel_packet_bytes);
+  const Packet packet = kernel_packet(scenario_.parameters());
   const int raw_bytes = packet.wire_flits() * kFlitBytes;
   for (std::size_t id = 0; id < directions_.size(); ++id) {
     const auto packets = static_cast<Count>(directions_[id].sums_at(now).bytes / raw_bytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace nvlsim {
 
@@ -10,6 +11,7 @@ void Paths::use_routes(const Routes& routes) {
   first_steps_.clear();
   steps_.clear();
   trees_.clear();
+  branches_.clear();
 }
 
 std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
@@ -26,19 +28,25 @@ std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
   return path;
 }
 
-GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId>& members) {
-  // As the packetizer does, keep to the links from which every member can be reached.
+std::vector<LocalPort> Paths::links_to_group(DeviceId source, const std::vector<DeviceId>& members) const {
   std::vector<LocalPort> links(topology_[source].ports.size());
   std::iota(links.begin(), links.end(), 0);
+  const Route* last = nullptr;
   for (const DeviceId member : members) {
-    if (member == source) continue;
-    const std::vector<LocalPort>& reaching = routes_->from(source, member).ports;
+    const Route* route = &routes_->from(source, member);
+    if (member == source || std::exchange(last, route) == route) continue;
+    const std::vector<LocalPort>& reaching = route->ports;
     std::erase_if(links, [&](LocalPort link) { return !std::ranges::binary_search(reaching, link); });
     if (links.empty()) throw Unreachable{source, member};
   }
+  return links;
+}
+
+GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId>& members) {
+  const std::vector<LocalPort> links = links_to_group(source, members);
   const Step up = spread({{source, 1}}, {&links});
   const auto [tree, fresh] = trees_.try_emplace({up.next, group});
-  if (fresh) tree->second = grow_tree(up.next, members);
+  if (fresh) tree->second = grow_tree(up.next, group, members);
   return {up.stage, tree->second.copies, tree->second.answers, reversed(up.stage), tree->second.adders};
 }
 
@@ -68,12 +76,11 @@ Paths::Step Paths::spread(const Front& front, const std::vector<const std::vecto
   return {keep(std::move(stage)), keep(std::move(next))};
 }
 
-Paths::Tree Paths::grow_tree(FrontId front, const std::vector<DeviceId>& members) {
+Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceId>& members) {
   constexpr int kFromSource = -1;
   Inputs inputs;
   for (const auto& [device, share] : *fronts_[front]) inputs[{device, kFromSource}] = share;
 
-  std::map<DeviceId, std::vector<const Route*>> branches_at;
   std::map<PortId, double> copies;  // by the port that receives, which keeps each member's together
   std::map<DeviceId, double> additions;
   int hops = 0;
@@ -81,9 +88,8 @@ Paths::Tree Paths::grow_tree(FrontId front, const std::vector<DeviceId>& members
     Outputs taken;
     for (const auto& [input, share] : inputs) {
       const auto [device, trunk] = input;
-      if (!branches_at.contains(device)) branches_at[device] = branches(device, members);
       additions[device] -= share;
-      for (const Route* branch : branches_at[device]) {
+      for (const Route* branch : branches(device, group, members)) {
         // The members beyond the trunk that the request came by have had it already.
         if (std::ranges::binary_search(branch->ports, trunk)) continue;
         taken[{device, branch}] += share;
@@ -119,9 +125,11 @@ Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>&
   return inputs;
 }
 
-/// Members that share a way out share a copy.
-std::vector<const Route*> Paths::branches(DeviceId device, const std::vector<DeviceId>& members) const {
-  std::vector<const Route*> distinct;
+const std::vector<const Route*>& Paths::branches(DeviceId device, int group,
+                                                 const std::vector<DeviceId>& members) {
+  const auto [found, fresh] = branches_.try_emplace({device, group});
+  std::vector<const Route*>& distinct = found->second;
+  if (!fresh) return distinct;
   for (const DeviceId member : members) {
     const Route& route = routes_->from(device, member);
     const bool known =

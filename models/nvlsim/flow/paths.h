@@ -55,6 +55,11 @@ class Paths {
   std::vector<StageId> between(DeviceId source, DeviceId target);
   GroupPath to_group(DeviceId source, int group, const std::vector<DeviceId>& members);
 
+  /// The source's links from which every member can be reached, to which the packetizer keeps.
+  std::vector<LocalPort> links_to_group(DeviceId source, const std::vector<DeviceId>& members) const;
+  /// A switch's ways to the members. Those that share a way share a copy.
+  const std::vector<const Route*>& branches(DeviceId device, int group, const std::vector<DeviceId>& members);
+
   const Stage& operator[](StageId stage) const { return *stages_[stage]; }
   std::size_t stage_count() const { return stages_.size(); }
   bool is_port(Resource resource) const { return resource < topology_.ports.size(); }
@@ -77,9 +82,9 @@ class Paths {
 
   Step step(FrontId front, DeviceId target);
   Step spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out);
-  Tree grow_tree(FrontId front, const std::vector<DeviceId>& members);
+  Tree grow_tree(FrontId front, int group, const std::vector<DeviceId>& members);
   Inputs send_copies(const Outputs& taken, std::map<PortId, double>& copies) const;
-  std::vector<const Route*> branches(DeviceId device, const std::vector<DeviceId>& members) const;
+
   StageId reversed(StageId stage);
   StageId keep(Stage stage);
   FrontId keep(Front front);
@@ -94,6 +99,7 @@ class Paths {
   std::map<std::pair<DeviceId, const Route*>, Step> first_steps_;
   std::unordered_map<std::uint64_t, Step> steps_;  // by front and target
   std::map<std::pair<FrontId, int>, Tree> trees_;
+  std::map<std::pair<DeviceId, int>, std::vector<const Route*>> branches_;
 };
 
 }  // namespace nvlsim

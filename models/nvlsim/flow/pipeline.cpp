@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
-#include <unordered_map>
 
 #include "nvlsim/pcie/framing.h"
 
@@ -41,9 +40,7 @@ std::vector<Ids> connected_sets(const std::vector<Transfer>& transfers) {
 class Sorter {
  public:
   explicit Sorter(const std::vector<Transfer>& transfers)
-      : transfers_(transfers), positions_(transfers.size(), kUnseen) {
-    for (const Transfer& transfer : transfers) ++sharers_[connection_of(transfer)];
-  }
+      : transfers_(transfers), positions_(transfers.size(), kUnseen) {}
 
   Pipeline sort(const Ids& set) {
     Pipeline pipeline;
@@ -67,10 +64,6 @@ class Sorter {
   static constexpr std::uint32_t kUnseen = ~0U;
   static constexpr std::uint32_t kOpen = kUnseen - 1;
 
-  static std::size_t connection_of(const Transfer& transfer) {
-    return (index(transfer.kind) * kMaxEndpoints + transfer.source) * kMaxEndpoints + transfer.target;
-  }
-
   void visit(std::uint32_t n, Pipeline& pipeline) {
     pipeline.is_ring |= positions_[n] == kOpen;
     if (positions_[n] != kUnseen) return;
@@ -78,9 +71,7 @@ class Sorter {
     std::vector<Dependency> after = binding_dependencies(transfers_[n]);
     for (const Dependency& dependency : after) visit(dependency.transfer, pipeline);
     positions_[n] = static_cast<std::uint32_t>(pipeline.strands.size());
-    pipeline.strands.push_back({.transfer = &transfers_[n],
-                                .after = std::move(after),
-                                .sharers = sharers_[connection_of(transfers_[n])]});
+    pipeline.strands.push_back({.transfer = &transfers_[n], .after = std::move(after)});
   }
 
   static void require_plain_ring(const Pipeline& pipeline) {
@@ -95,23 +86,22 @@ class Sorter {
 
   const std::vector<Transfer>& transfers_;
   Ids positions_;
-  std::unordered_map<std::size_t, int> sharers_;
 };
 
 /// Cuts a transfer up as the packetizer does. Every chunk starts on a block.
 class Packing {
  public:
   /// `pcie` is null on NVLink.
-  Packing(const Transfer& transfer, int packet_bytes, const PcieParameters* pcie)
-      : transfer_(transfer), packet_bytes_(packet_bytes), pcie_(pcie) {}
+  Packing(const Transfer& transfer, const TransferGraph& graph, const PcieParameters* pcie)
+      : transfer_(transfer), graph_(graph), pcie_(pcie) {}
 
   Cargo packets(Opcode opcode) const {
-    return sum_over_chunks(transfer_, [&](std::int64_t bytes) { return cut(opcode, bytes); });
+    return sum_over_chunks(transfer_, graph_.lines, [&](std::int64_t bytes) { return cut(opcode, bytes); });
   }
 
   /// The last packet of a chunk asks for its response at once.
   Cargo responses(int writes_per_response) const {
-    return sum_over_chunks(transfer_, [&](std::int64_t bytes) {
+    return sum_over_chunks(transfer_, graph_.lines, [&](std::int64_t bytes) {
       const Count writes = cut(Opcode::Write, bytes).packets;
       return one(Opcode::Response, 0, 0) * ((writes + writes_per_response - 1) / writes_per_response);
     });
@@ -120,9 +110,9 @@ class Packing {
  private:
   Cargo cut(Opcode opcode, std::int64_t bytes) const {
     if (bytes == 0) return one(opcode, 0, 0);
-    Cargo cargo = one(opcode, 0, packet_bytes_) * (bytes / packet_bytes_);
-    for (std::int64_t done = bytes - bytes % packet_bytes_; done < bytes;) {
-      const int span = packet_span(done, bytes - done, packet_bytes_);
+    Cargo cargo = one(opcode, 0, graph_.packet_bytes) * (bytes / graph_.packet_bytes);
+    for (std::int64_t done = bytes - bytes % graph_.packet_bytes; done < bytes;) {
+      const int span = packet_span(done, bytes - done, graph_.packet_bytes);
       cargo += one(opcode, done, span);
       done += span;
     }
@@ -132,33 +122,38 @@ class Packing {
   Cargo one(Opcode opcode, std::uint64_t address, int bytes) const {
     Packet packet{.opcode = opcode};
     packet.set_span(address, bytes);
+    packet.has_byte_enables =
+        !is_response(opcode) && (packet.has_byte_enables || (graph_.always_masked && packet.data_flits > 0));
     const int raw_bytes = pcie_ == nullptr ? packet.wire_flits() * kFlitBytes : tlp_bytes(*pcie_, packet);
     return {1, Count{packet.data_flits} * kFlitBytes, static_cast<Count>(raw_bytes),
             static_cast<Count>(packet.data_flits == 0 ? raw_bytes : 0)};
   }
 
   const Transfer& transfer_;
-  int packet_bytes_;
+  const TransferGraph& graph_;
   const PcieParameters* pcie_;
 };
 
-void lay_write(Strand& strand, const TransferGraph& graph, const Topology& topology,
-               const Parameters& parameters, Paths& paths) {
+void lay_unicast(Strand& strand, const TransferGraph& graph, const Topology& topology,
+                 const Parameters& parameters, Paths& paths) {
   const DeviceId source = graph.members[strand.transfer->source];
   const DeviceId target = graph.members[strand.transfer->target];
   const std::vector<StageId> out = paths.between(source, target);
   const bool over_pcie = topology.ports[paths[out[0]].portions[0].resource].kind == LinkKind::Pcie;
-  const Packing packing(*strand.transfer, graph.packet_bytes, over_pcie ? &parameters.pcie : nullptr);
-  strand.delivered = packing.packets(Opcode::Write);
-  const Cargo responses = packing.responses(parameters.gpu.writes_per_response);
-  for (const StageId stage : out) strand.legs.push_back({strand.delivered, stage, false});
-  for (const StageId stage : paths.between(target, source)) strand.legs.push_back({responses, stage, true});
+  const Packing packing(*strand.transfer, graph, over_pcie ? &parameters.pcie : nullptr);
+  const bool reads = strand.transfer->kind == TransferKind::Read;
+  const Cargo requests = packing.packets(reads ? Opcode::Read : Opcode::Write);
+  const Cargo answers =
+      reads ? packing.packets(Opcode::DataResponse) : packing.responses(parameters.gpu.writes_per_response);
+  strand.delivered = reads ? answers : requests;
+  for (const StageId stage : out) strand.legs.push_back({requests, stage, false});
+  for (const StageId stage : paths.between(target, source)) strand.legs.push_back({answers, stage, !reads});
 }
 
 void lay_collective(Strand& strand, const TransferGraph& graph, const Parameters& parameters, Paths& paths) {
   const GroupPath path =
       paths.to_group(graph.members[strand.transfer->source], graph.multicast_group, graph.members);
-  const Packing packing(*strand.transfer, graph.packet_bytes, nullptr);
+  const Packing packing(*strand.transfer, graph, nullptr);
   if (strand.transfer->kind == TransferKind::Multicast) {
     const Cargo writes = strand.delivered = packing.packets(Opcode::MulticastWrite);
     const Cargo responses = packing.responses(parameters.gpu.writes_per_response);
@@ -191,8 +186,8 @@ void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topolog
   if (pipeline.laid_on == &paths.routes()) return;
   for (Strand& strand : pipeline.strands) {
     strand.legs.clear();
-    strand.transfer->kind == TransferKind::Write ? lay_write(strand, graph, topology, parameters, paths)
-                                                 : lay_collective(strand, graph, parameters, paths);
+    is_to_all(strand.transfer->kind) ? lay_collective(strand, graph, parameters, paths)
+                                     : lay_unicast(strand, graph, topology, parameters, paths);
   }
   pipeline.laid_on = &paths.routes();
 }

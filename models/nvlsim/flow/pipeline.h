@@ -41,9 +41,6 @@ struct Strand {
   const Transfer* transfer;
   /// As in the transfer, but by position in the pipeline, and without those that never hold anything up.
   std::vector<Dependency> after;
-  /// The graph's transfers on its connection, itself included. Their chunks take turns, each at the whole
-  /// rate.
-  int sharers;
   std::vector<Leg> legs;
   Cargo delivered;  // to each receiver
 };
@@ -63,12 +60,12 @@ std::vector<Pipeline> find_pipelines(const TransferGraph& graph);
 void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,
          const Parameters& parameters, Paths& paths);
 
-/// Adds up `of_chunk(bytes)` over the chunks of all repeats, without visiting them.
+/// Adds up `of_chunk(bytes on the wire)` over the chunks of all repeats, without visiting them.
 template <class OfChunk>
-auto sum_over_chunks(const Transfer& transfer, OfChunk of_chunk) {
+auto sum_over_chunks(const Transfer& transfer, Lines lines, OfChunk of_chunk) {
   const std::int64_t full_chunks = transfer.chunks_per_repeat() - 1;
-  auto sum = of_chunk(transfer.bytes - full_chunks * transfer.chunk_bytes);
-  sum += of_chunk(transfer.chunk_bytes) * full_chunks;
+  auto sum = of_chunk(lines.on_wire(transfer.chunk_size(full_chunks)));
+  sum += of_chunk(lines.on_wire(transfer.chunk_bytes)) * full_chunks;
   return sum * transfer.repeats;
 }
 

@@ -5,90 +5,130 @@
 namespace nvlsim {
 namespace {
 
-double first_chunk_bytes(const Transfer& transfer) {
-  return static_cast<double>(std::min(transfer.bytes, transfer.chunk_bytes));
-}
+/// A strand's times, with the GPUs' part and the fabric's taken together.
+struct Gait {
+  Gait(const Transfer& transfer, const Service& service)
+      : bytes(static_cast<double>(transfer.bytes)),
+        first_bytes(static_cast<double>(transfer.chunk_size(0))),
+        last_bytes(static_cast<double>(transfer.chunk_size(transfer.chunks_per_repeat() - 1))),
+        byte_ps(std::max(service.byte_ps, transfer.pace.send_ps)),
+        // Kernel and wire work side by side, except on one piece.
+        trip_ps(service.latency_ps + std::min<double>(first_bytes, transfer.pace.piece_bytes) *
+                                         std::min(service.byte_ps, transfer.pace.send_ps)),
+        handover_ps(trip_ps + static_cast<double>(transfer.pace.step_time)),
+        pause_ps(transfer.pace.fence_time == 0
+                     ? 0
+                     : trip_ps + service.answer_ps + static_cast<double>(transfer.pace.fence_time)) {}
 
-double first_chunk_ps(const Strand& strand, const Service& service) {
-  return first_chunk_bytes(*strand.transfer) * service.byte_ps / strand.sharers;
-}
+  double first_chunk_ps() const { return first_bytes * byte_ps; }
+  double repeat_ps() const { return bytes * byte_ps + pause_ps; }
+
+  double bytes, first_bytes, last_bytes;  // of a repeat, and of its first and last chunk
+  double byte_ps;
+  double trip_ps;      // from a chunk's departure until it has arrived
+  double handover_ps;  // until its receiver acts on it
+  double pause_ps;     // between two repeats
+};
 
 /// The longest path to a strand's last chunk.
 struct Path {
   double length_ps = 0;
   double slowest_byte_ps = 0;
+  double slowest_repeat_ps = 0;
   int lags = 0;  // the repeats that its hops have used up
 };
 
-Path extend(const Path& before, double latency_ps, int lag, const Strand& strand, const Service& service) {
-  const Transfer& transfer = *strand.transfer;
-  const auto last_bytes =
-      static_cast<double>(transfer.bytes - (transfer.chunks_per_repeat() - 1) * transfer.chunk_bytes);
-  // A short last chunk may catch up with the full one before it.
-  double hop_ps = last_bytes * service.byte_ps / strand.sharers;
-  if (transfer.chunks_per_repeat() > 1)
-    hop_ps += std::max(0.0, first_chunk_ps(strand, service) - last_bytes * before.slowest_byte_ps);
+/// From the last chunk's handover until a stage that takes `byte_ps` is through, when chunks come at
+/// `arriving_byte_ps`. A short last chunk may catch up with the full one before it.
+double last_hop_ps(const Gait& gait, double byte_ps, double arriving_byte_ps) {
+  const double catching_up_ps = gait.first_bytes * byte_ps - gait.last_bytes * arriving_byte_ps;
+  return gait.last_bytes * byte_ps + (gait.first_bytes < gait.bytes ? std::max(0.0, catching_up_ps) : 0);
+}
+
+Path extend(const Path& before, double handover_ps, int lag, const Gait& gait) {
   // A hop that lags reaches the next repeat, which the path then need not stay for.
-  const double saved_ps = static_cast<double>(lag * transfer.bytes) * before.slowest_byte_ps;
-  return {before.length_ps + latency_ps + hop_ps - saved_ps,
-          std::max(before.slowest_byte_ps, service.byte_ps), before.lags + lag};
+  const double saved_ps = lag * before.slowest_repeat_ps;
+  return {before.length_ps + handover_ps + last_hop_ps(gait, gait.byte_ps, before.slowest_byte_ps) - saved_ps,
+          std::max(before.slowest_byte_ps, gait.byte_ps),
+          std::max(before.slowest_repeat_ps, gait.repeat_ps()), before.lags + lag};
 }
 
 /// Where latency sets a ring's pace, the longest path hops in every repeat, lap after lap.
-void follow_laps(const Pipeline& ring, std::span<const Service> services,
-                 std::vector<double>& departures_ps) {
-  const std::int64_t count = std::ssize(services);
-  const Transfer& transfer = *ring.strands[0].transfer;
+void follow_laps(const Pipeline& ring, std::span<const Gait> gaits, std::vector<Path>& paths) {
+  const std::int64_t count = std::ssize(gaits);
+  const int repeats = ring.strands[0].transfer->repeats;
   std::vector<double> lap_ps{0};
   std::vector<std::int64_t> lagging;
   double staying_ps = 0;
   for (std::int64_t n = 0; n < count; ++n) {
-    const double chunk_ps = first_chunk_ps(ring.strands[n], services[n]);
-    lap_ps.push_back(lap_ps.back() + chunk_ps + services[n].latency_ps);
+    lap_ps.push_back(lap_ps.back() + gaits[n].first_chunk_ps() + gaits[n].handover_ps);
     lagging.insert(lagging.end(), ring.strands[n].after[0].lag, n);
-    staying_ps = std::max(staying_ps, static_cast<double>(transfer.bytes) * services[n].byte_ps - chunk_ps);
+    staying_ps = std::max(staying_ps, gaits[n].bytes * gaits[n].byte_ps - gaits[n].first_chunk_ps());
   }
   const std::int64_t lags_per_lap = std::ssize(lagging);
   for (std::int64_t n = 0, lags = 0; n < count; ++n) {
     lags += ring.strands[n].after[0].lag;
     // The path begins at the strand whose lag is one more than the repeats allow.
-    const std::int64_t laps = (transfer.repeats - lags + lags_per_lap - 1) / lags_per_lap;
-    const std::int64_t first = lagging[lags - transfer.repeats + laps * lags_per_lap];
+    const std::int64_t laps = (repeats - lags + lags_per_lap - 1) / lags_per_lap;
+    const std::int64_t first = lagging[lags - repeats + laps * lags_per_lap];
     const double hops_ps = static_cast<double>(laps) * lap_ps.back() + lap_ps[n + 1] - lap_ps[first];
-    departures_ps[n] = std::max(departures_ps[n], hops_ps - services[n].latency_ps + staying_ps);
+    paths[n].length_ps = std::max(paths[n].length_ps, hops_ps - gaits[n].handover_ps + staying_ps);
   }
+}
+
+/// The paths that reach a strand by its first chunk, or that stay with its copying in.
+std::vector<Path> staying_paths(const Pipeline& pipeline, std::span<const Gait> gaits) {
+  std::vector<Path> paths(gaits.size());
+  std::vector<double> first_handovers_ps(gaits.size());
+  for (std::size_t n = 0; n < gaits.size(); ++n) {
+    const Transfer& transfer = *pipeline.strands[n].transfer;
+    const Gait& gait = gaits[n];
+    const double copy_in_ps = transfer.pace.copy_in_ps;
+    double start_ps = gait.first_bytes * copy_in_ps;
+    for (const Dependency& dependency : pipeline.strands[n].after) {
+      if (dependency.lag == 0) start_ps = std::max(start_ps, first_handovers_ps[dependency.transfer]);
+    }
+    first_handovers_ps[n] = start_ps + gait.first_chunk_ps() + gait.handover_ps;
+    const double all_bytes = gait.bytes * transfer.repeats;
+    paths[n] = {std::max(start_ps + transfer.repeats * gait.repeat_ps() - gait.pause_ps,
+                         all_bytes * copy_in_ps + last_hop_ps(gait, gait.byte_ps, copy_in_ps)),
+                std::max(gait.byte_ps, copy_in_ps), gait.repeat_ps()};
+  }
+  return paths;
+}
+
+Ending ending_of(const Transfer& transfer, const Gait& gait, const Service& service, const Path& path) {
+  const double copy_ps = transfer.pace.copy_out_ps;
+  const double copying_all_ps = gait.bytes * copy_ps - (gait.bytes - gait.first_bytes) * path.slowest_byte_ps;
+  const double receiver_ps = path.length_ps + gait.handover_ps +
+                             std::max(copying_all_ps, last_hop_ps(gait, copy_ps, path.slowest_byte_ps));
+  return {path.length_ps,
+          is_read(transfer.kind) ? receiver_ps : path.length_ps + gait.trip_ps + service.answer_ps,
+          receiver_ps};
 }
 
 }  // namespace
 
-std::vector<double> last_departures_ps(const Pipeline& pipeline, std::span<const Service> services) {
+std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services) {
   const std::size_t count = pipeline.strands.size();
-  std::vector<Path> paths(count);
-  std::vector<double> first_arrivals_ps(count);
-  for (std::size_t n = 0; n < count; ++n) {
-    const Transfer& transfer = *pipeline.strands[n].transfer;
-    const auto [byte_ps, latency_ps, answer_ps] = services[n];
-    double start_ps = 0;
-    for (const Dependency& dependency : pipeline.strands[n].after) {
-      if (dependency.lag == 0) start_ps = std::max(start_ps, first_arrivals_ps[dependency.transfer]);
-    }
-    first_arrivals_ps[n] = start_ps + first_chunk_ps(pipeline.strands[n], services[n]) + latency_ps;
-    paths[n] = {start_ps + static_cast<double>(transfer.bytes * transfer.repeats) * byte_ps, byte_ps};
-  }
+  std::vector<Gait> gaits;
+  gaits.reserve(count);
+  for (std::size_t n = 0; n < count; ++n) gaits.emplace_back(*pipeline.strands[n].transfer, services[n]);
+  std::vector<Path> paths = staying_paths(pipeline, gaits);
   // In a ring, the second lap carries the slowest strand's delay past the point where the ring was opened.
   for (std::size_t step = 0; step < (pipeline.is_ring ? 2 : 1) * count; ++step) {
     const std::size_t n = step % count;
-    const Transfer& transfer = *pipeline.strands[n].transfer;
     for (const auto [before, lag] : pipeline.strands[n].after) {
-      const Path path =
-          extend(paths[before], services[before].latency_ps, lag, pipeline.strands[n], services[n]);
-      if (path.lags < transfer.repeats && path.length_ps > paths[n].length_ps) paths[n] = path;
+      const Path path = extend(paths[before], gaits[before].handover_ps, lag, gaits[n]);
+      if (path.lags < pipeline.strands[n].transfer->repeats && path.length_ps > paths[n].length_ps)
+        paths[n] = path;
     }
   }
-  std::vector<double> departures_ps(count);
-  std::ranges::transform(paths, departures_ps.begin(), &Path::length_ps);
-  if (pipeline.is_ring) follow_laps(pipeline, services, departures_ps);
-  return departures_ps;
+  if (pipeline.is_ring) follow_laps(pipeline, gaits, paths);
+  std::vector<Ending> endings(count);
+  for (std::size_t n = 0; n < count; ++n)
+    endings[n] = ending_of(*pipeline.strands[n].transfer, gaits[n], services[n], paths[n]);
+  return endings;
 }
 
 }  // namespace nvlsim

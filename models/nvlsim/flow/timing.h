@@ -14,12 +14,18 @@ namespace nvlsim {
 
 /// What a strand gets from the fabric.
 struct Service {
-  double byte_ps;     // while it has a chunk to send
+  double byte_ps;     // of the wire, while the strand has a chunk to send
   double latency_ps;  // from a byte leaving until it has arrived
   double answer_ps;   // from then until the source knows
 };
 
-/// For each strand, how long after the pipeline's start its last byte leaves.
-std::vector<double> last_departures_ps(const Pipeline& pipeline, std::span<const Service> services);
+/// How long after the pipeline's start a strand is over.
+struct Ending {
+  double departure_ps;  // its last byte has left
+  double source_ps;     // its source is done with it
+  double receiver_ps;
+};
+
+std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services);
 
 }  // namespace nvlsim

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "nvlsim/core/parameters.h"
+#include "nvlsim/protocol/packet.h"
 
 namespace nvlsim {
 
@@ -54,5 +55,10 @@ double pcie_byte_time_ps(const PcieParameters& pcie);
 
 /// Whether a header's fields can count as far as the buffers are deep. If not, only descriptors can cross.
 bool totals_fit_header(const LinkParameters& link);
+
+/// A byte-enable flit covers no more than half of the longest packet.
+inline bool kernel_writes_are_masked(const GpuParameters& gpu) {
+  return gpu.kernel_byte_enables && gpu.kernel_packet_bytes <= kMaxMaskedBytes;
+}
 
 }  // namespace nvlsim

@@ -1,6 +1,7 @@
 // Where the traffic layer meets whatever moves the bytes. Neither knows the other's level of detail.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -29,8 +30,36 @@ struct Placement {
 
 enum class TransferKind : std::uint8_t {
   Write,
+  Read,         // the source fetches the target's bytes
   Multicast,    // the switches copy the source's writes to every member; `target` is unused
   ReducingRead  // the switches add up every member's bytes for the source, which is also the target
+};
+constexpr bool is_to_all(TransferKind kind) { return kind >= TransferKind::Multicast; }
+/// The bytes of such a transfer arrive at its source.
+constexpr bool is_read(TransferKind kind) {
+  return kind == TransferKind::Read || kind == TransferKind::ReducingRead;
+}
+
+/// The GPUs' own part in a transfer. The times in ps are for each byte of payload, and each job goes on
+/// beside the others and the wire.
+struct Pace {
+  double copy_in_ps = 0;   // a chunk is copied into place before it may leave
+  double send_ps = 0;      // the packetizer is handed a piece at a time, no faster than this
+  double copy_out_ps = 0;  // a receiver is done when it has copied the last repeat's chunks out
+  Time step_time = 0;      // from a chunk's arrival until its receiver acts on it
+  Time fence_time = 0;     // unless 0, a repeat begins only this long after the one before has been answered
+  int piece_bytes = 16 << 10;
+};
+
+/// How a protocol lays payload on the wire: in whole lines, which flags fill up.
+struct Lines {
+  int payload_bytes = 1;
+  int wire_bytes = 1;
+
+  bool have_flags() const { return wire_bytes > payload_bytes; }
+  std::int64_t on_wire(std::int64_t payload) const {
+    return (payload + payload_bytes - 1) / payload_bytes * wire_bytes;
+  }
 };
 
 struct Transfer {
@@ -42,8 +71,14 @@ struct Transfer {
   int repeats = 1;
   std::vector<Dependency> after;
   Placement placement;
+  Pace pace;
 
   std::int64_t chunks_per_repeat() const { return bytes == 0 ? 1 : (bytes + chunk_bytes - 1) / chunk_bytes; }
+  /// `chunk` is counted through all repeats.
+  std::int64_t chunk_offset(std::int64_t chunk) const { return chunk % chunks_per_repeat() * chunk_bytes; }
+  std::int64_t chunk_size(std::int64_t chunk) const {
+    return std::min(chunk_bytes, bytes - chunk_offset(chunk));
+  }
 };
 
 /// One collective, as an algorithm lays it out.
@@ -51,6 +86,8 @@ struct TransferGraph {
   std::vector<DeviceId> members;
   std::vector<Transfer> transfers;
   int packet_bytes;
+  bool always_masked = false;  // every write carries a byte-enable flit
+  Lines lines;
   int multicast_group = 0;  // of all the members, where a transfer needs one
   /// This many members, at the end, are CPUs that only pass data on. They never join.
   int relays = 0;

@@ -40,4 +40,8 @@ TomlValue generation_preset(int generation) {
   return read_preset(fmt::format("generations/nvlink{}", generation));
 }
 
+TomlValue calibration_preset(std::string_view family) {
+  return read_preset(fmt::format("calibration/{}", family));
+}
+
 }  // namespace nvlsim

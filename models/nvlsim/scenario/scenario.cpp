@@ -58,6 +58,10 @@ void check(const Scenario& scenario) {
     throw InputError(
         "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
   const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
+  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls &&
+      collectives->protocol > Protocol::Simple)
+    throw InputError("nvls has only the simple protocol, not {}",
+                     protocol_names()[index(collectives->protocol)]);
   if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls && !has_sharp(scenario.system)) {
     throw InputError(
         "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",

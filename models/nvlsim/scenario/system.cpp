@@ -64,13 +64,23 @@ void assign_all(const std::vector<Setting>& settings, ParameterSet& parameters) 
 }
 
 /// The settings choose the generation, whose preset then goes underneath them.
-ParameterSet parameters_from(const std::vector<Setting>& settings) {
+ParameterSet parameters_from(const std::vector<Setting>& settings,
+                             const std::vector<Setting>& calibration = {}) {
   ParameterSet parameters;
   assign_all(settings, parameters);
   const TomlValue generation = generation_preset(parameters.values().link.generation);
   assign_all(read_system_file(generation, Author::Preset).settings, parameters);
+  assign_all(calibration, parameters);
   assign_all(settings, parameters);
   return parameters;
+}
+
+/// A family that nobody has measured takes its neighbour's values, as assumptions.
+std::vector<Setting> calibration_of(const std::string& family) {
+  const std::string measured = family == "nvlink6" ? "nvlink5" : family == "pcie3" ? "pcie4" : family;
+  std::vector<Setting> settings = read_system_file(calibration_preset(measured), Author::Preset).settings;
+  for (Setting& setting : settings) setting.basis = measured == family ? Basis::Calibrated : Basis::Assumed;
+  return settings;
 }
 
 /// Why `key` could change nothing in this system, if that is so.
@@ -147,9 +157,16 @@ System load_system(const std::string& name_or_file, const std::vector<std::strin
       source.inferred ? source.inferred->blueprint
                       : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
   system.topology = build_topology(blueprint);
+  system.parameters = parameters_from(source.file.settings, calibration_of(family_of(system)));
   refuse_idle_settings(source.file.settings, system, topology_keys_used);
   system.notes = notes_on(system, source, blueprint);
   return system;
+}
+
+std::string family_of(const System& system) {
+  const Parameters& parameters = system.parameters.values();
+  return system.topology.count(LinkKind::NvLink) > 0 ? fmt::format("nvlink{}", parameters.link.generation)
+                                                     : fmt::format("pcie{}", parameters.pcie.generation);
 }
 
 }  // namespace nvlsim

@@ -21,9 +21,12 @@ struct System {
 };
 
 /// Reads a preset, a TOML file or pasted `nvidia-smi topo -m` output. Each of these overrides those before
-/// it: the defaults, the link generation's preset, the system's preset, a file that extends it, and
-/// `settings`
-/// ("KEY=VALUE"). Throws InputError, also for a key that has no effect on this system.
+/// it: the defaults, the link generation's preset, its family's calibration, the system's preset, a file that
+/// extends it, and `settings` ("KEY=VALUE"). Throws InputError, also for a key that has no effect on this
+/// system.
 System load_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
+
+/// The GPUs whose calibration a system takes: "nvlink4", or "pcie5" if it has no NVLink.
+std::string family_of(const System& system);
 
 }  // namespace nvlsim

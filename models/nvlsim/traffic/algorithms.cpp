@@ -12,12 +12,14 @@ using enum CollectiveKind;
 
 std::int64_t share_of(std::int64_t bytes, std::int64_t parts) { return (bytes + parts - 1) / parts; }
 
-/// A pipeline through a chain or a tree needs many chunks to fill, so it cuts them finer than a ring does.
-std::int64_t pipeline_chunk(std::int64_t bytes, std::int64_t chunk_bytes) {
-  constexpr std::int64_t kChunks = 32;
-  constexpr std::int64_t kSmallestBytes = 8 << 10;
-  return std::min(chunk_bytes,
-                  std::max(kSmallestBytes, share_of(bytes, kChunks * kSprayBlockBytes) * kSprayBlockBytes));
+/// Part `n` of `bytes` that several rings or trees share. They take whole blocks while there are enough, so
+/// that only the last part can end in a short packet.
+std::int64_t part_for(std::int64_t n, std::int64_t parts, std::int64_t bytes) {
+  const std::int64_t grain = bytes >= parts * kSprayBlockBytes ? kSprayBlockBytes : 1;
+  const auto start = [&](std::int64_t part) {
+    return part == parts ? bytes : bytes / grain * part / parts * grain;
+  };
+  return start(n + 1) - start(n);
 }
 
 std::uint32_t add(Schedule& schedule, Transfer transfer) {
@@ -26,17 +28,16 @@ std::uint32_t add(Schedule& schedule, Transfer transfer) {
 }
 
 void go_round(Schedule& schedule, CollectiveKind kind, const std::vector<int>& ring,
-              std::int64_t chunk_bytes) {
+              std::int64_t segment_bytes) {
   BufferLayout& layout = schedule.layout;
   const int n = static_cast<int>(ring.size());
   const auto first = static_cast<std::uint32_t>(schedule.transfers.size());
-  const std::int64_t base = std::ssize(layout.segment_owners) * layout.segment_bytes;
+  const std::int64_t base = layout.bytes;
   for (int hop = 0; hop < n; ++hop) {
     const int previous = (hop + n - 1) % n;
     add(schedule, {.source = ring[hop],
                    .target = ring[(hop + 1) % n],
-                   .bytes = layout.segment_bytes,
-                   .chunk_bytes = chunk_bytes,
+                   .bytes = segment_bytes,
                    .repeats = (kind == AllReduce ? 2 : 1) * (n - 1),
                    .after = {{first + previous, 1}},
                    .placement = {.source_offset = base,
@@ -44,7 +45,8 @@ void go_round(Schedule& schedule, CollectiveKind kind, const std::vector<int>& r
                                  .segments = n,
                                  .first_segment = kind == AllGather ? hop : previous,
                                  .adding_repeats = kind == AllGather ? 0 : n - 1}});
-    layout.segment_owners.push_back(ring[hop]);
+    layout.segments.push_back({layout.bytes, segment_bytes, ring[hop]});
+    layout.bytes += segment_bytes;
   }
 }
 
@@ -54,15 +56,13 @@ struct Tree {
   int fan_out;
 };
 
-void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree, std::int64_t offset,
-                       std::int64_t chunk_bytes) {
-  const std::int64_t bytes = schedule.layout.segment_bytes;
+void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree, std::int64_t bytes) {
+  const std::int64_t offset = std::exchange(schedule.layout.bytes, schedule.layout.bytes + bytes);
   const int n = static_cast<int>(tree.members.size());
   const auto edge = [&](int from, int to, std::vector<Dependency> after, bool adds) {
     return Dependency{add(schedule, {.source = tree.members[from],
                                      .target = tree.members[to],
                                      .bytes = bytes,
-                                     .chunk_bytes = pipeline_chunk(bytes, chunk_bytes),
                                      .after = std::move(after),
                                      .placement = {.source_offset = offset,
                                                    .target_offset = offset,
@@ -81,11 +81,10 @@ void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree
   }
 }
 
-Schedule over_trees(const Collective& collective, const std::vector<Tree>& trees, std::int64_t chunk_bytes) {
-  const std::int64_t share = share_of(collective.bytes, std::ssize(trees));
-  Schedule schedule{.layout = {.bytes = share * std::ssize(trees), .segment_bytes = share}};
+Schedule over_trees(const Collective& collective, const std::vector<Tree>& trees) {
+  Schedule schedule;
   for (int n = 0; n < std::ssize(trees); ++n)
-    climb_and_descend(schedule, collective.kind, trees[n], n * share, chunk_bytes);
+    climb_and_descend(schedule, collective.kind, trees[n], part_for(n, std::ssize(trees), collective.bytes));
   return schedule;
 }
 
@@ -102,41 +101,39 @@ std::vector<Tree> chains_along(const Rings& rings, const Collective& collective)
 
 }  // namespace
 
-Schedule ring_schedule(const Collective& collective, const Rings& rings, std::int64_t chunk_bytes) {
+Schedule ring_schedule(const Collective& collective, const Rings& rings) {
   if (collective.kind == Broadcast || collective.kind == Reduce) {
-    return over_trees(collective, chains_along(rings, collective), chunk_bytes);
+    return over_trees(collective, chains_along(rings, collective));
   }
-  const std::int64_t segments = std::ssize(rings) * std::ssize(rings[0]);
-  const std::int64_t segment_bytes = share_of(collective.bytes, segments);
-  Schedule schedule{.layout = {.bytes = segment_bytes * segments, .segment_bytes = segment_bytes}};
-  for (const std::vector<int>& ring : rings) go_round(schedule, collective.kind, ring, chunk_bytes);
+  const std::int64_t share = share_of(collective.bytes, std::ssize(rings[0]));
+  Schedule schedule;
+  for (int n = 0; n < std::ssize(rings); ++n)
+    go_round(schedule, collective.kind, rings[n], part_for(n, std::ssize(rings), share));
   return schedule;
 }
 
-Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any,
-                       std::int64_t chunk_bytes) {
-  if (!any_to_any) return over_trees(collective, chains_along(rings, collective), chunk_bytes);
+Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any) {
+  if (!any_to_any) return over_trees(collective, chains_along(rings, collective));
   // The second tree is the first one backwards, so its inner nodes are the first one's leaves.
   const std::vector<int>& order = rings[0];
-  return over_trees(collective, {{order, 2}, {{order.rbegin(), order.rend()}, 2}}, chunk_bytes);
+  return over_trees(collective, {{order, 2}, {{order.rbegin(), order.rend()}, 2}});
 }
 
-Schedule nvls_schedule(const Collective& collective, int members, std::int64_t chunk_bytes) {
+Schedule nvls_schedule(const Collective& collective, int members) {
   // A reducing read moves whole flits.
   const std::int64_t share =
       std::max<std::int64_t>(1, share_of(collective.bytes, members * kFlitBytes)) * kFlitBytes;
-  Schedule schedule{.layout = {.bytes = share * members, .segment_bytes = share}};
+  Schedule schedule{.layout = {.bytes = share * members}};
   for (int member = 0; member < members; ++member) {
     Transfer transfer{.kind = TransferKind::ReducingRead,
                       .source = member,
                       .target = member,
                       .bytes = share,
-                      .chunk_bytes = pipeline_chunk(share, chunk_bytes),
                       .placement = {.source_offset = member * share, .target_offset = member * share}};
     if (collective.kind != AllGather) transfer.after = {{add(schedule, transfer), 0}};
     transfer.kind = TransferKind::Multicast;
     if (collective.kind != ReduceScatter) add(schedule, transfer);
-    schedule.layout.segment_owners.push_back(member);
+    schedule.layout.segments.push_back({member * share, share, member});
   }
   return schedule;
 }
@@ -162,7 +159,7 @@ std::vector<Share> direct_shares(const Collective& collective, int members) {
   return shares;
 }
 
-Schedule direct_schedule(const Collective& collective, int members, std::int64_t chunk_bytes) {
+Schedule direct_schedule(const Collective& collective, int members) {
   Schedule schedule;
   for (const Share& share : direct_shares(collective, members)) {
     if (share.bytes == 0 && !collective.splits.empty()) continue;
@@ -170,7 +167,6 @@ Schedule direct_schedule(const Collective& collective, int members, std::int64_t
         {.source = share.from,
          .target = share.to,
          .bytes = share.bytes,
-         .chunk_bytes = chunk_bytes,
          .placement = {.source_offset = share.source_offset, .target_offset = share.target_offset}});
     schedule.layout.bytes = std::max(
         {schedule.layout.bytes, share.source_offset + share.bytes, share.target_offset + share.bytes});

@@ -1,5 +1,5 @@
 // Collective algorithms, each a function from a collective to a graph of transfers. Members are positions in
-// the collective's group.
+// the collective's group. The chunks are left to kernels.h.
 #pragma once
 
 #include <vector>
@@ -9,12 +9,17 @@
 
 namespace nvlsim {
 
+/// A part of the buffers that one member contributes to an all-gather, or keeps after a reduce-scatter.
+struct Segment {
+  std::int64_t offset;
+  std::int64_t bytes;
+  int owner;
+};
+
 /// How the members' buffers are divided, so that a result can be checked without knowing the algorithm.
 struct BufferLayout {
   std::int64_t bytes = 0;  // the collective's, padded to whole segments
-  std::int64_t segment_bytes = 0;
-  std::vector<int>
-      segment_owners;  // who contributes a segment to an all-gather, or keeps it after a reduce-scatter
+  std::vector<Segment> segments;
 };
 
 struct Schedule {
@@ -25,16 +30,15 @@ struct Schedule {
 using Rings = std::vector<std::vector<int>>;
 
 /// All-reduce, all-gather and reduce-scatter go round the rings; broadcast and reduce go along them.
-Schedule ring_schedule(const Collective& collective, const Rings& rings, std::int64_t chunk_bytes);
+Schedule ring_schedule(const Collective& collective, const Rings& rings);
 /// All-reduce as a reduce up and a broadcast down: two binary trees that share the bytes, or, where only
 /// neighbours are linked, a chain along each ring.
-Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any,
-                       std::int64_t chunk_bytes);
+Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any);
 /// All-reduce, all-gather and reduce-scatter in the switches: each member has its share added up, and
 /// multicasts it.
-Schedule nvls_schedule(const Collective& collective, int members, std::int64_t chunk_bytes);
+Schedule nvls_schedule(const Collective& collective, int members);
 /// All-to-all and send/receive. A buffer holds what is sent, and then what is received.
-Schedule direct_schedule(const Collective& collective, int members, std::int64_t chunk_bytes);
+Schedule direct_schedule(const Collective& collective, int members);
 
 /// What member `from` sends to member `to` in a direct schedule, and where in the two buffers.
 struct Share {

@@ -1,6 +1,7 @@
-// The chunks on their way from one source to one target, or to a group. As in NCCL, they are laid one after
-// another in a circular buffer at the target, which here is the first page of its addresses. Both ends know
-// the layout, so a packet's address tells the target which chunk it belongs to.
+// The pieces on their way from one source to one target, or to a group. They take turns at the packetizer
+// and, as in NCCL, are laid one after another in a circular buffer at the target, which here is the first
+// page of its addresses. Both ends know the layout, so a packet's address tells the target which piece it
+// belongs to.
 #pragma once
 
 #include <memory>
@@ -11,25 +12,33 @@
 
 namespace nvlsim {
 
-struct Chunk;
+struct Piece;
 
-class ChunkOwner {
+class PieceOwner {
  public:
-  virtual ~ChunkOwner() = default;
-  /// At a receiver, which has this chunk and all before it.
-  virtual void on_arrived(const Chunk& chunk, int receiver, Time now) = 0;
+  virtual ~PieceOwner() = default;
+  virtual const TransferGraph& graph() const = 0;
+  /// At the source: the piece has had its turn, and the next may join the line.
+  virtual void on_taken(const Piece& piece, Time now) = 0;
+  /// At a receiver, which has this piece and all before it.
+  virtual void on_arrived(const Piece& piece, int receiver, Time now) = 0;
   /// At the source: every packet has been answered.
-  virtual void on_answered(const Chunk& chunk, Time now) = 0;
-  /// Where the chunk lies in a receiver's buffer; null without real data.
-  virtual std::uint8_t* data_at(const Chunk& chunk, int receiver) = 0;
+  virtual void on_answered(const Piece& piece, Time now) = 0;
+  /// Where the piece lies in a receiver's buffer; null without real data.
+  virtual std::uint8_t* data_at(const Piece& piece, int receiver) = 0;
 };
 
-struct Chunk {
-  std::shared_ptr<ChunkOwner> owner;
+/// A part of a chunk.
+struct Piece {
+  std::shared_ptr<PieceOwner> owner;
   std::uint32_t transfer;
+  std::int64_t chunk;  // counted through all repeats
   std::int64_t bytes;
+  std::uint8_t* source_data;
   std::int64_t target_offset;
   bool adds;
+  bool ends_chunk;
+  bool more_follows;  // without waiting for anybody
 };
 
 class Connection final : private AccessListener {
@@ -37,17 +46,22 @@ class Connection final : private AccessListener {
   /// `receivers` are numbered in their order.
   Connection(Endpoint& source, Opcode opcode, DeviceId target, std::span<const DeviceId> receivers);
 
-  void send(Chunk chunk, std::uint8_t* source_data, int packet_bytes, Time now);
-  /// Serves one of this connection's packets at a receiver. Returns the data for a reducing read.
+  void send(Piece piece, Time now);
+  /// Serves one of this connection's packets at a receiver. Returns the data for a read.
   PayloadRef serve(const Packet& packet, DeviceId at, Time now);
 
  private:
   struct Slot {
-    Chunk chunk;
-    std::uint64_t position;                   // in the circular buffer, without wrapping
+    Piece piece;
+    std::uint64_t position;  // in the circular buffer, without wrapping
+    std::int64_t wire_bytes;
     std::vector<std::int64_t> missing_bytes;  // by receiver
+    std::vector<std::uint8_t> flagged_data;   // real data in a protocol's lines
   };
 
+  void serve_line(Time now);
+  void submit(const Piece& piece, Time now);
+  void on_access_issued(Time now) override;
   void on_access_done(std::uint64_t cookie, Time now) override;
   Slot* slot_at(std::uint64_t address);
 
@@ -55,6 +69,9 @@ class Connection final : private AccessListener {
   Opcode opcode_;
   DeviceId target_;
   std::vector<int> receiver_of_;  // by endpoint, for a group
+  Ring<Piece> line_;
+  bool packetizer_busy_ = false;
+  bool serving_line_ = false;
   Ring<Slot> slots_;
   std::uint64_t next_position_ = 0;
   std::uint32_t answered_ = 0;

@@ -36,10 +36,8 @@ Bytes whole_result(const Job& job, const BufferLayout& layout, const Collective&
       std::ranges::transform(result, input, result.begin(), std::plus());
       continue;
     }
-    for (std::int64_t segment = 0; segment < std::ssize(layout.segment_owners); ++segment) {
-      const std::int64_t offset = segment * layout.segment_bytes;
-      if (layout.segment_owners[segment] == member)
-        std::copy_n(input.begin() + offset, layout.segment_bytes, result.begin() + offset);
+    for (const auto [offset, bytes, owner] : layout.segments) {
+      if (owner == member) std::copy_n(input.begin() + offset, bytes, result.begin() + offset);
     }
   }
   return result;
@@ -76,11 +74,8 @@ std::int64_t count_wrong_bytes(const Job& job, const Plan& plan, const Collectiv
   const Bytes result = whole_result(job, layout, collective, members);
   std::int64_t wrong = 0;
   if (collective.kind == CollectiveKind::ReduceScatter) {
-    for (std::int64_t segment = 0; segment < std::ssize(layout.segment_owners); ++segment) {
-      const std::int64_t offset = segment * layout.segment_bytes;
-      wrong += differences(job.buffers[layout.segment_owners[segment]], offset,
-                           std::span(result).subspan(offset, layout.segment_bytes));
-    }
+    for (const auto [offset, bytes, owner] : layout.segments)
+      wrong += differences(job.buffers[owner], offset, std::span(result).subspan(offset, bytes));
     return wrong;
   }
   for (int member = 0; member < members; ++member) {

@@ -1,20 +1,19 @@
 #include "nvlsim/traffic/packet_transport.h"
 
+#include <cmath>
 #include <utility>
 
 namespace nvlsim {
 namespace {
 
-/// A transfer keeps this much with the packetizer, or two chunks if that is more: enough for any round trip.
-constexpr std::int64_t kBytesInFlight = 8 << 20;
-/// Every member answers every member's reducing reads, so these share one such allowance. Any more would only
+/// Every member answers every member's reducing reads, so these share one allowance. Any more would only
 /// fill the switches, and hold up the multicasts behind them.
 constexpr std::int64_t kReducedBytesInFlight = 2 << 20;
 
 }  // namespace
 
 /// One job. Each field is touched by one member only, so it does not matter which member is ahead.
-class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_from_this<Run> {
+class PacketTransport::Run final : public PieceOwner, public std::enable_shared_from_this<Run> {
  public:
   Run(PacketTransport& transport, std::shared_ptr<Job> job)
       : transport_(transport),
@@ -38,27 +37,31 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
                   run->feed(n, then);
                 });
     }
-    // Transfers to the same peer share a queue, so they take turns.
-    for (bool sent = true; std::exchange(sent, false);) {
-      for (const std::uint32_t n : member.outgoing) sent |= send_next(n, now);
-    }
+    for (const std::uint32_t n : member.outgoing) feed(n, now);
     finish_if_done(position, now);
   }
 
   double progress() const {
-    return static_cast<double>(answered_chunks_) /
-           static_cast<double>(std::max<std::int64_t>(1, total_chunks_));
+    return static_cast<double>(answered_bytes_) /
+           static_cast<double>(std::max<std::int64_t>(1, total_bytes_));
   }
 
  private:
   struct Flow {
     // The source's:
-    std::int64_t sent_chunks = 0;
+    std::int64_t chunk = 0;       // that is being sent
+    std::int64_t chunk_sent = 0;  // bytes of it
     std::int64_t sent_bytes = 0;
+    std::int64_t answered_chunks = 0;
     std::int64_t answered_bytes = 0;
     int absent_receivers = 0;
-    // The target's:
-    std::int64_t arrived_chunks = 0;
+    bool has_piece = false;  // with the kernel, or in the connection's line
+    Time began = kNever;
+    Time piece_ready = 0;
+    Time fenced_until = 0;
+    // The receivers':
+    std::int64_t usable_chunks = 0;
+    std::vector<Time> copying_until;
     std::vector<std::uint32_t> dependents;
   };
 
@@ -79,64 +82,112 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
     const Transfer& transfer = graph_.transfers[n];
     members_[transfer.source].outgoing.push_back(n);
     members_[transfer.source].open_chunks += chunks_of(transfer);
-    total_chunks_ += chunks_of(transfer);
+    total_bytes_ += transfer.bytes * transfer.repeats;
     for (const Dependency& dependency : transfer.after) flows_[dependency.transfer].dependents.push_back(n);
 
-    const bool to_all = transfer.kind != TransferKind::Write;
+    const bool to_all = is_to_all(transfer.kind);
+    flows_[n].copying_until.resize(transfer.kind == TransferKind::Multicast ? members_.size() : 1);
     // A transfer that waits for another has heard from everyone through that one, if that one went to all.
     const bool waits =
         transfer.bytes * transfer.repeats > graph_.head_start_bytes && (!to_all || transfer.after.empty());
     for (Member& receiver : to_all ? std::span(members_) : std::span(members_).subspan(transfer.target, 1)) {
-      if (transfer.kind != TransferKind::ReducingRead) receiver.open_chunks += chunks_of(transfer);
+      if (!is_read(transfer.kind)) receiver.open_chunks += chunks_of(transfer);
       if (!waits || receiver.joined) continue;
       receiver.held_back.push_back(n);
       ++flows_[n].absent_receivers;
     }
   }
 
-  void feed(std::uint32_t n, Time now) {
-    while (send_next(n, now)) continue;
+  /// Does `action` in the member's core, at once if it is due.
+  template <class Action>
+  void at(int position, Time time, Time now, Action action) {
+    if (time <= now) return action(now);
+    endpoint(position).post(time, index_of(position),
+                            [run = shared_from_this(), action](Time then) { action(then); });
   }
 
-  /// False if the transfer's next chunk has to wait.
-  bool send_next(std::uint32_t n, Time now) {
+  std::int64_t piece_bytes(std::uint32_t n) const {
+    const Transfer& transfer = graph_.transfers[n];
+    return std::min<std::int64_t>(transfer.pace.piece_bytes,
+                                  transfer.chunk_size(flows_[n].chunk) - flows_[n].chunk_sent);
+  }
+
+  void feed(std::uint32_t n, Time now) {
+    if (!flows_[n].has_piece) prepare_piece(n, now, now);
+  }
+
+  /// The kernel has been free for it since `free_since`.
+  void prepare_piece(std::uint32_t n, Time free_since, Time now) {
     const Transfer& transfer = graph_.transfers[n];
     Flow& flow = flows_[n];
+    flow.has_piece = may_send(n);
+    if (!flow.has_piece) return;
+    const auto time_for = [](std::int64_t bytes, double byte_ps) {
+      return std::llround(static_cast<double>(bytes) * byte_ps);
+    };
+    flow.began = std::min(flow.began, now);
+    const Time copied_in =
+        flow.began + time_for(flow.sent_bytes - flow.chunk_sent + transfer.chunk_size(flow.chunk),
+                              transfer.pace.copy_in_ps);
+    flow.piece_ready = std::max<Time>(now, std::max({free_since, copied_in, flow.fenced_until}) +
+                                               time_for(piece_bytes(n), transfer.pace.send_ps));
+    at(transfer.source, flow.piece_ready, now, [this, n](Time then) { send_piece(n, then); });
+  }
+
+  bool may_send(std::uint32_t n) const {
+    const Transfer& transfer = graph_.transfers[n];
+    const Flow& flow = flows_[n];
+    if (!members_[transfer.source].joined || flow.chunk == chunks_of(transfer)) return false;
+    if (flow.absent_receivers > 0 && flow.sent_bytes + piece_bytes(n) > graph_.head_start_bytes) return false;
+    if (transfer.kind == TransferKind::ReducingRead &&
+        flow.sent_bytes - flow.answered_bytes > kReducedBytesInFlight / std::ssize(members_))
+      return false;
     const std::int64_t per_repeat = transfer.chunks_per_repeat();
-    const bool reduces = transfer.kind == TransferKind::ReducingRead;
-    const std::int64_t window = std::max(
-        reduces ? kReducedBytesInFlight / std::ssize(members_) : kBytesInFlight, 2 * transfer.chunk_bytes);
-    if (!members_[transfer.source].joined || flow.sent_chunks == chunks_of(transfer)) return false;
-    const std::int64_t repeat = flow.sent_chunks / per_repeat;
-    const std::int64_t chunk = flow.sent_chunks % per_repeat;
-    const std::int64_t bytes = std::min(transfer.chunk_bytes, transfer.bytes - chunk * transfer.chunk_bytes);
-    const std::int64_t limit =
-        flow.absent_receivers > 0 ? graph_.head_start_bytes : flow.answered_bytes + window;
-    if (flow.sent_bytes + bytes > limit || !has_inputs(transfer, repeat, chunk)) return false;
-    ++flow.sent_chunks;
-    flow.sent_bytes += bytes;
-    send(n, repeat, chunk * transfer.chunk_bytes, bytes, now);
-    return true;
+    if (flow.chunk_sent > 0) return true;
+    const bool fenced =
+        transfer.pace.fence_time > 0 && flow.chunk % per_repeat == 0 && flow.answered_chunks < flow.chunk;
+    return !fenced && has_inputs(transfer, flow.chunk / per_repeat, flow.chunk % per_repeat);
   }
 
   bool has_inputs(const Transfer& transfer, std::int64_t repeat, std::int64_t chunk) const {
     return std::ranges::all_of(transfer.after, [&](const Dependency& dependency) {
       const std::int64_t per_repeat = graph_.transfers[dependency.transfer].chunks_per_repeat();
       return repeat < dependency.lag ||
-             flows_[dependency.transfer].arrived_chunks >
+             flows_[dependency.transfer].usable_chunks >
                  (repeat - dependency.lag) * per_repeat + std::min(chunk, per_repeat - 1);
     });
   }
 
-  void send(std::uint32_t n, std::int64_t repeat, std::int64_t offset, std::int64_t bytes, Time now) {
-    constexpr std::array kOpcodeOf{Opcode::Write, Opcode::MulticastWrite, Opcode::ReducingRead};
+  void send_piece(std::uint32_t n, Time now) {
     const Transfer& transfer = graph_.transfers[n];
     const Placement& place = transfer.placement;
-    offset +=
-        (place.first_segment + place.segments - repeat % place.segments) % place.segments * transfer.bytes;
+    Flow& flow = flows_[n];
+    const std::int64_t repeat = flow.chunk / transfer.chunks_per_repeat();
+    const std::int64_t segment =
+        (place.first_segment + place.segments - repeat % place.segments) % place.segments;
+    const std::int64_t offset =
+        segment * transfer.bytes + transfer.chunk_offset(flow.chunk) + flow.chunk_sent;
+    const std::int64_t bytes = piece_bytes(n);
+    const bool ends_chunk = flow.chunk_sent + bytes == transfer.chunk_size(flow.chunk);
+    Piece piece{.owner = shared_from_this(),
+                .transfer = n,
+                .chunk = flow.chunk,
+                .bytes = bytes,
+                .source_data = buffer_at(transfer.source, place.source_offset + offset),
+                .target_offset = place.target_offset + offset,
+                .adds = repeat < place.adding_repeats,
+                .ends_chunk = ends_chunk,
+                .more_follows = !ends_chunk && flow.absent_receivers == 0};
+    flow.sent_bytes += bytes;
+    flow.chunk_sent = ends_chunk ? 0 : flow.chunk_sent + bytes;
+    flow.chunk += ends_chunk ? 1 : 0;
+    connection_of(transfer).send(std::move(piece), now);
+  }
 
+  Connection& connection_of(const Transfer& transfer) {
+    constexpr std::array kOpcodeOf{Opcode::Write, Opcode::Read, Opcode::MulticastWrite, Opcode::ReducingRead};
     const Opcode opcode = kOpcodeOf[index(transfer.kind)];
-    const bool to_all = transfer.kind != TransferKind::Write;
+    const bool to_all = is_to_all(transfer.kind);
     const DeviceId target =
         to_all ? static_cast<DeviceId>(graph_.multicast_group) : graph_.members[transfer.target];
     std::unique_ptr<Connection>& connection =
@@ -145,38 +196,58 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
       connection = std::make_unique<Connection>(endpoint(transfer.source), opcode, target,
                                                 to_all ? std::span(graph_.members) : std::span(&target, 1));
     }
-    connection->send(
-        {shared_from_this(), n, bytes, place.target_offset + offset, repeat < place.adding_repeats},
-        buffer_at(transfer.source, place.source_offset + offset), graph_.packet_bytes, now);
+    return *connection;
   }
 
   std::uint8_t* buffer_at(int position, std::int64_t offset) const {
     return job_->buffers.empty() ? nullptr : job_->buffers[position].data() + offset;
   }
-  int position_of(const Chunk& chunk, int receiver) const {
-    const Transfer& transfer = graph_.transfers[chunk.transfer];
-    return transfer.kind == TransferKind::Write ? transfer.target : receiver;
+  int position_of(const Piece& piece, int receiver) const {
+    const Transfer& transfer = graph_.transfers[piece.transfer];
+    return is_to_all(transfer.kind) ? receiver : transfer.target;
   }
-  std::uint8_t* data_at(const Chunk& chunk, int receiver) override {
-    return buffer_at(position_of(chunk, receiver), chunk.target_offset);
+  std::uint8_t* data_at(const Piece& piece, int receiver) override {
+    return buffer_at(position_of(piece, receiver), piece.target_offset);
+  }
+  const TransferGraph& graph() const override { return graph_; }
+
+  void on_taken(const Piece& piece, Time now) override {
+    prepare_piece(piece.transfer, flows_[piece.transfer].piece_ready, now);
   }
 
-  void on_arrived(const Chunk& chunk, int receiver, Time now) override {
-    if (graph_.transfers[chunk.transfer].kind == TransferKind::Write) feed_dependents(chunk.transfer, now);
-    close_chunk(position_of(chunk, receiver), now);
+  void on_arrived(const Piece& piece, int receiver, Time now) override {
+    if (piece.ends_chunk) receive_chunk(piece, position_of(piece, receiver), receiver, now);
   }
 
-  void on_answered(const Chunk& chunk, Time now) override {
-    const Transfer& transfer = graph_.transfers[chunk.transfer];
-    flows_[chunk.transfer].answered_bytes += chunk.bytes;
-    ++answered_chunks_;
-    if (transfer.kind == TransferKind::ReducingRead) feed_dependents(chunk.transfer, now);
-    feed(chunk.transfer, now);
-    close_chunk(transfer.source, now);
+  void on_answered(const Piece& piece, Time now) override {
+    const Transfer& transfer = graph_.transfers[piece.transfer];
+    Flow& flow = flows_[piece.transfer];
+    flow.answered_bytes += piece.bytes;
+    if (piece.ends_chunk && ++flow.answered_chunks % transfer.chunks_per_repeat() == 0 &&
+        transfer.pace.fence_time > 0)
+      flow.fenced_until = now + transfer.pace.fence_time;
+    answered_bytes_ += piece.bytes;
+    feed(piece.transfer, now);
+    if (!piece.ends_chunk) return;
+    is_read(transfer.kind) ? receive_chunk(piece, transfer.source, 0, now)
+                           : close_chunk(transfer.source, now);
+  }
+
+  void receive_chunk(const Piece& last, int position, int receiver, Time now) {
+    const std::uint32_t n = last.transfer;
+    const Transfer& transfer = graph_.transfers[n];
+    const Time usable = now + transfer.pace.step_time;
+    if (!flows_[n].dependents.empty())
+      at(position, usable, now, [this, n](Time then) { feed_dependents(n, then); });
+    Time& done = flows_[n].copying_until[receiver];
+    done = std::max(done, usable);
+    if (last.chunk >= chunks_of(transfer) - transfer.chunks_per_repeat())
+      done += std::llround(static_cast<double>(transfer.chunk_size(last.chunk)) * transfer.pace.copy_out_ps);
+    at(position, done, now, [this, position](Time then) { close_chunk(position, then); });
   }
 
   void feed_dependents(std::uint32_t n, Time now) {
-    ++flows_[n].arrived_chunks;
+    ++flows_[n].usable_chunks;
     for (const std::uint32_t dependent : flows_[n].dependents) feed(dependent, now);
   }
 
@@ -198,8 +269,8 @@ class PacketTransport::Run final : public ChunkOwner, public std::enable_shared_
   std::vector<Flow> flows_;
   std::vector<Member> members_;
   int members_left_;
-  std::int64_t total_chunks_ = 0;
-  std::int64_t answered_chunks_ = 0;
+  std::int64_t total_bytes_ = 0;
+  std::int64_t answered_bytes_ = 0;
 };
 
 /// One endpoint's end of all its connections.
@@ -247,7 +318,7 @@ double PacketTransport::progress(const Job& job) const {
 }
 
 std::unique_ptr<Connection>& PacketTransport::connection(Opcode opcode, DeviceId source, DeviceId target) {
-  if (opcode != Opcode::Write) return group_connections_[{opcode, source, target}];
+  if (opcode != Opcode::Write) return other_connections_[{opcode, source, target}];
   return pair_connections_[index(source) * endpoints_.size() + index(target)];
 }
 

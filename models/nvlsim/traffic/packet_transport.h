@@ -1,5 +1,6 @@
-// The transport of the bit and packet levels. It expands each transfer into chunks, and hands a chunk to its
-// source's packetizer once the chunks that it depends on have arrived there.
+// The transport of the bit and packet levels. It expands each transfer into chunks and, once those that a
+// chunk depends on have arrived at its source, hands it to the packetizer piece by piece at the kernel's
+// pace.
 #pragma once
 
 #include <map>
@@ -34,7 +35,7 @@ class PacketTransport final : public Transport {
   std::map<std::uint32_t, std::shared_ptr<Run>> runs_;
   std::vector<std::unique_ptr<Staging>> stagings_;
   std::vector<std::unique_ptr<Connection>> pair_connections_;
-  std::map<std::tuple<Opcode, DeviceId, DeviceId>, std::unique_ptr<Connection>> group_connections_;
+  std::map<std::tuple<Opcode, DeviceId, DeviceId>, std::unique_ptr<Connection>> other_connections_;
 };
 
 }  // namespace nvlsim

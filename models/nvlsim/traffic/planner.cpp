@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
+#include <utility>
 
 #include "nvlsim/topology/rings.h"
+#include "nvlsim/traffic/kernels.h"
 
 namespace nvlsim {
 namespace {
@@ -14,6 +17,11 @@ std::vector<DeviceId> devices_of(const std::vector<int>& ranks) {
   std::vector<DeviceId> devices(ranks.size());
   std::ranges::transform(ranks, devices.begin(), [](int rank) { return static_cast<DeviceId>(rank); });
   return devices;
+}
+
+void adopt(Schedule schedule, Plan& plan) {
+  plan.graph.transfers = std::move(schedule.transfers);
+  plan.layout = std::move(schedule.layout);
 }
 
 }  // namespace
@@ -42,47 +50,87 @@ std::shared_ptr<const Plan> Planner::plan(const Collective& collective) {
 Plan Planner::make_plan(const Collective& collective) {
   using enum CollectiveKind;
   const Parameters& parameters = system_.parameters.values();
-  const std::vector<DeviceId> members = devices_of(work_.workload.groups[collective.group]);
-  const int n = static_cast<int>(members.size());
-  const std::int64_t chunk_bytes =
-      parameters.nccl.chunk_bytes == kAuto ? 512 << 10 : parameters.nccl.chunk_bytes;
+  // A send is eager, as the traces that have one expect.
+  const bool eager = collective.kind == Send || work_.plain_copy;
   Plan plan{.algorithm = "ring",
-            .graph = {.members = members,
-                      .packet_bytes = parameters.gpu.kernel_packet_bytes,
+            .protocol = "simple",
+            .graph = {.members = devices_of(work_.workload.groups[collective.group]),
                       .multicast_group = static_cast<int>(collective.group),
-                      // A send is eager, as the traces that have one expect.
-                      .head_start_bytes = collective.kind == Send ? std::numeric_limits<std::int64_t>::max()
-                                                                  : parameters.nccl.buffer_bytes}};
-  if (n < 2) return plan;
-
-  Schedule schedule;
-  const bool nvls_has_it =
-      collective.kind == AllReduce || collective.kind == AllGather || collective.kind == ReduceScatter;
-  if (collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send) {
-    plan.algorithm = "direct";
-    schedule = direct_schedule(collective, n, chunk_bytes);
-  } else if (work_.algorithm == Algorithm::Nvls && nvls_has_it && is_switched(members) &&
-             plan.graph.multicast_group < parameters.nvswitch.sharp.groups) {
-    plan.algorithm = "nvls";
-    // The switches read and write the members' own buffers, so all must have arrived.
-    plan.graph.head_start_bytes = 0;
-    schedule = nvls_schedule(collective, n, chunk_bytes);
-  } else if (work_.algorithm == Algorithm::Tree && collective.kind == AllReduce) {
-    plan.algorithm = "tree";
-    schedule = tree_schedule(collective, rings_of(collective.group), is_switched(members), chunk_bytes);
-  } else {
-    schedule = ring_schedule(collective, rings_of(collective.group), chunk_bytes);
-  }
-  plan.graph.transfers = std::move(schedule.transfers);
-  plan.layout = std::move(schedule.layout);
+                      .head_start_bytes =
+                          eager ? std::numeric_limits<std::int64_t>::max() : parameters.nccl.buffer_bytes}};
+  if (plan.graph.members.size() < 2) return plan;
+  collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send
+      ? plan_sends(collective, plan)
+      : plan_collective(collective, plan);
   if (parameters.pcie.path == PciePath::HostStaged) stage_through_host(plan);
   return plan;
 }
 
-const Rings& Planner::rings_of(std::uint32_t group) {
-  Rings& rings = rings_[group];
-  if (rings.empty()) rings = find_rings(system_.topology, work_.workload.groups[group]);
-  return rings;
+void Planner::plan_sends(const Collective& collective, Plan& plan) const {
+  const Parameters& parameters = system_.parameters.values();
+  const int members = static_cast<int>(plan.graph.members.size());
+  plan.algorithm = "direct";
+  adopt(direct_schedule(collective, members), plan);
+  if (work_.plain_copy) {
+    plan.protocol = work_.plain_copy->by_copy_engine ? "ce" : "sm";
+    return run_as_plain_copy(plan.graph, *work_.plain_copy, parameters.gpu);
+  }
+  std::int64_t largest_bytes = 0;
+  for (const Transfer& transfer : plan.graph.transfers)
+    largest_bytes = std::max(largest_bytes, transfer.bytes);
+  std::vector<std::int64_t> own_bytes(members);
+  for (int member = 0; collective.kind == CollectiveKind::AllToAll && member < members; ++member)
+    own_bytes[member] =
+        collective.splits.empty() ? largest_bytes : collective.splits[member * members + member];
+  const Protocol protocol = tune_sends(largest_bytes, work_.protocol);
+  plan.protocol = protocol_names()[index(protocol)];
+  run_on_send_kernel(plan.graph, protocol, own_bytes, parameters);
+}
+
+void Planner::plan_collective(const Collective& collective, Plan& plan) {
+  const Parameters& parameters = system_.parameters.values();
+  const Group& group = group_of(collective.group);
+  const auto [algorithm, protocol] =
+      tune(collective, group.terrain, {work_.algorithm, work_.protocol}, parameters);
+  plan.algorithm = algorithm_names()[index(algorithm)];
+  plan.protocol = protocol_names()[index(protocol)];
+  if (algorithm == Algorithm::Nvls) {
+    // The switches read and write the members' own buffers, so all must have arrived.
+    plan.graph.head_start_bytes = 0;
+    adopt(nvls_schedule(collective, group.terrain.members), plan);
+    run_on_nvls_kernel(plan.graph, parameters);
+  } else if (algorithm == Algorithm::Tree) {
+    adopt(tree_schedule(collective, group.rings, group.switched), plan);
+    run_on_tree_kernel(plan.graph, protocol, parameters);
+  } else {
+    adopt(ring_schedule(collective, group.rings), plan);
+    const bool chained =
+        collective.kind == CollectiveKind::Broadcast || collective.kind == CollectiveKind::Reduce;
+    (chained ? run_on_chain_kernel : run_on_ring_kernel)(plan.graph, protocol, parameters);
+  }
+}
+
+const Planner::Group& Planner::group_of(std::uint32_t number) {
+  Group& group = groups_[number];
+  if (!group.rings.empty()) return group;
+  const std::vector<DeviceId> members = devices_of(work_.workload.groups[number]);
+  group.rings = find_rings(system_.topology, work_.workload.groups[number]);
+  group.switched = is_switched(members);
+  std::set<LocalPort> links;
+  bool over_pcie = false;
+  for (const std::vector<int>& ring : group.rings) {
+    const std::vector<LocalPort>& ports = routes_.from(members[ring[0]], members[ring[1]]).ports;
+    links.insert(ports.begin(), ports.end());
+    for (std::size_t hop = 0; hop < ring.size(); ++hop)
+      over_pcie |=
+          first_hop(members[ring[hop]], members[ring[(hop + 1) % ring.size()]]).kind == LinkKind::Pcie;
+  }
+  group.terrain = {
+      .members = static_cast<int>(members.size()),
+      .links = static_cast<int>(links.size()),
+      .over_pcie = over_pcie,
+      .has_nvls = group.switched && std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups)};
+  return group;
 }
 
 const Port& Planner::first_hop(DeviceId from, DeviceId to) const {
@@ -110,6 +158,9 @@ void Planner::stage_through_host(Plan& plan) const {
     up.target = down.source = host;
     up.placement.target_offset = down.placement.source_offset = plan.relay_bytes;
     up.placement.adding_repeats = 0;
+    // The GPUs' work lies at the two ends, and host memory adds none.
+    up.pace.copy_out_ps = down.pace.send_ps = 0;
+    up.pace.step_time = down.pace.fence_time = 0;
     down.after = {{static_cast<std::uint32_t>(graph.transfers.size()), 0}};
     plan.relay_bytes += up.bytes * up.placement.segments;
     graph.transfers.push_back(std::move(up));

@@ -6,11 +6,13 @@
 #include "nvlsim/scenario/scenario.h"
 #include "nvlsim/topology/routes.h"
 #include "nvlsim/traffic/algorithms.h"
+#include "nvlsim/traffic/nccl_tuner.h"
 
 namespace nvlsim {
 
 struct Plan {
   std::string algorithm;  // "ring", "tree", "nvls" or "direct"
+  std::string protocol;   // NCCL's, or "ce" or "sm" for a plain copy
   TransferGraph graph;
   BufferLayout layout;
   std::int64_t relay_bytes = 0;  // of host memory, where transfers are staged
@@ -19,8 +21,8 @@ struct Plan {
 /// A multicast group for as many of the workload's groups as the switches can hold, under the same numbers.
 MulticastGroups multicast_groups(const Scenario& scenario);
 
-/// Picks an algorithm for each collective and lays it over the machine. A collective that lacks the algorithm
-/// that was asked for goes by ring, and its plan says so.
+/// Picks an algorithm and a protocol for each collective and lays it over the machine. A collective that
+/// lacks the algorithm that was asked for goes by ring, and its plan says so.
 class Planner {
  public:
   Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes);
@@ -29,7 +31,15 @@ class Planner {
 
  private:
   Plan make_plan(const Collective& collective);
-  const Rings& rings_of(std::uint32_t group);
+  struct Group {
+    Rings rings;
+    bool switched;
+    Terrain terrain;
+  };
+
+  void plan_sends(const Collective& collective, Plan& plan) const;
+  void plan_collective(const Collective& collective, Plan& plan);
+  const Group& group_of(std::uint32_t number);
   const Port& first_hop(DeviceId from, DeviceId to) const;
   bool is_switched(const std::vector<DeviceId>& members) const;
   void stage_through_host(Plan& plan) const;
@@ -37,7 +47,7 @@ class Planner {
   const System& system_;
   const CollectiveWork& work_;
   const Routes& routes_;
-  std::map<std::uint32_t, Rings> rings_;
+  std::map<std::uint32_t, Group> groups_;
   std::map<std::tuple<CollectiveKind, std::int64_t, std::uint32_t, int>, std::shared_ptr<const Plan>> recent_;
 };
 

@@ -10,14 +10,20 @@ namespace {
 /// About how much simulating a collective costs.
 double weight_of(const Collective& collective) { return 1 + static_cast<double>(collective.bytes); }
 
+Time launch_time_of(const CollectiveWork& work, const Parameters& parameters) {
+  if (!work.plain_copy) return parameters.nccl.launch_time;
+  return work.plain_copy->by_copy_engine ? parameters.gpu.copy_start_time : 0;
+}
+
 }  // namespace
 
 WorkloadReplay::WorkloadReplay(const Scenario& scenario, const Routes& healthy_routes, Transport& transport,
                                JobControl& control)
     : work_(std::get<CollectiveWork>(scenario.work)),
       workload_(work_.workload),
-      launch_time_(workload_.single_kernel ? 0 : scenario.parameters().nccl.launch_time),
-      kernel_launch_time_(scenario.parameters().nccl.launch_time - launch_time_),
+      nccl_(scenario.parameters().nccl),
+      launch_time_(workload_.single_kernel ? 0 : launch_time_of(work_, scenario.parameters())),
+      kernel_launch_time_(workload_.single_kernel ? nccl_.launch_time : 0),
       control_latency_(scenario.parameters().fabric.control_latency),
       carries_data_(scenario.fidelity == Fidelity::Bit),
       planner_(scenario.system, work_, healthy_routes),
@@ -86,7 +92,12 @@ void WorkloadReplay::on_alarm(DeviceId member, std::uint32_t step, Time now) {
   Call& call = call_of(*collective);
   const std::vector<DeviceId>& members = call.plan->graph.members;
   const auto position = static_cast<int>(std::ranges::find(members, member) - members.begin());
+  // In lockstep, a rank waits for a collective that it has no part in.
+  if (position >= std::ssize(call.steps)) return;
   call.steps[position] = step;
+  Time& host_free_at = ranks_[rank].host_free_at;
+  call.enqueued_at[position] = host_free_at =
+      std::max(host_free_at, now - launch_time_) + host_time(workload_.collectives[*collective]);
   call.last_call = std::max(call.last_call, now - launch_time_);
   transport_.join(std::shared_ptr(call.job), position, now);
 }
@@ -99,19 +110,31 @@ WorkloadReplay::Call& WorkloadReplay::call_of(std::uint32_t collective) {
   if (carries_data_) fill_buffers(*call.job, *call.plan);
   call.members_left = call.plan->graph.members.size() - call.plan->graph.relays;
   call.steps.resize(call.members_left);
+  call.enqueued_at.resize(call.members_left);
   return call;
+}
+
+/// The host enqueues one call while the GPU runs another, so this time shows only where it is the longer.
+Time WorkloadReplay::host_time(const Collective& collective) const {
+  if (!nccl_.kernel_limits || work_.plain_copy || workload_.single_kernel) return 0;
+  const std::int64_t members = std::ssize(workload_.groups[collective.group]);
+  const Time for_one_gpu =
+      nccl_.call_time + (collective.kind == CollectiveKind::AllToAll ? members * nccl_.peer_call_time : 0);
+  return work_.launch == Launch::SingleThread ? members * for_one_gpu : for_one_gpu;
 }
 
 void WorkloadReplay::on_job_done(const Job& job, int position, Time now) {
   Call& call = calls_.at(job.id);
-  call.last_done = std::max(call.last_done, now);
+  const Time done = std::max(now, call.enqueued_at[position]);
+  call.last_done = std::max(call.last_done, done);
   const std::uint32_t step = call.steps[position];
   const int rank = static_cast<int>(job.graph->members[position]);
   const std::optional<Time> all_done =
       --call.members_left == 0 ? std::optional(record(job.id)) : std::nullopt;
-  if (!work_.lockstep || ranks_[rank].followers[step].empty()) return finish_step(rank, step, now);
+  if (!work_.lockstep) return finish_step(rank, step, done);
   if (!all_done) return;
-  for (int each = 0; each < std::ssize(ranks_); ++each) finish_step(each, step, *all_done + control_latency_);
+  const Time next_start = *all_done + (ranks_[rank].followers[step].empty() ? 0 : control_latency_);
+  for (int each = 0; each < std::ssize(ranks_); ++each) finish_step(each, step, next_start);
 }
 
 Time WorkloadReplay::record(std::uint32_t collective) {
@@ -121,7 +144,7 @@ Time WorkloadReplay::record(std::uint32_t collective) {
                           .size_bytes = done.bytes,
                           .gpus = static_cast<int>(call.steps.size()),
                           .algorithm = call.plan->algorithm,
-                          .protocol = "simple",
+                          .protocol = call.plan->protocol,
                           .start = call.last_call - start_,
                           .duration = call.last_done - call.last_call,
                           .recorded = done.recorded_time};

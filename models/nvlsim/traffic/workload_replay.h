@@ -26,12 +26,16 @@ class WorkloadReplay final : public Driver, private TransportClient {
     Time computing_until = 0;
     Time compute_time = 0;  // with overlapping steps counted once
     Time finished_at = 0;
+    Time host_free_at = 0;
   };
 
   struct Call {
     std::shared_ptr<const Plan> plan;
     std::shared_ptr<Job> job;
-    std::vector<std::uint32_t> steps;  // by member
+    // By member:
+    std::vector<std::uint32_t> steps;
+    std::vector<Time> enqueued_at;
+
     std::size_t members_left = 0;
     Time last_call = 0;
     Time last_done = 0;
@@ -40,12 +44,14 @@ class WorkloadReplay final : public Driver, private TransportClient {
   void begin_step(int rank, std::uint32_t step, Time now);
   void on_alarm(DeviceId member, std::uint32_t step, Time now) override;
   Call& call_of(std::uint32_t collective);
+  Time host_time(const Collective& collective) const;
   void on_job_done(const Job& job, int position, Time now) override;
   Time record(std::uint32_t collective);
   void finish_step(int rank, std::uint32_t step, Time now);
 
   const CollectiveWork& work_;
   const Workload& workload_;
+  const NcclParameters& nccl_;
   Time launch_time_;  // of each collective
   Time kernel_launch_time_;
   Time control_latency_;

@@ -1,0 +1,96 @@
+#include "nvlsim/validation/predictor.h"
+
+#include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/fabric/simulate.h"
+#include "nvlsim/flow/flow_transport.h"
+#include "nvlsim/flow/limits.h"
+#include "nvlsim/scenario/auto_parameters.h"
+#include "nvlsim/traffic/workload_replay.h"
+
+namespace nvlsim {
+namespace {
+
+/// The flow level on links that are up and make no errors. It needs neither the kernel nor a process of its
+/// own, so a fit can afford thousands of runs.
+class FlawlessFabric final : private RealPorts, private JobControl, private ErrorListener {
+ public:
+  static bool can_run(const Scenario& scenario) {
+    return scenario.fidelity == Fidelity::Flow && scenario.parameters().link.ber == 0 &&
+           flow_obstacle(scenario).empty();
+  }
+
+  Result run(const Scenario& scenario, const Routes& routes) {
+    const FaultSchedule no_faults(scenario.faults, scenario.system.topology, scenario.parameters(),
+                                  scenario.seed);
+    FlowTransport transport(scenario, no_faults, *this, *this, *this);
+    const std::vector<Port>& ports = scenario.system.topology.ports;
+    for (std::size_t port = 0; port < ports.size(); ++port) {
+      if (ports[port].kind != LinkKind::Pcie)
+        transport.set_format(static_cast<PortId>(port), format_of(scenario, ports[port].kind), 0);
+    }
+    transport.use_routes(routes, 0);
+    WorkloadReplay replay(scenario, routes, transport, *this);
+    replay.start(0);
+    for (Time now = transport.next_due(); now != kNever; now = transport.next_due()) transport.step(now);
+    replay.report(result_.sim_time, result_);
+    return std::move(result_);
+  }
+
+ private:
+  LineFormat format_of(const Scenario& scenario, LinkKind kind) {
+    if (!formats_.contains(kind)) formats_[kind] = full_format(link_parameters(scenario.parameters(), kind));
+    return formats_[kind];
+  }
+
+  void start_recovery(PortId /*port*/, bool /*fruitless*/, Time /*now*/) override {}
+  Count failures(PortId /*port*/, Time /*now*/) override { return 0; }
+  void warm(PortId /*port*/, const HeatReading& /*reading*/, Time /*now*/) override {}
+  void on_unreachable(DeviceId /*from*/, DeviceId /*target*/, Time now) override {
+    fail(now, "a GPU is out of reach");
+  }
+  void on_timeout(DeviceId /*from*/, std::optional<DeviceId> /*target*/, Time now) override {
+    fail(now, "a request timed out");
+  }
+  void on_poison(DeviceId /*at*/, Time /*now*/) override {}
+  void finish(Time time) override { result_.sim_time = time; }
+  void fail(Time /*time*/, const std::string& reason) override { result_.failure = reason; }
+
+  std::map<LinkKind, LineFormat> formats_;
+  Result result_;
+};
+
+}  // namespace
+
+Predictor::Predictor(Experiment& experiment)
+    : experiment_(&experiment),
+      scenario_{.system = load_system(experiment.system, experiment.settings)},
+      unresolved_(scenario_.system.parameters),
+      routes_(scenario_.system.topology) {
+  const int available = system().topology.gpu_count();
+  if (experiment.gpus > available)
+    throw InputError("the measurement has {} GPUs, and {} has {}", experiment.gpus, printable(system().name),
+                     available);
+  scenario_.work = experiment.work(system());
+}
+
+void Predictor::predict(Fidelity level, const Assignments& assignments) {
+  ParameterSet& parameters = scenario_.system.parameters = unresolved_;
+  for (const auto& [key, text] : assignments) parameters.assign(key, text, Basis::Calibrated);
+  resolve_parameters(parameters.values(), system().topology);
+  scenario_.fidelity = level;
+  check(scenario_);
+  const Result result =
+      FlawlessFabric::can_run(scenario_) ? FlawlessFabric().run(scenario_, routes_) : simulate(scenario_);
+  if (result.failure)
+    throw InputError("{} cannot run {}: {}", printable(system().name), experiment_->name(), *result.failure);
+  for (std::size_t n = 0; n < experiment_->readings.size(); ++n) {
+    Reading& reading = experiment_->readings[n];
+    const CollectiveRecord& record = result.collectives.at(n);
+    reading.predicted_us = in_units(record.duration, kMicrosecond);
+    reading.algorithm = record.algorithm;
+    reading.protocol = record.protocol;
+  }
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,4 @@
+add_executable(calibrate calibrate.cpp)
+target_link_libraries(calibrate PRIVATE nvlsim_validation fmt::fmt)
+nvlsim_set_warnings(calibrate)
+target_compile_options(calibrate PRIVATE -O0)
