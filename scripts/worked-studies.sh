@@ -24,7 +24,7 @@ browser=(chromium --headless --disable-gpu --disable-quic --no-first-run --disab
 
 for study in "$@"; do
   plot=${plots[$study]:?unknown study}
-  build/bin/nvlsim sweep "traces/studies/worked/$study.toml" --out "$out/$study.csv"
+  build/bin/nvlsim sweep "traces/studies/worked/$study.toml" --work-dir "$out/$study.work" --out "$out/$study.csv"
   build/bin/nvlsim report "$out/$study.csv" --html "$out/$study.html"
   "${browser[@]}" --window-size=800,440 --screenshot="docs/plots/$study.png" "file://$out/$study.html#$plot" 2>"$out/browser.log"
 done

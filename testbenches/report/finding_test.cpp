@@ -83,6 +83,14 @@ TEST(Finding, BlamesAFullLinkAndNotTheStallsBehindIt) {
     EXPECT_THAT(ring_finding(level, {}), StartsWith("The run was limited by the wire"));
 }
 
+TEST(Finding, OfABurnInIsItsVerdict) {
+  Result result = run_traffic({"pair", {"topology.links=2"}, fault("link_down", "gpu0.link1", "at = 'boot'")},
+                              {.pattern = Pattern::Idle});
+  result.burn_in = {{"gpu0.link0", "gpu1.link0"}, {"gpu0.link1", "gpu1.link1", {"ended in fault"}}};
+  EXPECT_EQ(finding_without_events(result),
+            "1 of 2 links failed the burn-in. The link from gpu0.link1 to gpu1.link1 is down.");
+}
+
 TEST(Finding, OpensWithAFailure) {
   EXPECT_THAT(
       ring_finding(Fidelity::Packet, {}, fault("link_down", "gpu3.link0", "at = 'boot'")),

@@ -46,6 +46,7 @@ class Examination {
         working_(working_share(result)) {}
 
   std::string finding() const {
+    if (!result_.burn_in.empty() && !result_.failure) return burn_in_verdict();
     if (!result_.succeeded())
       return failure() + (ailing_.empty() ? "" : " " + ailment(ailing_[0]) + others() + ".");
     if (ailing_.empty()) return limit();
@@ -81,6 +82,15 @@ class Examination {
 
   std::string of_time(double share) const {
     return fmt::format("{} of the time{}", percent(share), working_ < kNeverEmpty ? " in collectives" : "");
+  }
+
+  std::string burn_in_verdict() const {
+    const auto failed = std::ranges::count_if(result_.burn_in,
+                                              [](const LinkVerdict& link) { return !link.failings.empty(); });
+    const std::string verdict =
+        fmt::format("{} of {} failed the burn-in.", failed == 0 ? "None" : std::to_string(failed),
+                    counted(result_.burn_in.size(), "link"));
+    return ailing_.empty() ? verdict : fmt::format("{} {}.", verdict, ailment(ailing_[0]));
   }
 
   std::string failure() const {

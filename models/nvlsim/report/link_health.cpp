@@ -9,8 +9,10 @@
 namespace nvlsim::report {
 namespace {
 
-/// Every real link has errors. One stands out with this many times those of the median port.
-constexpr Count kOutlierFactor = 10;
+/// Sound links have errors too, and differ tenfold. One stands out with this many times those of the median
+/// port.
+constexpr Count kOutlierFactor = 100;
+constexpr Count kFewErrors = 10;
 constexpr double kRounding = 1e-9;
 
 Count median_bit_errors(const std::vector<PortRecord>& ports) {
@@ -34,7 +36,8 @@ Health health_of(const PortRecord& port, Count usual_errors) {
   const bool was_off = !rests && wire_share(port, WirePart::LanesOff) > kRounding;
   if (was_off || truth.recoveries_succeeded + truth.recoveries_failed > 0) return Health::Retrained;
   if (replays_of(port) > 0) return Health::Replays;
-  return truth.bit_errors / kOutlierFactor > usual_errors ? Health::CorrectedErrors : Health::Sound;
+  const bool stands_out = truth.bit_errors >= kFewErrors && truth.bit_errors / kOutlierFactor >= usual_errors;
+  return stands_out ? Health::CorrectedErrors : Health::Sound;
 }
 
 double loss_of(const PortRecord& port) {

@@ -35,12 +35,22 @@ Figure ailing_figure(const std::vector<Link>& ailing) {
     table.rows.push_back({link.name(), std::string(name_of(link.health)), link.near->state,
                           fmt::format("{} of {}", std::min(link.near->active_lanes, link.far->active_lanes),
                                       link.near->truth.lanes),
-                          std::to_string(near.bit_errors + link.far->truth.values.bit_errors),
+                          rounded(static_cast<double>(near.bit_errors + link.far->truth.values.bit_errors)),
                           std::to_string(replays_of(*link.near) + replays_of(*link.far)),
                           std::to_string(near.recoveries_succeeded + near.recoveries_failed),
                           percent(link.loss)});
   }
   return {"ailing", "Ailing links, the worst first", left_out(ailing.size()), std::move(table)};
+}
+
+Figure burn_in_figure(const std::vector<LinkVerdict>& verdicts) {
+  Table table{{"Link", "Why"}};
+  std::size_t failed = 0;
+  for (const LinkVerdict& link : verdicts) {
+    if (!link.failings.empty() && ++failed <= kMostTableRows)
+      table.rows.push_back({link.id + " to " + link.peer, join(link.failings, "; ")});
+  }
+  return {"burn-in", "Links that failed the burn-in", left_out(failed), std::move(table)};
 }
 
 /// The histogram's bins, and then the codewords that were beyond correction.
@@ -113,6 +123,8 @@ Section run_section(const Run& run) {
   std::vector<Figure>& figures = section.figures;
   if (!links.empty()) figures.push_back(fabric_figure(links));
   if (!ailing.empty()) figures.push_back(ailing_figure(ailing));
+  if (Figure failed = burn_in_figure(result.burn_in); !std::get<Table>(failed.body).rows.empty())
+    figures.push_back(std::move(failed));
   std::ranges::move(time_figures(result, ailing), std::back_inserter(figures));
   if (std::optional<Figure> fec = fec_figure(result)) figures.push_back(std::move(*fec));
   if (!result.events.empty()) figures.push_back(events_figure(result.events));

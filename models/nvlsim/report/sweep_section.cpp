@@ -32,14 +32,14 @@ struct Measure {
 };
 
 /// The first that varies is the one that the finding speaks of.
-constexpr std::array kMeasures{Measure{"slowdown", "slowdown", ""},
+constexpr std::array kMeasures{Measure{"slowdown", "slowdown", "times the healthy run"},
                                Measure{"busbw_GBps", "bus bandwidth", "GB/s", true},
                                Measure{"sim_time_us", "time", "us"},
                                Measure{"exposed_communication_us", "exposed communication", "us"},
-                               Measure{"accepted_load", "accepted load", "", true},
+                               Measure{"accepted_load", "accepted load", "of the flit rate", true},
                                Measure{"latency_mean_ns", "mean latency", "ns"},
                                Measure{"latency_p99_ns", "99th percentile of latency", "ns"},
-                               Measure{"replayed_flits_tx", "flits sent again", ""}};
+                               Measure{"replayed_flits_tx", "number of flits sent again", ""}};
 
 struct Symptom {
   const char* column;
@@ -225,9 +225,12 @@ class Sweep {
 
   /// Where the curves lie furthest apart or, if they never part, from end to end.
   Range telling_range(const Measure& measure) const {
+    const auto width_of = [](const std::optional<Range>& range) {
+      return range ? range->second.value - range->first.value : 0;
+    };
     std::optional<Range> widest;
     for (const auto& [text, x] : x_.places) {
-      if (const auto range = range_of(measure, x); spread_of(range) > spread_of(widest)) widest = range;
+      if (const auto range = range_of(measure, x); width_of(range) > width_of(widest)) widest = range;
     }
     return spread_of(widest) > kTellingSpread ? *widest : *range_of(measure);
   }

@@ -6,7 +6,7 @@ const COLOURS = {
   blue: '#0072b2', vermilion: '#d55e00', green: '#009e73', orange: '#e69f00',
   purple: '#cc79a7', sky: '#56b4e9', black: '#222222', yellow: '#f0e442',
 };
-const SHAPES = ['circle', 'triangle', 'rect', 'rectRot'];
+const SHAPES = ['circle', 'triangle', 'rect', 'rectRot', 'star', 'crossRot', 'cross'];
 const DASHES = [[], [7, 3], [2, 3]];
 const MOST_SHAPES_ON_A_LINE = 40;
 
