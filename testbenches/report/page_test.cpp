@@ -82,6 +82,7 @@ TEST_F(Report, ReadsASweepAsASpreadsheetSavesIt) {
     is_quoted ^= c == '"';
     saved += c == '\n' ? "\r\n" : std::string(1, c == ',' && !is_quoted ? ';' : c);
   }
+  saved.replace(saved.find("point"), 5, "Point").replace(saved.find(";10;"), 4, ";10,0;");
   EXPECT_EQ(to_html(page_of("sweep.csv", saved + ";;;\r\n")),
             to_html(page_of("sweep.csv", std::string(kSweep))));
 }

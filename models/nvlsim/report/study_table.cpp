@@ -15,9 +15,16 @@ std::optional<CsvRows> study_rows(std::string_view text) {
   constexpr std::size_t kFirstCellBytes = 16;
   for (const char separator : {',', ';', '\t'}) {
     const std::vector<std::string> cells = CsvRows{text.substr(0, kFirstCellBytes), separator}.take_row();
-    if (cells.size() > 1 && cells[0] == "point") return CsvRows{text, separator};
+    if (cells.size() > 1 && lower_case(cells[0]) == "point") return CsvRows{text, separator};
   }
   return std::nullopt;
+}
+
+void undo_spreadsheet(std::string& cell, char separator) {
+  // This kept it from being taken for a formula.
+  if (cell.starts_with('\'') && cell.find_first_of("=+-@") == 1) cell.erase(0, 1);
+  if (separator != ',' && cell.find_first_not_of("0123456789,eE+-") == std::string::npos)
+    std::ranges::replace(cell, ',', '.');
 }
 
 }  // namespace
@@ -26,20 +33,19 @@ bool StudyTable::recognises(std::string_view text) { return study_rows(text).has
 
 StudyTable::StudyTable(std::string_view text) {
   CsvRows rows = study_rows(text).value();
-  head_ = rows.take_row();
-  for (const char* column : {"seed", "status", "rerun"}) {
+  const std::vector<std::string> head = rows.take_row();
+  for (std::size_t n = 0; n < head.size(); ++n) positions_.try_emplace(lower_case(head[n]), n);
+  for (const char* column : {"seed", "status", "sim_time_us", "rerun"}) {
     if (!has(column)) throw InputError("line 1: the column '{}' is missing", column);
   }
-  varied_keys_.assign(head_.begin() + 1, std::ranges::find(head_, "seed"));
+  varied_keys_.assign(head.begin() + 1, head.begin() + static_cast<int>(*position_of("seed")));
   while (!rows.rest.empty()) {
     std::vector<std::string> cells = rows.take_row();
     if (std::ranges::count(cells, "") == std::ssize(cells)) continue;
-    if (cells.size() != head_.size() || rows.has_open_quote)
+    if (cells.size() != head.size() || rows.has_open_quote)
       throw InputError("line {}: found {} cells{}; expected {}, as in the first line", rows.line,
-                       cells.size(), rows.has_open_quote ? " and an open quote" : "", head_.size());
-    // What keeps a spreadsheet from taking a cell for a formula is no part of it.
-    for (std::string& cell : cells)
-      cell.erase(0, cell.starts_with('\'') && cell.find_first_of("=+-@") == 1 ? 1 : 0);
+                       cells.size(), rows.has_open_quote ? " and an open quote" : "", head.size());
+    for (std::string& cell : cells) undo_spreadsheet(cell, rows.separator);
     rows_.push_back({rows.line, std::move(cells)});
   }
   if (rows_.empty()) throw InputError("the study has no points");
@@ -61,8 +67,8 @@ std::optional<double> StudyTable::measure(std::size_t row, std::string_view colu
 }
 
 std::optional<std::size_t> StudyTable::position_of(std::string_view column) const {
-  const auto found = std::ranges::find(head_, column);
-  return found == head_.end() ? std::nullopt : std::optional<std::size_t>(found - head_.begin());
+  const auto found = positions_.find(lower_case(column));
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace nvlsim::report

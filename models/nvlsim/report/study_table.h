@@ -1,6 +1,7 @@
 // The CSV of a sweep or a campaign, read back.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ class StudyTable {
 
   std::optional<std::size_t> position_of(std::string_view column) const;
 
-  std::vector<std::string> head_;
+  std::map<std::string, std::size_t> positions_;  // of the columns, by their names in lower case
   std::vector<std::string> varied_keys_;
   std::vector<Row> rows_;
 };

@@ -236,7 +236,11 @@ class Sweep {
   }
 
   bool runs(std::string_view command) const {
-    return table_.cell(0, "rerun").starts_with(fmt::format("nvlsim {} ", command));
+    const std::string start = fmt::format("nvlsim {} ", command);
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      if (table_.cell(row, "rerun").starts_with(start)) return true;
+    }
+    return false;
   }
 
   /// Synthetic traffic lasts as long as it is told to, and in other work the load only repeats the time.
