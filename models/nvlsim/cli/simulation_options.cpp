@@ -66,6 +66,8 @@ void SimulationOptions::declare(Command& command) {
   command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
   command.repeated_option("--reset-counters", "TIME[:PLACE[:errors|throughput|all]]", resets_,
                           "Clear counters during the run; by default every GPU's errors");
+  command.option("--timeline", "FILE", timeline_,
+                 "Write collectives, transfers and link events for Perfetto");
   command.option("--vcd", "FILE", vcd_, "Write waveforms of the watched ports");
   command.flag("--log-packets", log_packets_,
                "Print every frame at the watched ports; to standard error with --json");
@@ -94,12 +96,13 @@ Scenario SimulationOptions::scenario() const {
   scenario.fidelity = fidelity().value_or(scenario.fidelity);
   scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
   scenario.probes = probes(topology);
+  scenario.probes.timeline_file = timeline_;
   scenario.rtl_ports = find_rtl_ports(topology, rtl_);
   if (!sample_every_.empty()) {
     scenario.sample_interval = with_context("--sample-every", [&] { return parse_time(sample_every_); });
     if (scenario.sample_interval == 0) throw InputError("--sample-every is 0; expected a time such as 10us");
   }
-  for (const std::string& path : {out_, vcd_}) {
+  for (const std::string& path : {out_, vcd_, timeline_}) {
     if (!path.empty()) require_writable(path);
   }
   return scenario;

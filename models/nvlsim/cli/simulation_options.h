@@ -59,6 +59,7 @@ class SimulationOptions {
   std::string sample_every_;
   std::vector<std::string> resets_;
   std::string vcd_;
+  std::string timeline_;
   std::vector<std::string> watched_;
   std::vector<std::string> rtl_;
   bool log_packets_ = false;

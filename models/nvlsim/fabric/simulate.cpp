@@ -8,6 +8,7 @@
 #include "nvlsim/fabric/packet_log.h"
 #include "nvlsim/fabric/sampler.h"
 #include "nvlsim/fabric/soak_driver.h"
+#include "nvlsim/fabric/transfer_log.h"
 #include "nvlsim/fabric/waveform.h"
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
@@ -41,6 +42,8 @@ class Simulation {
     } else {
       Transport& transport =
           scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
+      if (!scenario.probes.timeline_file.empty())
+        transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
       driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
     }
     manager_.on_start([this](Time start) {
@@ -124,6 +127,7 @@ class Simulation {
     set_flags_apart(result);
     if (sampler_) result.samples = sampler_->finish(reading_time, books.ports);
     if (flows_) admit_flow_limits(scenario_, result);
+    if (!scenario_.probes.timeline_file.empty()) transfers_.write(result);
     result.host = host_usage();
     return result;
   }
@@ -136,6 +140,7 @@ class Simulation {
   std::unique_ptr<Driver> driver_;
   std::vector<std::unique_ptr<Probe>> probes_;
   std::optional<Sampler> sampler_;
+  TransferLog transfers_{scenario_};
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -125,6 +126,9 @@ class Transport {
   virtual void set_alarm(DeviceId member, std::uint32_t token, Time at) = 0;
   /// From 0 to 1, for a progress bar.
   virtual double progress(const Job& job) const = 0;
+
+  /// If set, it is told of each transfer once its source is done with it. It only looks on.
+  std::function<void(const Job&, const Transfer&, Time start, Time end)> on_transfer;
 };
 
 }  // namespace nvlsim
