@@ -171,7 +171,7 @@ TEST_F(ReportInChromium, DrawsHealthyRunsSideBySide) {
   nvlsim("traffic uniform --system dgx1-v100 --duration 3us --load 0.3 --out heavy.json");
   EXPECT_THAT(
       open({"bench.json", "light.json", "heavy.json"}, {"bandwidth", "size", "latency", "runs", "fabric"}),
-      HasSubstr("Bandwidth against size: all_reduce"));
+      HasSubstr("published nccl-tests runs"));
 }
 
 TEST_F(ReportInChromium, DrawsAFaultyNvl72) {

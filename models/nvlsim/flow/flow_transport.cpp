@@ -245,6 +245,7 @@ void FlowTransport::finish(const Flow& flow, Time now) {
   };
   for (std::size_t n = 0; n < flow.endings.size(); ++n) {
     const Transfer& transfer = *flow.pipeline->strands[n].transfer;
+    if (on_transfer) on_transfer(*flow.job, transfer, flow.began, at(flow.endings[n].source_ps));
     close(run, transfer.source, at(flow.endings[n].source_ps));
     if (is_read(transfer.kind)) continue;
     for_each_receiver(transfer, *run.job->graph,

@@ -40,7 +40,7 @@ Flows::Flows(const Scenario& scenario, Links& links)
       ledger_(topology_, parameters_.gpu.spray, paths_) {}
 
 void Flows::begin(const Job& job, Pipeline& pipeline, Time now) {
-  Flow flow{.job = &job, .pipeline = &pipeline, .since = now};
+  Flow flow{.job = &job, .pipeline = &pipeline, .began = now, .since = now};
   lay_out(flow);
   flows_.push_back(std::move(flow));
   rating_due_ = last_beginning_ = now;

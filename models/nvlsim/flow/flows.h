@@ -17,7 +17,8 @@ constexpr Time kLatestEnd = 2 * kLongestTime;
 
 struct Flow {
   const Job* job;
-  Pipeline* pipeline;      // null once it has ended
+  Pipeline* pipeline;  // null once it has ended
+  Time began;
   Time since;              // when it was last rated
   double progress = 0;     // by then, from 0 to 1
   double entered = 0;      // into the ledger

@@ -1,6 +1,7 @@
 #include "nvlsim/report/finding.h"
 
 #include <algorithm>
+#include <set>
 
 #include "nvlsim/core/units.h"
 #include "nvlsim/report/link_health.h"
@@ -232,9 +233,17 @@ class Examination {
     return cause_above_the_wire(busiest);
   }
 
-  /// An input that always has packets, while no output is full.
+  /// An input that always has packets, while no output of its switch is full or stalled.
   std::string switch_cause(Highest busiest) const {
+    const auto device_of = [](const PortRecord& port) { return port.id.substr(0, port.id.find('.')); };
+    std::set<std::string> stalled_devices;
+    for (const PortRecord& port : result_.ports) {
+      const double stalled =
+          wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
+      if (stalled / working_ >= kTellingStall) stalled_devices.insert(device_of(port));
+    }
     const Highest blocked = highest([&](const PortRecord& input, const PortRecord& sender) {
+      if (stalled_devices.contains(device_of(input))) return 0.0;
       const double waiting =
           in_units(static_cast<Time>(input.truth.values.arbitration_stall_ps), result_.sim_time);
       return (waiting + sending_share(sender)) / working_ >= kNeverEmpty ? waiting : 0;

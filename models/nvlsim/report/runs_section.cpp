@@ -7,6 +7,7 @@
 #include "nvlsim/core/units.h"
 #include "nvlsim/report/sections.h"
 #include "nvlsim/report/wording.h"
+#include "nvlsim/validation/measurements.h"
 
 namespace nvlsim::report {
 namespace {
@@ -118,6 +119,25 @@ Line simulated_line(std::string label, const Result& result, const Operation& op
   return line;
 }
 
+void add_measured_lines(const std::set<std::string>& systems, const Operation& operation, Plot& plot,
+                        std::set<std::string>& sources) {
+  std::map<std::string, std::vector<Point>> points;
+  for (const Measurement& measured : bundled_measurements()) {
+    const Operation own(collective_names()[index(measured.kind)], measured.gpus);
+    if (own != operation || !systems.contains(measured.system) || measured.size_bytes <= 0) continue;
+    const CollectiveRecord record{.op = own.first,
+                                  .size_bytes = measured.size_bytes,
+                                  .gpus = measured.gpus,
+                                  .duration = std::llround(measured.time_us * kMicrosecond)};
+    const std::string label = fmt::format(
+        "measured on {}{}", measured.system,
+        measured.algorithm == Algorithm::Auto ? "" : ", " + algorithm_names()[index(measured.algorithm)]);
+    points[label].push_back({static_cast<double>(measured.size_bytes), record.bus_gbytes_per_s()});
+    sources.insert(measured.source);
+  }
+  for (auto& [label, own] : points) plot.lines.push_back({label, std::move(own), LineStyle::Rings});
+}
+
 /// The measurements are cut to the sizes that ran, with a margin.
 void frame_sizes(Plot& plot) {
   std::set<double> sizes;
@@ -157,6 +177,7 @@ void add_size_figures(std::span<const Run> runs, std::vector<Figure>& figures) {
     for (const Run& run : runs)
       plot.lines.push_back(simulated_line(runs.size() == 1 ? "simulated" : run.name, run.result, operation));
     std::set<std::string> sources;
+    add_measured_lines(systems, operation, plot, sources);
     frame_sizes(plot);
     if (plot.x.ticks.size() < 2) continue;
     const bool has_measurements = plot.lines.back().style == LineStyle::Rings;

@@ -227,6 +227,8 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
         transfer.pace.fence_time > 0)
       flow.fenced_until = now + transfer.pace.fence_time;
     answered_bytes_ += piece.bytes;
+    if (piece.ends_chunk && flow.answered_chunks == chunks_of(transfer) && transport_.on_transfer)
+      transport_.on_transfer(*job_, transfer, flow.began, now);
     feed(piece.transfer, now);
     if (!piece.ends_chunk) return;
     is_read(transfer.kind) ? receive_chunk(piece, transfer.source, 0, now)
