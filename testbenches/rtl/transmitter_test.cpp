@@ -17,9 +17,11 @@ LinkParameters cramped_link(Lockstep& bench) {
   LinkParameters link = default_link();
   link.credits = random_credits(bench);
   link.replay.depth_flits = bench.between(19, 200);
-  link.replay.timeout = bench.between(5'000, 60'000);
+  // Half of the deadlines fall exactly on a slot.
+  const Time half_a_slot = std::llround(flit_time_ps(link, full_format(link)));
+  link.replay.timeout = half_a_slot * bench.between(8, 90);
   link.replay.limit = bench.between(1, 3);
-  link.replay.ack_delay = bench.between(0, 10'000);
+  link.replay.ack_delay = half_a_slot * bench.between(0, 16);
   return link;
 }
 
@@ -64,7 +66,8 @@ class TransmitterTwin {
   void change_the_weather() {
     load_ = bench_.chance(0.3) ? 0 : bench_.random.uniform() / 10;
     hear_chance_ = bench_.chance(0.25) ? 0 : bench_.random.uniform() / 2;
-    far_.is_freeing = bench_.chance(0.7);
+    far_.is_freeing = bench_.chance(0.6);
+    answers_polls_ = far_.is_freeing || bench_.chance(0.3);
   }
 
   void train() {
@@ -164,7 +167,8 @@ class TransmitterTwin {
   }
 
   void listen() {
-    const bool hears = is_up_ && bench_.chance(hear_chance_);
+    const bool hears =
+        is_up_ && (answers_polls_ || !model_.replay_buffer().empty()) && bench_.chance(hear_chance_);
     const bool misses = is_up_ && !hears && bench_.chance(0.02);
     const std::uint32_t acknowledged = model_.replay_buffer().acknowledged();
     bench_.drive("heard_i", hears);
@@ -233,6 +237,7 @@ class TransmitterTwin {
   bool is_up_ = false;
   double load_ = 0.05;
   double hear_chance_ = 0.2;
+  bool answers_polls_ = true;
   std::uint32_t packets_sent_ = 0;
   std::uint32_t accepted_ = 0;
 

@@ -146,8 +146,8 @@ class Simulation {
 }  // namespace
 
 void check_runnable(const Scenario& scenario) {
-  check(scenario);
   check_rtl(scenario);
+  check(scenario);
 
   if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
       !obstacle.empty())
