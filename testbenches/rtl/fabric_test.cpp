@@ -22,17 +22,16 @@ Result run_with_rtl(Rig rig, const std::vector<std::string>& ports, const Work& 
   return simulate(scenario);
 }
 
-Work ring_all_reduce(std::int64_t bytes, int gpus, std::uint32_t repeats = 1) {
-  Workload workload{.groups = {{}}};
-  std::vector<Step> steps;
-  for (std::uint32_t n = 0; n < repeats; ++n) {
-    workload.collectives.push_back({.kind = CollectiveKind::AllReduce, .bytes = bytes});
-    steps.push_back({.collective = n});
-    if (n > 0) steps.back().after = {n - 1};
-  }
+Work ring_all_reduce(std::int64_t bytes, int gpus) {
+  Workload workload{.groups = {{}}, .collectives = {{.kind = CollectiveKind::AllReduce, .bytes = bytes}}};
   for (int rank = 0; rank < gpus; ++rank) workload.groups[0].push_back(rank);
-  workload.ranks.assign(gpus, steps);
+  workload.ranks.assign(gpus, {Step{.collective = 0}});
   return CollectiveWork{workload, Algorithm::Ring};
+}
+
+/// Unlike posted writes, reads outlive a link.
+Work random_reads(double load, Time duration) {
+  return SyntheticTraffic{.load = load, .duration = duration, .read_share = 1};
 }
 
 Count rtl_clock_cycles(const Result& result) {
@@ -143,14 +142,14 @@ TEST(RtlInFabric, StompsAPacketThatIsStillQueuedOrAlreadyLeaving) {
 
 TEST(RtlInFabric, TrainsAndRecoversAsTheModelDoes) {
   for (const std::string& faults :
-       {fault("lane_down", "gpu0.link0.rx.lane1", "at = '12us'"),
-        fault("lane_down", "gpu0.link0.tx.lane2", "at = '12us'"),
-        fault("rate_limit", "gpu0.link0", "gbps = 30"), fault("link_down", "gpu0.link0", "at = '12us'"),
+       {fault("lane_down", "gpu0.link0.rx.lane1", "at = '2us'"),
+        fault("lane_down", "gpu0.link0.tx.lane2", "at = '2us'"),
+        fault("rate_limit", "gpu0.link0", "gbps = 30"), fault("link_down", "gpu0.link0", "at = '2us'"),
         fault("link_down", "gpu0.link0", "at = 'boot'")}) {
     SCOPED_TRACE(faults);
-    const Rig rig{"pair", {"topology.links=2", "nccl.launch_time=10us"}, faults};
-    const Result model = run_with_rtl(rig, {}, ring_all_reduce(256 << 10, 2));
-    const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, ring_all_reduce(256 << 10, 2));
+    const Rig rig{"pair", {"topology.links=2"}, faults};
+    const Result model = run_with_rtl(rig, {}, random_reads(0.2, 4 * kMicrosecond));
+    const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, random_reads(0.2, 4 * kMicrosecond));
     EXPECT_TRUE(rtl.succeeded()) << rtl.failure.value_or("");
     expect_within_two_percent(rtl, model);
     const PortRecord& found = port(rtl, "gpu0.link0");
@@ -166,10 +165,10 @@ TEST(RtlInFabric, TrainsAndRecoversAsTheModelDoes) {
 
 TEST(RtlInFabric, ComesBackFromFaultAfterARepair) {
   const Rig rig{"pair",
-                {"topology.links=2", "link.training.detect_time=10us", "link.training.lock_time=10us",
-                 "nccl.launch_time=400us", "fabric.return_delay=1us"},
-                fault("link_down", "gpu0.link0", "at = '400.5us'\nduration = '600us'")};
-  const Result result = run_with_rtl(rig, {"gpu0.link0"}, ring_all_reduce(64 << 10, 2, 4));
+                {"topology.links=2", "link.training.detect_time=2us", "link.training.lock_time=2us",
+                 "link.training.recovery_time=2us", "fabric.return_delay=1us"},
+                fault("link_down", "gpu0.link0", "at = '2us'\nduration = '15us'")};
+  const Result result = run_with_rtl(rig, {"gpu0.link0"}, random_reads(0.1, 35 * kMicrosecond));
   EXPECT_TRUE(result.succeeded()) << result.failure.value_or("");
   EXPECT_GT(truth(result, "gpu0.link0").recoveries_failed, 0);
   EXPECT_GT(truth(result, "gpu1.link0").stomped_packets_rx, 0);
@@ -179,10 +178,10 @@ TEST(RtlInFabric, ComesBackFromFaultAfterARepair) {
 TEST(RtlInFabric, RestsAndWakesAsTheModelDoes) {
   for (const std::string policy : {"sleep", "single_lane"}) {
     SCOPED_TRACE(policy);
-    const Rig rig{"pair",
-                  {"link.power.when_idle=" + policy, "link.power.idle_threshold=10us",
-                   "link.power.wake_time=2us", "nccl.launch_time=50us"}};
-    const Work work = ring_all_reduce(64 << 10, 2, 2);
+    const Rig rig{
+        "pair",
+        {"link.power.when_idle=" + policy, "link.power.idle_threshold=10us", "link.power.wake_time=2us"}};
+    const Work work = random_reads(0.0003, 300 * kMicrosecond);
     const Result model = run_with_rtl(rig, {}, work);
     const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, work);
     expect_the_same_payload(rtl, model);

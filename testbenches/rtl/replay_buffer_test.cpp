@@ -11,8 +11,7 @@ namespace {
 
 class ReplayBufferTwin {
  public:
-  explicit ReplayBufferTwin(Lockstep& bench)
-      : bench_(bench), buffer_(kDepthFlits, kSequenceMask), ack_chance_(bench.random.uniform() / 4) {}
+  explicit ReplayBufferTwin(Lockstep& bench) : bench_(bench), buffer_(kDepthFlits, kSequenceMask) {}
 
   void step() {
     bench_.expect("flits_o", buffer_.flits());
@@ -79,6 +78,7 @@ class ReplayBufferTwin {
   }
 
   void acknowledge() {
+    if (bench_.chance(0.005)) ack_chance_ = bench_.chance(0.2) ? 0 : bench_.random.uniform() / 4;
     auto progress = ReplayBuffer::Progress::None;
     if (bench_.chance(ack_chance_)) {
       // Some are stale, and some cover more than was ever sent.
@@ -95,7 +95,7 @@ class ReplayBufferTwin {
 
   Lockstep& bench_;
   ReplayBuffer buffer_;
-  double ack_chance_;
+  double ack_chance_ = 0;
   std::uint32_t added_ = 0;
   FrameFlits flits_{};
   int length_ = 0;
