@@ -158,7 +158,11 @@ module nvl_link_layer #(
   );
 
   // These keep the exact tallies, which the result then narrows to each generation's registers.
-  nvl_counter_bank #(.N(nvl_pkg::Counters), .Widths({nvl_pkg::Counters{8'd64}}), .Wraps({nvl_pkg::Counters{1'b1}})) u_counters (
+  nvl_counter_bank #(
+      .N(nvl_pkg::Counters),
+      .Widths({nvl_pkg::Counters{8'd64}}),
+      .Wraps({nvl_pkg::Counters{1'b1}})
+  ) u_counters (
       .clk_i,
       .rst_ni,
       .increments_i({

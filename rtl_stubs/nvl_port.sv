@@ -83,7 +83,8 @@ module nvl_port #(
   end
 
   assign tx_framing_o = {
-    tx_sync ? {nvl_training_pkg::Up, tx_lanes_o} : {tx_message, locked_lanes}, rate_step_o, tx_valid, tx_header, tx_length
+    tx_sync ? {nvl_training_pkg::Up, tx_lanes_o} : {tx_message, locked_lanes},
+    rate_step_o, tx_valid, tx_header, tx_length
   };
 
   // Receiving. The framing waits for the lanes, and then for the last word of its flit.

@@ -122,7 +122,9 @@ module nvl_training (
     acknowledged_q <= acknowledged_q && !first_recovery || acknowledged_i;
 
     if (message_i != nvl_training_pkg::None && message_rate_step_i > rate_step_o) rate_step_o <= message_rate_step_i;
-    if (message_i == nvl_training_pkg::Locked || message_i == nvl_training_pkg::Ready) partner_lanes_q <= message_lanes_i;
+    if (message_i == nvl_training_pkg::Locked || message_i == nvl_training_pkg::Ready) begin
+      partner_lanes_q <= message_lanes_i;
+    end
     if (lock_answered && lock_holds) locked_lanes_o <= lock_lanes_i;
     if (lock_answered && !lock_holds && state_q == nvl_training_pkg::StTrain) begin
       if (rate_step_o + 2'd1 < settings_i.rate_steps) rate_step_o <= rate_step_o + 2'd1;

@@ -103,7 +103,7 @@ TEST(RtlInFabric, CarriesRandomTrafficThroughErrorsOnBothSidesOfASwitch) {
     EXPECT_LE(counts.replays_rx, truth(rtl, record.peer).replays_tx) << record.id;
     EXPECT_EQ(counts.data_rx_bytes, truth(rtl, record.peer).data_tx_bytes) << record.id;
     EXPECT_EQ(counts.raw_rx_bytes, truth(rtl, record.peer).raw_tx_bytes) << record.id;
-    EXPECT_NEAR(counts.crc_flit_errors, counts.bit_errors, 2 + counts.bit_errors / 20) << record.id;
+    EXPECT_NEAR(counts.crc_flit_errors, counts.bit_errors, 2 + 0.05 * counts.bit_errors) << record.id;
   }
 }
 
