@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Format check, layer order, shellcheck and clang-tidy. Usage: scripts/lint.sh [FILE.cpp...]
-# With files, clang-tidy reads only those. It needs a configured build folder.
+# Format check, layer order, shellcheck, ruff, mypy and clang-tidy. Usage: scripts/lint.sh [FILE.cpp...]
+# With files, clang-tidy reads only those. It needs a configured build folder and scripts/setup_clients.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,6 +20,11 @@ check_layers() {
 
 files '*.h' '*.cpp' '*.cc' | xargs clang-format-16 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck
+mapfile -t python < <(files '*.py')
+clients=${NVLSIM_CLIENTS:-build/clients}
+"$clients/bin/ruff" check --quiet --no-cache "${python[@]}"
+"$clients/bin/ruff" format --quiet --no-cache --diff "${python[@]}"
+"$clients/bin/mypy" --strict --ignore-missing-imports --cache-dir build/mypy --no-error-summary "${python[@]}"
 check_layers
 scripts/lint-rtl.sh
 # The build compiles each folder as one unit, and clang-tidy reads the same units.

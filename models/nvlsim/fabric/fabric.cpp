@@ -94,7 +94,8 @@ PortStatus Fabric::status_of(PortId id, Time now) {
 PortRecord Fabric::record_of(PortId id, const PortStatus& status) {
   const Port& port = topology_[id];
   const PortTraits traits{.link = port.kind == LinkKind::Pcie ? nullptr : &coding_of(port.kind).link,
-                          .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch};
+                          .on_switch = topology_[port.device].kind == DeviceKind::NvSwitch,
+                          .counters = parameters_.counters};
   return {port.name,
           topology_[port.peer].name,
           status.state,

@@ -9,7 +9,9 @@
 namespace nvlsim {
 namespace {
 
-constexpr double kLowestBer = 1e-30;
+constexpr double kEachTail = 0.025;
+/// With more, a count of 0 was so unlikely that it does not matter having ruled it out.
+constexpr Count kFewEvents = 20;
 constexpr double kCoinToss = 0.5;
 /// Two wrong bits that both lie in a Hamming word's 8 check bits leave its data whole.
 constexpr double kHarmlessDoubleErrors = 8.0 * 7 / (72 * 71);
@@ -27,6 +29,24 @@ double binomial_tail(int trials, double chance, int most) {
     tail += std::exp(log_ways + k * std::log(chance) + (trials - k) * std::log1p(-chance));
   }
   return tail;
+}
+
+double chance_of_at_least(int events, double mean) {
+  double chance = 0;
+  for (int k = events; k < events + 100; ++k)
+    chance += std::exp(k * std::log(mean) - mean - std::lgamma(k + 1));
+  return chance;
+}
+
+/// Where a rising function reaches `wanted`, between 1e-30 and `high`.
+template <class Function>
+double solve_rising(Function function, double wanted, double high) {
+  double low = 1e-30;
+  for (int halving = 0; halving < 32; ++halving) {
+    const double middle = std::sqrt(low * high);
+    (function(middle) < wanted ? low : high) = middle;
+  }
+  return high;
 }
 
 /// One way in which the errors may lie and the link may have been used.
@@ -63,13 +83,9 @@ struct Supposition {
 
   /// The rate at which `events` are expected in `bits`.
   double ber_for(double events, double bits) const {
-    double low = kLowestBer;
-    double high = highest_ber();
-    for (int halving = 0; halving < 48; ++halving) {
-      const double middle = std::sqrt(low * high);
-      (events_per_bit(middle) * bits < events ? low : high) = middle;
-    }
-    return high;
+    return events > 0
+               ? solve_rising([&](double ber) { return events_per_bit(ber) * bits; }, events, highest_ber())
+               : 0;
   }
 };
 
@@ -90,13 +106,18 @@ struct CodewordsPerRetry {
 }  // namespace
 
 CountBounds poisson_bounds(Count count) {
-  // Byar's approximation, which is within 1% of the exact upper limit, and errs low on the lower.
+  // Byar's approximation of the usual limits.
   constexpr double kNormalQuantile = 1.959964;
   const auto limit = [](double n, double z) {
     return n * std::pow(1 - 1 / (9 * n) + z / (3 * std::sqrt(n)), 3);
   };
   const auto n = static_cast<double>(count);
-  return {count == 0 ? 0 : limit(n, -kNormalQuantile), limit(n + 1, kNormalQuantile)};
+  const double high = limit(n + 1, kNormalQuantile);
+  if (count > kFewEvents) return {limit(n, -kNormalQuantile), high};
+  const auto chance = [&](double mean) {
+    return chance_of_at_least(static_cast<int>(count), mean) / chance_of_at_least(1, mean);
+  };
+  return {count <= 1 ? 0 : solve_rising(chance, kEachTail, high), high};
 }
 
 BerEstimate estimate_ber(const ErrorTally& tally, const LinkParameters& link) {

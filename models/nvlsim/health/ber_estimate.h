@@ -16,7 +16,8 @@ struct BerEstimate {
   std::optional<double> high;  // none if the counts give only a lower bound
 };
 
-/// The 95% interval of a Poisson mean.
+/// The 95% interval of a Poisson mean, given that the count is not 0. A link is only looked at once its
+/// counter has moved, so a single error says nothing of how rare errors are.
 struct CountBounds {
   double low;
   double high;

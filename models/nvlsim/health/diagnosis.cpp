@@ -40,7 +40,7 @@ class Diagnoser {
 
   /// Each link is settled by the first of these that finds something on it.
   std::vector<SuspectLink> suspects() {
-    pair_by_counters();
+    pair_loose_ends();
     find_lost_gpus();
     find_dead_links();
     find_narrow_links();
@@ -63,7 +63,7 @@ class Diagnoser {
     if (signs.moved(Symptom::Damage) > 0) return true;
     const Count corrected = signs.moved(Symptom::Corrected);
     if (corrected == 0 || !evidence_.parameters ||
-        poisson_bounds(corrected).low <= kTimesTheUsualCorrections * static_cast<double>(usual_corrections_))
+        static_cast<double>(corrected) <= kTimesTheUsualCorrections * static_cast<double>(usual_corrections_))
       return false;
     const std::optional<ErrorTally> tally = signs.received(evidence_.parameters->link);
     return tally && estimate_ber(*tally, evidence_.parameters->link).likeliest > kHighestHealthyRawBer;
@@ -74,26 +74,41 @@ class Diagnoser {
     return signs.moved(Symptom::Resend) > 0 && signs.moved(Symptom::Damage) == 0;
   }
 
-  /// Where the text lacks the wiring, resends at one GPU and errors at another are likely the ends of one
-  /// link.
-  void pair_by_counters() {
+  /// Whether the link may lead to another GPU, and the text does not say to which.
+  bool is_loose_end(PortName port) const {
+    if (port.kind != DeviceKind::Gpu || evidence_.is_wiring_shown(port)) return false;
+    if (const std::optional<PortName> peer = peer_of(port))
+      return !evidence_.is_simulated && peer->kind == DeviceKind::Gpu;
     const int generation = evidence_.parameters ? evidence_.parameters->link.generation : 0;
-    const bool has_few_gpus = evidence_.now.gpus.empty() || evidence_.now.gpus.rbegin()->second.index < 4;
-    const bool may_be_direct = generation <= 2 || (generation <= 4 && has_few_gpus);
+    const bool has_few_gpus = evidence_.now.gpus.rbegin()->second.index < 4;
+    return generation <= 2 || (generation <= 4 && has_few_gpus);
+  }
+
+  /// Resends at one GPU and errors at another are likely the ends of one link, and so are two dead links,
+  /// which `nvlink -R` leaves out.
+  void pair_loose_ends() {
     std::vector<PortName> senders;
     std::vector<PortName> receivers;
     for (const auto& [port, signs] : signs_) {
-      const std::optional<PortName> peer = peer_of(port);
-      if (port.kind != DeviceKind::Gpu || evidence_.is_wiring_shown(port) ||
-          (peer ? peer->kind != DeviceKind::Gpu : !may_be_direct))
-        continue;
-      if (sends_errors(signs) && at(peer).moved(Symptom::Damage) == 0) senders.push_back(port);
-      if (signs.moved(Symptom::Damage) > 0 && at(peer).moved(Symptom::Resend) == 0) receivers.push_back(port);
+      const PortSigns& far = at(peer_of(port));
+      if (!is_loose_end(port)) continue;
+      if (sends_errors(signs) && far.moved(Symptom::Damage) == 0) senders.push_back(port);
+      if (signs.moved(Symptom::Damage) > 0 && far.moved(Symptom::Resend) == 0) receivers.push_back(port);
     }
-    if (senders.size() != 1 || receivers.size() != 1 || senders[0].device == receivers[0].device) return;
-    peers_[senders[0]] = receivers[0];
-    peers_[receivers[0]] = senders[0];
-    guessed_ = {senders[0], receivers[0]};
+    if (senders.size() == 1 && receivers.size() == 1) guess_link(senders[0], receivers[0]);
+    std::vector<PortName> dead;
+    for (const auto& [number, gpu] : evidence_.now.gpus) {
+      for (const int link : evidence_.dead_links(number)) dead.push_back({DeviceKind::Gpu, number, link});
+    }
+    if (dead.size() == 2 && is_loose_end(dead[0]) && is_loose_end(dead[1]) && peer_of(dead[0]) != dead[1])
+      guess_link(dead[0], dead[1]);
+  }
+
+  void guess_link(PortName one, PortName other) {
+    if (one.device == other.device) return;
+    peers_[one] = other;
+    peers_[other] = one;
+    guessed_.insert({one, other});
   }
 
   /// Nothing if the link is settled already.
@@ -138,7 +153,7 @@ class Diagnoser {
     }
     if (suspect.port && guessed_.contains(*suspect.port))
       suspect.reasons.emplace_back(
-          "the two ends are paired by their counters; add the output of nvlink -R to be sure");
+          "the text does not show this link's wiring, so its ends are paired by their symptoms");
     if (suspect.ailment == Ailment::Noisy) measure(suspect);
     suspects_.push_back(std::move(suspect));
   }

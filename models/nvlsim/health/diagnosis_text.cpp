@@ -12,6 +12,8 @@ namespace nvlsim {
 namespace {
 
 constexpr std::size_t kMostSuspectsShown = 20;
+/// Well within what a fault file may hold.
+constexpr Time kMostOutages = 1000;
 constexpr double kLeastWholeLane = 0.75;
 
 std::string way_suffix(Way way) { return way == Way::Rx ? ".rx" : way == Way::Tx ? ".tx" : ""; }
@@ -43,11 +45,13 @@ std::string flapping_fault(const SuspectLink& suspect, const std::string& direct
                            const Evidence& evidence) {
   const TrainingParameters& training = evidence.parameters->link.training;
   const Time span = evidence.elapsed.value_or(static_cast<Time>(kAssumedSeconds) * kSecond);
-  const Time period = std::max(span / static_cast<Time>(std::min<Count>(suspect.recoveries, span + 1)),
+  const Time period = std::max(span / static_cast<Time>(std::min<Count>(suspect.recoveries, span)),
                                2 * training.recovery_time);
-  return fault_table("link_down", direction,
-                     fmt::format("duration = \"{}\"\nevery = \"{}\"\n",
-                                 exact_time(2 * training.lock_loss_time), exact_time(period)));
+  const Time until = period * std::clamp<Time>(span / period, 1, kMostOutages);
+  return fault_table(
+      "link_down", direction,
+      fmt::format("duration = \"{}\"\nevery = \"{}\"\nuntil = \"{}\"\n",
+                  exact_time(2 * training.lock_loss_time), exact_time(period), exact_time(until)));
 }
 
 /// Empty where the text does not tell enough.
@@ -94,11 +98,10 @@ std::string suspect_text(const SuspectLink& suspect) {
   std::string text = fmt::format("Suspect: {}: {}{}\n", suspect.place(),
                                  ailment_names()[index(suspect.ailment)], route_text(suspect));
   if (const std::optional<BerEstimate>& ber = suspect.ber) {
-    text += ber->high
-                ? fmt::format("  BER {:.2e} before FEC, with a 95% interval of {:.2e} to {:.2e}\n",
-                              ber->likeliest, ber->low, *ber->high)
-                : fmt::format("  BER at least {:.2e} before FEC; the counters give only a lower bound\n",
-                              ber->low);
+    const std::string bounds =
+        ber->high ? fmt::format("with a 95% interval of {:.2e} to {:.2e}", ber->low, *ber->high)
+                  : fmt::format("or far more: the counters give only a lower bound, of {:.2e}", ber->low);
+    text += fmt::format("  BER {:.2e} before FEC, {}\n", ber->likeliest, bounds);
   }
   for (const std::string& reason : suspect.reasons) text += fmt::format("  - {}\n", reason);
   return text;

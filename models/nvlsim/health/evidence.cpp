@@ -6,6 +6,7 @@
 #include "nvlsim/core/text.h"
 #include "nvlsim/health/remote_ends.h"
 #include "nvlsim/scenario/scenario.h"
+#include "nvlsim/telemetry/clearing.h"
 #include "nvlsim/telemetry/gpu_model.h"
 #include "nvlsim/telemetry/wiring.h"
 
@@ -189,7 +190,8 @@ std::vector<Observation> Evidence::observations() const {
                         .seconds = elapsed > 0 && (is_in_both || !before)
                                        ? std::optional(in_units(*elapsed, kSecond))
                                        : std::nullopt,
-                        .is_stuck = is_stuck(place, slot, value, parameters)});
+                        .is_stuck = is_stuck(place, slot, value, parameters),
+                        .may_have_been_cleared = has_resets});
   }
   return observed;
 }
@@ -282,12 +284,16 @@ Evidence evidence_from(std::optional<Snapshot> before, Snapshot after, std::opti
 Evidence evidence_from(const Host& host, std::optional<std::size_t> first, std::size_t last) {
   // The last reading waits for the news that was under way when the job ended.
   const Time lag = last == host.last_reading() ? 2 * host.parameters().fabric.control_latency : 0;
+  const auto is_reset = [&](const Event& event) {
+    return event.kind == kResetEvent && event.time <= host.times()[last];
+  };
   return {.now = host.snapshot(last),
           .before = first ? std::optional(host.snapshot(*first)) : std::nullopt,
           .elapsed = host.times()[last] + lag - (first ? host.times()[*first] : 0),
           .parameters = host.parameters(),
           .topology = host.topology(),
-          .is_simulated = true};
+          .is_simulated = true,
+          .has_resets = std::ranges::any_of(host.result().events, is_reset)};
 }
 
 }  // namespace nvlsim

@@ -20,9 +20,11 @@ struct Observation {
   std::optional<Count> earlier;   // without it, the counter is taken to have started from 0
   std::optional<double> seconds;  // over which it changed
   bool is_stuck;                  // at the highest value that it can hold
+  bool may_have_been_cleared;
 
   bool fell() const { return earlier > value; }
-  /// What it has counted; at least this much, if it is stuck or fell.
+  /// Whether more may have happened than growth() says.
+  bool is_floor() const { return is_stuck || fell() || may_have_been_cleared; }
   Count growth() const { return fell() ? value : value - earlier.value_or(0); }
   /// "crc_flit rose by 3", "replay is 2353"
   std::string text() const;
@@ -41,6 +43,7 @@ struct Evidence {
   std::optional<Topology> topology;
   int fastest_mbytes_per_s = 0;  // stands in for the full rate where there are no parameters
   bool is_simulated = false;     // so all was read at one instant
+  bool has_resets = false;
 
   std::vector<Observation> observations() const;
   std::optional<ExpectedLinks> expected_links(int gpu) const;

@@ -66,8 +66,10 @@ void check_known_gpu(const Evidence& evidence, int number, const ExpectedLinks& 
   const bool is_summed_up =
       gpu.all_links_down || !gpu.totals.empty() || !gpu.older_totals.empty() || !gpu.nvlinks_to.empty();
   if (listed < wired && !is_summed_up) {
+    // A single link was asked for with -l.
     findings.push_back(
-        {Health::Unknown, "links_not_shown", ports_of(number, {}),
+        {listed == 1 && wired > 2 ? Health::Healthy : Health::Unknown, "links_not_shown",
+         ports_of(number, {}),
          fmt::format("the text lists {} of its {} links; the others may be down", listed, wired)});
   }
 }

@@ -183,10 +183,15 @@ void check_error_counters(const Evidence& evidence, HealthPolicy policy, Finding
   const std::vector<Observation> observed = evidence.observations();
   // One finding for each place and rule.
   std::map<std::tuple<PortName, Health, std::string_view, std::string_view>, std::vector<std::string>> ruled;
+  std::set<PortName> damaged;
   for (const Observation& seen : observed) {
     if (!shows_errors(seen) || !is_judged(seen, evidence)) continue;
     const auto [health, rule, why] = ruling_on(seen, policy);
-    ruled[{seen.place, health, rule, why}].push_back(reading_text(seen));
+    // The lanes only spell out a counter that comes before them.
+    if (counter(seen.slot.id).form != CounterForm::ByLane || !damaged.contains(seen.place))
+      ruled[{seen.place, health, rule, why}].push_back(reading_text(seen));
+    if (seen.slot.id == CounterId::CrcFlit || seen.slot.id == CounterId::SwitchFlit)
+      damaged.insert(seen.place);
   }
   for (const auto& [key, readings] : ruled) {
     const auto& [place, health, rule, why] = key;

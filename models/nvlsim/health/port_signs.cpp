@@ -84,7 +84,7 @@ std::optional<ErrorTally> PortSigns::received(const LinkParameters& link,
                             : id == Ecc || id == SwitchEcc ? ErrorEvent::CorrectedWord
                                                            : ErrorEvent::Damage,
                    .count = count_of(*seen),
-                   .is_floor = seen->is_stuck || seen->fell()};
+                   .is_floor = seen->is_floor()};
   const std::vector<Count> lanes = errors_by_lane();
   tally.may_be_all_lanes = !noisy_lane();
   tally.may_be_one_lane = noisy_lane() || std::ranges::count(lanes, 0) + 1 >= std::ssize(lanes);
@@ -124,7 +124,7 @@ std::optional<ErrorTally> PortSigns::sent(const LinkParameters& link,
   return ErrorTally{
       .event = seen->slot.id == PlrRetryBlocks ? ErrorEvent::ResentCodeword : ErrorEvent::Resend,
       .count = count_of(*seen),
-      .is_floor = seen->is_stuck || seen->fell(),
+      .is_floor = seen->is_floor(),
       .wire_bits = wire_bits,
       .exposed_bits = std::min(wire_bits, bytes / kFlitBytes * block.wire_bits() / block.flits)};
 }

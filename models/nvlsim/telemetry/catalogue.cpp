@@ -209,6 +209,10 @@ static_assert(std::ranges::all_of(kCatalogue,
                                   [](const Counter& row) { return &kCatalogue[index(row.id)] == &row; }),
               "the rows follow the order of CounterId");
 
+Count overflowed(Count value, int bits, Overflow overflow) {
+  return overflow == Overflow::Wrap ? value & highest_count(bits) : std::min(value, highest_count(bits));
+}
+
 bool belongs(CounterFamily family, PortTraits port) {
   const bool is_nvlink5 = port.link->generation > 4;
   switch (family) {
@@ -278,8 +282,9 @@ CounterValues read_counters(const CounterView& registers, const Parameters& para
     for (int element = 0; element < row.elements(parameters.link.lanes); ++element) {
       const Count value = row.read({registers.values, parameters, element});
       // Both outcomes of a recovery share one register.
-      values[{row.id, element}] =
-          row.symptom == Symptom::Recovery ? std::min(value, highest_count(bits)) : value;
+      values[{row.id, element}] = row.symptom == Symptom::Recovery
+                                      ? overflowed(value, bits, parameters.counters.error_overflow)
+                                      : value;
     }
   }
   return values;

@@ -128,7 +128,7 @@ void apply_resets(std::vector<CounterReset> resets, Result& result) {
   for (const CounterReset& reset : resets) {
     result.events.insert(
         std::ranges::upper_bound(result.events, reset.at, {}, &Event::time),
-        {reset.at, reset.place, "counters_reset", clear_command_names()[index(reset.command)]});
+        {reset.at, reset.place, std::string(kResetEvent), clear_command_names()[index(reset.command)]});
   }
   const Parameters parameters = link_parameters_of(result);
   for (std::size_t position = 0; position < result.ports.size(); ++position) {

@@ -24,6 +24,8 @@ bool clears(ClearCommand command, CounterGroup group, bool on_switch);
 void note_clearing(ClearCommand command, bool on_switch, PortCounts truth, PortCounts& baseline);
 PortCounts counted_since(PortCounts baseline, PortCounts truth);
 
+constexpr std::string_view kResetEvent = "counters_reset";
+
 /// It touches only the named ends of their links.
 struct CounterReset {
   Time at;

@@ -1,0 +1,12 @@
+nvlsim_tests(counters SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp views_test.cpp
+  USES telemetry health PRIVATE test_simulation)
+
+add_test(NAME Counters.Commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.sh $<TARGET_FILE:nvlsim>)
+
+# Real clients, which scripts/setup_clients.sh fetches. Without them these are skipped.
+foreach(client nvml prometheus)
+  add_test(NAME Counters.RealClient.${client}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_client_test.sh ${client}_test.py)
+  set_tests_properties(Counters.RealClient.${client} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT
+    "NVLSIM=$<TARGET_FILE:nvlsim>;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nvlsim_nvml>")
+endforeach()

@@ -1,0 +1,64 @@
+// What the tests of counters share.
+#pragma once
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "nvlsim/health/check.h"
+#include "nvlsim/health/paste.h"
+#include "nvlsim/telemetry/smi.h"
+#include "support/simulation.h"
+
+namespace nvlsim::test {
+
+inline SyntheticTraffic idle_for(Time duration) { return {.pattern = Pattern::Idle, .duration = duration}; }
+
+inline Snapshot snapshot_at_end(const Result& result) {
+  const Host host(result);
+  return host.snapshot(host.last_reading());
+}
+
+inline Result run_sampled(const Rig& rig, const SyntheticTraffic& traffic, Time interval) {
+  Scenario scenario = scenario_of(rig);
+  scenario.work = traffic;
+  scenario.sample_interval = interval;
+  return simulate(scenario);
+}
+
+/// One command's output after another's, as an operator would gather them.
+inline std::string smi_text(const Snapshot& snapshot, std::initializer_list<SmiView> views) {
+  std::string text;
+  for (const SmiView view : views) text += format_smi(snapshot, {view});
+  return text;
+}
+
+struct Circumstances {
+  std::string system;
+  std::optional<Time> elapsed;
+  std::string before;
+};
+
+inline Evidence evidence_in(const std::string& text, const Circumstances& known = {}) {
+  return evidence_from(
+      known.before.empty() ? std::nullopt : std::optional(read_paste(known.before, "before")),
+      read_paste(text, "paste"), known.elapsed,
+      known.system.empty() ? std::nullopt : std::optional(load_resolved_system(known.system)), std::nullopt);
+}
+
+/// "faulty: link_down at gpu3.link3,5", with each finding that is more than a note.
+inline std::string verdict_of(const HealthReport& report) {
+  std::string text = health_names()[index(report.verdict)];
+  for (const Finding& finding : report.findings) {
+    if (finding.health == Health::Healthy) continue;
+    text += fmt::format("{} {}{}{}", &finding == report.findings.data() ? ":" : ";", finding.rule,
+                        finding.places.empty() ? "" : " at ", places_text(finding.places));
+  }
+  return text;
+}
+
+inline std::string verdict_on(const std::string& text, const Circumstances& known = {},
+                              HealthPolicy policy = HealthPolicy::Dcgm) {
+  return verdict_of(check_health(evidence_in(text, known), policy));
+}
+
+}  // namespace nvlsim::test
