@@ -51,8 +51,8 @@ TEST(RealOutputs, TheFaultyAreFlaggedAndTheHealthyPass) {
       EXPECT_THAT(verdict_on(text, known, policy), StartsWith(is_faulty ? "faulty" : "healthy"));
     EXPECT_EQ(verdict_on(as_mailed(text), known), verdict_on(text, known));
     // Without the system it may be unknown, but never wrong.
-    const Health alone = check_health(evidence_in(text), HealthPolicy::Dcgm).verdict;
-    EXPECT_TRUE(is_faulty ? alone != Health::Healthy : alone < Health::Suspect);
+    const MachineHealth alone = check_health(evidence_in(text), HealthPolicy::Dcgm).verdict;
+    EXPECT_TRUE(is_faulty ? alone != MachineHealth::Healthy : alone < MachineHealth::Suspect);
     ++files;
   }
   EXPECT_GE(files, 35);
@@ -131,18 +131,31 @@ TEST(Invariants, ReplaysNeedAnErrorAtOneEnd) {
 }
 
 TEST(PastedText, ThatShowsTooLittleIsUnknown) {
-  const std::string labels = R"({gpu="0",UUID="GPU-1",modelName="NVIDIA H100 80GB HBM3"})";
-  for (const std::string& text : std::vector<std::string>{
-           "GPU 0: NVIDIA H200 (UUID: GPU-1)\n",
-           "GPU 0: NVIDIA H200 (UUID: GPU-1)\n Link 0: 26.562 GB/s\n Link 1: 26.562 GB/s\n",
-           "GPU 0: NVIDIA A100 80GB PCIe (UUID: GPU-1)\nNVML: Unable to retrieve NVLink information as all "
-           "links are inActive\n",
-           "[    1.000000] usb 1-1: new device\n",
-           "[ 9.1] NVRM: Xid (PCI:0000:01:00): 13, Graphics Exception\n",
-           "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL" + labels + " 0\nDCGM_FI_DEV_XID_ERRORS" + labels + " 0\n",
-           "DCGM_FI_DEV_NVLINK_ERROR_DL_CRC" + labels + " 9223372036854775794\n"}) {
-    EXPECT_THAT(verdict_on(text), StartsWith("unknown")) << text;
-  }
+  const auto metric = [](std::string_view name, std::string_view value) {
+    return fmt::format(R"(DCGM_FI_DEV_{}{{gpu="0",UUID="GPU-1",modelName="NVIDIA H200"}} {}{})", name, value,
+                       "\n");
+  };
+  const auto gpu = [](std::string_view name, std::string_view lines) {
+    return fmt::format("GPU 0: NVIDIA {} (UUID: GPU-1)\n{}", name, lines);
+  };
+  const std::vector<std::string> texts{
+      gpu("H200", ""),
+      gpu("H200", " Link 0: 26.562 GB/s\n Link 1: 26.562 GB/s\n"),
+      gpu("A100 80GB PCIe", "NVML: Unable to retrieve NVLink information as all links are inActive\n"),
+      "[    1.000000] usb 1-1: new device\n",
+      "[ 9.1] NVRM: Xid (PCI:0000:01:00): 13, Graphics Exception\n",
+      metric("NVLINK_BANDWIDTH_TOTAL", "0") + metric("XID_ERRORS", "0"),
+      metric("NVLINK_ERROR_DL_CRC", "9223372036854775794")};
+  for (const std::string& text : texts) EXPECT_THAT(verdict_on(text), StartsWith("unknown")) << text;
+}
+
+TEST(PastedText, IsReadThroughQuotesColoursAndOddBlanks) {
+  EXPECT_EQ(verdict_on("$ nvidia-smi nvlink -e\r> \x1b[1mGPU 0\x1b[0m: NVIDIA H200 (UUID: GPU-1)\r> Link "
+                       "4:\tCRC  Errors: 2\r"),
+            "suspect: crc_errors at gpu0.link4");
+  EXPECT_EQ(
+      verdict_on("May 1 host kernel: NVRM:\xC2\xA0Xid (PCI:0000:91:00): 79, GPU has fallen off the bus."),
+      "faulty: xid");
 }
 
 TEST(PastedText, OfNoKnownFormatOrBrokenIsRefused) {

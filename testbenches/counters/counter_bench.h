@@ -48,8 +48,8 @@ inline Evidence evidence_in(const std::string& text, const Circumstances& known 
 /// "faulty: link_down at gpu3.link3,5", with each finding that is more than a note.
 inline std::string verdict_of(const HealthReport& report) {
   std::string text = health_names()[index(report.verdict)];
-  for (const Finding& finding : report.findings) {
-    if (finding.health == Health::Healthy) continue;
+  for (const HealthFinding& finding : report.findings) {
+    if (finding.health == MachineHealth::Healthy) continue;
     text += fmt::format("{} {}{}{}", &finding == report.findings.data() ? ":" : ";", finding.rule,
                         finding.places.empty() ? "" : " at ", places_text(finding.places));
   }

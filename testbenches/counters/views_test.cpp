@@ -152,7 +152,7 @@ TEST(B300Case, AHealthyLinkLooksAlarmingAndIsExplained) {
     EXPECT_THAT(text, HasSubstr(line));
   EXPECT_THAT(text, Not(HasSubstr("Replay")));
   const HealthReport report = check_health(evidence_in(text), HealthPolicy::Strict);
-  EXPECT_EQ(report.verdict, Health::Healthy);
+  EXPECT_EQ(report.verdict, MachineHealth::Healthy);
   for (const char* words :
        {"2061, is packed and reads as 8e-13", "codewords without any error", "15e-255 means no errors"})
     EXPECT_THAT(summarize(report), HasSubstr(words));

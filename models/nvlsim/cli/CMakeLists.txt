@@ -5,6 +5,7 @@ nvlsim_layer(cli COLD
     campaign_command.cpp
     counter_moves.cpp
     counters_command.cpp
+    counters_json.cpp
     fault_option.cpp
     mttf_command.cpp
     bench_p2p.cpp

@@ -3,11 +3,11 @@
 
 #include "nvlsim/cli/commands.h"
 #include "nvlsim/cli/counter_moves.h"
+#include "nvlsim/cli/counters_json.h"
 #include "nvlsim/cli/reading_options.h"
 #include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/health/health_json.h"
 #include "nvlsim/health/paste.h"
 #include "nvlsim/telemetry/dcgmi.h"
 #include "nvlsim/telemetry/kernel_log.h"
@@ -206,7 +206,7 @@ void add_counters_check(Command counters) {
         [&](const Host& host, std::size_t reading) { return check_health(host, reading, policy); },
         [&](const Evidence& evidence) { return check_health(evidence, policy); });
     options->print(report);
-    return report.verdict >= Health::Suspect ? ExitStatus::JobFailed : ExitStatus::Done;
+    return report.verdict >= MachineHealth::Suspect ? ExitStatus::JobFailed : ExitStatus::Done;
   });
 }
 
@@ -228,8 +228,8 @@ void add_counters_diagnose(Command counters) {
       fmt::print(stderr, "note: no fault can be placed, so {} is not written\n", printable(*out));
     if (!out->empty() && !diagnosis.fault_file.empty()) write_file(*out, diagnosis.fault_file);
     options->print(diagnosis);
-    return diagnosis.suspects.empty() && diagnosis.verdict < Health::Suspect ? ExitStatus::Done
-                                                                             : ExitStatus::JobFailed;
+    return diagnosis.suspects.empty() && diagnosis.verdict < MachineHealth::Suspect ? ExitStatus::Done
+                                                                                    : ExitStatus::JobFailed;
   });
 }
 

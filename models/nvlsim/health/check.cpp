@@ -39,12 +39,12 @@ class Coverage {
       (is_shown ? report.shown : report.not_shown).emplace_back(name);
     if (dead_zeros_ && !errors_) {
       report.findings.push_back(
-          {Health::Unknown,
+          {MachineHealth::Unknown,
            "false_zero",
            {},
            "on this generation these error fields can read 0 whatever happens; use nvidia-smi nvlink -e"});
     } else if (!states_ && !errors_ && !throughput_ && !wiring_) {
-      report.findings.push_back({Health::Unknown,
+      report.findings.push_back({MachineHealth::Unknown,
                                  "not_shown",
                                  {},
                                  "the text shows neither the state of a link nor an error counter"});
@@ -84,8 +84,8 @@ class Coverage {
 };
 
 void conclude(HealthReport& report) {
-  std::ranges::stable_sort(report.findings, std::greater(), &Finding::health);
-  report.verdict = report.findings.empty() ? Health::Healthy : report.findings.front().health;
+  std::ranges::stable_sort(report.findings, std::greater(), &HealthFinding::health);
+  report.verdict = report.findings.empty() ? MachineHealth::Healthy : report.findings.front().health;
 }
 
 /// A fault that a run was given, with both ends of each of its links.
@@ -115,7 +115,7 @@ std::vector<Injury> injuries_until(Time end, const Host& host) {
 }
 
 /// Marks the faults that an alarm points at, and says whether there is one.
-bool credit_alarm(const Finding& alarm, Time now, std::vector<Injury>& injuries) {
+bool credit_alarm(const HealthFinding& alarm, Time now, std::vector<Injury>& injuries) {
   bool is_true = false;
   for (Injury& injury : injuries) {
     const bool is_meant =
@@ -184,7 +184,7 @@ HealthReport check_health(const Evidence& evidence, HealthPolicy policy) {
   check_throughput(evidence, report.findings);
   check_kernel_log(evidence.now, policy, report.findings);
   if (const std::vector<std::string>& strange = evidence.now.strange_errors; !strange.empty()) {
-    report.findings.push_back({Health::Unknown,
+    report.findings.push_back({MachineHealth::Unknown,
                                "unknown_counter",
                                {},
                                fmt::format("{}, and nvlsim does not know that counter", strange.front())});
@@ -199,12 +199,12 @@ HealthReport check_health(const Host& host, std::size_t last, HealthPolicy polic
   std::vector<Injury> injuries = injuries_until(host.times()[last], host);
   std::vector<Reckoning> false_alarms;
   // The monitor's alarms take the place of those over the whole run, which a reset or a mean can hide.
-  std::erase_if(report.findings, std::mem_fn(&Finding::is_alarm));
-  std::map<std::pair<std::vector<PortName>, std::string>, Finding> alarms;
+  std::erase_if(report.findings, std::mem_fn(&HealthFinding::is_alarm));
+  std::map<std::pair<std::vector<PortName>, std::string>, HealthFinding> alarms;
   for (std::size_t reading = 0; reading <= last; ++reading) {
     const Time now = host.times()[reading];
     const std::optional<std::size_t> first = reading > 0 ? std::optional(reading - 1) : std::nullopt;
-    for (Finding& alarm : check_health(evidence_from(host, first, reading), policy).findings) {
+    for (HealthFinding& alarm : check_health(evidence_from(host, first, reading), policy).findings) {
       if (!alarm.is_alarm()) continue;
       const bool is_true = credit_alarm(alarm, now, injuries);
       alarm.first_seen = now;
@@ -231,11 +231,12 @@ std::string summarize(const HealthReport& report) {
   if (!report.not_shown.empty())
     text += fmt::format("Not shown, so not judged: {}\n", join(report.not_shown, ", "));
   if (!report.findings.empty()) text += "\n";
-  text += first_lines(report.findings, [](const Finding& finding) {
-    return fmt::format("  {:<8} {}{}{}{}\n",
-                       finding.health == Health::Healthy ? "note" : health_names()[index(finding.health)],
-                       places_text(finding.places), finding.places.empty() ? "" : ": ", finding.text,
-                       finding.first_seen ? fmt::format(" [at {}]", readable_time(*finding.first_seen)) : "");
+  text += first_lines(report.findings, [](const HealthFinding& finding) {
+    return fmt::format(
+        "  {:<8} {}{}{}{}\n",
+        finding.health == MachineHealth::Healthy ? "note" : health_names()[index(finding.health)],
+        places_text(finding.places), finding.places.empty() ? "" : ": ", finding.text,
+        finding.first_seen ? fmt::format(" [at {}]", readable_time(*finding.first_seen)) : "");
   });
   if (!report.truth) return text;
   if (report.truth->empty())

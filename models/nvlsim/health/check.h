@@ -16,11 +16,11 @@ struct Reckoning {
 };
 
 struct HealthReport {
-  Health verdict;
+  MachineHealth verdict;
   HealthPolicy policy;
   std::vector<std::string> shown;  // the kinds of evidence that the verdict rests on
   std::vector<std::string> not_shown;
-  Findings findings;  // the worst first
+  HealthFindings findings;  // the worst first
   std::optional<std::vector<Reckoning>> truth;
 };
 

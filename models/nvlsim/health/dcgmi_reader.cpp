@@ -46,7 +46,7 @@ bool DcgmiReader::read_status(std::string_view line) {
   if (lettered_ == nullptr) return false;
   int number = 0;
   for (const char letter : scanner.rest()) {
-    if (letter == ' ' || letter == '\t') continue;
+    if (letter == ' ') continue;
     if (std::string_view("UDX_").find(letter) == std::string_view::npos)
       throw InputError("found {}; expected a letter for each link: U, D, X or _", in_quotes(line));
     if (letter != '_')
@@ -87,8 +87,8 @@ bool DcgmiReader::read_row(std::string_view label, std::string_view value) {
 }
 
 bool DcgmiReader::read_documents(std::string_view text) {
-  constexpr std::string_view kTitle = "\"NVLINK Error Counts\"";
-  if (text.find(kTitle) == std::string_view::npos) return false;
+  constexpr std::string_view kTitle = "NVLINK Error Counts";
+  if (text.find("\"header\"") == std::string_view::npos) return false;
   bool found = false;
   for (std::size_t start = text.find('{'); start != std::string_view::npos; start = text.find('{')) {
     const std::string_view object = first_object(text.substr(start));

@@ -200,20 +200,20 @@ class Diagnoser {
   }
 
   void find_dead_links() {
-    Findings findings;
+    HealthFindings findings;
     check_links(evidence_, findings);
     // The matrix adds nothing to the state of each link.
-    if (std::ranges::none_of(findings, &Finding::is_alarm)) check_matrix(evidence_, findings);
+    if (std::ranges::none_of(findings, &HealthFinding::is_alarm)) check_matrix(evidence_, findings);
     // A GPU that has lost every link explains the far ends of them all, so it goes first.
     for (const bool whole_gpus : {true, false}) {
-      for (const Finding& finding : findings) {
+      for (const HealthFinding& finding : findings) {
         if (finding.is_alarm() && finding.rule != "narrow_link" && has_lost_all(finding) == whole_gpus)
           add_dead(finding);
       }
     }
   }
 
-  bool has_lost_all(const Finding& finding) const {
+  bool has_lost_all(const HealthFinding& finding) const {
     const PortName first = finding.places.front();
     if (finding.rule != "link_down" || first.kind != DeviceKind::Gpu) return false;
     const std::optional<ExpectedLinks> expected = evidence_.expected_links(first.device);
@@ -221,7 +221,7 @@ class Diagnoser {
            (expected && expected->wired.size() > 1 && finding.places.size() == expected->wired.size());
   }
 
-  void add_dead(const Finding& finding) {
+  void add_dead(const HealthFinding& finding) {
     const PortName owner = finding.places.front().owner();
     if (finding.rule == "topology") {
       suspects_.push_back({.ailment = Ailment::LinksMissing,
@@ -320,8 +320,8 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
                                   const Evidence& evidence) {
   std::vector<std::string> notes;
   if (suspects.empty()) {
-    for (const Finding& finding : report.findings) {
-      if (finding.health != Health::Healthy)
+    for (const HealthFinding& finding : report.findings) {
+      if (finding.health != MachineHealth::Healthy)
         notes.push_back(places_text(finding.places) + (finding.places.empty() ? "" : ": ") + finding.text);
     }
   }

@@ -41,7 +41,7 @@ struct SuspectLink {
 constexpr double kAssumedSeconds = 60;
 
 struct Diagnosis {
-  Health verdict;                     // of the check
+  MachineHealth verdict;              // of the check
   std::vector<SuspectLink> suspects;  // the worst first
   std::vector<std::string> notes;
   std::string fault_file;  // empty if no suspect can be placed

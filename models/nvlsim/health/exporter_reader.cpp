@@ -41,7 +41,7 @@ MetricLine parse_metric(std::string_view line) {
     scanner = LineScanner(rest);
     scanner.take(",");
   }
-  const std::size_t blank = scanner.rest().find_first_of(" \t");
+  const std::size_t blank = scanner.rest().find(' ');
   metric.value = scanner.rest().substr(0, blank);
   metric.has_time = blank != std::string_view::npos;
   return metric;

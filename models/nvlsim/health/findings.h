@@ -9,7 +9,7 @@
 namespace nvlsim {
 
 /// From best to worst. A finding that is Healthy only explains something.
-enum class Health : std::uint8_t { Healthy, Unknown, Suspect, Faulty };
+enum class MachineHealth : std::uint8_t { Healthy, Unknown, Suspect, Faulty };
 const std::vector<std::string>& health_names();
 
 enum class HealthPolicy : std::uint8_t {
@@ -19,26 +19,26 @@ enum class HealthPolicy : std::uint8_t {
 };
 const std::vector<std::string>& health_policy_names();
 
-struct Finding {
-  Health health;
+struct HealthFinding {
+  MachineHealth health;
   std::string rule;
   std::vector<PortName> places;  // links of one device, or whole devices; none for the whole machine
   std::string text;
   std::optional<Time> first_seen;  // in a result
 
-  bool is_alarm() const { return health >= Health::Suspect; }
+  bool is_alarm() const { return health >= MachineHealth::Suspect; }
 };
-using Findings = std::vector<Finding>;
+using HealthFindings = std::vector<HealthFinding>;
 
 /// "gpu3.link0-2,7"
 std::string places_text(const std::vector<PortName>& places);
 
 /// The parts of check_health().
-void check_links(const Evidence& evidence, Findings& findings);
-void check_matrix(const Evidence& evidence, Findings& findings);
-void check_throughput(const Evidence& evidence, Findings& findings);
-void check_error_counters(const Evidence& evidence, HealthPolicy policy, Findings& findings);
-void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, Findings& findings);
+void check_links(const Evidence& evidence, HealthFindings& findings);
+void check_matrix(const Evidence& evidence, HealthFindings& findings);
+void check_throughput(const Evidence& evidence, HealthFindings& findings);
+void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthFindings& findings);
+void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindings& findings);
 
 /// Below this share of its rate, a link has lost lanes or speed. Some drivers leave the coding out of it.
 constexpr double kLeastRateShare = 0.9;

@@ -34,7 +34,7 @@ std::vector<int> links_in_state(const DeviceReading& gpu, LinkStatus status) {
 }
 
 /// Without the wiring, only a difference between the GPUs tells a dead link from one that was never wired.
-void check_unknown_gpu(const Evidence& evidence, int number, Findings& findings) {
+void check_unknown_gpu(const Evidence& evidence, int number, HealthFindings& findings) {
   const DeviceReading& gpu = evidence.now.gpus.at(number);
   const std::vector<int> down = evidence.dead_links(number);
   if (down.empty() && !gpu.all_links_down) return;
@@ -42,24 +42,25 @@ void check_unknown_gpu(const Evidence& evidence, int number, Findings& findings)
   const bool others_have_more = std::ranges::any_of(evidence.now.gpus, [&](const auto& other) {
     return links_in_state(other.second, LinkStatus::Up).size() > up;
   });
-  findings.push_back(
-      {others_have_more ? Health::Suspect : Health::Unknown, "link_down", ports_of(number, down),
-       others_have_more ? "inactive, and another GPU has more links up; --system says which are wired"
-                        : "inactive, which a link that was never wired is too; give --system"});
+  findings.push_back({others_have_more ? MachineHealth::Suspect : MachineHealth::Unknown, "link_down",
+                      ports_of(number, down),
+                      others_have_more
+                          ? "inactive, and another GPU has more links up; --system says which are wired"
+                          : "inactive, which a link that was never wired is too; give --system"});
 }
 
 void check_known_gpu(const Evidence& evidence, int number, const ExpectedLinks& expected,
-                     Findings& findings) {
+                     HealthFindings& findings) {
   const DeviceReading& gpu = evidence.now.gpus.at(number);
   const std::vector<int> dead = evidence.dead_links(number);
   const std::size_t wired = expected.wired.size();
   if (expected.may_stand_alone && dead.size() == wired) {
-    findings.push_back({Health::Unknown, "link_down", ports_of(number, dead),
+    findings.push_back({MachineHealth::Unknown, "link_down", ports_of(number, dead),
                         "inactive, as on a GPU that is connected to no other; give --system if it is"});
   } else if (!dead.empty() || (gpu.all_links_down && !evidence.topology)) {
-    findings.push_back({Health::Faulty, "link_down", ports_of(number, dead), "down (DCGM error 14)"});
+    findings.push_back({MachineHealth::Faulty, "link_down", ports_of(number, dead), "down (DCGM error 14)"});
   } else if (const std::vector<int> idle = links_in_state(gpu, LinkStatus::Down); !idle.empty()) {
-    findings.push_back({Health::Healthy, "unwired", ports_of(number, idle),
+    findings.push_back({MachineHealth::Healthy, "unwired", ports_of(number, idle),
                         fmt::format("inactive but not wired; {} links are", wired)});
   }
   const std::size_t listed = std::max(gpu.links.size(), gpu.remotes.size());
@@ -68,7 +69,7 @@ void check_known_gpu(const Evidence& evidence, int number, const ExpectedLinks& 
   if (listed < wired && !is_summed_up) {
     // A single link was asked for with -l.
     findings.push_back(
-        {listed == 1 && wired > 2 ? Health::Healthy : Health::Unknown, "links_not_shown",
+        {listed == 1 && wired > 2 ? MachineHealth::Healthy : MachineHealth::Unknown, "links_not_shown",
          ports_of(number, {}),
          fmt::format("the text lists {} of its {} links; the others may be down", listed, wired)});
   }
@@ -76,7 +77,7 @@ void check_known_gpu(const Evidence& evidence, int number, const ExpectedLinks& 
 
 /// The pairs of GPUs with fewer links between them than `expected` gives.
 template <class Expected>
-void report_short_cells(const Snapshot& snapshot, Expected expected, Findings& findings) {
+void report_short_cells(const Snapshot& snapshot, Expected expected, HealthFindings& findings) {
   std::set<int> blamed;
   for (const auto& [number, gpu] : snapshot.gpus) {
     const auto is_short = [&, row = number](const auto& cell) {
@@ -86,7 +87,7 @@ void report_short_cells(const Snapshot& snapshot, Expected expected, Findings& f
     const auto first = std::ranges::find_if(gpu.nvlinks_to, is_short);
     if (first == gpu.nvlinks_to.end() || std::ranges::any_of(gpu.nvlinks_to, is_full)) continue;
     blamed.insert(number);
-    findings.push_back({Health::Faulty,
+    findings.push_back({MachineHealth::Faulty,
                         "topology",
                         {{DeviceKind::Gpu, number}},
                         fmt::format("has too few links to every GPU: {} of {} to gpu{}", first->second,
@@ -97,7 +98,7 @@ void report_short_cells(const Snapshot& snapshot, Expected expected, Findings& f
       const bool is_told = blamed.contains(number) || blamed.contains(other) ||
                            (other < number && snapshot.gpus.contains(other));
       if (links >= expected(number, other) || is_told) continue;
-      findings.push_back({Health::Faulty,
+      findings.push_back({MachineHealth::Faulty,
                           "topology",
                           {{DeviceKind::Gpu, number}, {DeviceKind::Gpu, other}},
                           fmt::format("have {} of {} links between them", links, expected(number, other))});
@@ -106,7 +107,7 @@ void report_short_cells(const Snapshot& snapshot, Expected expected, Findings& f
 }
 
 /// Without the wiring, a GPU stands out only if its best path is worse than another GPU's.
-void check_matrix_alone(const Snapshot& snapshot, Findings& findings) {
+void check_matrix_alone(const Snapshot& snapshot, HealthFindings& findings) {
   std::map<int, int> widest;
   int widest_of_all = 0;
   for (const auto& [number, gpu] : snapshot.gpus) {
@@ -118,13 +119,13 @@ void check_matrix_alone(const Snapshot& snapshot, Findings& findings) {
   for (const auto& [number, links] : widest) {
     if (links < widest_of_all) {
       findings.push_back(
-          {Health::Suspect,
+          {MachineHealth::Suspect,
            "topology",
            {{DeviceKind::Gpu, number}},
            fmt::format("has at most {} links to another GPU, where others have {}", links, widest_of_all)});
     }
   }
-  findings.push_back({Health::Unknown,
+  findings.push_back({MachineHealth::Unknown,
                       "topology",
                       {},
                       "the matrix does not say how many links there should be; give --system"});
@@ -163,7 +164,7 @@ bool shows_whole_domain(const Evidence& evidence, const Snapshot& snapshot) {
          snapshot.gpus.begin()->second.name != kGenericGpu;
 }
 
-void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, Findings& findings) {
+void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, HealthFindings& findings) {
   Count sent = 0;
   Count received = 0;
   std::size_t links = 0;
@@ -182,9 +183,9 @@ void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, Fi
   if (!shows_whole_domain(evidence, snapshot)) return;
   const std::string totals = fmt::format("the GPUs sent {} KiB of payload and received {}", sent, received);
   if (is_conserved(sent, received, static_cast<double>(links) * kib_in_flight(evidence)))
-    return findings.push_back({Health::Healthy, "payload", {}, totals + ", which agrees"});
+    return findings.push_back({MachineHealth::Healthy, "payload", {}, totals + ", which agrees"});
   const bool may_multicast = !evidence.parameters || evidence.parameters->link.generation >= 4;
-  findings.push_back({Health::Suspect,
+  findings.push_back({MachineHealth::Suspect,
                       "payload",
                       {},
                       totals + "; packets were lost, or counters were cleared" +
@@ -192,14 +193,14 @@ void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, Fi
 }
 
 /// For a result, which shows both ends of every link.
-void check_link_payload(const Evidence& evidence, Findings& findings) {
+void check_link_payload(const Evidence& evidence, HealthFindings& findings) {
   evidence.now.for_each_link([&](PortName port, const LinkReading& link) {
     const std::optional<Count> sent = payload(&link, CounterId::DataTx, CounterId::SwitchTx);
     const std::optional<Count> received =
         payload(link.peer ? evidence.now.link(*link.peer) : nullptr, CounterId::DataRx, CounterId::SwitchRx);
     if (sent && received && !is_conserved(*sent, *received, kib_in_flight(evidence)))
       findings.push_back(
-          {Health::Suspect,
+          {MachineHealth::Suspect,
            "payload",
            {port},
            fmt::format("sent {} KiB of payload, and {} received {}", *sent, link.peer->text(), *received)});
@@ -207,7 +208,7 @@ void check_link_payload(const Evidence& evidence, Findings& findings) {
 }
 
 /// Payload from an earlier reading will do, as it can only have been less.
-void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, Findings& findings) {
+void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, HealthFindings& findings) {
   snapshot.for_each_link([&](PortName port, const LinkReading& link) {
     for (const auto& [data_id, raw_id] :
          {std::pair(CounterId::DataTx, CounterId::RawTx), {CounterId::DataRx, CounterId::RawRx}}) {
@@ -215,7 +216,7 @@ void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, Findings
       std::optional<Count> data = value_of(link.values, {data_id});
       if (!data && earlier != nullptr) data = payload(earlier->link(port), data_id, data_id);
       if (raw && data > raw) {
-        findings.push_back({Health::Suspect,
+        findings.push_back({MachineHealth::Suspect,
                             "raw_below_data",
                             {port},
                             fmt::format("{} is {} KiB, less than {} at {}, which it includes",
@@ -227,7 +228,7 @@ void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, Findings
 
 }  // namespace
 
-void check_links(const Evidence& evidence, Findings& findings) {
+void check_links(const Evidence& evidence, HealthFindings& findings) {
   for (const auto& [number, gpu] : evidence.now.gpus) {
     const std::optional<ExpectedLinks> expected = evidence.expected_links(number);
     expected ? check_known_gpu(evidence, number, *expected, findings)
@@ -238,10 +239,10 @@ void check_links(const Evidence& evidence, Findings& findings) {
     const bool is_trunk = port.kind == DeviceKind::NvSwitch && link.peer && link.peer->kind == port.kind;
     if (port.kind == DeviceKind::NvSwitch && (!is_trunk || *link.peer < port)) return;
     if (is_trunk && link.status == LinkStatus::Down)
-      findings.push_back({Health::Faulty, "link_down", {port}, "down (DCGM error 14)"});
+      findings.push_back({MachineHealth::Faulty, "link_down", {port}, "down (DCGM error 14)"});
     if (const double share = evidence.rate_share(link); share < kLeastRateShare) {
       findings.push_back(
-          {Health::Faulty,
+          {MachineHealth::Faulty,
            "narrow_link",
            {port},
            fmt::format("runs at {}, {:.0f}% of its rate", speed_text(link.mbytes_per_s), 100 * share)});
@@ -249,7 +250,7 @@ void check_links(const Evidence& evidence, Findings& findings) {
   });
 }
 
-void check_matrix(const Evidence& evidence, Findings& findings) {
+void check_matrix(const Evidence& evidence, HealthFindings& findings) {
   std::set<int> named;
   for (const auto& [number, gpu] : evidence.now.gpus) {
     for (const auto& [other, links] : gpu.nvlinks_to) named.insert({number, other});
@@ -265,7 +266,7 @@ void check_matrix(const Evidence& evidence, Findings& findings) {
     for (const auto& [other, links] : gpu.nvlinks_to) {
       if (links <= expected(number, other)) continue;
       return findings.push_back(
-          {Health::Unknown,
+          {MachineHealth::Unknown,
            "topology",
            {{DeviceKind::Gpu, number}, {DeviceKind::Gpu, other}},
            fmt::format("have {} links between them and the system has {}, so the text is from another", links,
@@ -274,7 +275,7 @@ void check_matrix(const Evidence& evidence, Findings& findings) {
   }
 }
 
-void check_throughput(const Evidence& evidence, Findings& findings) {
+void check_throughput(const Evidence& evidence, HealthFindings& findings) {
   const Snapshot* before = evidence.before ? &*evidence.before : nullptr;
   check_raw_bytes(evidence.now, before, findings);
   if (evidence.is_simulated) return check_link_payload(evidence, findings);

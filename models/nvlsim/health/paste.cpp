@@ -48,21 +48,28 @@ Count parse_ber(std::string_view text) {
   return pack_ber(parse_number(text));
 }
 
-/// Without what terminals, editors and web pages add.
+/// Without what terminals, editors and web pages add: blanks of any kind and number become one space, and
+/// every line end a line feed.
 std::string plain_text(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  std::string plain = without_terminal_codes(text);
-  for (const std::string_view blank : {kByteOrderMark, kNoBreakSpace}) {
-    for (std::size_t at = plain.find(blank); at != std::string::npos; at = plain.find(blank, at))
-      plain.replace(at, blank.size(), blank.size(), ' ');
+  constexpr std::array<std::string_view, 4> kBlanks{" ", "\t", "\xC2\xA0", "\xEF\xBB\xBF"};
+  const std::string typed = without_terminal_codes(text);
+  std::string plain;
+  for (std::string_view rest = typed; !rest.empty();) {
+    const auto* blank =
+        std::ranges::find_if(kBlanks, [&](std::string_view each) { return rest.starts_with(each); });
+    if (blank != kBlanks.end()) {
+      if (!plain.ends_with(' ')) plain += ' ';
+    } else if (!rest.starts_with("\r\n")) {
+      plain += rest.front() == '\r' ? '\n' : rest.front();
+    }
+    rest.remove_prefix(blank != kBlanks.end() ? blank->size() : 1);
   }
   return plain;
 }
 
 /// Mail and issue trackers quote with '>'.
 std::string_view unquoted(std::string_view line) {
-  return trim(line.substr(std::min(line.size(), line.find_first_not_of(" \t>"))));
+  return trim(line.substr(std::min(line.size(), line.find_first_not_of(" >"))));
 }
 
 }  // namespace

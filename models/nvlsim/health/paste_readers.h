@@ -37,7 +37,7 @@ class SmiReader {
   bool read_header(std::string_view line);
   bool read_links(std::string_view line);
   bool read_matrix(std::string_view line);
-  void read_fact(int link, std::string_view fact);
+  void read_fact(int number, std::string_view fact);
   DeviceReading& current_gpu();
 
   PasteDraft& draft_;

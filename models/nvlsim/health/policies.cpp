@@ -18,7 +18,7 @@ constexpr double kHighestEffectiveBer = 1e-12;
 constexpr double kCleanBer = 1e-200;
 
 struct Ruling {
-  Health health;
+  MachineHealth health;
   std::string_view rule;
   std::string_view why;
 };
@@ -48,43 +48,47 @@ std::optional<Ruling> dcgm_on_change(const Observation& seen) {
   if (dcgm_change(seen) == 0) return std::nullopt;
   if (is_one_of(id, CrcFlit, CrcData, LaneCrc)) {
     if (seen.seconds && static_cast<double>(dcgm_change(seen)) >= kMostCrcErrorsPerS * *seen.seconds)
-      return Ruling{Health::Faulty, "crc_rate", "100 or more in a second (DCGM error 70)"};
-    return Ruling{Health::Suspect, "crc_errors", "DCGM warning 13"};
+      return Ruling{MachineHealth::Faulty, "crc_rate", "100 or more in a second (DCGM error 70)"};
+    return Ruling{MachineHealth::Suspect, "crc_errors", "DCGM warning 13"};
   }
   // With no window to look at, recoveries are left to the rule on their lifetime.
   const bool has_window = seen.earlier || seen.seconds;
   const bool is_watched = is_one_of(id, Replay, Recovery, Malformed, BufferOverrun, RxErrors, RxRemoteErrors,
                                     RxGeneralErrors, LinkIntegrity, SymbolErrors, EffectiveErrors, Ecc) ||
                           (id == RecoveryEvents && has_window);
-  return is_watched ? std::optional(Ruling{Health::Faulty, "error_count", "DCGM error 71"}) : std::nullopt;
+  return is_watched ? std::optional(Ruling{MachineHealth::Faulty, "error_count", "DCGM error 71"})
+                    : std::nullopt;
 }
 
 Ruling dcgm_ruling(const Observation& seen, HealthPolicy policy) {
   using enum CounterId;
   const CounterId id = seen.slot.id;
-  if (id == SymbolBer) return {Health::Faulty, "symbol_ber", "DCGM error 121"};
+  if (id == SymbolBer) return {MachineHealth::Faulty, "symbol_ber", "DCGM error 121"};
   if (id == EffectiveBer) {
     return unpack_ber(ber_word_of(seen)) > kHighestEffectiveBer * 1.001
-               ? Ruling{Health::Faulty, "effective_ber", "above 1e-12 (DCGM error 119)"}
-               : Ruling{Health::Healthy, "effective_ber", "DCGM allows up to 1e-12"};
+               ? Ruling{MachineHealth::Faulty, "effective_ber", "above 1e-12 (DCGM error 119)"}
+               : Ruling{MachineHealth::Healthy, "effective_ber", "DCGM allows up to 1e-12"};
   }
   const bool has_lifetime_rule = is_one_of(id, CrcFlit, Replay, Recovery) && seen.value > 0;
   if ((has_lifetime_rule && policy == HealthPolicy::DcgmLifetime) || id == RecoveriesFailed)
-    return {Health::Faulty, "lifetime_count", "DCGM error 71, for any since power-on"};
+    return {MachineHealth::Faulty, "lifetime_count", "DCGM error 71, for any since power-on"};
   if (const std::optional<Ruling> ruling = dcgm_on_change(seen)) return *ruling;
   if (is_one_of(id, RecoveriesSucceeded, RecoveryEvents))
-    return {Health::Suspect, "lifetime_count", "DCGM warns of any since power-on"};
+    return {MachineHealth::Suspect, "lifetime_count", "DCGM warns of any since power-on"};
   if (has_lifetime_rule)
-    return {Health::Healthy, "old_errors",
+    return {MachineHealth::Healthy, "old_errors",
             "unchanged; DCGM fails that from 4.5.3 on, as --policy dcgm-lifetime does"};
-  return {Health::Healthy, "unwatched_errors", "DCGM's rules let that pass, and --policy strict does not"};
+  return {MachineHealth::Healthy, "unwatched_errors",
+          "DCGM's rules let that pass, and --policy strict does not"};
 }
 
 Ruling ruling_on(const Observation& seen, HealthPolicy policy) {
   if (seen.is_stuck)
-    return {Health::Faulty, "saturated", "the true count may be far higher, and no change can be seen"};
-  return policy == HealthPolicy::Strict ? Ruling{Health::Faulty, "any_error", "the policy allows no error"}
-                                        : dcgm_ruling(seen, policy);
+    return {MachineHealth::Faulty, "saturated",
+            "the true count may be far higher, and no change can be seen"};
+  return policy == HealthPolicy::Strict
+             ? Ruling{MachineHealth::Faulty, "any_error", "the policy allows no error"}
+             : dcgm_ruling(seen, policy);
 }
 
 /// ECC counts corrections, and only DCGM's older total of them is held against a GPU.
@@ -100,13 +104,13 @@ std::string reading_text(const Observation& seen) {
 }
 
 /// Generation 5 shows large numbers on a healthy link, which frighten people.
-void explain_nvlink5_readings(const std::vector<Observation>& observed, Findings& findings) {
+void explain_nvlink5_readings(const std::vector<Observation>& observed, HealthFindings& findings) {
   const auto highest = [&](auto measure) {
     const auto found = std::ranges::max_element(observed, {}, measure);
     return found != observed.end() && measure(*found) > 0 ? &*found : nullptr;
   };
   const auto explain = [&](const Observation& seen, const std::string& text) {
-    findings.push_back({Health::Healthy, "decoded", {seen.place}, text});
+    findings.push_back({MachineHealth::Healthy, "decoded", {seen.place}, text});
   };
   if (const Observation* seen = highest([](const Observation& each) {
         return each.slot == CounterSlot{CounterId::FecBin, 0} ? each.value : 0;
@@ -128,7 +132,8 @@ void explain_nvlink5_readings(const std::vector<Observation>& observed, Findings
 }
 
 /// A replay needs an error at the far end, or one at this end that cost an ACK.
-void match_replays(const Evidence& evidence, const std::vector<Observation>& observed, Findings& findings) {
+void match_replays(const Evidence& evidence, const std::vector<Observation>& observed,
+                   HealthFindings& findings) {
   std::map<PortName, bool> damaged;
   for (const Observation& seen : observed) {
     if (counter(seen.slot.id).symptom == Symptom::Damage) damaged[seen.place] |= shows_errors(seen);
@@ -144,7 +149,7 @@ void match_replays(const Evidence& evidence, const std::vector<Observation>& obs
       continue;
     if (told.insert(seen.place).second) {
       findings.push_back(
-          {Health::Suspect,
+          {MachineHealth::Suspect,
            "unmatched_replays",
            {seen.place},
            fmt::format(
@@ -154,35 +159,39 @@ void match_replays(const Evidence& evidence, const std::vector<Observation>& obs
   }
 }
 
-Health health_of(const KernelMessage& message, HealthPolicy policy) {
-  const Health lesser = policy == HealthPolicy::Strict ? Health::Faulty : Health::Suspect;
+MachineHealth health_of(const KernelMessage& message, HealthPolicy policy) {
+  const MachineHealth lesser =
+      policy == HealthPolicy::Strict ? MachineHealth::Faulty : MachineHealth::Suspect;
   if (message.source == DeviceKind::NvSwitch) {
-    if (message.is_fatal) return Health::Faulty;
-    return message.text.starts_with("Correctable") ? Health::Healthy : lesser;
+    if (message.is_fatal) return MachineHealth::Faulty;
+    return message.text.starts_with("Correctable") ? MachineHealth::Healthy : lesser;
   }
-  if (message.code == kXidNvlinkError || message.code == kXidFallenOffBus) return Health::Faulty;
-  if (message.code < kFirstNvlink5Xid || message.code > kLastNvlink5Xid) return Health::Healthy;
+  if (message.code == kXidNvlinkError || message.code == kXidFallenOffBus) return MachineHealth::Faulty;
+  if (message.code < kFirstNvlink5Xid || message.code > kLastNvlink5Xid) return MachineHealth::Healthy;
   // NVIDIA's catalogue of Xids says to ignore this one.
   if (message.text.find("NETIR_BER_EVENT") != std::string::npos && policy != HealthPolicy::Strict)
-    return Health::Healthy;
-  return message.is_fatal ? Health::Faulty : lesser;
+    return MachineHealth::Healthy;
+  return message.is_fatal ? MachineHealth::Faulty : lesser;
 }
 
-std::string_view comment_on(const KernelMessage& message, Health health) {
+std::string_view comment_on(const KernelMessage& message, MachineHealth health) {
   if (message.source == DeviceKind::NvSwitch)
-    return health == Health::Healthy ? "corrected" : message.is_fatal ? "DCGM error 15" : "DCGM warning 16";
+    return health == MachineHealth::Healthy ? "corrected"
+           : message.is_fatal               ? "DCGM error 15"
+                                            : "DCGM warning 16";
   if (message.code == kXidRecoveryAction) return "follows from another Xid";
   if (message.code == kXidPeerFailed) return "often a peer's fault; DCGM's rules leave it out";
-  if (health == Health::Healthy) return "not a fault of NVLink";
+  if (health == MachineHealth::Healthy) return "not a fault of NVLink";
   return message.code >= kFirstNvlink5Xid ? "DCGM's rules leave it out" : "DCGM fails it";
 }
 
 }  // namespace
 
-void check_error_counters(const Evidence& evidence, HealthPolicy policy, Findings& findings) {
+void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthFindings& findings) {
   const std::vector<Observation> observed = evidence.observations();
   // One finding for each place and rule.
-  std::map<std::tuple<PortName, Health, std::string_view, std::string_view>, std::vector<std::string>> ruled;
+  std::map<std::tuple<PortName, MachineHealth, std::string_view, std::string_view>, std::vector<std::string>>
+      ruled;
   std::set<PortName> damaged;
   for (const Observation& seen : observed) {
     if (!shows_errors(seen) || !is_judged(seen, evidence)) continue;
@@ -202,15 +211,15 @@ void check_error_counters(const Evidence& evidence, HealthPolicy policy, Finding
   explain_nvlink5_readings(observed, findings);
 }
 
-void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, Findings& findings) {
-  std::set<std::tuple<std::string, std::optional<int>, int, std::optional<int>, Health>> told;
+void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindings& findings) {
+  std::set<std::tuple<std::string, std::optional<int>, int, std::optional<int>, MachineHealth>> told;
   for (const KernelMessage& message : snapshot.log) {
-    const Health health = health_of(message, policy);
+    const MachineHealth health = health_of(message, policy);
     if (!told.emplace(message.bus_id, message.device, message.code, message.link, health).second) continue;
     const bool is_sxid = message.source == DeviceKind::NvSwitch;
     // The words of a register dump say nothing to a reader.
     const std::string_view words = trim(std::string_view(message.text).substr(0, message.text.find("(0x")));
-    Finding finding{
+    HealthFinding finding{
         health,
         is_sxid ? "sxid" : "xid",
         {},

@@ -37,6 +37,7 @@ std::string widths_text(const Counter& row, Generations generations) {
   std::map<int, std::vector<int>> by_bits = generations_by_bits(row, generations);
   by_bits.erase(0);
   std::vector<std::string> widths;
+  widths.reserve(by_bits.size());
   for (const auto& [bits, where] : by_bits)
     widths.push_back(by_bits.size() == 1 ? std::to_string(bits)
                                          : fmt::format("{} on {}", bits, as_ranges(where)));

@@ -1,4 +1,4 @@
-#include "nvlsim/health/health_json.h"
+#include "nvlsim/cli/counters_json.h"
 
 #include <nlohmann/json.hpp>
 
@@ -27,7 +27,7 @@ std::string to_json(const HealthReport& report) {
             {"policy", health_policy_names()[index(report.policy)]},
             {"shown", report.shown},
             {"findings", Json::array()}};
-  for (const Finding& finding : report.findings) {
+  for (const HealthFinding& finding : report.findings) {
     std::vector<std::string> places(finding.places.size());
     std::ranges::transform(finding.places, places.begin(), &PortName::text);
     json["findings"].push_back({{"verdict", health_names()[index(finding.health)]},
