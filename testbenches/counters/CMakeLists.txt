@@ -1,4 +1,5 @@
-nvlsim_tests(counters SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp views_test.cpp
+nvlsim_tests(counters
+  SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp registers_test.cpp views_test.cpp
   USES telemetry health PRIVATE test_simulation)
 
 add_test(NAME Counters.Commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.sh $<TARGET_FILE:nvlsim>)

@@ -155,7 +155,7 @@ TEST(PastedText, IsReadThroughQuotesColoursAndOddBlanks) {
             "suspect: crc_errors at gpu0.link4");
   EXPECT_EQ(
       verdict_on("May 1 host kernel: NVRM:\xC2\xA0Xid (PCI:0000:91:00): 79, GPU has fallen off the bus."),
-      "faulty: xid");
+      "faulty: xid; not_shown");
 }
 
 TEST(PastedText, OfNoKnownFormatOrBrokenIsRefused) {

@@ -18,6 +18,14 @@ inline Snapshot snapshot_at_end(const Result& result) {
   return host.snapshot(host.last_reading());
 }
 
+/// At a port, or DCGM's total at a device.
+inline std::optional<Count> shown_at(const Snapshot& snapshot, const std::string& place, CounterSlot slot) {
+  if (const std::optional<PortName> port = port_named(place))
+    return value_of(snapshot.link(*port)->values, slot);
+  const PortName first_port = *port_named(place + (place.starts_with("gpu") ? ".link0" : ".port0"));
+  return value_of(snapshot.device(first_port)->totals, slot);
+}
+
 inline Result run_sampled(const Rig& rig, const SyntheticTraffic& traffic, Time interval) {
   Scenario scenario = scenario_of(rig);
   scenario.work = traffic;

@@ -5,28 +5,30 @@
 namespace nvlsim {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using KeyedJson = nlohmann::ordered_json;
 
-std::string dumped(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string dumped(const KeyedJson& json) {
+  return json.dump(2, ' ', false, KeyedJson::error_handler_t::replace) + "\n";
 }
 
 template <class Held>
-Json or_null(const std::optional<Held>& value) {
-  return value ? Json(*value) : Json();
+KeyedJson or_null(const std::optional<Held>& value) {
+  return value ? KeyedJson(*value) : KeyedJson();
 }
-Json name_or_null(const std::optional<PortName>& port) { return port ? Json(port->text()) : Json(); }
-Json microseconds_or_null(const std::optional<Time>& time) {
-  return time ? Json(in_units(*time, kMicrosecond)) : Json();
+KeyedJson name_or_null(const std::optional<PortName>& port) {
+  return port ? KeyedJson(port->text()) : KeyedJson();
+}
+KeyedJson microseconds_or_null(const std::optional<Time>& time) {
+  return time ? KeyedJson(in_units(*time, kMicrosecond)) : KeyedJson();
 }
 
 }  // namespace
 
 std::string to_json(const HealthReport& report) {
-  Json json{{"verdict", health_names()[index(report.verdict)]},
-            {"policy", health_policy_names()[index(report.policy)]},
-            {"shown", report.shown},
-            {"findings", Json::array()}};
+  KeyedJson json{{"verdict", health_names()[index(report.verdict)]},
+                 {"policy", health_policy_names()[index(report.policy)]},
+                 {"shown", report.shown},
+                 {"findings", KeyedJson::array()}};
   for (const HealthFinding& finding : report.findings) {
     std::vector<std::string> places(finding.places.size());
     std::ranges::transform(finding.places, places.begin(), &PortName::text);
@@ -37,7 +39,7 @@ std::string to_json(const HealthReport& report) {
                                 {"first_seen_us", microseconds_or_null(finding.first_seen)}});
   }
   if (!report.truth) return dumped(json);
-  json["truth"] = Json::array();
+  json["truth"] = KeyedJson::array();
   for (const Reckoning& reckoning : *report.truth) {
     json["truth"].push_back({{"outcome", detection_names()[index(reckoning.detection)]},
                              {"subject", reckoning.subject},
@@ -48,7 +50,7 @@ std::string to_json(const HealthReport& report) {
 }
 
 std::string to_json(const Diagnosis& diagnosis) {
-  Json suspects = Json::array();
+  KeyedJson suspects = KeyedJson::array();
   for (const SuspectLink& suspect : diagnosis.suspects) {
     const std::optional<BerEstimate>& ber = suspect.ber;
     suspects.push_back(
@@ -59,7 +61,8 @@ std::string to_json(const Diagnosis& diagnosis) {
          {"peer", name_or_null(suspect.peer)},
          {"lane", or_null(suspect.lane)},
          {"ber",
-          ber ? Json{{"estimate", ber->likeliest}, {"low", ber->low}, {"high", or_null(ber->high)}} : Json()},
+          ber ? KeyedJson{{"estimate", ber->likeliest}, {"low", ber->low}, {"high", or_null(ber->high)}}
+              : KeyedJson()},
          {"reasons", suspect.reasons}});
   }
   return dumped({{"verdict", health_names()[index(diagnosis.verdict)]},
@@ -69,9 +72,9 @@ std::string to_json(const Diagnosis& diagnosis) {
 }
 
 std::string catalogue_as_json(Generations generations) {
-  Json rows = Json::array();
+  KeyedJson rows = KeyedJson::array();
   for (const Counter& row : catalogue()) {
-    Json& added = rows.emplace_back();
+    KeyedJson& added = rows.emplace_back();
     for (const auto& [heading, fact] : facts_about(row, generations)) added[std::string(heading)] = fact;
   }
   return dumped(rows);
