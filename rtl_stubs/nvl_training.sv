@@ -37,7 +37,7 @@ module nvl_training (
   localparam int Announcements = 16;  // before a state times out
 
   nvl_training_pkg::state_t target, state_d, state_q;
-  nvl_training_pkg::trigger_t trigger, announcement;
+  nvl_training_pkg::trigger_t trigger;
   nvl_pkg::time_t work, limit, work_done_q, resend_due_q, limit_q;
   logic [7:0] partner_lanes_q, attempts, attempts_q;
   logic [10:0] recoveries, recoveries_q;
@@ -86,8 +86,6 @@ module nvl_training (
                   || to_recovery && recoveries > 11'(settings_i.recovery_limit);
   assign state_d = exhausted ? nvl_training_pkg::StFault : moves ? target : state_q;
 
-  assign announcement = nvl_training_pkg::announcement(state_d);
-
   assign recovered_o = to_active && recovering_q;
   assign recovery_failed_o = (to_start || restarts) && recovering_q || to_recovery && (recovering_q || exhausted);
   assign rests_o = target == nvl_training_pkg::StSleep || target == nvl_training_pkg::StSingleLane;
@@ -111,7 +109,7 @@ module nvl_training (
   always_ff @(posedge clk_i) begin
     state_q <= state_d;
     cause_o <= exhausted ? nvl_training_pkg::Exhausted : moves ? trigger : nvl_training_pkg::None;
-    message_o <= moves || repeats ? announcement : nvl_training_pkg::None;
+    message_o <= moves || repeats ? nvl_training_pkg::announcement(state_d) : nvl_training_pkg::None;
 
     if (times_out) {limit_q, resend_due_q} <= {nvl_pkg::Never, nvl_pkg::Never};
     if (moves) work_done_q <= work == '0 ? nvl_pkg::Never : now_i + work;

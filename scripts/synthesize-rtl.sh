@@ -9,10 +9,11 @@ to_gates="techmap; opt_expr; opt_clean;"
 if [[ ${1:-} == --coarse ]]; then to_gates="" && shift; fi
 (($#)) || set -- nvl_port nvl_islip_arbiter
 modules=$(find . -name '*.sv' ! -name '*_pkg.sv' -printf '%f ')
+# Without -nordff, Yosys 0.23 merges a flip-flop into the table of messages and leaves part of it undriven.
 for top; do
   yosys -q -w 'Replacing memory .values' -e . -p "
     read_verilog -sv $(echo ./*_pkg.sv); read_verilog -sv -defer $modules
-    synth -top $top -run :fine; $to_gates check -assert
+    synth -top $top -nordff -run :fine; $to_gates check -assert
     select -assert-none t:*dlatch* t:*DLATCH* t:\$_SR_*
     tee -o /dev/stdout stat" |
     sed -nE 's/^=== (.*\\)?(nvl_[a-z_]*).* ===$/\2/p; s/^=== design hierarchy ===$/all of '"$top"'/p; s/^ *Number of cells: *//p' |
