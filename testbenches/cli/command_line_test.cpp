@@ -95,6 +95,57 @@ TEST_F(CommandLine, BenchPrintsARowForEachSize) {
   EXPECT_THAT(sizes, testing::ElementsAre(1024, 2048, 4096));
 }
 
+TEST_F(CommandLine, ValidateReadsBenchsTableAndFitsASystemToIt) {
+  const std::string bench = "bench all_reduce -b 1K -e 1G -f 4 --fidelity flow --launch single-thread ";
+  folder.write("slow.log", nvlsim(bench + "--set nccl.call_time=9us --set nccl.nvls.GBps=200").out);
+  const std::string validate =
+      "validate slow.log --collective all_reduce -g 8 --launch single-thread --system ";
+  const auto median_error = [&](const std::string& arguments) {
+    const std::string table = nvlsim(validate + arguments).out;
+    const std::string row = table.substr(0, table.find("% (11)"));
+    return std::stod(row.substr(row.rfind(' ')));
+  };
+  EXPECT_GT(median_error("hgx-h100 --write-system mine.toml"), 20);
+  EXPECT_LT(median_error("mine.toml"), 1);
+  EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").error,
+              HasSubstr("busbw is 1.750 times algbw; expected 0.875"));
+  EXPECT_THAT(nvlsim("validate slow.log --system hgx-h100").error, HasSubstr("give --collective"));
+}
+
+TEST_F(CommandLine, TheCalibrationPageQuotesValidate) {
+  const std::string tables = nvlsim("validate").out;
+  EXPECT_THAT(tables, HasSubstr("hgx-b200"));
+  EXPECT_THAT(read_file(project_path("docs/calibration.md")), HasSubstr(tables));
+}
+
+TEST_F(CommandLine, TheCopyMatrixShowsTheWiringAndASlowLink) {
+  const auto first_row = [&](const std::string& arguments) {
+    const std::string matrix = nvlsim("bench p2p --pairs all -g 4 --system dgx1-v100 " + arguments).out;
+    std::istringstream row(matrix.substr(matrix.find('-', matrix.find("\n   0")) + 1));
+    std::vector<double> figures(3);
+    row >> figures[0] >> figures[1] >> figures[2];
+    return figures;
+  };
+  // A link moves 25.78 GB/s, of which a header takes one flit in 17.
+  const auto near = [](double links) { return testing::DoubleNear(links * 25.78 * 16 / 17, 0.1); };
+  EXPECT_THAT(first_row(""), testing::ElementsAre(near(1), near(1), near(2)));
+  EXPECT_THAT(first_row("--fault 'kind=lane_down target=gpu0.link0.tx.lane0 at=boot'"),
+              testing::ElementsAre(near(0.5), near(1), near(2)));
+}
+
+TEST_F(CommandLine, BenchTimesAnMscclAlgorithmWithItsProtocol) {
+  const std::string algorithm = project_path("testbenches/trace/data/msccl.xml");
+  const auto sent_bytes = [&](const std::string& protocol) {
+    const Result result = result_from_json(
+        nvlsim("bench --msccl '" + algorithm + "' -b 64K --json --system pair --protocol " + protocol).out);
+    EXPECT_EQ(result.collectives.at(0).algorithm, "msccl");
+    EXPECT_EQ(result.collectives.at(0).duration, result.sim_time);
+    return result.ports.at(0).truth.values.data_tx_bytes;
+  };
+  EXPECT_GT(sent_bytes("simple"), 0);
+  EXPECT_EQ(sent_bytes("ll"), 2 * sent_bytes("simple"));
+}
+
 TEST_F(CommandLine, AFailedJobExitsWithOneAndStillSavesItsResult) {
   const Outcome run = nvlsim("traffic stream --system pair --set link.ber=1e-2 --out failed.json");
   EXPECT_EQ(run.status, 1);
@@ -124,6 +175,12 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndNamesTheCause) {
            {"bench all_reduce -g 9", "-g is 9; expected 2 to 8"},
            {"bench all_reduce -b 2M -e 1M", "expected at least -b"},
            {"bench all_reduce --system hgx-a100 --algorithm nvls", "nvls needs switches that reduce"},
+           {"bench all_reduce --test read", "are for `bench p2p`"},
+           {"bench p2p --pairs 0:8", "--pairs: a GPU is 8; expected 0 to 7"},
+           {"bench p2p --protocol ll", "no effect on p2p"},
+           {"bench p2p --engine sm --system pcie-gen4 --set pcie.path=host_staged",
+            "cannot reach each other's memory"},
+           {"validate --system pair", "no measurement matches"},
            {"run missing.csv", "missing.csv"},
            {"run empty.csv", "empty"},
            {"run wide.csv", "16 ranks"}}) {

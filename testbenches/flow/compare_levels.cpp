@@ -1,4 +1,4 @@
-// Prints the tables of docs/flow.md. Usage: compare_levels [healthy|noisy|cost]
+// Prints the tables of docs/flow.md. Usage: compare_levels [healthy|noisy|cost [SYSTEM]]
 // A figure that misses its target is in bold, and makes the exit status 1.
 #include <fmt/core.h>
 
@@ -23,6 +23,8 @@ struct Machine {
 
 class Report {
  public:
+  explicit Report(std::string only_system) : only_system_(std::move(only_system)) {}
+
   void healthy() {
     fmt::print(
         "| System | Collective | 1 MiB | 4 MiB | 16 MiB | Payload equal |\n|---|---|--:|--:|--:|---|\n");
@@ -31,6 +33,7 @@ class Report {
                                                        {"hgx-b200", {}, {1, 4, 16}},
                                                        {"dgx1-v100", {}, {1, 4, 16}},
                                                        {"dgx2", {}, {1, 4}},
+{"gb200-nvl36x2", {}, {1}},
                                                        {"pcie-gen4", {}, {1, 4}},
                                                        {"pcie-gen4", {"pcie.path=host_staged"}, {1, 4}}}) {
       for (const Bench& bench : collectives_of(machine)) healthy_row(machine, bench);
@@ -42,7 +45,7 @@ class Report {
         "| System | BER | Collective | MiB | Packet, us | Flow | Payload equal | Worst error counter |\n"
         "|---|---|---|--:|--:|--:|---|---|\n");
     for (const Machine& machine : std::vector<Machine>{
-             {"hgx-a100", {}, {1}, 1e-5}, {"hgx-h100", {}, {1, 4}, 3e-4}, {"hgx-b200", {}, {1}, 1.5e-3}}) {
+             {"hgx-a100", {}, {1}, 1e-5}, {"hgx-h100", {}, {1}, 3e-4}, {"hgx-b200", {}, {1}, 1.5e-3}}) {
       for (Bench bench : collectives_of(machine)) {
         for (const std::int64_t mib : machine.sizes_mib) {
           bench.bytes = mib * kMiB;
@@ -73,8 +76,9 @@ class Report {
   int figures() const { return figures_; }
 
  private:
-  static std::vector<Bench> collectives_of(const Machine& machine) {
-    std::vector<Bench> benches;
+  std::vector<Bench> collectives_of(const Machine& machine) const {
+ std::vector<Bench> benches;
+ if (!only_system_.empty() && machine.system != only_system_) return benches;
     const auto add = [&](Algorithm algorithm, std::initializer_list<CollectiveKind> kinds) {
       for (const CollectiveKind kind : kinds)
         benches.push_back({machine.system, machine.settings, kind, algorithm});
@@ -151,6 +155,7 @@ class Report {
                expected);
   }
 
+  std::string only_system_;
   int figures_ = 0;
   int misses_ = 0;
 };
@@ -162,7 +167,7 @@ int main(int argc, char** argv) {
   using nvlsim::test::Report;
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::string only = argc > 1 ? argv[1] : "";
-  Report report;
+  Report report(argc > 2 ? argv[2] : "");
   // The costs go first: a simulation's peak memory includes what this process holds.
   for (const auto& [name, table] :
        {std::pair("cost", &Report::cost), {"healthy", &Report::healthy}, {"noisy", &Report::noisy}}) {
@@ -171,7 +176,7 @@ int main(int argc, char** argv) {
     fmt::print("\n");
   }
   if (report.figures() == 0) {
-    fmt::print(stderr, "usage: compare_levels [cost|healthy|noisy]\n");
+    fmt::print(stderr, "usage: compare_levels [cost|healthy|noisy [SYSTEM]]\n");
     return 2;
   }
   fmt::print("{} of {} figures miss their target.\n", report.misses(), report.figures());

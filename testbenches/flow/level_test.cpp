@@ -45,9 +45,13 @@ TEST(FlowAgainstPacket, AgreesOnEveryKindOfFabricAndAlgorithm) {
 }
 
 TEST(FlowAgainstPacket, SpraysTheSameBytesOverEveryPort) {
-  for (const char* system : {"hgx-h100", "dgx2"})
-    EXPECT_TRUE(compare_levels(scenario_of({.system = system, .kind = AllToAll})).payload_equal_by_port)
-        << system;
+  for (const Bench& bench :
+       std::vector<Bench>{{.kind = AllToAll},
+                          {.system = "dgx2", .kind = AllToAll},
+                          {.system = "dgx1-v100", .kind = AllGather},
+                          {.algorithm = Algorithm::Nvls},
+                          {"dgx2", {"switch.sharp.groups=1"}, AllReduce, Algorithm::Nvls, kMiB / 4}})
+    EXPECT_TRUE(compare_levels(scenario_of(bench)).payload_equal_by_port) << bench.system;
 }
 
 TEST(FlowAgainstPacket, IsHeldBackByTheSameParameters) {

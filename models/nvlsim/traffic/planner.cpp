@@ -158,8 +158,8 @@ void Planner::stage_through_host(Plan& plan) const {
     up.target = down.source = host;
     up.placement.target_offset = down.placement.source_offset = plan.relay_bytes;
     up.placement.adding_repeats = 0;
-    // The GPUs' work lies at the two ends, and host memory adds none.
-    up.pace.copy_out_ps = down.pace.send_ps = 0;
+    // The source's kernel writes and the target's fetches; host memory adds no work of its own.
+    up.pace.copy_out_ps = 0;
     up.pace.step_time = down.pace.fence_time = 0;
     down.after = {{static_cast<std::uint32_t>(graph.transfers.size()), 0}};
     plan.relay_bytes += up.bytes * up.placement.segments;

@@ -11,6 +11,7 @@
 
 #include "nvlsim/core/random.h"
 #include "nvlsim/core/units.h"
+#include "nvlsim/validation/error_tables.h"
 
 namespace nvlsim {
 namespace {
@@ -21,6 +22,10 @@ constexpr double kLargeSpread = 0.02;
 constexpr double kTwoWaySpread = 0.05;
 constexpr double kSmallSpread = 0.15;
 constexpr std::int64_t kPlateauBytes = std::int64_t{8} << 30;
+/// Nor may one collective of one system be given up for the others: its median from kLargeBytes up counts
+/// too.
+constexpr double kTolerableMedian = 0.035;
+constexpr double kMedianSpread = 0.002;
 /// A weak pull towards the starting value settles what the readings leave open.
 constexpr double kPriorSpread = 1.5;
 /// A parameter is kept if going back to its starting value would cost at least this.
@@ -117,7 +122,8 @@ double tamed(double z) { return std::copysign(std::sqrt(2 * std::hypot(1, z) - 2
 
 class Fitter {
  public:
-  Fitter(std::span<Experiment> experiments, FitScope scope) : knobs_(knobs_for(scope, experiments)) {
+  Fitter(std::span<Experiment> experiments, FitScope scope)
+      : experiments_(experiments), knobs_(knobs_for(scope, experiments)) {
     predictors_.reserve(experiments.size());
     for (Experiment& experiment : experiments) predictors_.emplace_back(experiment);
     const std::vector<ParameterRecord> records =
@@ -275,6 +281,10 @@ class Fitter {
 
   std::vector<double> residuals() {
     std::vector<double> found = reading_residuals();
+    for (const ErrorSummary& summary : summarize_errors(experiments_)) {
+      if (summary.band->least_bytes == kLargeBytes && summary.readings > 1)
+        found.push_back(tamed(std::max(0.0, summary.median_error - kTolerableMedian) / kMedianSpread));
+    }
     for (const Knob& knob : knobs_) found.push_back(tamed(std::log(knob.value / knob.start) / kPriorSpread));
     return found;
   }
@@ -284,6 +294,7 @@ class Fitter {
     return std::inner_product(found.begin(), found.end(), found.begin(), 0.0);
   }
 
+  std::span<Experiment> experiments_;
   std::vector<Knob> knobs_;
   std::vector<Knob*> continuous_;
   std::vector<Predictor> predictors_;
