@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|rtl|package|slurm|fuzz|lint|browser|benchmark]...
+# Installs the Debian packages that are missing. Usage: scripts/setup.sh [build|test|rtl|package|slurm|fuzz|lint|plot|browser|benchmark]...
 set -euo pipefail
 
 declare -A packages=(
@@ -13,6 +13,7 @@ declare -A packages=(
   [rtl]="yosys iverilog"
   [fuzz]="clang-16 libclang-rt-16-dev"
   [lint]="git clang-format-16 clang-tidy-16 shellcheck"
+  [plot]="gnuplot-nox jq"
   [benchmark]="time libns3-dev libgsl-dev libsqlite3-dev"
 )
 

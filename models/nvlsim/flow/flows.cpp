@@ -228,8 +228,10 @@ void Flows::load_links(std::vector<Claim>& claims, Time now) {
     claims[n].rate = flows_[n].duration_ps == 0 ? 0 : flows_[n].pipeline->bytes / flows_[n].duration_ps;
   fair_share_.impose(claims);
   for (const Resource resource : fair_share_.resources_in_use()) {
-    if (paths_.is_port(resource))
-      links_.set_load(static_cast<PortId>(resource), fair_share_.load(resource), now);
+    if (!paths_.is_port(resource)) continue;
+    const auto port = static_cast<PortId>(resource);
+    links_.set_load(port, fair_share_.load(resource), now);
+    links_.set_returning_load(port, fair_share_.load(static_cast<Resource>(topology_[port].peer)));
   }
 }
 

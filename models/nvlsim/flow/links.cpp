@@ -32,12 +32,13 @@ Links::Sums Links::Direction::sums_at(Time now) const {
   const double bytes = bytes_per_ps * elapsed_ps;
   const double attempts = bytes * goodput.replays_per_byte;
   const double replays = is_deaf() ? 0 : attempts;
+  const double empty_retries = goodput.failures_per_ps * feedback_exposure * elapsed_ps;
   return {.bytes = sums.bytes + bytes,
           .bytes_since_recovery = sums.bytes_since_recovery + bytes,
           .failures = sums.failures + goodput.failures_per_ps * elapsed_ps,
-          .replays = sums.replays + replays,
+          .replays = sums.replays + replays + empty_retries,
           .timeouts = sums.timeouts + (hears_acks ? 0 : attempts),
-          .intact_markers = sums.intact_markers + replays * goodput.marker_success,
+          .intact_markers = sums.intact_markers + (replays + empty_retries) * goodput.marker_success,
           .resent_flits = sums.resent_flits + replays * goodput.flits_per_replay,
           .credit_stall_ps = sums.credit_stall_ps + bytes * goodput.credit_stall_ps_per_byte,
           .replay_stall_ps = sums.replay_stall_ps + bytes * goodput.replay_stall_ps_per_byte,
@@ -97,6 +98,18 @@ void Links::set_load(PortId port, double bytes_per_ps, Time now, bool with_data)
   if (!directions_[index(port)].load_matters()) return;
   load(port, bytes_per_ps, now, with_data);
   loaded_.push_back(port);
+}
+
+/// A rejected codeword is asked for again even if it held one flit. The ACKs and the responses each fill
+/// codewords for as long as the other direction sends, and are taken to come at times of their own.
+void Links::set_returning_load(PortId port, double bytes_per_ps) {
+  Direction& direction = directions_[index(port)];
+  if (direction.bytes_per_ps == 0 || direction.is_deaf() ||
+      kinds_.at(topology_[port].kind).replay.unit != RetryUnit::Codeword)
+    return;
+  const double quiet = 1 - std::min(1.0, bytes_per_ps / direction.goodput.bytes_per_ps);
+  direction.feedback_exposure =
+      (1 - direction.bytes_per_ps / direction.goodput.bytes_per_ps) * (1 - quiet * quiet);
 }
 
 void Links::saturate(bool saturated, Time now) {
@@ -198,6 +211,7 @@ void Links::load(PortId port, double bytes_per_ps, Time now, bool with_data) {
   if (direction.is_warmed && direction.bytes_per_ps + bytes_per_ps > 0) heat_.stir(now);
   direction.sum_until(now);
   direction.bytes_per_ps = std::min(bytes_per_ps, goodput.bytes_per_ps);
+  direction.feedback_exposure = 0;
   if (direction.poisons && with_data && direction.bytes_per_ps > 0 && !poisoner_) poisoner_ = port;
   recoveries_.erase({std::exchange(direction.recovery_due, kNever), port});
 

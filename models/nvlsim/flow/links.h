@@ -44,7 +44,9 @@ class Links {
   void clear_loads(Time now);
   /// `with_data` is false for a load of nothing but responses.
   void set_load(PortId port, double bytes_per_ps, Time now, bool with_data = true);
-  /// In place of those two: while this holds, every NVLink carries all that it can.
+  /// After set_load(): the load of the other direction, whose responses and ACKs this one carries.
+  void set_returning_load(PortId port, double bytes_per_ps);
+  /// In place of those: while this holds, every NVLink carries all that it can.
   void saturate(bool saturated, Time now);
   /// The first port to have sent data that were poisoned on the way.
   std::optional<PortId> poisoner() const { return poisoner_; }
@@ -87,7 +89,8 @@ class Links {
     bool hears_acks = true;
     bool hears_credits = true;
     const LaneRates* heat_bers = nullptr;
-    double bytes_per_ps = 0;  // that it carries
+    double bytes_per_ps = 0;       // that it carries
+    double feedback_exposure = 0;  // the share of its codewords that hold feedback and no data
     Time steady_since = 0;
     Time recovery_due = kNever;
     Time summed_until = 0;
