@@ -100,16 +100,16 @@ void Links::set_load(PortId port, double bytes_per_ps, Time now, bool with_data)
   loaded_.push_back(port);
 }
 
-/// A rejected codeword is asked for again even if it held one flit. The ACKs and the responses each fill
-/// codewords for as long as the other direction sends, and are taken to come at times of their own.
+/// A rejected codeword is asked for again even if it held one flit. ACKs and responses occupy codewords for
+/// as long as the other direction sends, at times that are taken to be independent of this one's data.
 void Links::set_returning_load(PortId port, double bytes_per_ps) {
   Direction& direction = directions_[index(port)];
   if (direction.bytes_per_ps == 0 || direction.is_deaf() ||
       kinds_.at(topology_[port].kind).replay.unit != RetryUnit::Codeword)
     return;
-  const double quiet = 1 - std::min(1.0, bytes_per_ps / direction.goodput.bytes_per_ps);
+  const double capacity = direction.goodput.bytes_per_ps;
   direction.feedback_exposure =
-      (1 - direction.bytes_per_ps / direction.goodput.bytes_per_ps) * (1 - quiet * quiet);
+      (1 - direction.bytes_per_ps / capacity) * std::min(1.0, bytes_per_ps / capacity);
 }
 
 void Links::saturate(bool saturated, Time now) {
