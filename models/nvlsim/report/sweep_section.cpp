@@ -127,12 +127,7 @@ class Sweep {
     std::vector<Measure> varying;
     std::ranges::copy_if(kMeasures, std::back_inserter(varying),
                          [&](const Measure& measure) { return is_worth_a_plot(measure); });
-    for (const Measure& measure : varying) {
-      add_plots(
-          measure.column, measure.name,
-          {fmt::format("{}{}", measure.name, *measure.unit == 0 ? "" : fmt::format(" ({})", measure.unit))},
-          lines_of([&](std::size_t row) { return table_.measure(row, measure.column); }), report.section);
-    }
+    for (const Measure& measure : varying) add_measure(measure, report.section);
     if (report.finding.empty() && completed_ > 0)
       report.finding =
           varying.empty() ? "Nothing that was varied changed the outcome." : finding(headline(varying));
@@ -285,6 +280,22 @@ class Sweep {
     return "";
   }
 
+  void add_measure(const Measure& measure, Section& section) const {
+    std::string_view unit = measure.unit;
+    double scale = 1;
+    const double highest = range_of(measure)->second.value;
+    if (unit == "us" && highest >= 3e3)
+      std::tie(unit, scale) = highest >= 3e6 ? std::pair("s", 1e6) : std::pair("ms", 1e3);
+    const auto value_of = [&](std::size_t row) {
+      const std::optional<double> value = table_.measure(row, measure.column);
+      return value ? std::optional(*value / scale) : std::nullopt;
+    };
+    add_plots(
+        measure.column, measure.name,
+        {unit.empty() ? measure.name : fmt::format("{} ({})", measure.name, unit), !measure.more_is_better},
+        lines_of(value_of), section);
+  }
+
   void add_search(StudyReport& report) const {
     const auto found_in = [&](std::size_t row) { return magnitude_of(table_.cell(row, searched_)); };
     std::map<double, std::size_t> found;
@@ -295,7 +306,7 @@ class Sweep {
       report.finding = fmt::format("No value of {} that can be plotted met the target.", searched_);
       return;
     }
-    Axis axis{searched_};
+    Axis axis{searched_, true};
     for (const auto& [value, row] : found)
       axis.ticks.push_back({value, std::string(table_.cell(row, searched_))});
     add_plots("search", fmt::format("the {} that meets the target", searched_), axis, lines_of(found_in),
@@ -305,6 +316,7 @@ class Sweep {
                                  setting_of(found.rbegin()->second, table_.varied_keys()));
   }
 
+  /// A logarithmic `y` stays so only if the values lie far apart.
   void add_plots(const char* id, std::string name, Axis y, const std::vector<Line>& lines,
                  Section& section) const {
     std::set<double> values;
@@ -316,7 +328,7 @@ class Sweep {
       }
     }
     if (values.empty()) return;
-    y.logarithmic =
+    y.logarithmic &=
         x_.is_numeric && *values.begin() > 0 && *values.rbegin() >= kWideMeasures * *values.begin();
     name[0] = static_cast<char>(std::toupper(name[0]));
     const std::size_t shown = std::min(lines.size(), kLinesInAPlot * kMostPlotsOfAMeasure);

@@ -98,6 +98,19 @@ function decadeTicks({min, max}) {
   return ticks.filter(({value}) => value >= min * 0.999 && value <= max * 1.001);
 }
 
+// Chart.js thins ticks out as if they were evenly spaced, which a sweep's values are not.
+function roomyTicks({ticks, logarithmic}, scale) {
+  const place = logarithmic ? Math.log : Number;
+  const pixels = ((scale.isHorizontal() ? scale.maxWidth : scale.maxHeight) - 80) / (place(scale.max) - place(scale.min));
+  const reach = ({label}) => scale.isHorizontal() ? 4 + 3.7 * label.length : 8;
+  const kept = [];
+  for (const tick of ticks) {
+    const last = kept.at(-1);
+    if (!last || (place(tick.value) - place(last.value)) * pixels >= reach(last) + reach(tick)) kept.push(tick);
+  }
+  return kept.map(({value}) => ({value}));
+}
+
 const nameOn = (axis, value) => axis.ticks.find(tick => tick.value === value)?.label ?? formatNumber(value);
 
 function scaleOf(axis) {
@@ -108,7 +121,8 @@ function scaleOf(axis) {
     grid: {color: '#ececec'},
   };
   if (axis.ticks.length) {
-    scale.afterBuildTicks = built => { built.ticks = axis.ticks.map(({value}) => ({value})); };
+    scale.afterBuildTicks = built => { built.ticks = roomyTicks(axis, built); };
+    scale.ticks.autoSkip = false;
   } else if (axis.logarithmic) {
     scale.afterBuildTicks = built => { built.ticks = decadeTicks(built); };
   }
