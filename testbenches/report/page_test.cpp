@@ -100,7 +100,7 @@ TEST_F(Report, RefusesWhatItCannotReadWithTheReason) {
        "found the format 'nvlsim.result/2'; this version reads nvlsim.result/1"},
       {whole.substr(0, whole.size() / 2), "not a whole nvlsim result"},
       {with("\"ports\"", "\"parts\""), "'ports' not found"},
-      {with("\"peer\":\"gpu1.link0\"", "\"peer\":\"gpu9.link0\""), "'gpu9.link0', which the result lacks"},
+      {with(R"("peer":"gpu1.link0")", R"("peer":"gpu9.link0")"), "'gpu9.link0', which the result lacks"},
       {with("\"times_us\": [0.0,", "\"times_us\": [0.0,9.0,"), "samples.times_us is out of order"},
       {with("\"from_sample\":0", "\"from_sample\":3"), "samples of gpu0.link0: the states are out of order"},
       {with("\"raw_tx_bytes\":[", "\"raw_tx_bytes\":[0,0,0,"), "raw_tx_bytes has 10 values; expected 1 to 7"},
