@@ -146,6 +146,34 @@ TEST_F(CommandLine, BenchTimesAnMscclAlgorithmWithItsProtocol) {
   EXPECT_EQ(sent_bytes("ll"), 2 * sent_bytes("simple"));
 }
 
+TEST_F(CommandLine, WhatAReleaseStoredStillOpensWhole) {
+  std::filesystem::copy(project_path("testbenches/cli/released"), folder.path());
+  const Result stored = result_from_json(file("result.json"));
+  EXPECT_EQ(stored.collectives.size(), 4);
+  EXPECT_EQ(stored.ports.size(), 12);
+  EXPECT_GT(stored.slowdown.value().ratio, 1);
+  EXPECT_THAT(nvlsim("smi result.json nvlink -e").out, HasSubstr("GPU 2"));
+  EXPECT_EQ(nvlsim("report result.json --html report.html").status, 0);
+
+  std::string settings;
+  for (const auto& [key, value] : stored.parameters) {
+    if (key.starts_with("link.") || key.starts_with("switch.") || key.starts_with("gpu.") ||
+        key.starts_with("nccl."))
+      settings += fmt::format(" --set {}={}", key, to_text(value));
+  }
+  const Result again = result_from_json(nvlsim("run trace.csv --system system.toml --faults faults.toml "
+                                               "--algorithm ring --protocol simple --json" +
+                                               settings)
+                                            .out);
+  ASSERT_EQ(again.ports.size(), stored.ports.size());
+  for (std::size_t n = 0; n < stored.ports.size(); ++n) {
+    EXPECT_EQ(again.ports[n].truth.values.data_rx_bytes, stored.ports[n].truth.values.data_rx_bytes);
+    EXPECT_EQ(again.ports[n].active_lanes, stored.ports[n].active_lanes);
+  }
+  EXPECT_EQ(nvlsim("sweep study.toml --out points.csv").status, 0);
+  EXPECT_EQ(std::ranges::count(file("points.csv"), '\n'), 5);
+}
+
 TEST_F(CommandLine, AFailedJobExitsWithOneAndStillSavesItsResult) {
   const Outcome run = nvlsim("traffic stream --system pair --set link.ber=1e-2 --out failed.json");
   EXPECT_EQ(run.status, 1);
