@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the trace parsers' libFuzzer targets, one after another, under AddressSanitizer and UBSan.
+# Runs the parsers' libFuzzer targets, one after another, under AddressSanitizer and UBSan.
 # Usage: scripts/fuzz.sh [SECONDS [PARSER...]]     Corpora and findings stay in build-fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 seconds=${1:-120}
 parsers=("${@:2}")
 ((${#parsers[@]})) ||
-  parsers=(archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai)
+  parsers=(archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai
+    counters faults nccl-tests system)
 
 scripts/setup.sh build test fuzz
 cmake -S . -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=None \
@@ -24,6 +25,8 @@ tar -cf $seeds/flight-recorder.tar -C testbenches/trace/data flight-recorder_0 f
 gzip -c traces/training-step.csv >$seeds/csv.gz
 # Alone, a file must name no group to get past the reader.
 sed -i 's/pg_name/pg_none/g' $seeds/trace.0.et
+
+cp traces/*.toml traces/field-reports/*.toml testbenches/cli/released/system.toml testbenches/fuzz/seeds/* $seeds
 
 for parser in "${parsers[@]}"; do
   mkdir -p "build-fuzz/corpus/$parser"

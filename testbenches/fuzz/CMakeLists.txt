@@ -1,14 +1,26 @@
-# Always declared, so that clang-tidy sees it; built only with NVLSIM_BUILD_FUZZERS. See scripts/fuzz.sh.
-add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL trace_fuzzer.cpp)
-target_link_libraries(fuzz_entry PUBLIC nvlsim_trace fmt::fmt)
-nvlsim_set_warnings(fuzz_entry)
+option(NVLSIM_BUILD_FUZZERS "Build a libFuzzer target for each parser (needs Clang)" OFF)
 
-option(NVLSIM_BUILD_FUZZERS "Build a libFuzzer target for each trace parser (needs Clang)" OFF)
-if(NVLSIM_BUILD_FUZZERS)
-  target_compile_definitions(nvlsim_trace PUBLIC NVLSIM_FUZZING)
-  foreach(parser archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai)
+# The entries are always declared, so that clang-tidy sees them. See scripts/fuzz.sh.
+function(nvlsim_fuzzers entry library)
+  add_library(${entry} OBJECT EXCLUDE_FROM_ALL ${entry}.cpp)
+  target_link_libraries(${entry} PUBLIC ${library} fmt::fmt)
+  nvlsim_set_warnings(${entry})
+  if(NOT NVLSIM_BUILD_FUZZERS)
+    return()
+  endif()
+  foreach(parser IN LISTS ARGN)
     add_executable(fuzz-${parser})
-    target_link_libraries(fuzz-${parser} PRIVATE fuzz_entry)
+    target_link_libraries(fuzz-${parser} PRIVATE ${entry})
     target_link_options(fuzz-${parser} PRIVATE -fsanitize=fuzzer)
   endforeach()
+endfunction()
+
+nvlsim_fuzzers(trace_fuzzer nvlsim_trace
+  archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai)
+nvlsim_fuzzers(text_fuzzer nvlsim_health counters faults nccl-tests system)
+if(NVLSIM_BUILD_FUZZERS)
+  target_compile_definitions(nvlsim_trace PUBLIC NVLSIM_FUZZING)
+  # Linking the validation layer for its one reader would build the whole simulator under the sanitizers.
+  set(validation ${PROJECT_SOURCE_DIR}/models/nvlsim/validation)
+  target_sources(text_fuzzer PRIVATE ${validation}/benchmarks.cpp ${validation}/nccl_tests_log.cpp)
 endif()
