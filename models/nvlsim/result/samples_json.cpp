@@ -96,7 +96,7 @@ std::vector<PortHistory> read_histories(const Json& json, const std::vector<Port
 void append_samples(const Result& result, std::string& text) {
   Json times = Json::array();
   for (const Time time : result.samples.times) times.push_back(in_units(time, kMicrosecond));
-  text += fmt::format("{{\"times_us\": {}, \"ports\": ", dump(times));
+  text += fmt::format(R"({{"times_us": {}, "ports": )", dump(times));
   append_histories(result.samples.ports, result.ports, text);
   text += ", \"host_ports\": ";
   append_histories(result.samples.host_ports, result.host_ports, text);
