@@ -121,9 +121,12 @@ Causes EventLog::causes_of_ports(Wanted wanted) const {
 
 /// A dead device logs nothing.
 bool EventLog::is_on_dead_device(PortId port, Time time) const {
-  return std::ranges::any_of(schedule_.episodes_into(port), [&](const Episode* episode) {
-    return episode->holds_at(time) && std::ranges::binary_search(episode->devices, topology_[port].device);
-  });
+  for (const Episode* episode : schedule_.episodes_into(port, time)) {
+    if (episode->at > time) break;
+    if (time < episode->until && std::ranges::binary_search(episode->devices, topology_[port].device))
+      return true;
+  }
+  return false;
 }
 
 void EventLog::add(Event event) {

@@ -60,7 +60,7 @@ Causes causes_on_link(const FaultSchedule& schedule, PortId port, PortId peer, T
   std::vector<const Episode*> suspects;
   Causes hindrances;
   for (const PortId receiver : {std::min(port, peer), std::max(port, peer)}) {
-    for (const Episode* episode : schedule.episodes_into(receiver)) {
+    for (const Episode* episode : schedule.episodes_into(receiver, from)) {
       if (episode->at > until) break;
       // It starts no trouble, but lets none end.
       if (episode->kind() == FaultKind::NoLock && episode->until > from) hindrances.add(episode->name());
@@ -80,9 +80,10 @@ Causes causes_on_link(const FaultSchedule& schedule, PortId port, PortId peer, T
 
 Causes causes_of_errors(const FaultSchedule& schedule, PortId receiver, Time from, Time until) {
   Causes causes;
-  for (const Episode* episode : schedule.episodes_into(receiver)) {
+  for (const Episode* episode : schedule.episodes_into(receiver, from)) {
+    if (episode->at > until) break;
     const bool damages = episode->kind() <= FaultKind::BitFlip || episode->kind() >= FaultKind::SwitchDown;
-    if (damages && episode->at <= until && episode->until > from) causes.add(episode->name());
+    if (damages && episode->until > from) causes.add(episode->name());
   }
   return causes;
 }

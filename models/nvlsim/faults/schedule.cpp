@@ -108,12 +108,28 @@ std::string Episode::name() const { return fault_kind_names()[index(kind())] + '
 
 FaultSchedule::FaultSchedule(const std::vector<Fault>& faults, const Topology& topology,
                              const Parameters& parameters, std::uint64_t seed, Heats heats)
-    : topology_(topology), parameters_(parameters), seed_(seed), heats_(heats), into_(topology.ports.size()) {
+    : topology_(topology),
+      parameters_(parameters),
+      seed_(seed),
+      heats_(heats),
+      into_(topology.ports.size()),
+      latest_ends_(into_.size()) {
   for (const Fault& fault : faults) add_episodes(fault);
   std::ranges::stable_sort(episodes_, {}, &Episode::at);
   for (const Episode& episode : episodes_) {
-    for (const PortId receiver : episode.channels) into_[index(receiver)].push_back(&episode);
+    for (const PortId receiver : episode.channels) {
+      std::vector<Time>& ends = latest_ends_[index(receiver)];
+      ends.push_back(ends.empty() ? episode.until : std::max(ends.back(), episode.until));
+      into_[index(receiver)].push_back(&episode);
+    }
   }
+}
+
+std::span<const Episode* const> FaultSchedule::episodes_into(PortId receiver, Time from) const {
+  const std::vector<Time>& ends = latest_ends_[index(receiver)];
+  auto first = std::ranges::upper_bound(ends, from);
+  if (first != ends.begin()) first = std::ranges::lower_bound(ends, first[-1]);
+  return std::span(episodes_into(receiver)).subspan(first - ends.begin());
 }
 
 void FaultSchedule::add_episodes(const Fault& fault) {

@@ -39,6 +39,8 @@ class FaultSchedule {
   /// By their beginnings.
   const std::vector<Episode>& episodes() const { return episodes_; }
   const std::vector<const Episode*>& episodes_into(PortId receiver) const { return into_[index(receiver)]; }
+  /// The same, less most of those that were over by `from`. The last to have ended is among them.
+  std::span<const Episode* const> episodes_into(PortId receiver, Time from) const;
 
   /// What the schedule, on top of the healthy error rate, means for the channel into `receiver`.
   ChannelFaults channel(PortId receiver, double healthy_ber) const;
@@ -53,7 +55,9 @@ class FaultSchedule {
   std::uint64_t seed_;
   Heats heats_;
   std::vector<Episode> episodes_;
-  std::vector<std::vector<const Episode*>> into_;  // by port
+  // By port:
+  std::vector<std::vector<const Episode*>> into_;
+  std::vector<std::vector<Time>> latest_ends_;  // of each of those and all before it
 };
 
 }  // namespace nvlsim

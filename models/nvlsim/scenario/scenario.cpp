@@ -2,10 +2,28 @@
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 #include "nvlsim/protocol/frame.h"
 #include "nvlsim/scenario/auto_parameters.h"
 
 namespace nvlsim {
+namespace {
+
+void check_soak(const Soak& soak, const Scenario& scenario) {
+  // A link whose heat and errors hold each other in check has to be looked at several times in each.
+  constexpr Time kMostTimeConstants = 100'000;
+  if (scenario.fidelity != Fidelity::Flow)
+    throw InputError(
+        "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
+  if (const Time shortest = soak.duration / kMostTimeConstants;
+      scenario.parameters().heat.time_constant < shortest) {
+    throw InputError("heat.time_constant is {}; expected at least {} for a burn-in of {}",
+                     exact_time(scenario.parameters().heat.time_constant), exact_time(shortest),
+                     readable_time(soak.duration));
+  }
+}
+
+}  // namespace
 
 const std::vector<std::string>& fidelity_names() {
   static const std::vector<std::string> names{"bit", "packet", "flow"};
@@ -54,9 +72,7 @@ void check(const Scenario& scenario) {
         link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
         (1 << kCreditBits) - 1);
   }
-  if (std::holds_alternative<Soak>(scenario.work) && scenario.fidelity != Fidelity::Flow)
-    throw InputError(
-        "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
+  if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
   const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
   if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls &&
       collectives->protocol > Protocol::Simple)
