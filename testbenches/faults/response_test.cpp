@@ -131,6 +131,29 @@ TEST(Causes, AreTheFaultsOfTheLinkAndOfTheMoment) {
   EXPECT_THAT(events_of(result, "injected", "gpu2").at(0).ports, ElementsAre("gpu2.link5"));
 }
 
+/// With one link at half its width, over the healthy time.
+double slowdown_with(const std::string& spray, const char* system, Fidelity level,
+                     const Collective& collective) {
+  const Rig rig = unfettered(
+      {system, {"gpu.spray=" + spray}, fault("lane_down", "gpu1.link0.rx.lane0", "at = 'boot'"), level});
+  return in_units(run_series(rig, {collective}).sim_time, run_series(healthy(rig), {collective}).sim_time);
+}
+
+TEST(NarrowLink, SlowsAllOfAnNvl72UnlessSprayingAdapts) {
+  const Collective large = all_reduce(std::int64_t{8} << 30);
+  EXPECT_NEAR(slowdown_with("hash", "gb200-nvl72", Fidelity::Flow, large), 2, 0.03);
+  EXPECT_NEAR(slowdown_with("adaptive", "gb200-nvl72", Fidelity::Flow, large), 18 / 17.5, 0.005);
+}
+
+TEST(NarrowLink, IsSteeredRoundAlikeByFlowsAndByPackets) {
+  const Collective send{.kind = CollectiveKind::Send, .bytes = 32 << 20};
+  for (const char* system : {"hgx-a100", "a100-pcie-bridge"}) {
+    EXPECT_NEAR(slowdown_with("adaptive", system, Fidelity::Flow, send),
+                slowdown_with("adaptive", system, Fidelity::Packet, send), 0.02)
+        << system;
+  }
+}
+
 TEST(Reduction, HasEachTermOnceWhereverATrunkOrALinkDies) {
   const ScratchFolder folder;
   const std::string three_leaves_and_two_spines = folder.write("system.toml", R"(

@@ -48,6 +48,10 @@ TEST_P(AtEveryLevel, PoisonFailsTheJobAndMovesNoErrorCounter) {
   EXPECT_EQ(total(result).crc_flit_errors + result.integrity.corrupted, 0);
 }
 
+TEST_P(AtEveryLevel, PoisonSparesResponsesWithoutData) {
+  EXPECT_TRUE(send_with(fault("poison", "gpu0.rx"), GetParam()).succeeded());
+}
+
 TEST(Poison, TravelsThroughASwitchAndIntoItsSums) {
   for (const Algorithm algorithm : {Algorithm::Ring, Algorithm::Nvls}) {
     const Result result =

@@ -275,12 +275,9 @@ void FabricManager::command(PortId port, LinkState state, Time now) {
 }
 
 void FabricManager::publish_routes(Time now) {
-  if (!later_routes_.empty()) {
-    // Once no device can need the old ones, they are emptied. Each keeps its address, by which others know
-    // it.
-    post(now + 4 * latency_, kManager,
-         [&old = later_routes_.back()](Time /*then*/) { const Routes emptied = std::move(old); });
-  }
+  // By then every device has the new ones, or the run is over.
+  if (!later_routes_.empty())
+    post(now + 4 * latency_, kManager, [this](Time /*then*/) { later_routes_.pop_front(); });
   const Routes& routes = later_routes_.emplace_back(topology_, dead_links_);
   for (TimedDevice* device : devices_)
     device->post(now + latency_, kManager,

@@ -33,6 +33,8 @@ class FairShare {
   std::span<const StageId> stages_in_use() const { return stages_in_use_; }
   std::span<const Resource> resources_in_use() const { return resources_in_use_; }
   double load(Resource resource) const { return resources_[resource].load; }
+  /// After impose(): more than responses.
+  bool carries_data(Resource resource) const { return resources_[resource].slope.data > 0; }
   /// Of the stage's busiest resource.
   double utilisation(StageId stage) const;
 

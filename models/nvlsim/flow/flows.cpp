@@ -37,7 +37,8 @@ Flows::Flows(const Scenario& scenario, Links& links)
       links_(links),
       paths_(topology_),
       fair_share_(paths_, [this](Resource resource) { return capacity(resource); }),
-      ledger_(topology_, parameters_.gpu.spray, paths_) {}
+      ledger_(topology_, parameters_.gpu.spray, paths_),
+      adapts_(parameters_.gpu.spray == SprayPolicy::Adaptive && !scenario.faults.empty()) {}
 
 void Flows::begin(const Job& job, Pipeline& pipeline, Time now) {
   Flow flow{.job = &job, .pipeline = &pipeline, .began = now, .since = now};
@@ -57,6 +58,7 @@ void Flows::use_routes(const Routes& routes, Time now) {
 
 void Flows::on_links_changed(Time now) {
   delays_ps_.clear();
+  steering_is_stale_ = adapts_;
   if (!flows_.empty()) rating_due_ = now;
 }
 
@@ -121,9 +123,16 @@ void Flows::lay_out(const Flow& flow) {
   lay(*flow.pipeline, *flow.job->graph, topology_, parameters_, paths_);
 }
 
+void Flows::steer(Time now) {
+  settled_ledger(now);
+  paths_.steer_by([this](PortId port) { return links_.attraction(port); });
+  for (const Flow& flow : flows_) lay_out(flow);
+}
+
 void Flows::rate(Time now) {
   rating_due_ = kNever;
   std::erase_if(flows_, [](const Flow& flow) { return flow.pipeline == nullptr; });
+  if (std::exchange(steering_is_stale_, false)) steer(now);
   std::vector<Claim> claims;
   for (Flow& flow : flows_) {
     flow.progress = flow.progress_at(now);
@@ -230,7 +239,7 @@ void Flows::load_links(std::vector<Claim>& claims, Time now) {
   for (const Resource resource : fair_share_.resources_in_use()) {
     if (!paths_.is_port(resource)) continue;
     const auto port = static_cast<PortId>(resource);
-    links_.set_load(port, fair_share_.load(resource), now);
+    links_.set_load(port, fair_share_.load(resource), now, fair_share_.carries_data(resource));
     links_.set_returning_load(port, fair_share_.load(static_cast<Resource>(topology_[port].peer)));
   }
 }

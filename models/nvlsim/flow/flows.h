@@ -55,6 +55,7 @@ class Flows {
   double capacity(Resource resource) const;
   double delay_ps(StageId stage);
   void lay_out(const Flow& flow);
+  void steer(Time now);
 
   void rate(Time now);
   void measure_latencies(Flow& flow);
@@ -79,6 +80,8 @@ class Flows {
   std::vector<double> utilisations_;                  // by stage
   Time rating_due_ = kNever;
   Time last_beginning_ = 0;
+  bool adapts_;  // to faulty links
+  bool steering_is_stale_ = false;
 };
 
 }  // namespace nvlsim

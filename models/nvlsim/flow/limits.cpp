@@ -101,9 +101,6 @@ std::string flow_obstacle(const Scenario& scenario) {
     return "synthetic traffic measures single packets in queues, and flows have neither";
   if (!scenario.probes.ports.empty()) return "--vcd and --log-packets show frames, and flows have none";
   if (has_fault(scenario, FaultKind::BitFlip)) return "a bit_flip fault hits one packet, and flows have none";
-  if (parameters.gpu.spray == SprayPolicy::Adaptive && !scenario.faults.empty() &&
-      !std::holds_alternative<Soak>(scenario.work))
-    return "gpu.spray is adaptive, and flows do not steer round a faulty link";
   const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
   return in_switches.empty() ? link_obstacle(scenario) : in_switches;
 }

@@ -89,6 +89,13 @@ void Links::set_format(PortId port, LineFormat format, Time now) {
   refresh(port, now);
 }
 
+double Links::attraction(PortId port) const {
+  constexpr double kNextToNothing = 1e-6;
+  const LinkParameters& link = scenario_.parameters().link;
+  const double full_rate = kFlitBytes / flit_time_ps(link, full_format(link));
+  return goodput(port).bytes_per_ps > kNextToNothing * full_rate ? goodput(port).bytes_per_ps : full_rate;
+}
+
 void Links::clear_loads(Time now) {
   for (const PortId port : loaded_) load(port, 0, now);
   loaded_.clear();

@@ -37,13 +37,16 @@ class Links {
   void set_format(PortId port, LineFormat format, Time now);
 
   const Goodput& goodput(PortId port) const { return directions_[index(port)].goodput; }
+  /// The rate by which adaptive spraying loads the port. One that delivers nothing holds packets back all the
+  /// same, and so keeps its share.
+  double attraction(PortId port) const;
 
   /// Whether any link replays, stalls, warms or poisons, so that its load matters.
   bool has_errors() const { return has_errors_; }
   /// Takes all traffic off, before set_load() puts the new on.
   void clear_loads(Time now);
   /// `with_data` is false for a load of nothing but responses.
-  void set_load(PortId port, double bytes_per_ps, Time now, bool with_data = true);
+  void set_load(PortId port, double bytes_per_ps, Time now, bool with_data);
   /// After set_load(): the load of the other direction, whose responses and ACKs this one carries.
   void set_returning_load(PortId port, double bytes_per_ps);
   /// In place of those: while this holds, every NVLink carries all that it can.

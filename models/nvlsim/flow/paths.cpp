@@ -1,6 +1,7 @@
 #include "nvlsim/flow/paths.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -12,13 +13,21 @@ void Paths::use_routes(const Routes& routes) {
   steps_.clear();
   trees_.clear();
   branches_.clear();
+  slowest_rates_.clear();
+  ++edition_;
+}
+
+void Paths::steer_by(Rate rate) {
+  rate_ = std::move(rate);
+  slowest_rates_.clear();
+  ++edition_;
 }
 
 std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
   const Route& route = routes_->from(source, target);
   if (route.ports.empty()) throw Unreachable{source, target};
   const auto [first, fresh] = first_steps_.try_emplace({source, &route});
-  if (fresh) first->second = spread({{source, 1}}, {&route.ports});
+  if (fresh || rate_) first->second = first_step(source, route.ports, {&target, 1});
   std::vector<StageId> path{first->second.stage};
   for (FrontId front = first->second.next; !fronts_[front]->empty();) {
     const Step next = step(front, target);
@@ -44,10 +53,44 @@ std::vector<LocalPort> Paths::links_to_group(DeviceId source, const std::vector<
 
 GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId>& members) {
   const std::vector<LocalPort> links = links_to_group(source, members);
-  const Step up = spread({{source, 1}}, {&links});
+  const Step up = first_step(source, links, members);
   const auto [tree, fresh] = trees_.try_emplace({up.next, group});
   if (fresh) tree->second = grow_tree(up.next, group, members);
   return {up.stage, tree->second.copies, tree->second.answers, reversed(up.stage), tree->second.adders};
+}
+
+Paths::Step Paths::first_step(DeviceId source, const std::vector<LocalPort>& links,
+                              std::span<const DeviceId> targets) {
+  if (!rate_) return spread({{source, 1}}, {&links});
+  Stage stage{.hops = 1};
+  double total = 0;
+  for (const LocalPort local : links) {
+    const PortId port = topology_[source].ports[local];
+    double rate = rate_(port);
+    for (const DeviceId target : targets) rate = std::min(rate, slowest_rate(port, target));
+    stage.portions.push_back({static_cast<Resource>(port), rate});
+    total += rate;
+  }
+  Front next;
+  for (Portion& portion : stage.portions) {
+    portion.share /= total;
+    const DeviceId across = topology_.across(static_cast<PortId>(portion.resource));
+    if (!is_endpoint(topology_[across].kind)) next[across] += portion.share;
+  }
+  return {keep(std::move(stage)), keep(std::move(next))};
+}
+
+/// Switches do not adapt, so their slowest way out sets the pace.
+double Paths::slowest_rate(PortId port, DeviceId target) {
+  const DeviceId device = topology_.across(port);
+  if (is_endpoint(topology_[device].kind)) return rate_(port);
+  const auto [onward, fresh] =
+      slowest_rates_.try_emplace({device, target}, std::numeric_limits<double>::max());
+  if (fresh) {
+    for (const LocalPort local : routes_->from(device, target).ports)
+      onward->second = std::min(onward->second, slowest_rate(topology_[device].ports[local], target));
+  }
+  return std::min(rate_(port), onward->second);
 }
 
 Paths::Step Paths::step(FrontId front, DeviceId target) {

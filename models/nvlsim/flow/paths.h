@@ -2,8 +2,10 @@
 // are kept once, so the third of a million paths of 576 GPUs have little more than a thousand between them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -52,6 +54,13 @@ class Paths {
   void use_routes(const Routes& routes);
   const Routes& routes() const { return *routes_; }
 
+  using Rate = std::function<double(PortId)>;
+  /// As adaptive spraying does in the long run: from now on a source loads each of its links in proportion to
+  /// the slowest on the way from there. To be called again when a rate has changed.
+  void steer_by(Rate rate);
+  /// Grows whenever paths may have changed.
+  std::uint64_t edition() const { return edition_; }
+
   std::vector<StageId> between(DeviceId source, DeviceId target);
   GroupPath to_group(DeviceId source, int group, const std::vector<DeviceId>& members);
 
@@ -80,6 +89,8 @@ class Paths {
     StageId copies, answers, adders;
   };
 
+  Step first_step(DeviceId source, const std::vector<LocalPort>& links, std::span<const DeviceId> targets);
+  double slowest_rate(PortId port, DeviceId target);
   Step step(FrontId front, DeviceId target);
   Step spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out);
   Tree grow_tree(FrontId front, int group, const std::vector<DeviceId>& members);
@@ -91,6 +102,8 @@ class Paths {
 
   const Topology& topology_;
   const Routes* routes_ = nullptr;
+  Rate rate_;
+  std::uint64_t edition_ = 0;
   std::map<Stage, StageId> stage_ids_;
   std::vector<const Stage*> stages_;
   std::map<Front, FrontId> front_ids_;
@@ -100,6 +113,7 @@ class Paths {
   std::unordered_map<std::uint64_t, Step> steps_;  // by front and target
   std::map<std::pair<FrontId, int>, Tree> trees_;
   std::map<std::pair<DeviceId, int>, std::vector<const Route*>> branches_;
+  std::map<std::pair<DeviceId, DeviceId>, double> slowest_rates_;  // from a switch to a target
 };
 
 }  // namespace nvlsim

@@ -183,13 +183,13 @@ std::vector<Pipeline> find_pipelines(const TransferGraph& graph) {
 
 void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,
          const Parameters& parameters, Paths& paths) {
-  if (pipeline.laid_on == &paths.routes()) return;
+  if (pipeline.laid_on == paths.edition()) return;
   for (Strand& strand : pipeline.strands) {
     strand.legs.clear();
     is_to_all(strand.transfer->kind) ? lay_collective(strand, graph, parameters, paths)
                                      : lay_unicast(strand, graph, topology, parameters, paths);
   }
-  pipeline.laid_on = &paths.routes();
+  pipeline.laid_on = paths.edition();
 }
 
 }  // namespace nvlsim

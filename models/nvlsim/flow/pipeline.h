@@ -49,8 +49,8 @@ struct Pipeline {
   /// Each comes after those that it waits for. A ring is opened before a strand that can begin at once.
   std::vector<Strand> strands;
   bool is_ring = false;
-  double bytes = 1;  // of its longest transfer, over all repeats
-  const Routes* laid_on = nullptr;
+  double bytes = 1;           // of its longest transfer, over all repeats
+  std::uint64_t laid_on = 0;  // the edition of the paths
 };
 
 /// The pipelines point into `graph`, and have no legs yet.
