@@ -33,7 +33,7 @@ class Report {
                                                        {"hgx-b200", {}, {1, 4, 16}},
                                                        {"dgx1-v100", {}, {1, 4, 16}},
                                                        {"dgx2", {}, {1, 4}},
-{"gb200-nvl36x2", {}, {1}},
+                                                       {"gb200-nvl36x2", {}, {1}},
                                                        {"pcie-gen4", {}, {1, 4}},
                                                        {"pcie-gen4", {"pcie.path=host_staged"}, {1, 4}}}) {
       for (const Bench& bench : collectives_of(machine)) healthy_row(machine, bench);
@@ -77,8 +77,8 @@ class Report {
 
  private:
   std::vector<Bench> collectives_of(const Machine& machine) const {
- std::vector<Bench> benches;
- if (!only_system_.empty() && machine.system != only_system_) return benches;
+    std::vector<Bench> benches;
+    if (!only_system_.empty() && machine.system != only_system_) return benches;
     const auto add = [&](Algorithm algorithm, std::initializer_list<CollectiveKind> kinds) {
       for (const CollectiveKind kind : kinds)
         benches.push_back({machine.system, machine.settings, kind, algorithm});
