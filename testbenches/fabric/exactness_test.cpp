@@ -72,6 +72,9 @@ TEST_P(Generation, BitAndPacketLevelsAgreeExactly) {
                                     bursts + fault("lane_down", "gpu1.link0.tx.lane0", "at = '12us'")}) {
     SCOPED_TRACE(faults);
     Rig rig{"crossbar", {"topology.gpus=4", fmt::format("link.generation={}", GetParam())}, faults};
+    // The lane is to die after some of the data have gone.
+    if (faults.starts_with(bursts))
+      rig.settings.insert(rig.settings.end(), {"nccl.kernel_limits=false", "nccl.launch_time=8us"});
     const Result packets = run_collective(rig, kSmallAllReduce);
     rig.fidelity = Fidelity::Bit;
     const Result bits = run_collective(rig, kSmallAllReduce);

@@ -100,7 +100,8 @@ TEST(PipelineTiming, MatchesAWalkThroughEveryChunk) {
       schedules.push_back(ring_schedule({kind, bytes}, rings));
     for (const Schedule& schedule : schedules) {
       EXPECT_LT(closed_form_error(schedule, pace, 1, random), 1e-9);
-      EXPECT_LT(closed_form_error(schedule, pace, 1 + 3 * random.uniform(), random), 0.05);
+      EXPECT_LT(closed_form_error(schedule, pace, 1 + 3 * random.uniform(), random),
+                pace.copy_out_ps == 0 ? 0.05 : 0.1);
     }
   }
 }

@@ -126,7 +126,9 @@ TEST(FlowFaults, AHopelessLinkEndsInFaultAsAtThePacketLevel) {
 
 TEST(FlowLevel, MovesATebibyteAtTheRateOfAGibibyte) {
   const auto bus_rate = [](std::int64_t bytes) {
-    return run_at(Fidelity::Flow, scenario_of({.bytes = bytes})).collectives.at(0).bus_gbytes_per_s();
+    return run_at(Fidelity::Flow, scenario_of({.settings = {"nccl.kernel_limits=false"}, .bytes = bytes}))
+        .collectives.at(0)
+        .bus_gbytes_per_s();
   };
   EXPECT_NEAR(bus_rate(kMiB * kMiB) / bus_rate(1024 * kMiB), 1, 0.01);
 }

@@ -166,7 +166,8 @@ double Flows::window_limit(const Flow& flow) const {
   double most = std::numeric_limits<double>::max();
   for (std::size_t n = 0; n < flow.services.size(); ++n) {
     const Strand& strand = flow.pipeline->strands[n];
-    const double round_trip_ps = flow.services[n].latency_ps + flow.services[n].answer_ps;
+    const double round_trip_ps =
+        flow.services[n].latency_ps + flow.services[n].answer_ps + collapsing_ps(strand);
     most = std::min(most, parameters_.gpu.max_outstanding * packet_payload_bytes / round_trip_ps);
     if (strand.transfer->kind != TransferKind::ReducingRead) continue;
     // A sum is open from the switch's copies until their answers are back.
@@ -177,6 +178,17 @@ double Flows::window_limit(const Flow& flow) const {
       most = std::min(most, ports * parameters_.nvswitch.sharp.buffer_flits * kFlitBytes / open_ps);
   }
   return most;
+}
+
+/// A write waits for its response until those that share it have been sent too.
+double Flows::collapsing_ps(const Strand& strand) const {
+  const Leg& first = strand.legs.front();
+  const auto [port, share] = paths_[first.stage].portions.front();
+  if (is_read(strand.transfer->kind) || capacity(port) == 0) return 0;
+  const double packet_bytes =
+      static_cast<double>(first.cargo.raw_bytes) / static_cast<double>(first.cargo.packets);
+  const int others = std::min(parameters_.gpu.writes_per_response, parameters_.gpu.max_outstanding) - 1;
+  return others * packet_bytes * share / capacity(port);
 }
 
 double Flows::kernel_limit(const Pipeline& pipeline) {

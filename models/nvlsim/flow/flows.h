@@ -60,6 +60,7 @@ class Flows {
   void rate(Time now);
   void measure_latencies(Flow& flow);
   double window_limit(const Flow& flow) const;
+  double collapsing_ps(const Strand& strand) const;
   static double kernel_limit(const Pipeline& pipeline);
   void measure_utilisations();
   void time(Flow& flow, const Claim& claim) const;
