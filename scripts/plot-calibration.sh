@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Redraws the plot of docs/calibration.md and refreshes the tables that it quotes.
+# shellcheck disable=SC2016  # the dollars in single quotes are sed's and jq's
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,10 +35,8 @@ mkdir -p docs/plots
   echo "set multiplot layout 2,3 title 'Lines: the model. Points: measurements.'; set grid; set key left top Left reverse"
   echo "set logscale x 2; set format x '%.0b %BB'; set xtics 1,32; set xlabel 'size'"
   echo "set ylabel 'bus bandwidth, GB/s'; set yrange [0:*]"
-  # shellcheck disable=SC2016
   bus='.size_bytes / $time / 1000 * (.gpus - 1) / .gpus * (if .test == "all_reduce" then 2 else 1 end)'
   for system in hgx-a100 hgx-h100 hgx-b200; do panel $system 8 262144 "$bus"; done
   echo "set ylabel 'time, us'; set yrange [4:*]; set logscale y"
-  # shellcheck disable=SC2016
   for system in hgx-a100 hgx-h100 hgx-b200; do panel $system 2 512 '$time'; done
 } | gnuplot

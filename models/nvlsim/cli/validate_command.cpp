@@ -85,6 +85,7 @@ std::vector<Experiment> experiment_of_log(const ValidateOptions& options) {
       throw InputError("ran on {} hosts, and {} has {}; only one NVLink domain is modelled", log.hosts,
                        printable(system.name), hosts);
     std::vector<Measurement> rows;
+    rows.reserve(log.rows.size());
     for (const NcclTestsLog::Row& row : log.rows) {
       rows.push_back({options.log, options.system.system, *gpus, *kind, algorithm.value_or(Algorithm::Auto),
                       launch.value_or(log.launch.value_or(Launch::PerGpu)), row.size_bytes, row.time_us});

@@ -204,7 +204,10 @@ void refuse_deep_nesting(std::string_view text) {
     in_string ^= c == '"';
     if (in_string) {
       at += c == '\\' ? 1 : 0;
-    } else if ((depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'}) > kDeepest) {
+      continue;
+    }
+    depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
+    if (depth > kDeepest) {
       throw InputError("not an nvlsim result: values are nested more than {} deep", kDeepest);
     }
   }
