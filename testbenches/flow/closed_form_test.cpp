@@ -64,7 +64,10 @@ class ChunkByChunk {
 double closed_form_error(const Schedule& schedule, const Pace& pace, double slowdown, Random& random) {
   TransferGraph graph{.transfers = schedule.transfers};
   for (Transfer& transfer : graph.transfers) {
-    transfer.chunk_bytes = kChunkBytes;
+    // As the kernels do, cut chains and trees finer than rings.
+    const bool in_a_ring = transfer.placement.segments > 1;
+    transfer.chunk_bytes =
+        in_a_ring ? kChunkBytes : std::clamp(transfer.bytes / 64, kChunkBytes / 8, kChunkBytes);
     transfer.pace = pace;
   }
   double worst = 0;
@@ -100,8 +103,7 @@ TEST(PipelineTiming, MatchesAWalkThroughEveryChunk) {
       schedules.push_back(ring_schedule({kind, bytes}, rings));
     for (const Schedule& schedule : schedules) {
       EXPECT_LT(closed_form_error(schedule, pace, 1, random), 1e-9);
-      EXPECT_LT(closed_form_error(schedule, pace, 1 + 3 * random.uniform(), random),
-                pace.copy_out_ps == 0 ? 0.05 : 0.1);
+      EXPECT_LT(closed_form_error(schedule, pace, 1 + 3 * random.uniform(), random), 0.05);
     }
   }
 }
