@@ -54,6 +54,12 @@ TEST(FlowAgainstPacket, SpraysTheSameBytesOverEveryPort) {
     EXPECT_TRUE(compare_levels(scenario_of(bench)).payload_equal_by_port) << bench.system;
 }
 
+TEST(FlowAgainstPacket, AgreesWhenDataKeepsTheCrossbarBusyForLong) {
+  // A small window soon stops a sender whose responses starve in the switch.
+  expect_agreement(
+      scenario_of({"hgx-a100", {"gpu.max_outstanding=8192"}, AllGather, Algorithm::Ring, 64 * kMiB}));
+}
+
 TEST(FlowAgainstPacket, IsHeldBackByTheSameParameters) {
   const Bench roomy{.system = "pair", .kind = SendRecv};
   const Time unhindered = run_at(Fidelity::Flow, scenario_of(roomy)).sim_time;

@@ -159,11 +159,28 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
   if (!queues_.holds_packets(input)) in.end_stall(now);
 }
 
+/// An input and an output that are both full of data can fall out of step, so that they are never free at
+/// once. An input with an old response therefore takes nothing else until that response's output is free.
+PortMask Crossbar::inputs_holding_out() {
+  constexpr Vc kResponses = 1;
+  constexpr Time kPatience = kMicrosecond;
+  PortMask holding;
+  for (const int output :
+       (queues_.requested_outputs(kResponses) & busy_outputs_) - outputs_.full(kResponses)) {
+    for (const int input : queues_.requests(kResponses, output) - busy_inputs_) {
+      const InputQueues::Waiting& head = queues_[queues_.head(input, kResponses, output)];
+      if (head.packet.opcode == Opcode::Response && now_ - head.entered > kPatience) holding.add(input);
+    }
+  }
+  return holding;
+}
+
 bool Crossbar::collect_requests() {
+  const PortMask taken_inputs = queues_.vcs() == 1 ? busy_inputs_ : busy_inputs_ | inputs_holding_out();
   PortMask outputs;
   for_each_vc(queues_.vcs(), [&](Vc vc) {
     for (const int output : queues_.requested_outputs(vc) - busy_outputs_ - outputs_.full(vc)) {
-      const PortMask inputs = queues_.requests(vc, output) - busy_inputs_;
+      const PortMask inputs = queues_.requests(vc, output) - taken_inputs;
       PortMask& asking = requests_.inputs[output];
       asking = queues_.vcs() == 1 ? inputs : inputs | asking.when(outputs.has(output));
       outputs |= PortMask::only(output).when(!inputs.empty());

@@ -62,6 +62,7 @@ class Crossbar {
   [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
 
   void arbitrate(Tick now);
+  PortMask inputs_holding_out();
   bool collect_requests();
   unsigned open_vcs(int input, int output) const;
   void start_transfer(Match match, Tick now);
