@@ -77,8 +77,6 @@ std::string copy_table(std::span<const Experiment> experiments, bool host_staged
 
 }  // namespace
 
-std::span<const SizeBand> size_bands() { return kBands; }
-
 std::vector<ErrorSummary> summarize_errors(std::span<const Experiment> experiments) {
   std::map<std::tuple<std::string, std::string, const SizeBand*>, std::vector<double>> groups;
   for (const Experiment& experiment : experiments) {

@@ -12,7 +12,6 @@ struct SizeBand {
   std::int64_t least_bytes;
   std::int64_t most_bytes;
 };
-std::span<const SizeBand> size_bands();
 
 struct ErrorSummary {
   std::string system;
