@@ -1,7 +1,6 @@
 // The program as a user's script sees it: output, files and exit status.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <iterator>
@@ -11,7 +10,7 @@
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/result/result.h"
-#include "support/files.h"
+#include "support/program.h"
 #include "support/refusal.h"
 
 namespace nvlsim::test {
@@ -19,46 +18,30 @@ namespace {
 
 using testing::HasSubstr;
 
-class CommandLine : public testing::Test {
+class CommandLine : public ProgramBench {
  protected:
-  struct Outcome {
-    int status;
-    std::string out;
-    std::string error;
-  };
-
-  /// Runs in the scratch folder, where traces/ is the project's.
-  Outcome nvlsim(const std::string& arguments) const {
-    const int status = std::system(fmt::format("cd '{}' && ln -sfn '{}' traces && '{}' {} >stdout 2>stderr",
-                                               folder.path().string(), project_path("traces").string(),
-                                               NVLSIM_PROGRAM, arguments)
-                                       .c_str());
-    return {WEXITSTATUS(status), file("stdout"), file("stderr")};
-  }
-  std::string file(const std::string& name) const { return read_file(folder.path() / name); }
-
-  ScratchFolder folder;
+  CommandLine() { create_directory_symlink(project_path("traces"), folder.path() / "traces"); }
 };
 
 TEST_F(CommandLine, TheFirstExampleShowsReplaysAndTheReadmeQuotesIt) {
-  const Outcome run = nvlsim(
+  const ProgramExit run = nvlsim(
       "run traces/chakra-step --system hgx-h100 --faults traces/noisy-link.toml --baseline --out "
       "result.json");
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.out, HasSubstr("replays_tx"));
-  EXPECT_THAT(read_file(project_path("README.md")), HasSubstr(run.out));
+  EXPECT_THAT(run.output, HasSubstr("replays_tx"));
+  EXPECT_THAT(read_file(project_path("README.md")), HasSubstr(run.output));
   EXPECT_GT(result_from_json(file("result.json")).slowdown.value().ratio, 1);
 }
 
 TEST_F(CommandLine, JsonIsAllThatIsPrintedAndReadsBackUnchanged) {
-  const Outcome run = nvlsim(
+  const ProgramExit run = nvlsim(
       "bench all_reduce -b 4K -e 64K -f 4 -g 4 --system hgx-b200 --fidelity bit --set link.ber=1e-4 --json "
       "--log-packets");
-  const Result result = result_from_json(run.out);
-  EXPECT_EQ(to_json(result), run.out);
+  const Result result = result_from_json(run.output);
+  EXPECT_EQ(to_json(result), run.output);
   EXPECT_EQ(result.collectives.size(), 3);
   EXPECT_EQ(result.ports.size(), 2 * 8 * 18);
-  EXPECT_THAT(refusal([&] { result_from_json(run.out.substr(0, run.out.size() / 2)); }),
+  EXPECT_THAT(refusal([&] { result_from_json(run.output.substr(0, run.output.size() / 2)); }),
               HasSubstr("not a whole nvlsim result"));
   EXPECT_THAT(refusal([] { result_from_json(R"({"schema": "nvlsim.result/2"})"); }),
               HasSubstr("nvlsim.result/2"));
@@ -67,7 +50,7 @@ TEST_F(CommandLine, JsonIsAllThatIsPrintedAndReadsBackUnchanged) {
 TEST_F(CommandLine, ACounterThatAGenerationLacksIsAbsent) {
   const auto counters = [&](int generation) {
     const std::string json =
-        nvlsim(fmt::format("traffic idle --system pair --set link.generation={} --json", generation)).out;
+        nvlsim(fmt::format("traffic idle --system pair --set link.generation={} --json", generation)).output;
     const std::size_t start = json.find("\"counters\"");
     return json.substr(start, json.find("\"truth\"") - start);
   };
@@ -81,7 +64,7 @@ TEST_F(CommandLine, ACounterThatAGenerationLacksIsAbsent) {
 }
 
 TEST_F(CommandLine, BenchPrintsARowForEachSize) {
-  const std::string table = nvlsim("bench all_gather -b 1K -e 4K").out;
+  const std::string table = nvlsim("bench all_gather -b 1K -e 4K").output;
   std::vector<std::int64_t> sizes;
   for (const std::string_view line : split(trim(table), '\n')) {
     if (line.starts_with('#')) continue;
@@ -97,30 +80,30 @@ TEST_F(CommandLine, BenchPrintsARowForEachSize) {
 
 TEST_F(CommandLine, ValidateReadsBenchsTableAndFitsASystemToIt) {
   const std::string bench = "bench all_reduce -b 1K -e 1G -f 4 --fidelity flow --launch single-thread ";
-  folder.write("slow.log", nvlsim(bench + "--set nccl.call_time=9us --set nccl.nvls.GBps=200").out);
+  folder.write("slow.log", nvlsim(bench + "--set nccl.call_time=9us --set nccl.nvls.GBps=200").output);
   const std::string validate =
       "validate slow.log --collective all_reduce -g 8 --launch single-thread --system ";
   const auto median_error = [&](const std::string& arguments) {
-    const std::string table = nvlsim(validate + arguments).out;
+    const std::string table = nvlsim(validate + arguments).output;
     const std::string row = table.substr(0, table.find("% (11)"));
     return std::stod(row.substr(row.rfind(' ')));
   };
   EXPECT_GT(median_error("hgx-h100 --write-system mine.toml"), 20);
   EXPECT_LT(median_error("mine.toml"), 1);
-  EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").error,
+  EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").errors,
               HasSubstr("busbw is 1.750 times algbw; expected 0.875"));
-  EXPECT_THAT(nvlsim("validate slow.log --system hgx-h100").error, HasSubstr("give --collective"));
+  EXPECT_THAT(nvlsim("validate slow.log --system hgx-h100").errors, HasSubstr("give --collective"));
 }
 
 TEST_F(CommandLine, TheCalibrationPageQuotesValidate) {
-  const std::string tables = nvlsim("validate").out;
+  const std::string tables = nvlsim("validate").output;
   EXPECT_THAT(tables, HasSubstr("hgx-b200"));
   EXPECT_THAT(read_file(project_path("docs/calibration.md")), HasSubstr(tables));
 }
 
 TEST_F(CommandLine, TheCopyMatrixShowsTheWiringAndASlowLink) {
   const auto first_row = [&](const std::string& arguments) {
-    const std::string matrix = nvlsim("bench p2p --pairs all -g 4 --system dgx1-v100 " + arguments).out;
+    const std::string matrix = nvlsim("bench p2p --pairs all -g 4 --system dgx1-v100 " + arguments).output;
     std::istringstream row(matrix.substr(matrix.find('-', matrix.find("\n   0")) + 1));
     std::vector<double> figures(3);
     row >> figures[0] >> figures[1] >> figures[2];
@@ -137,7 +120,8 @@ TEST_F(CommandLine, BenchTimesAnMscclAlgorithmWithItsProtocol) {
   const std::string algorithm = project_path("testbenches/trace/data/msccl.xml");
   const auto sent_bytes = [&](const std::string& protocol) {
     const Result result = result_from_json(
-        nvlsim("bench --msccl '" + algorithm + "' -b 64K --json --system pair --protocol " + protocol).out);
+        nvlsim("bench --msccl '" + algorithm + "' -b 64K --json --system pair --protocol " + protocol)
+            .output);
     EXPECT_EQ(result.collectives.at(0).algorithm, "msccl");
     EXPECT_EQ(result.collectives.at(0).duration, result.sim_time);
     return result.ports.at(0).truth.values.data_tx_bytes;
@@ -152,7 +136,7 @@ TEST_F(CommandLine, WhatAReleaseStoredStillOpensWhole) {
   EXPECT_EQ(stored.collectives.size(), 4);
   EXPECT_EQ(stored.ports.size(), 12);
   EXPECT_GT(stored.slowdown.value().ratio, 1);
-  EXPECT_THAT(nvlsim("smi result.json nvlink -e").out, HasSubstr("GPU 2"));
+  EXPECT_THAT(nvlsim("smi result.json nvlink -e").output, HasSubstr("GPU 2"));
   EXPECT_EQ(nvlsim("report result.json --html report.html").status, 0);
 
   std::string settings;
@@ -164,7 +148,7 @@ TEST_F(CommandLine, WhatAReleaseStoredStillOpensWhole) {
   const Result again = result_from_json(nvlsim("run trace.csv --system system.toml --faults faults.toml "
                                                "--algorithm ring --protocol simple --json" +
                                                settings)
-                                            .out);
+                                            .output);
   ASSERT_EQ(again.ports.size(), stored.ports.size());
   for (std::size_t n = 0; n < stored.ports.size(); ++n) {
     EXPECT_EQ(again.ports[n].truth.values.data_rx_bytes, stored.ports[n].truth.values.data_rx_bytes);
@@ -175,9 +159,9 @@ TEST_F(CommandLine, WhatAReleaseStoredStillOpensWhole) {
 }
 
 TEST_F(CommandLine, AFailedJobExitsWithOneAndStillSavesItsResult) {
-  const Outcome run = nvlsim("traffic stream --system pair --set link.ber=1e-2 --out failed.json");
+  const ProgramExit run = nvlsim("traffic stream --system pair --set link.ber=1e-2 --out failed.json");
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, HasSubstr("FAILED"));
+  EXPECT_THAT(run.output, HasSubstr("FAILED"));
   EXPECT_TRUE(result_from_json(file("failed.json")).failure.has_value());
 }
 
@@ -212,10 +196,10 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndNamesTheCause) {
            {"run missing.csv", "missing.csv"},
            {"run empty.csv", "empty"},
            {"run wide.csv", "16 ranks"}}) {
-    const Outcome run = nvlsim(arguments);
+    const ProgramExit run = nvlsim(arguments);
     EXPECT_EQ(run.status, 2) << arguments;
-    EXPECT_THAT(run.error, HasSubstr(cause));
-    EXPECT_EQ(run.out, "");
+    EXPECT_THAT(run.errors, HasSubstr(cause));
+    EXPECT_EQ(run.output, "");
   }
 }
 
@@ -225,7 +209,7 @@ TEST_F(CommandLine, ThePacketLogFollowsAnErrorToItsReplay) {
   const std::string log = nvlsim(
                               "traffic stream --system pair --duration 100ns --faults flip.toml "
                               "--log-packets --watch 'gpu*.link0'")
-                              .out;
+                              .output;
   std::size_t position = 0;
   for (const char* expected :
        {"off -> detect", "active_pending -> active", "gpu0.link0      tx posted_write 0>1",
@@ -237,7 +221,7 @@ TEST_F(CommandLine, ThePacketLogFollowsAnErrorToItsReplay) {
 
 TEST_F(CommandLine, TheWaveformShowsEveryDataFlitInTimeOrder) {
   const Result result =
-      result_from_json(nvlsim("traffic stream --system pair --duration 2us --vcd link.vcd --json").out);
+      result_from_json(nvlsim("traffic stream --system pair --duration 2us --vcd link.vcd --json").output);
   std::istringstream vcd(file("link.vcd"));
   std::string tx_flit;
   Time now = -1;

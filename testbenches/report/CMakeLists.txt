@@ -1,6 +1,4 @@
 nvlsim_tests(report
   SOURCES finding_test.cpp page_test.cpp samples_test.cpp timeline_test.cpp wire_use_test.cpp
   USES report
-  PRIVATE test_simulation nlohmann_json::nlohmann_json)
-target_compile_definitions(report_tests PRIVATE NVLSIM_PROGRAM="$<TARGET_FILE:nvlsim>")
-add_dependencies(report_tests nvlsim)
+  PRIVATE test_program test_simulation nlohmann_json::nlohmann_json)

@@ -5,7 +5,7 @@
 
 #include "nvlsim/core/files.h"
 #include "nvlsim/report/report.h"
-#include "support/files.h"
+#include "support/program.h"
 #include "support/refusal.h"
 #include "support/simulation.h"
 
@@ -17,15 +17,12 @@ using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::Not;
 
-class Report : public testing::Test {
+class Report : public ProgramBench {
  protected:
   std::string path(const std::string& name) const { return folder.path() / name; }
-  int shell(const std::string& command) const {
-    return std::system(fmt::format("cd '{}' && {}", path(""), command).c_str());
-  }
-  void nvlsim(const std::string& arguments) const {
-    ASSERT_EQ(shell(fmt::format("'{}' {} >/dev/null 2>stderr", NVLSIM_PROGRAM, arguments)), 0)
-        << read_file(path("stderr"));
+  void save(const std::string& arguments) const {
+    const ProgramExit ended = nvlsim(arguments);
+    ASSERT_EQ(ended.status, 0) << ended.errors;
   }
   report::Page page_of(const std::string& name, const std::string& content) const {
     return report::make_page({folder.write(name, content)});
@@ -47,8 +44,6 @@ class Report : public testing::Test {
     }
     throw std::out_of_range(id);
   }
-
-  ScratchFolder folder;
 };
 
 constexpr std::string_view kSweep =
@@ -124,7 +119,7 @@ TEST_F(Report, OpensAResultThatDoesNotSayWhereTheBandwidthWent) {
 
 TEST_F(Report, PlotsTheRatesBetweenSamplesAndMarksTheFault) {
   folder.write("faults.toml", fault("ber", "gpu0.link0.rx", "ber = 1e-6\nat = '2s'\nduration = '3s'"));
-  nvlsim("traffic idle --system pair --duration 10s --faults faults.toml --sample-every 1s --out run.json");
+  save("traffic idle --system pair --duration 10s --faults faults.toml --sample-every 1s --out run.json");
   const report::Plot plot = plot_of(report::make_page({path("run.json")}), "errors");
   EXPECT_EQ(plot.x.label, "time (s)");
   EXPECT_EQ(plot.marks.at(0).value, 2);
@@ -137,7 +132,7 @@ TEST_F(Report, PlotsTheRatesBetweenSamplesAndMarksTheFault) {
 class ReportInChromium : public Report {
  protected:
   void SetUp() override {
-    if (shell("command -v chromium >/dev/null") != 0) GTEST_SKIP() << "chromium is not installed";
+    if (shell("command -v chromium").status != 0) GTEST_SKIP() << "chromium is not installed";
   }
 
   /// The document once its scripts have run. Fails the test if the console shows anything, or a figure is
@@ -150,15 +145,17 @@ class ReportInChromium : public Report {
     const report::Page page = report::make_page(paths);
     EXPECT_THAT(figures_of(page), IsSupersetOf(expected_figures));
     folder.write("report.html", to_html(page) + read_file(project_path("testbenches/report/inspect.html")));
-    EXPECT_EQ(shell(fmt::format(
+    EXPECT_EQ(
+        shell(fmt::format(
                   "HOME=$PWD chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
                   "--disable-background-networking --disable-component-update {} --user-data-dir=profile "
                   "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr --window-size=1280,900 "
                   "--dump-dom \"file://$PWD/report.html\" >dom 2>log",
-                  geteuid() == 0 ? "--no-sandbox" : "")),
-              0);
-    EXPECT_THAT(read_file(path("log")), Not(HasSubstr("CONSOLE")));
-    const std::string dom = read_file(path("dom"));
+                  geteuid() == 0 ? "--no-sandbox" : ""))
+            .status,
+        0);
+    EXPECT_THAT(file("log"), Not(HasSubstr("CONSOLE")));
+    const std::string dom = file("dom");
     const std::string body = dom.substr(dom.find("<body"), 100);
     EXPECT_THAT(body, HasSubstr(fmt::format("data-drawn=\"{}\"", figures_of(page).size())));
     return dom.substr(dom.find("<h1>"));
@@ -166,9 +163,9 @@ class ReportInChromium : public Report {
 };
 
 TEST_F(ReportInChromium, DrawsHealthyRunsSideBySide) {
-  nvlsim("bench all_reduce -b 1K -e 1G -f 16 --fidelity flow --out bench.json");
-  nvlsim("traffic uniform --system dgx1-v100 --duration 3us --load 0.1 --out light.json");
-  nvlsim("traffic uniform --system dgx1-v100 --duration 3us --load 0.3 --out heavy.json");
+  save("bench all_reduce -b 1K -e 1G -f 16 --fidelity flow --out bench.json");
+  save("traffic uniform --system dgx1-v100 --duration 3us --load 0.1 --out light.json");
+  save("traffic uniform --system dgx1-v100 --duration 3us --load 0.3 --out heavy.json");
   EXPECT_THAT(
       open({"bench.json", "light.json", "heavy.json"}, {"bandwidth", "size", "latency", "runs", "fabric"}),
       HasSubstr("published nccl-tests runs"));
@@ -177,7 +174,7 @@ TEST_F(ReportInChromium, DrawsHealthyRunsSideBySide) {
 TEST_F(ReportInChromium, DrawsAFaultyNvl72) {
   folder.write("faults.toml",
                ber_fault("gpu17.link4.rx", 4e-4) + fault("lane_down", "gpu40.link9.rx.lane1", "at = '1ms'"));
-  nvlsim(
+  save(
       "bench all_reduce -b 1G -e 1G --algorithm ring --system gb200-nvl72 --faults faults.toml "
       "--sample-every 500us --out run.json");
   EXPECT_THAT(
@@ -186,7 +183,7 @@ TEST_F(ReportInChromium, DrawsAFaultyNvl72) {
 }
 
 TEST_F(ReportInChromium, DrawsAnNvl576) {
-  nvlsim("bench broadcast -b 64M -e 64M --fidelity flow --system gb200-nvl576 --out run.json");
+  save("bench broadcast -b 64M -e 64M --fidelity flow --system gb200-nvl576 --out run.json");
   open({"run.json"}, {"fabric", "bandwidth"});
 }
 
@@ -196,8 +193,8 @@ TEST_F(ReportInChromium, DrawsASweepAndACampaign) {
                "[0.2, 0.8]\n");
   folder.write("campaign.toml", "command = 'bench sendrecv -b 64K -e 64K'\nsystem = 'pair'\nseeds = 6\n" +
                                     fault("ber", "gpu*.link0.rx", "ber = {log_uniform = [1e-9, 1e-4]}"));
-  nvlsim("sweep sweep.toml --out sweep.csv");
-  nvlsim("campaign campaign.toml --out campaign.csv");
+  save("sweep sweep.toml --out sweep.csv");
+  save("campaign campaign.toml --out campaign.csv");
   EXPECT_THAT(open({"sweep.csv", "campaign.csv"}, {"latency_mean_ns", "outcomes", "slowdown"}),
               HasSubstr("Of 6 trials"));
 }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "nvlsim/core/files.h"
 #include "nvlsim/result/result.h"
 #include "nvlsim/study/fault_sites.h"
 #include "nvlsim/study/statistics.h"
@@ -36,7 +35,7 @@ TEST_F(Campaign, FaultsOfKnownEffectGiveTheirOutcomesAndEachTrialRerunsAlone) {
                        {"link_down", "failed"},
                        {"bit_flip", "silently_corrupted"}};
   std::map<std::string, int> counts;
-  for (const Cells& row : parse_csv(read_file(folder.path() / "trials.csv"))) {
+  for (const Cells& row : parse_csv(file("trials.csv"))) {
     EXPECT_EQ(row.at("outcome"), expected.at(row.at("fault_kind"))) << row.at("rerun");
     if (counts[row.at("outcome")]++ > 0) continue;
     const Result alone = result_from_json(shell(row.at("rerun") + " --json").output);
@@ -61,7 +60,7 @@ TEST_F(Campaign, EverySettingMeetsTheSameFaults) {
       fault = { kind = "link_down", target = "gpu0.link*" })");
   const std::string summary = shell("nvlsim campaign study.toml --out trials.csv").output;
   EXPECT_THAT(summary, testing::ContainsRegex("= reroute.*\nfailed +0 .*= abort.*\nfailed +4 "));
-  const auto targets = column(parse_csv(read_file(folder.path() / "trials.csv")), "fault_target");
+  const auto targets = column(parse_csv(file("trials.csv")), "fault_target");
   ASSERT_EQ(targets.size(), 8);
   EXPECT_TRUE(std::equal(targets.begin(), targets.begin() + 4, targets.begin() + 4));
 }

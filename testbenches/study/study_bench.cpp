@@ -34,11 +34,6 @@ std::vector<std::string> column(const std::vector<Cells>& rows, const std::strin
   return cells;
 }
 
-ProgramExit StudyBench::shell(const std::string& command) const {
-  return run_program("bash", {"-c", R"(cd "$1" || exit; PATH=$2:$PATH; )" + command, "bash", folder.path(),
-                              NVLSIM_PROGRAM_FOLDER});
-}
-
 ProgramExit StudyBench::sweep(std::string_view study, const std::string& options) const {
   folder.write("study.toml", study);
   return shell("nvlsim sweep study.toml " + options);

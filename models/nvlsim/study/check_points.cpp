@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include "nvlsim/core/program.h"
 #include "nvlsim/core/random.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/study/parallel.h"
 #include "nvlsim/study/points.h"
-#include "nvlsim/study/program.h"
 
 namespace nvlsim {
 namespace {

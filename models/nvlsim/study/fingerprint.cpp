@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "nvlsim/core/program.h"
 #include "nvlsim/core/random.h"
-#include "nvlsim/study/program.h"
 
 namespace nvlsim {
 namespace {

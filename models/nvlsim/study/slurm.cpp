@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/program.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
-#include "nvlsim/study/program.h"
 #include "nvlsim/topology/names.h"
 
 namespace nvlsim {

@@ -8,9 +8,9 @@
 
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/program.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/result/result.h"
-#include "nvlsim/study/program.h"
 
 namespace nvlsim {
 namespace {

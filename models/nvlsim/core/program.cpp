@@ -1,4 +1,4 @@
-#include "nvlsim/study/program.h"
+#include "nvlsim/core/program.h"
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -13,8 +13,6 @@
 
 namespace nvlsim {
 namespace {
-
-constexpr int kSignalled = 128;
 
 template <class Number>
 Number checked(Number returned, const char* call) {
@@ -44,6 +42,22 @@ class MemoryFile {
 
 }  // namespace
 
+pid_t fork_child() {
+  const pid_t parent = getpid();
+  const pid_t child = checked(fork(), "fork");
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) raise(SIGKILL);
+  }
+  return child;
+}
+
+int wait_for_child(pid_t child) {
+  int status = 0;
+  checked(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)), "waitpid");
+  return WIFSIGNALED(status) ? kSignalled + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 std::string ProgramExit::complaint() const {
   if (status > kSignalled) return fmt::format("ended by signal {}", status - kSignalled);
   std::string_view line = split(trim(errors), '\n').back();
@@ -52,8 +66,8 @@ std::string ProgramExit::complaint() const {
   return line.empty() ? fmt::format("exit status {}", status) : printable(line);
 }
 
-ProgramExit run_program(const std::string& program, const Arguments& arguments) {
-  Arguments words = arguments;
+ProgramExit run_program(const std::string& program, const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = arguments;
   words.insert(words.begin(), program == kThisProgram ? "nvlsim" : program);
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t n = 0; n < words.size(); ++n) argv[n] = words[n].data();
@@ -61,20 +75,15 @@ ProgramExit run_program(const std::string& program, const Arguments& arguments) 
   const MemoryFile input;
   const MemoryFile output;
   const MemoryFile errors;
-  const pid_t parent = getpid();
-  const pid_t child = checked(fork(), "fork");
+  const pid_t child = fork_child();
   if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     input.become(STDIN_FILENO);
     output.become(STDOUT_FILENO);
     errors.become(STDERR_FILENO);
-    if (getppid() == parent) execvp(program.c_str(), argv.data());
+    execvp(program.c_str(), argv.data());
     _exit(kProgramNotFound);
   }
-  int status = 0;
-  checked(waitpid(child, &status, 0), "waitpid");
-  return {WIFSIGNALED(status) ? kSignalled + WTERMSIG(status) : WEXITSTATUS(status), output.text(),
-          errors.text()};
+  return {wait_for_child(child), output.text(), errors.text()};
 }
 
 }  // namespace nvlsim
