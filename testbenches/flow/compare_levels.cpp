@@ -45,7 +45,7 @@ class Report {
         "| System | BER | Collective | MiB | Packet, us | Flow | Payload equal | Worst error counter |\n"
         "|---|---|---|--:|--:|--:|---|---|\n");
     for (const Machine& machine : std::vector<Machine>{
-             {"hgx-a100", {}, {1}, 1e-5}, {"hgx-h100", {}, {1}, 3e-4}, {"hgx-b200", {}, {1}, 1.5e-3}}) {
+             {"hgx-a100", {}, {1}, 1e-5}, {"hgx-h100", {}, {1, 4}, 3e-4}, {"hgx-b200", {}, {1}, 1.5e-3}}) {
       for (Bench bench : collectives_of(machine)) {
         for (const std::int64_t mib : machine.sizes_mib) {
           bench.bytes = mib * kMiB;

@@ -94,6 +94,20 @@ TEST(FlowAgainstPacket, WaitsForARecoveryAndGoesOnAtHalfWidth) {
   EXPECT_EQ(flow.ports[0].active_lanes, packet.ports[0].active_lanes);
 }
 
+TEST(FlowAgainstPacket, SendsAsManyCopiesAfterATrunkHasDied) {
+  const ScratchFolder folder;
+  const std::string three_leaves_and_two_spines = folder.write("system.toml", R"(
+      link.generation = 4
+      devices = {gpus = 3, switches = 5}
+      wire = [{from = "gpu0", to = "switch0", repeat = 3}, {from = "switch0-2", to = "switch3-4"}])");
+  Scenario scenario =
+      scenario_of({.system = three_leaves_and_two_spines, .algorithm = Algorithm::Nvls, .bytes = 3 << 16});
+  scenario.faults = read_fault_file(
+      folder.write("faults.toml", "[[fault]]\nkind = 'link_down'\ntarget = 'switch2.port1'\nat = 'boot'"),
+      scenario.system.topology, scenario.parameters().link);
+  EXPECT_TRUE(compare_levels(scenario).payload_equal_by_port);
+}
+
 TEST(FlowAgainstPacket, TheComparisonNoticesADifference) {
   const Scenario noisy =
       with_fault({.system = "pair", .kind = SendRecv}, {.kind = FaultKind::Ber, .ber = 1e-5});

@@ -5,6 +5,7 @@
 #include "nvlsim/result/port_counters.h"
 #include "nvlsim/rtl/rtl_port.h"
 #include "nvlsim/scenario/auto_parameters.h"
+#include "nvlsim/topology/gangs.h"
 #include "nvlsim/traffic/planner.h"
 #include "nvlsim/traffic/synthetic.h"
 
@@ -155,18 +156,13 @@ SwitchConfig Fabric::switch_config(DeviceId id) const {
                       .link_flit_ps = flit_time_ps(parameters_.link, full_format(parameters_.link)),
                       .device = id,
                       .endpoints = topology_.endpoint_count(),
+                      .gangs = gangs_of(topology_, device),
                       .random = Random(scenario_.seed, device.name + ".arbiter")};
   if (device.kind == DeviceKind::PcieSwitch) {
     config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link(parameters_.pcie, topology_.gpu_count()));
     config.parameters.arbitration_interval = 0;
   }
-  std::map<DeviceId, std::uint8_t> sizes;
-  for (const PortId port : device.ports) ++sizes[topology_.across(port)];
-  std::map<DeviceId, std::uint8_t> positions;
-  for (const PortId port : device.ports) {
-    config.gangs.push_back({positions[topology_.across(port)]++, sizes[topology_.across(port)]});
-    config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
-  }
+  for (const PortId port : device.ports) config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
   return config;
 }
 

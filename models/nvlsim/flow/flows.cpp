@@ -18,8 +18,6 @@ constexpr double kTolerance = 1e-6;
 /// A flow that uses less than this share of its fair rate leaves the rest to others.
 constexpr double kSparingShare = 0.9;
 
-constexpr int kOperandBytes = 4;
-
 }  // namespace
 
 double Flow::progress_at(Time now) const {

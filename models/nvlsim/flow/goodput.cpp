@@ -120,10 +120,9 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
   const double run_flits = unit_flits / -std::expm1(-damage.hazard * unit_flits);
   const double attempt_flits = std::max(packet_flits + kReplayOverheadFlits, block_flits);
   const double success = std::max(kLeastChance, std::exp(-damage.hazard * attempt_flits));
-  const Time slower = ack_round_trip(link, format) - ack_round_trip(link, full_format(link));
   // The packet that is on the wire when the replay falls due is finished first.
   const double restart_ps = (1.5 * packet_flits + kReplayOverheadFlits) * flit_ps;
-  const double timeout_ps = static_cast<double>(link.replay.timeout + 2 * slower) + restart_ps;
+  const double timeout_ps = static_cast<double>(replay_timeout(link, format)) + restart_ps;
   const double request_ps = 2 * flight_ps + restart_ps + block_flits * flit_ps / 2;
   const double first_wait_ps = link.replay.unit == RetryUnit::Codeword ? request_ps : timeout_ps;
   const double cycle_ps = run_flits * clean_flit_ps + first_wait_ps + (1 / success - 1) * timeout_ps;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 namespace nvlsim {
@@ -12,7 +11,7 @@ void Paths::use_routes(const Routes& routes) {
   first_steps_.clear();
   steps_.clear();
   trees_.clear();
-  branches_.clear();
+  forks_.clear();
   slowest_rates_.clear();
   ++edition_;
 }
@@ -38,17 +37,9 @@ std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
 }
 
 std::vector<LocalPort> Paths::links_to_group(DeviceId source, const std::vector<DeviceId>& members) const {
-  std::vector<LocalPort> links(topology_[source].ports.size());
-  std::iota(links.begin(), links.end(), 0);
-  const Route* last = nullptr;
-  for (const DeviceId member : members) {
-    const Route* route = &routes_->from(source, member);
-    if (member == source || std::exchange(last, route) == route) continue;
-    const std::vector<LocalPort>& reaching = route->ports;
-    std::erase_if(links, [&](LocalPort link) { return !std::ranges::binary_search(reaching, link); });
-    if (links.empty()) throw Unreachable{source, member};
-  }
-  return links;
+  GroupLinks usable = links_to_all(*routes_, source, topology_[source].ports.size(), members);
+  if (usable.unreachable) throw Unreachable{source, *usable.unreachable};
+  return std::move(usable.links);
 }
 
 GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId>& members) {
@@ -120,9 +111,8 @@ Paths::Step Paths::spread(const Front& front, const std::vector<const std::vecto
 }
 
 Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceId>& members) {
-  constexpr int kFromSource = -1;
   Inputs inputs;
-  for (const auto& [device, share] : *fronts_[front]) inputs[{device, kFromSource}] = share;
+  for (const auto& [device, share] : *fronts_[front]) inputs[{device, std::nullopt}] = share;
 
   std::map<PortId, double> copies;  // by the port that receives, which keeps each member's together
   std::map<DeviceId, double> additions;
@@ -132,10 +122,9 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
     for (const auto& [input, share] : inputs) {
       const auto [device, trunk] = input;
       additions[device] -= share;
-      for (const Route* branch : branches(device, group, members)) {
-        // The members beyond the trunk that the request came by have had it already.
-        if (std::ranges::binary_search(branch->ports, trunk)) continue;
-        taken[{device, branch}] += share;
+      for (const Branch& branch : branches(device, group, members)) {
+        if (trunk && branch.lies_beyond(*trunk)) continue;
+        taken[{device, &branch}] += share;
         additions[device] += share;
       }
     }
@@ -157,10 +146,11 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
 Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>& copies) const {
   Inputs inputs;
   for (const auto& [way, share] : taken) {
-    for (const LocalPort local : way.second->ports) {
-      const PortId receiver = topology_[topology_[way.first].ports[local]].peer;
+    const auto [device, branch] = way;
+    for (const LocalPort local : branch->ports) {
+      const PortId receiver = topology_[topology_[device].ports[local]].peer;
       const Port& port = topology_[receiver];
-      const double part = share / static_cast<double>(way.second->ports.size());
+      const double part = share / static_cast<double>(branch->ports.size());
       copies[receiver] += part;
       if (port.kind == LinkKind::Trunk) inputs[{port.device, port.local}] += part;
     }
@@ -168,18 +158,10 @@ Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>&
   return inputs;
 }
 
-const std::vector<const Route*>& Paths::branches(DeviceId device, int group,
-                                                 const std::vector<DeviceId>& members) {
-  const auto [found, fresh] = branches_.try_emplace({device, group});
-  std::vector<const Route*>& distinct = found->second;
-  if (!fresh) return distinct;
-  for (const DeviceId member : members) {
-    const Route& route = routes_->from(device, member);
-    const bool known =
-        std::ranges::any_of(distinct, [&](const Route* other) { return other->ports == route.ports; });
-    if (!known && !route.ports.empty()) distinct.push_back(&route);
-  }
-  return distinct;
+const std::vector<Branch>& Paths::branches(DeviceId device, int group, const std::vector<DeviceId>& members) {
+  const auto [found, fresh] = forks_.try_emplace({device, group});
+  if (fresh) found->second = fork_at(*routes_, device, members);
+  return found->second.branches;
 }
 
 StageId Paths::reversed(StageId stage) {

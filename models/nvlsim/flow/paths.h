@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "nvlsim/topology/routes.h"
+#include "nvlsim/topology/multicast.h"
 
 namespace nvlsim {
 
@@ -64,10 +64,9 @@ class Paths {
   std::vector<StageId> between(DeviceId source, DeviceId target);
   GroupPath to_group(DeviceId source, int group, const std::vector<DeviceId>& members);
 
-  /// The source's links from which every member can be reached, to which the packetizer keeps.
+  /// Throws Unreachable if there are none.
   std::vector<LocalPort> links_to_group(DeviceId source, const std::vector<DeviceId>& members) const;
-  /// A switch's ways to the members. Those that share a way share a copy.
-  const std::vector<const Route*>& branches(DeviceId device, int group, const std::vector<DeviceId>& members);
+  const std::vector<Branch>& branches(DeviceId device, int group, const std::vector<DeviceId>& members);
 
   const Stage& operator[](StageId stage) const { return *stages_[stage]; }
   std::size_t stage_count() const { return stages_.size(); }
@@ -82,9 +81,10 @@ class Paths {
     StageId stage;
     FrontId next;
   };
-  // Shares of a multicast, by switch and by the trunk that they came by or the branch that they take.
-  using Inputs = std::map<std::pair<DeviceId, int>, double>;
-  using Outputs = std::map<std::pair<DeviceId, const Route*>, double>;
+  // Shares of a multicast, by switch and by the trunk that they came by, if any, or the branch that they
+  // take.
+  using Inputs = std::map<std::pair<DeviceId, std::optional<LocalPort>>, double>;
+  using Outputs = std::map<std::pair<DeviceId, const Branch*>, double>;
   struct Tree {
     StageId copies, answers, adders;
   };
@@ -112,7 +112,7 @@ class Paths {
   std::map<std::pair<DeviceId, const Route*>, Step> first_steps_;
   std::unordered_map<std::uint64_t, Step> steps_;  // by front and target
   std::map<std::pair<FrontId, int>, Tree> trees_;
-  std::map<std::pair<DeviceId, int>, std::vector<const Route*>> branches_;
+  std::map<std::pair<DeviceId, int>, Fork> forks_;
   std::map<std::pair<DeviceId, DeviceId>, double> slowest_rates_;  // from a switch to a target
 };
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "nvlsim/topology/gangs.h"
+
 namespace nvlsim {
 namespace {
 
@@ -13,21 +15,15 @@ constexpr Count kPageBlocks = kPageBytes / kSprayBlockBytes;
 Count steps_below(Count first, Count end, Count stride) { return (end - first + stride - 1) / stride; }
 
 /// A switch with a choice repeats it after it has shifted once round its ways out.
-Count with_choice(Count period, const Route& route) {
-  return route.ports.size() < 2
-             ? period
-             : std::min(kPageBlocks, std::lcm(period, kBlocksPerShift * route.ports.size()));
+Count with_choice(Count period, const std::vector<LocalPort>& ways) {
+  return ways.size() < 2 ? period : std::min(kPageBlocks, std::lcm(period, kBlocksPerShift * ways.size()));
 }
 
 }  // namespace
 
 SprayWalk::SprayWalk(const Topology& topology, Paths& paths) : topology_(topology), paths_(paths) {
-  for (const Device& device : topology.devices) {
-    std::map<DeviceId, std::uint8_t> gang_sizes;
-    for (const PortId port : device.ports)
-      gangs_.push_back({.position = gang_sizes[topology.across(port)]++});
-    for (const PortId port : device.ports) gangs_[index(port)].size = gang_sizes[topology.across(port)];
-  }
+  for (const Device& device : topology.devices)
+    std::ranges::copy(gangs_of(topology, device), std::back_inserter(gangs_));
 }
 
 std::vector<std::vector<Portion>> SprayWalk::hops(ConnectionId connection,
@@ -89,15 +85,13 @@ void SprayWalk::follow(Walk& walk, const Packet& packet, PortId sender, std::siz
   const Port& input = topology_[receiver];
   const Device& device = topology_[input.device];
   if (is_endpoint(device.kind)) return;
-  const auto take = [&](const Route& route) {
-    const LocalPort output = route.ports[switch_spray(packet, gangs_[index(receiver)], route.ports.size())];
+  const auto take = [&](const std::vector<LocalPort>& ways) {
+    const LocalPort output = ways[switch_spray(packet, gangs_[index(receiver)], ways.size())];
     follow(walk, packet, device.ports[output], hop + 1, weight);
   };
-  if (!is_to_all(walk.connection.kind)) return take(paths_.routes().from(input.device, packet.target));
-  for (const Route* branch : paths_.branches(input.device, static_cast<int>(packet.target), walk.members)) {
-    // The members beyond the trunk that the request came by have had it already.
-    if (input.kind != LinkKind::Trunk || !std::ranges::binary_search(branch->ports, input.local))
-      take(*branch);
+  if (!is_to_all(walk.connection.kind)) return take(paths_.routes().from(input.device, packet.target).ports);
+  for (const Branch& branch : paths_.branches(input.device, static_cast<int>(packet.target), walk.members)) {
+    if (input.kind != LinkKind::Trunk || !branch.lies_beyond(input.local)) take(branch.ports);
   }
 }
 
@@ -117,11 +111,11 @@ Count SprayWalk::period_blocks(const Walk& walk) {
   Count period = walk.links.size();
   for (const DeviceId device : switches) {
     if (!is_to_all(kind)) {
-      period = with_choice(period, paths_.routes().from(device, target));
+      period = with_choice(period, paths_.routes().from(device, target).ports);
       continue;
     }
-    for (const Route* branch : paths_.branches(device, group, walk.members))
-      period = with_choice(period, *branch);
+    for (const Branch& branch : paths_.branches(device, group, walk.members))
+      period = with_choice(period, branch.ports);
   }
   return period;
 }

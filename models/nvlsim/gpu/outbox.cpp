@@ -1,8 +1,7 @@
 #include "nvlsim/gpu/outbox.h"
 
-#include <numeric>
-
 #include "nvlsim/protocol/spray.h"
+#include "nvlsim/topology/multicast.h"
 
 namespace nvlsim {
 namespace {
@@ -88,19 +87,12 @@ const std::vector<LocalPort>& Outbox::links_for(const Packet& packet, Time now) 
   return links;
 }
 
-/// The links from which every member can be reached.
 const std::vector<LocalPort>& Outbox::links_to_group(DeviceId group, Time now) {
-  const auto [found, fresh] = group_links_.try_emplace(group, links_.size());
-  std::vector<LocalPort>& links = found->second;
-  if (!fresh) return links;
-  std::iota(links.begin(), links.end(), 0);
-  for (const DeviceId member : groups_[index(group)]) {
-    if (member == id_ || links.empty()) continue;
-    const std::vector<LocalPort>& reaching = routes_->from(id_, member).ports;
-    std::erase_if(links, [&](LocalPort link) { return !std::ranges::binary_search(reaching, link); });
-    if (links.empty()) errors_.on_unreachable(id_, member, now);
-  }
-  return links;
+  const auto [found, fresh] = group_links_.try_emplace(group);
+  if (!fresh) return found->second;
+  const GroupLinks usable = links_to_all(*routes_, id_, links_.size(), groups_[index(group)]);
+  if (usable.unreachable) errors_.on_unreachable(id_, *usable.unreachable, now);
+  return found->second = usable.links;
 }
 
 LocalPort Outbox::choose(const Packet& packet, const std::vector<LocalPort>& candidates, std::uint32_t turn,

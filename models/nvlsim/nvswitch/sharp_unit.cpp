@@ -8,7 +8,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr int kOperandBytes = 4;
 constexpr std::size_t kMostOpenSums = 1 << 16;  // that a tag can name
 
 }  // namespace
@@ -105,31 +104,16 @@ PortMask SharpUnit::branch_outputs(int input, const Packet& request) {
   // wrong.
   if (!fork.reaches_all && !trunks_.has(input)) return outputs;
   for (const Branch& branch : fork.branches) {
-    // The members beyond the trunk that the request came by have had it already.
-    if (trunks_.has(input) && branch.to_any.has(input)) continue;
+    if (trunks_.has(input) && branch.lies_beyond(static_cast<LocalPort>(input))) continue;
     outputs.add(branch.ports[switch_spray(request, inputs_[input].gang, branch.ports.size())]);
   }
   return outputs;
 }
 
-/// After a failure, routes may share only some of their ports. The next switch serves every member that it
-/// reaches, so those take one copy between them, or it would be added twice.
-const SharpUnit::Fork& SharpUnit::fork_of(std::size_t group) {
+const Fork& SharpUnit::fork_of(std::size_t group) {
   const auto [found, fresh] = forks_.try_emplace(group);
-  Fork& fork = found->second;
-  if (!fresh) return fork;
-  for (const DeviceId member : groups_[group]) {
-    const std::vector<LocalPort>& ports = routes_->from(device_, member).ports;
-    fork.reaches_all &= !ports.empty();
-    if (ports.empty()) continue;
-    const auto leads_there = [&](LocalPort port) { return std::ranges::binary_search(ports, port); };
-    auto branch = std::ranges::find_if(
-        fork.branches, [&](const Branch& other) { return std::ranges::any_of(other.ports, leads_there); });
-    if (branch == fork.branches.end()) branch = fork.branches.insert(branch, {ports});
-    std::erase_if(branch->ports, std::not_fn(leads_there));
-    for (const LocalPort port : ports) branch->to_any.add(port);
-  }
-  return fork;
+  if (fresh) found->second = fork_at(*routes_, device_, groups_[group]);
+  return found->second;
 }
 
 void SharpUnit::add(int input, const Packet& term, Time now) {

@@ -11,7 +11,7 @@
 #include "nvlsim/core/ring.h"
 #include "nvlsim/nvswitch/output_buffers.h"
 #include "nvlsim/nvswitch/switch_config.h"
-#include "nvlsim/topology/routes.h"
+#include "nvlsim/topology/multicast.h"
 
 namespace nvlsim {
 
@@ -45,16 +45,6 @@ class SharpUnit {
     PortMask awaited;
     int input = 0;
     int terms = 0;
-  };
-
-  /// Members that share a way out, and so a copy.
-  struct Branch {
-    std::vector<LocalPort> ports;  // that lead to all of them
-    PortMask to_any;
-  };
-  struct Fork {
-    std::vector<Branch> branches;
-    bool reaches_all = true;
   };
 
   [[gnu::noinline]] void copy_in_turn(Time now);

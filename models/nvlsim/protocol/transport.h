@@ -63,6 +63,10 @@ struct Lines {
   }
 };
 
+/// NCCL's LL sends 4 bytes of flag with every 4 of data. LL128's are two lines of 120 bytes in 128.
+constexpr Lines kLlLines{8, 16};
+constexpr Lines kLl128Lines{240, 256};
+
 struct Transfer {
   TransferKind kind = TransferKind::Write;
   int source;  // positions in TransferGraph::members
@@ -95,6 +99,9 @@ struct TransferGraph {
   /// How many bytes of a transfer may leave before its target has joined.
   std::int64_t head_start_bytes;
 };
+
+/// A switch adds up numbers of this size.
+constexpr int kOperandBytes = 4;
 
 /// The members of each multicast group.
 using MulticastGroups = std::vector<std::vector<DeviceId>>;

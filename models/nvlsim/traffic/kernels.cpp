@@ -25,10 +25,9 @@ constexpr double kSendSliceBytes = 512 * kKiB;
 
 ProtocolTraits traits_of(Protocol protocol, const NcclParameters& nccl) {
   switch (protocol) {
-    case Protocol::Ll: return {{8, 16}, 32 * kKiB, 1, nccl.ll_step_time, nccl.ll_channel_gbytes_per_s};
-    // Two lines of 120 bytes in 128.
+    case Protocol::Ll: return {kLlLines, 32 * kKiB, 1, nccl.ll_step_time, nccl.ll_channel_gbytes_per_s};
     case Protocol::Ll128:
-      return {{240, 256}, 576'000, 1, nccl.ll128_step_time, nccl.channel_gbytes_per_s * 240 / 256};
+      return {kLl128Lines, 576'000, 1, nccl.ll128_step_time, nccl.channel_gbytes_per_s * 240 / 256};
     default:
       return {{},
               static_cast<double>(nccl.simple_slice_bytes),
