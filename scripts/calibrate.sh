@@ -9,6 +9,5 @@ cmake --preset release -DNVLSIM_BUILD_TESTS=ON --log-level=WARNING >/dev/null
 cmake --build --preset release --target calibrate
 (($#)) || set -- nvlink{1..5} pcie{4,5}
 for family; do
-  fitted=$(build/bin/calibrate "$family")
-  echo "$fitted" >"models/presets/calibration/$family.toml"
+  build/bin/calibrate "$family" "models/presets/calibration/$family.toml"
 done

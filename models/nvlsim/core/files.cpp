@@ -1,12 +1,15 @@
 #include "nvlsim/core/files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <utility>
 
 #include "nvlsim/core/input_error.h"
@@ -18,22 +21,61 @@ namespace {
 
 namespace fs = std::filesystem;
 
-InputError cannot(std::string_view verb, const std::string& path, int error_number) {
-  return InputError("cannot {} {}: {}", verb, printable(path), std::strerror(error_number));
-}
-
-/// A pipe or a device, which must be written in place: renaming would replace it.
-bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return fs::is_other(path, absent);
-}
-
 /// Where a symbolic link leads, since renaming would replace the link.
 std::string resolved(const std::string& path) {
   std::error_code unresolved;
-  const fs::path target = fs::weakly_canonical(path, unresolved);
+  const fs::path target = fs::weakly_canonical(fs::absolute(path, unresolved), unresolved);
   return unresolved ? path : target.string();
 }
+
+/// Access to the list of drafts that a fatal signal must remove. The handler waits for the lock too, which is
+/// safe because the thread that holds it takes no signal.
+class Drafts {
+ public:
+  Drafts() {
+    lock();
+    if (owner_ != getpid()) take_charge();
+  }
+  Drafts(const Drafts&) = delete;
+  Drafts& operator=(const Drafts&) = delete;
+  ~Drafts() { is_locked_.clear(); }
+
+  std::set<std::string>* operator->() const { return &paths_; }
+
+ private:
+  static void lock() {
+    while (is_locked_.test_and_set()) continue;
+  }
+
+  /// A signal that is ignored, as under nohup, or that has a handler, is left as it is.
+  static void take_charge() {
+    paths_.clear();
+    owner_ = getpid();
+    struct sigaction removing {};
+    removing.sa_handler = remove_all_and_die;
+    sigfillset(&removing.sa_mask);
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ}) {
+      struct sigaction present {};
+      sigaction(number, nullptr, &present);
+      if (present.sa_handler == SIG_DFL) sigaction(number, &removing, nullptr);
+    }
+  }
+
+  static void remove_all_and_die(int number) {
+    // A forked child inherits the list, but the drafts are its parent's.
+    if (owner_ == getpid()) {
+      lock();
+      for (const std::string& path : paths_) unlink(path.c_str());
+    }
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+
+  static inline std::atomic<pid_t> owner_;
+  static inline std::atomic_flag is_locked_;
+  static inline std::set<std::string> paths_;
+  SignalsHeld held_;
+};
 
 }  // namespace
 
@@ -47,33 +89,63 @@ std::string read_file(const std::string& path, std::int64_t limit_bytes) {
       throw InputError("{} is larger than the limit of {}", printable(path), readable_size(limit_bytes));
     }
   }
-  if (!file.eof()) throw cannot("read", path, errno);
+  if (!file.eof()) throw InputError("cannot read {}: {}", printable(path), std::strerror(errno));
   return content;
 }
 
-DraftFile::DraftFile(const std::string& path)
-    : target_(is_stream(path) ? path : resolved(path)),
-      draft_(is_stream(path) ? path : fmt::format("{}.{}.part", target_, getpid())),
-      file_(std::fopen(draft_.c_str(), "wb")) {
-  if (file_ == nullptr) throw cannot("write", path, errno);
+Output::Output(std::FILE* stream)
+    : Output(stream, stream == stdout ? "to standard output" : "to standard error") {}
+
+Output::Output(std::FILE* stream, std::string name) : stream_(stream), name_(std::move(name)) {}
+
+void Output::write(std::string_view text) {
+  require(std::fwrite(text.data(), 1, text.size(), stream_) == text.size());
+}
+
+void Output::flush() { require(std::fflush(stream_) == 0 && std::ferror(stream_) == 0); }
+
+void Output::require(bool succeeded) {
+  if (!succeeded && error_number_ == 0) error_number_ = errno != 0 ? errno : EIO;
+  if (error_number_ != 0) throw InputError("cannot write {}: {}", name_, std::strerror(error_number_));
+}
+
+DraftFile::DraftFile(const std::string& path) : Output(nullptr, printable(path)), target_(resolved(path)) {
+  struct stat older {};
+  const bool replaces = stat(path.c_str(), &older) == 0;
+  if (replaces && !S_ISREG(older.st_mode)) {
+    stream_ = std::fopen(path.c_str(), "wb");
+    require(stream_ != nullptr);
+    return;
+  }
+  draft_ = fmt::format("{}.{}.part", target_, getpid());
+  const Drafts drafts;
+  stream_ = std::fopen(draft_.c_str(), "wb");
+  require(stream_ != nullptr);
+  drafts->insert(draft_);
+  if (replaces) fchmod(fileno(stream_), older.st_mode & ACCESSPERMS);
 }
 
 DraftFile::~DraftFile() {
-  if (file_ != nullptr) std::fclose(file_);
-  if (draft_ != target_) std::remove(draft_.c_str());
+  if (stream_ != nullptr) std::fclose(stream_);
+  if (draft_.empty()) return;
+  unlink(draft_.c_str());
+  Drafts()->erase(draft_);
 }
 
-void DraftFile::write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), file_); }
+void DraftFile::close() { require(stream_ == nullptr || std::fclose(std::exchange(stream_, nullptr)) == 0); }
 
 void DraftFile::commit() {
-  const bool written = std::ferror(file_) == 0;
-  if (std::fclose(std::exchange(file_, nullptr)) == 0 && written &&
-      (draft_ == target_ || std::rename(draft_.c_str(), target_.c_str()) == 0))
-    return;
-  const int error_number = errno;
-  if (draft_ != target_) std::remove(draft_.c_str());
-  throw cannot("write", target_, error_number);
+  close();
+  require(draft_.empty() || std::rename(draft_.c_str(), target_.c_str()) == 0);
 }
+
+SignalsHeld::SignalsHeld() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before_);
+}
+
+SignalsHeld::~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 void write_file(const std::string& path, std::string_view content) {
   DraftFile file(path);
@@ -81,11 +153,16 @@ void write_file(const std::string& path, std::string_view content) {
   file.commit();
 }
 
-void require_writable(const std::string& path) {
+void require_writable(const std::string& path, const std::vector<std::string>& other_files) {
+  // Whoever reads a pipe would take a trial for the end of the text.
   std::error_code absent;
-  if (fs::is_directory(path, absent)) throw cannot("write", path, EISDIR);
-  const fs::path needed = is_stream(path) ? fs::path(path) : fs::absolute(path).parent_path() / "";
-  if (access(needed.c_str(), W_OK) != 0) throw cannot("write", path, errno);
+  if (path.empty() || fs::is_other(path, absent)) return;
+  for (const std::string& other : other_files) {
+    if (!other.empty() && resolved(other) == resolved(path))
+      throw InputError("cannot write {}, which this command also uses; expected another file",
+                       printable(path));
+  }
+  const DraftFile trial(path);
 }
 
 }  // namespace nvlsim

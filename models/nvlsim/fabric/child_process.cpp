@@ -1,28 +1,22 @@
 #include "nvlsim/fabric/child_process.h"
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
 #include <system_error>
 
+#include <cstdio>
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/program.h"
 
 namespace nvlsim {
 namespace {
 
 enum ChildStatus : int { Done, BadInput, Bug };
 
-void require(bool succeeded, const char* call) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), call);
-}
-
 [[noreturn]] void be_the_child(const std::function<std::string()>& work, int pipe_end) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   ChildStatus status = Done;
   std::string text;
   try {
@@ -38,31 +32,38 @@ void require(bool succeeded, const char* call) {
   _exit(written ? status : Bug);
 }
 
+std::string read_to_end(int pipe_end) {
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(read(pipe_end, block.data(), block.size()))) > 0;)
+    text.append(block.data(), count);
+  close(pipe_end);
+  return text;
+}
+
+[[noreturn]] void share_the_fate(int signal_number) {
+  // Somebody wants the run stopped, or no longer reads its output, which is no bug.
+  for (const int request : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+    if (signal_number == request) std::raise(request);
+  }
+  throw std::runtime_error(fmt::format("the simulation was ended by a signal: {}", strsignal(signal_number)));
+}
+
 }  // namespace
 
 std::string run_in_child(const std::function<std::string()>& work) {
   std::array<int, 2> ends{};
-  require(pipe(ends.data()) == 0, "pipe");
+  if (pipe(ends.data()) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
   std::fflush(nullptr);
-  const pid_t child = fork();
-  require(child >= 0, "fork");
+  const pid_t child = fork_child();
   close(ends[child == 0 ? 0 : 1]);
   if (child == 0) be_the_child(work, ends[1]);
 
-  std::string text;
-  std::array<char, 1 << 16> block{};
-  for (ssize_t count = 0; (count = read(ends[0], block.data(), block.size())) > 0;)
-    text.append(block.data(), count);
-  close(ends[0]);
-  int status = 0;
-  require(waitpid(child, &status, 0) == child, "waitpid");
-  // Whoever was reading our output has gone, which is no bug.
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE) raise(SIGPIPE);
-  if (WIFSIGNALED(status))
-    throw std::runtime_error(
-        fmt::format("the simulation was ended by a signal: {}", strsignal(WTERMSIG(status))));
-  if (WEXITSTATUS(status) == BadInput) throw InputError("{}", text);
-  if (WEXITSTATUS(status) != Done) throw std::runtime_error(text);
+  std::string text = read_to_end(ends[0]);
+  const int status = wait_for_child(child);
+  if (status > kSignalled) share_the_fate(status - kSignalled);
+  if (status == BadInput) throw InputError("{}", text);
+  if (status != Done) throw std::runtime_error(text);
   return text;
 }
 

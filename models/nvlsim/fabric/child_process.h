@@ -7,7 +7,8 @@
 namespace nvlsim {
 
 /// Runs `work` in a forked child and returns its text. An InputError is thrown again here; any other
-/// exception, or a crash, becomes a std::runtime_error. The child dies with its parent.
+/// exception, or a crash, becomes a std::runtime_error. The child dies with its parent, and a signal
+/// that asks the child to stop is passed on to the parent.
 std::string run_in_child(const std::function<std::string()>& work);
 
 }  // namespace nvlsim

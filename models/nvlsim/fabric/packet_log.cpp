@@ -1,9 +1,21 @@
 #include "nvlsim/fabric/packet_log.h"
 
 #include <fmt/core.h>
+#include "nvlsim/core/files.h"
 
 namespace nvlsim {
 namespace {
+
+std::string contents_of(const Frame& frame) {
+  const LinkHeader& link = frame.link;
+  switch (link.kind) {
+    case FrameKind::Packet: return describe(frame.packet);
+    case FrameKind::Idle: return "idle";
+    case FrameKind::Marker:
+      return fmt::format("{} marker, next {}", link.is_replay ? "replay" : "plain", link.next_sequence);
+    default: return "retry request";
+  }
+}
 
 std::string describe(const Frame& frame) {
   const LinkHeader& link = frame.link;
@@ -11,12 +23,7 @@ std::string describe(const Frame& frame) {
     return fmt::format("training {} lanes {:#04x} rate 1/{}", name_of(trigger_of(frame.message.kind)),
                        frame.message.format.lanes, 1 << frame.message.format.rate_step);
   }
-  std::string text = link.kind == FrameKind::Packet ? describe(frame.packet)
-                     : link.kind == FrameKind::Idle ? "idle"
-                                                    : "retry request";
-  if (link.kind == FrameKind::Marker)
-    text = fmt::format("{} marker, next {}", link.is_replay ? "replay" : "plain", link.next_sequence);
-  text += fmt::format(" | ack {}", link.ack % (1 << kSequenceBits));
+  std::string text = fmt::format("{} | ack {}", contents_of(frame), link.ack % (1 << kSequenceBits));
   for (int place = 0; place < (link.kind == FrameKind::Packet ? 1 : 2); ++place) {
     text += fmt::format(" vc{} {} {}", link.pools[place] / 2, link.pools[place] % 2 == 0 ? "hdr" : "data",
                         link.freed[place] % (1 << kCreditBits));
@@ -33,7 +40,10 @@ class PacketLog final : public Probe {
     end.watch_states(*this);
     end.watch_frames(*this);
   }
-  void close() override { write_before(kNever); }
+  void close() override {
+    write_before(kNever);
+    output_.flush();
+  }
 
  private:
   void on_change(const ManagedEnd& end, const StateChange& change) override {
@@ -59,11 +69,11 @@ class PacketLog final : public Probe {
 
   void write_before(Time limit) {
     lines_.release_before(limit, [&](Time time, const std::string& line) {
-      fmt::print(output_, "{:>9}.{:06} us  {}\n", time / kMicrosecond, time % kMicrosecond, line);
+      output_.write(fmt::format("{:>9}.{:06} us  {}\n", time / kMicrosecond, time % kMicrosecond, line));
     });
   }
 
-  std::FILE* output_;
+  Output output_;
   std::map<const ManagedEnd*, std::string> names_;
   InTimeOrder<std::string> lines_;
 };

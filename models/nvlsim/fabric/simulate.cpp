@@ -29,10 +29,26 @@ HostUsage host_usage() {
   return {seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024};
 }
 
+/// The simulation's process writes these. Its parent owns them, so they go however that process ends.
+struct ProbeFiles {
+  explicit ProbeFiles(const Probes& wanted) {
+    if (!wanted.vcd_file.empty()) vcd.emplace(wanted.vcd_file);
+    if (!wanted.timeline_file.empty()) timeline.emplace(wanted.timeline_file);
+  }
+
+  void commit() {
+    if (vcd) vcd->commit();
+    if (timeline) timeline->commit();
+  }
+
+  std::optional<DraftFile> vcd;
+  std::optional<DraftFile> timeline;
+};
+
 class Simulation {
  public:
-  explicit Simulation(const Scenario& scenario)
-      : scenario_(scenario), fabric_(scenario), manager_(fabric_.manager()) {
+  Simulation(const Scenario& scenario, ProbeFiles& files)
+      : scenario_(scenario), files_(files), fabric_(scenario), manager_(fabric_.manager()) {
     if (std::holds_alternative<SyntheticTraffic>(scenario.work)) {
       driver_ =
           std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
@@ -42,8 +58,7 @@ class Simulation {
     } else {
       Transport& transport =
           scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
-      if (!scenario.probes.timeline_file.empty())
-        transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
+      if (files.timeline) transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
       driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
     }
     manager_.on_start([this](Time start) {
@@ -62,7 +77,7 @@ class Simulation {
         on_progress(now < manager_.start_time() ? 0 : driver_->progress(now));
       };
     }
-    sc_core::sc_start();
+    run_kernel();
     if (sampler_) sampler_->refuse_overrun();
     Time reading_time = fabric_.timebase().stop;
     if (manager_.end_time() == kNever) {
@@ -76,6 +91,16 @@ class Simulation {
   }
 
  private:
+  void run_kernel() {
+    try {
+      sc_core::sc_start();
+    } catch (const sc_core::sc_report&) {
+      // The kernel keeps only an exception's text. A probe that could not write says so again.
+      for (const auto& probe : probes_) probe->close();
+      throw;
+    }
+  }
+
   Transport& add_packet_transport() {
     transport_ =
         std::make_unique<PacketTransport>(fabric_.endpoints(), scenario_.parameters().fabric.control_latency);
@@ -106,7 +131,7 @@ class Simulation {
 
   void attach_probes() {
     const Probes& wanted = scenario_.probes;
-    if (!wanted.vcd_file.empty()) probes_.push_back(make_waveform(wanted.vcd_file));
+    if (files_.vcd) probes_.push_back(make_waveform(*files_.vcd));
     if (wanted.packet_log != nullptr) probes_.push_back(make_packet_log(wanted.packet_log));
     for (const auto& probe : probes_) {
       for (const PortId port : wanted.ports)
@@ -127,12 +152,13 @@ class Simulation {
     set_flags_apart(result);
     if (sampler_) result.samples = sampler_->finish(reading_time, books.ports);
     if (flows_) admit_flow_limits(scenario_, result);
-    if (!scenario_.probes.timeline_file.empty()) transfers_.write(result);
+    if (files_.timeline) transfers_.write(*files_.timeline, result);
     result.host = host_usage();
     return result;
   }
 
   const Scenario& scenario_;
+  ProbeFiles& files_;
   Fabric fabric_;
   FabricManager& manager_;
   std::unique_ptr<Transport> transport_;
@@ -156,11 +182,14 @@ void check_runnable(const Scenario& scenario) {
 
 Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
   check_runnable(scenario);
+  ProbeFiles files(scenario.probes);
   // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
   // does.
   std::optional<Simulation> simulation;
-  return result_from_json(
-      run_in_child([&] { return to_json(simulation.emplace(scenario).run(on_progress)); }));
+  const std::string json =
+      run_in_child([&] { return to_json(simulation.emplace(scenario, files).run(on_progress)); });
+  files.commit();
+  return result_from_json(json);
 }
 
 }  // namespace nvlsim

@@ -27,7 +27,7 @@ class TransferLog {
   }
 
   /// Says in the notes if it had to leave some out.
-  void write(Result& result) {
+  void write(DraftFile& file, Result& result) {
     if (seen_ > kMostTransfers)
       result.notes.push_back(
           fmt::format("the timeline has the first {} of {} transfers", kMostTransfers, seen_));
@@ -35,7 +35,7 @@ class TransferLog {
       span.start -= result.training_time;
       span.end -= result.training_time;
     }
-    write_timeline(scenario_.probes.timeline_file, result, std::move(spans_));
+    write_timeline(file, result, std::move(spans_));
   }
 
  private:

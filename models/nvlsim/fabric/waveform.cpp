@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "nvlsim/core/files.h"
+#include <utility>
 
 namespace nvlsim {
 namespace {
@@ -24,29 +22,34 @@ enum Signal : int {
 constexpr int kSignals = FirstCreditPool + kCreditPools;
 
 struct SignalSpec {
-  std::string_view name;
+  std::string name;
   int bits;
 };
-constexpr std::array<SignalSpec, FirstCreditPool> kNamedSignals{{{"state", 4},
-                                                                 {"state_name", 128},
-                                                                 {"active_lanes", 4},
-                                                                 {"replay_flits", 32},
-                                                                 {"tx_flit", 3},
-                                                                 {"tx_tag", 16},
-                                                                 {"rx_flit", 3},
-                                                                 {"rx_tag", 16},
-                                                                 {"rx_error", 1}}};
+
+SignalSpec signal_spec(int signal) {
+  static const std::array<SignalSpec, FirstCreditPool> named{{{"state", 4},
+                                                              {"state_name", 128},
+                                                              {"active_lanes", 4},
+                                                              {"replay_flits", 32},
+                                                              {"tx_flit", 3},
+                                                              {"tx_tag", 16},
+                                                              {"rx_flit", 3},
+                                                              {"rx_tag", 16},
+                                                              {"rx_error", 1}}};
+  if (signal < FirstCreditPool) return named[signal];
+  const int pool = signal - FirstCreditPool;
+  return {fmt::format("vc{}_{}_credits_in_use", pool / 2, pool % 2 == 0 ? "header" : "data"), 32};
+}
 
 enum FlitCode : int { Idle, Header, AddressExtension, ByteEnable, Data, Control, Marker };
 
 class Waveform final : public Probe {
  public:
-  explicit Waveform(const std::string& path) : file_(path) {
+  explicit Waveform(DraftFile& file) : file_(file) {
     file_.write(
         "$version nvlsim $end\n$timescale 1ps $end\n"
-        "$comment flits: 0 idle, 1 header, 2 address extension, 3 byte enable, 4 data, 5 ACK or credits, 6 "
-        "marker; "
-        "show state_name as ASCII $end\n");
+        "$comment flits: 0 idle, 1 header, 2 address extension, 3 byte enable, 4 data, 5 ACK or credits, "
+        "6 marker; show state_name as ASCII $end\n");
   }
 
   void watch(const std::string& name, ManagedEnd& end) override {
@@ -56,12 +59,8 @@ class Waveform final : public Probe {
     file_.write(fmt::format("$scope module {} $end\n$scope module {} $end\n", name.substr(0, dot),
                             name.substr(dot + 1)));
     for (int signal = 0; signal < kSignals; ++signal) {
-      const int pool = signal - FirstCreditPool;
-      const std::string label =
-          pool < 0 ? std::string(kNamedSignals[signal].name)
-                   : fmt::format("vc{}_{}_credits_in_use", pool / 2, pool % 2 == 0 ? "header" : "data");
-      file_.write(fmt::format("$var reg {} s{} {} $end\n", pool < 0 ? kNamedSignals[signal].bits : 32,
-                              first + signal, label));
+      const SignalSpec spec = signal_spec(signal);
+      file_.write(fmt::format("$var reg {} s{} {} $end\n", spec.bits, first + signal, spec.name));
       set(end, signal, 0, 0);
     }
     file_.write("$upscope $end\n$upscope $end\n");
@@ -73,7 +72,7 @@ class Waveform final : public Probe {
   void close() override {
     write_before(kNever);
     write_instant();
-    file_.commit();
+    file_.close();
   }
 
  private:
@@ -148,7 +147,7 @@ class Waveform final : public Probe {
     if (!text.empty()) file_.write(fmt::format("#{}\n{}", instant_, text));
   }
 
-  DraftFile file_;
+  DraftFile& file_;
   bool defined_ = false;
   std::map<const ManagedEnd*, int> first_signal_;
   InTimeOrder<Change> changes_;
@@ -159,6 +158,6 @@ class Waveform final : public Probe {
 
 }  // namespace
 
-std::unique_ptr<Probe> make_waveform(const std::string& path) { return std::make_unique<Waveform>(path); }
+std::unique_ptr<Probe> make_waveform(DraftFile& file) { return std::make_unique<Waveform>(file); }
 
 }  // namespace nvlsim

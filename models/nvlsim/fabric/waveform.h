@@ -2,11 +2,13 @@
 
 #include <memory>
 
+#include "nvlsim/core/files.h"
 #include "nvlsim/fabric/probe.h"
 
 namespace nvlsim {
 
 /// A value change dump. The kernel's own tracing cannot serve, as it samples only when a process runs.
-std::unique_ptr<Probe> make_waveform(const std::string& path);
+/// Closing it closes the file.
+std::unique_ptr<Probe> make_waveform(DraftFile& file);
 
 }  // namespace nvlsim

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "nvlsim/core/files.h"
 #include "nvlsim/core/units.h"
 
 namespace nvlsim {
@@ -19,7 +18,7 @@ using Json = nlohmann::json;
 /// process, and a row a thread.
 class TraceFile {
  public:
-  explicit TraceFile(const std::string& path) : file_(path) {
+  explicit TraceFile(DraftFile& file) : file_(file) {
     file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
   }
 
@@ -61,7 +60,7 @@ class TraceFile {
 
   void finish() {
     file_.write("\n]}\n");
-    file_.commit();
+    file_.close();
   }
 
  private:
@@ -75,7 +74,7 @@ class TraceFile {
     file_.write(event.dump(-1, ' ', false, Json::error_handler_t::replace));
   }
 
-  DraftFile file_;
+  DraftFile& file_;
   int group_ = 0;
   std::vector<Time> busy_until_;  // by row
   bool is_first_ = true;
@@ -139,12 +138,12 @@ void add_transfers(TraceFile& file, std::vector<TransferSpan> transfers) {
 
 }  // namespace
 
-void write_timeline(const std::string& path, const Result& result, std::vector<TransferSpan> transfers) {
-  TraceFile file(path);
-  add_collectives(file, result.collectives);
-  add_events(file, result);
-  add_transfers(file, std::move(transfers));
-  file.finish();
+void write_timeline(DraftFile& file, const Result& result, std::vector<TransferSpan> transfers) {
+  TraceFile trace(file);
+  add_collectives(trace, result.collectives);
+  add_events(trace, result);
+  add_transfers(trace, std::move(transfers));
+  trace.finish();
 }
 
 }  // namespace nvlsim

@@ -1,6 +1,7 @@
 // A run in the Trace Event format, which Perfetto and Chromium's tracing view open.
 #pragma once
 
+#include "nvlsim/core/files.h"
 #include "nvlsim/result/result.h"
 
 namespace nvlsim {
@@ -16,7 +17,8 @@ struct TransferSpan {
   Time end;
 };
 
-/// The result's collectives and events, and the transfers by their sources. Throws InputError.
-void write_timeline(const std::string& path, const Result& result, std::vector<TransferSpan> transfers);
+/// The result's collectives and events, and the transfers by their sources. Closes the file.
+/// Throws InputError.
+void write_timeline(DraftFile& file, const Result& result, std::vector<TransferSpan> transfers);
 
 }  // namespace nvlsim

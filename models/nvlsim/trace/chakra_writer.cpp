@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <list>
 #include <span>
 #include <utility>
 
@@ -181,13 +182,21 @@ void write_chakra(const Workload& workload, const std::string& folder) {
   std::filesystem::create_directories(folder, error);
   if (error) throw InputError("cannot create the folder {}: {}", printable(folder), error.message());
   const auto rank_file = [&](int rank) { return fmt::format("{}/trace.{}.et", folder, rank); };
+  std::list<DraftFile> files;
+  const auto draft = [&](const std::string& path, std::string_view content) {
+    files.emplace_back(path).write(content);
+    files.back().close();
+  };
   int rank = 0;
   for (; rank < std::ssize(workload.ranks); ++rank)
-    write_file(rank_file(rank), RankWriter(workload, rank).bytes());
-  // Ranks left over from a larger trace would be read as part of this one.
-  while (std::filesystem::remove(rank_file(rank), error)) ++rank;
+    draft(rank_file(rank), RankWriter(workload, rank).bytes());
   if (const std::string groups = group_file(workload); !groups.empty())
-    write_file(folder + "/groups.json", groups);
+    draft(folder + "/groups.json", groups);
+
+  // Ranks of an older trace would be read as part of this one.
+  const SignalsHeld held;
+  for (DraftFile& file : files) file.commit();
+  while (std::filesystem::remove(rank_file(rank), error)) ++rank;
 }
 
 }  // namespace nvlsim
