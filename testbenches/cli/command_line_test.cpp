@@ -88,7 +88,8 @@ TEST_F(CommandLine, ValidateReadsBenchsTableAndFitsASystemToIt) {
     const std::string row = table.substr(0, table.find("% (11)"));
     return std::stod(row.substr(row.rfind(' ')));
   };
-  EXPECT_GT(median_error("hgx-h100 --write-system mine.toml"), 20);
+  EXPECT_GT(median_error("hgx-h100 --set gpu.copy_GBps=123 --write-system mine.toml"), 20);
+  EXPECT_THAT(file("mine.toml"), HasSubstr("gpu.copy_GBps = \"123"));
   EXPECT_LT(median_error("mine.toml"), 1);
   EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").errors,
               HasSubstr("busbw is 1.750 times algbw; expected 0.875"));

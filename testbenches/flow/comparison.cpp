@@ -31,7 +31,7 @@ std::map<std::string, std::pair<Count, Count>> payload(const Result& result, boo
   for (const auto* ports : {&result.ports, &result.host_ports}) {
     for (const PortRecord& port : *ports) {
       if (!by_port && !port.id.starts_with("gpu")) continue;
-      auto& [sent, received] = bytes[by_port ? port.id : port.id.substr(0, port.id.find('.'))];
+      auto& [sent, received] = bytes[by_port ? port.id : std::string(port.device())];
       sent += port.truth.values.data_tx_bytes;
       received += port.truth.values.data_rx_bytes;
     }

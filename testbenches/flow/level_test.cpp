@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "flow/comparison.h"
-#include "nvlsim/flow/limits.h"
+#include "nvlsim/flow/level_choice.h"
 #include "nvlsim/trace/load.h"
 #include "support/files.h"
 #include "support/refusal.h"

@@ -91,10 +91,9 @@ TEST(Samples, ShowAStreamAtTheWireRateAtEveryMoment) {
 TEST(Samples, CatchAFlowInTheMiddle) {
   const Result result =
       sampled({.system = "pair", .fidelity = Fidelity::Flow}, all_reduce_of(1 << 30, 2), kMillisecond);
-  const auto sent = [](const Result& then) {
-    return static_cast<double>(truth(then, "gpu0.link0").data_tx_bytes);
-  };
-  EXPECT_NEAR(sent(result_at(result, 10 * kMillisecond + 5)) / sent(result),
+  const std::size_t sender = place_of(result, "gpu0.link0");
+  const auto sent_bytes = static_cast<double>(port_at(result, sender, 10).truth.values.data_tx_bytes);
+  EXPECT_NEAR(sent_bytes / result.ports[sender].truth.values.data_tx_bytes,
               in_units(10 * kMillisecond, result.sim_time), 0.002);
 }
 
@@ -124,15 +123,14 @@ TEST(Samples, ShowStatesWidthsAndStuckCountersAsTheyWere) {
       ber_fault("gpu0.link0.rx", 1e-6) + fault("lane_down", "gpu1.link0.rx.lane1", "at = '5500ms'")};
   const Result result =
       sampled(rig, SyntheticTraffic{.pattern = Pattern::Idle, .duration = 10 * kSecond}, kSecond);
-  const Result before = result_at(result, 5900 * kMillisecond);
-  EXPECT_EQ(before.sim_time, 5 * kSecond);
-  EXPECT_EQ(port(before, "gpu0.link0").active_lanes, 4);
-  EXPECT_EQ(before.events.size(), 1);
-  EXPECT_EQ(port(result_at(result, 6 * kSecond), "gpu0.link0").active_lanes, 2);
-  EXPECT_GT(truth(before, "gpu0.link0").crc_flit_errors, 65535);
-  EXPECT_EQ(port(before, "gpu0.link0").counters.values.crc_flit_errors, 65535);
+  const std::size_t receiver = place_of(result, "gpu0.link0");
+  const PortRecord before = port_at(result, receiver, 5);
+  EXPECT_EQ(result.samples.times.at(5), 5 * kSecond);
+  EXPECT_EQ(before.active_lanes, 4);
+  EXPECT_EQ(port_at(result, receiver, 6).active_lanes, 2);
+  EXPECT_GT(before.truth.values.crc_flit_errors, 65535);
+  EXPECT_EQ(before.counters.values.crc_flit_errors, 65535);
   EXPECT_EQ(to_json(result_from_json(to_json(result))), to_json(result));
-  EXPECT_THAT(refusal([] { result_at({}, 0); }), HasSubstr("--sample-every"));
 }
 
 TEST(Samples, AreRefusedAboveTheLimit) {

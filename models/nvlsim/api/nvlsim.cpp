@@ -7,7 +7,7 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/simulate.h"
-#include "nvlsim/flow/limits.h"
+#include "nvlsim/flow/level_choice.h"
 #include "nvlsim/trace/load.h"
 
 namespace nvlsim {
@@ -24,13 +24,10 @@ RunResult run_workload(const RunSetup& setup, Scenario scenario, Workload worklo
   scenario.work = CollectiveWork{
       .workload = std::move(workload),
       .algorithm = static_cast<Algorithm>(choose("algorithm", setup.algorithm, algorithm_names()))};
-  const LevelChoice level =
-      setup.fidelity == "auto"
-          ? choose_level(scenario)
-          : LevelChoice{static_cast<Fidelity>(choose("fidelity", setup.fidelity, fidelity_names()))};
+  const LevelChoice level = choose_level(scenario, read_fidelity("fidelity", setup.fidelity));
   scenario.fidelity = level.fidelity;
   Result result = simulate(scenario);
-  if (!level.reason.empty()) result.notes.insert(result.notes.begin(), level.reason);
+  level.explain_in(result);
   return RunResult(result);
 }
 
@@ -52,8 +49,8 @@ std::vector<std::uint64_t> RunResult::counter(const std::string& port, const std
   CounterView view = result_->ports[choose("port", port, ports)].counters;
   const std::size_t chosen = choose("counter", name, names);
   if (!view.present[chosen]) return {};
-  const std::span<Count> values = counter_specs()[chosen].values(view.values);
-  return {values.begin(), names[chosen].starts_with("lane_") ? values.begin() + view.lanes : values.end()};
+  const std::span<Count> values = view.values_of(counter_specs()[chosen]);
+  return {values.begin(), values.end()};
 }
 
 RunResult run_trace(const RunSetup& setup, const std::string& path) {

@@ -1,15 +1,16 @@
 nvlsim_layer(cli COLD
   SOURCES
     bench_command.cpp
+    bench_p2p.cpp
+    bench_tables.cpp
     burn_in_command.cpp
     campaign_command.cpp
     counter_moves.cpp
     counters_command.cpp
     counters_json.cpp
     fault_option.cpp
+    health_commands.cpp
     mttf_command.cpp
-    bench_p2p.cpp
-    bench_tables.cpp
     params_command.cpp
     report_command.cpp
     run_command.cpp

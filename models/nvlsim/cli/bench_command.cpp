@@ -4,9 +4,9 @@
 #include "nvlsim/cli/bench_p2p.h"
 #include "nvlsim/cli/bench_tables.h"
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/option_values.h"
 #include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/trace/msccl.h"
 #include "nvlsim/validation/benchmarks.h"
 
@@ -29,19 +29,17 @@ struct BenchOptions {
 
 std::vector<std::int64_t> read_sizes(const BenchOptions& options) {
   // Either bound alone means that one size, and neither means nccl-tests' default.
-  const std::string& only = options.smallest.empty() ? options.largest : options.smallest;
-  const auto read = [&](const char* name, const std::string& text) {
-    return read_option(name,
-                       !text.empty()   ? text
-                       : !only.empty() ? only
-                                       : "32M",
-                       parse_size, 1, kLargestBenchBytes);
+  constexpr std::int64_t kDefaultBytes = 32 << 20;
+  const auto read = [](const char* name, const std::string& text) {
+    return text.empty() ? std::nullopt
+                        : std::optional(read_option(name, text, parse_size, 1, kLargestBenchBytes));
   };
-  const std::int64_t smallest = read("-b", options.smallest);
-  const std::int64_t largest = read("-e", options.largest);
+  const std::optional<std::int64_t> last = read("-e", options.largest);
+  const std::int64_t smallest = read("-b", options.smallest).value_or(last.value_or(kDefaultBytes));
+  const std::int64_t largest = last.value_or(smallest);
   if (largest < smallest)
     throw InputError("-e is {}; expected at least -b, {}", exact_size(largest), exact_size(smallest));
-  const std::int64_t factor = read_option("-f", options.factor, parse_integer, 2, 1 << 20);
+  const std::int64_t factor = read_int("-f", options.factor, 2, 1 << 20);
   std::vector<std::int64_t> sizes;
   for (std::int64_t size = smallest; size <= largest; size *= factor) sizes.push_back(size);
   return sizes;
@@ -63,7 +61,7 @@ MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system)
   if (gpus > system.topology.gpu_count())
     throw InputError("{} is for {} GPUs, and {} has {}", file, gpus, printable(system.name),
                      system.topology.gpu_count());
-  if (!options.gpus.empty() && read_option("-g", options.gpus, parse_integer, 2, kMaxEndpoints) != gpus)
+  if (!options.gpus.empty() && read_int("-g", options.gpus, 2, kMaxEndpoints) != gpus)
     throw InputError("-g is {}, and {} is for {} GPUs", printable(options.gpus), file, gpus);
   if (options.root != BenchOptions().root) throw InputError("-r has no effect, as {} fixes the root", file);
   return algorithm;
@@ -71,7 +69,7 @@ MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system)
 
 /// An algorithm is a workload of many sends, so each size is a run of its own, which makes one row.
 ExitStatus run_msccl(const BenchOptions& options) {
-  Scenario scenario = options.simulation.scenario();
+  Scenario scenario = options.simulation.scenario({options.msccl});
   const MscclAlgorithm algorithm = read_algorithm(options, scenario.system);
   const std::vector<std::int64_t> sizes = read_sizes(options);
   std::vector<CollectiveRecord> rows;
@@ -81,8 +79,10 @@ ExitStatus run_msccl(const BenchOptions& options) {
     CollectiveWork& work =
         scenario.work.emplace<CollectiveWork>(options.simulation.work(msccl_workload(algorithm, bytes)));
     if (work.protocol == Protocol::Auto)
-      work.protocol = static_cast<Protocol>(choose("proto", algorithm.protocol, protocol_names()));
-    result = options.simulation.simulate(scenario);
+      work.protocol = read_choice<Protocol>("proto", algorithm.protocol, protocol_names());
+    std::optional<Result> simulated = options.simulation.simulate(scenario);
+    if (!simulated) return ExitStatus::Done;
+    result = std::move(*simulated);
     for (const std::string& note : result.notes) {
       if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
     }
@@ -113,9 +113,8 @@ ExitStatus run(const BenchOptions& options) {
   const CollectiveKind kind = copies ? CollectiveKind::Send : benchmark_kind(options.collective);
   Scenario scenario = options.simulation.scenario();
   const int available = scenario.system.topology.gpu_count();
-  const auto gpus = static_cast<int>(
-      options.gpus.empty() ? available : read_option("-g", options.gpus, parse_integer, 2, available));
-  const auto root = static_cast<int>(read_option("-r", options.root, parse_integer, 0, gpus - 1));
+  const int gpus = options.gpus.empty() ? available : read_int("-g", options.gpus, 2, available);
+  const int root = read_int("-r", options.root, 0, gpus - 1);
 
   const std::vector<std::int64_t> sizes = read_sizes(options);
   if (copies) {

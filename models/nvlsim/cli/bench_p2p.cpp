@@ -4,8 +4,8 @@
 #include <set>
 
 #include "nvlsim/cli/bench_tables.h"
+#include "nvlsim/cli/option_values.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/validation/benchmarks.h"
 
 namespace nvlsim {
@@ -18,8 +18,10 @@ std::vector<GpuPair> read_pairs(const std::string& text, int gpus) {
   if (lower_case(trim(text)) == "all") {
     if (gpus > kMostMatrixGpus)
       throw InputError("all is {} GPUs; expected at most {}, which -g can pick", gpus, kMostMatrixGpus);
-    for (int pair = 0; pair < gpus * gpus; ++pair) {
-      if (pair / gpus != pair % gpus) pairs.emplace_back(pair / gpus, pair % gpus);
+    for (int copier = 0; copier < gpus; ++copier) {
+      for (int peer = 0; peer < gpus; ++peer) {
+        if (peer != copier) pairs.emplace_back(copier, peer);
+      }
     }
     return pairs;
   }
@@ -27,10 +29,7 @@ std::vector<GpuPair> read_pairs(const std::string& text, int gpus) {
     const std::vector<std::string_view> ends = split(pair, ':');
     if (ends.size() != 2)
       throw InputError("found {}; expected all, or pairs such as 0:1,0:4", in_quotes(pair));
-    const auto gpu = [&](std::string_view end) {
-      return static_cast<int>(read_option("a GPU", std::string(end), parse_integer, 0, gpus - 1));
-    };
-    pairs.emplace_back(gpu(ends[0]), gpu(ends[1]));
+    pairs.emplace_back(read_int("a GPU", ends[0], 0, gpus - 1), read_int("a GPU", ends[1], 0, gpus - 1));
     if (pairs.back().first == pairs.back().second)
       throw InputError("found {}; expected two different GPUs", in_quotes(pair));
   }
@@ -79,12 +78,9 @@ void P2pOptions::declare(Command& command) {
 
 ExitStatus run_p2p(const P2pOptions& options, const SimulationOptions& simulation, Scenario& scenario,
                    int gpus, std::optional<std::int64_t> bytes) {
-  const auto chosen = [](const char* name, const std::string& text, const std::vector<std::string>& names) {
-    return text.empty() ? 0 : choose(name, text, names);
-  };
   const CopyBenchmark benchmark{
-      static_cast<CopyTest>(chosen("--test", options.test, copy_test_names())),
-      static_cast<CopyEngine>(chosen("--engine", options.engine, copy_engine_names())),
+      choice_if_given<CopyTest>("--test", options.test, copy_test_names()).value_or(CopyTest::Write),
+      choice_if_given<CopyEngine>("--engine", options.engine, copy_engine_names()).value_or(CopyEngine::Ce),
       bytes.value_or(kCopyBytes)};
   if (bytes && benchmark.test == CopyTest::Latency)
     throw InputError("-b has no effect on --test latency, which moves one flit");

@@ -2,9 +2,9 @@
 #include <memory>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/option_values.h"
 #include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/result/burn_in.h"
 
 namespace nvlsim {
@@ -20,8 +20,7 @@ struct BurnInOptions {
 };
 
 ExitStatus run(const BurnInOptions& options) {
-  const Time duration = with_context("--duration", [&] { return parse_time(options.duration); });
-  if (duration == 0) throw InputError("--duration is 0; expected a time such as 72h");
+  const Time duration = read_duration("--duration", options.duration, "72h");
   const double max_raw_ber = read_option("--max-raw-ber", options.max_raw_ber, parse_number, 0, 1);
   Scenario scenario = options.simulation.scenario();
   scenario.work = Soak{duration};
@@ -34,12 +33,11 @@ ExitStatus run(const BurnInOptions& options) {
   }
   check_sample_count(topology.ports.size(), scenario.sample_interval, duration);
 
-  Result result = options.simulation.simulate(scenario);
-  result.burn_in = judge_links(result, scenario.parameters().link, max_raw_ber);
-  const ExitStatus status = options.simulation.report(result, summarize_burn_in);
-  const bool all_passed =
-      std::ranges::all_of(result.burn_in, [](const LinkVerdict& link) { return link.failings.empty(); });
-  return all_passed ? status : ExitStatus::JobFailed;
+  std::optional<Result> result = options.simulation.simulate(scenario);
+  if (!result) return ExitStatus::Done;
+  result->burn_in = judge_links(*result, scenario.parameters().link, max_raw_ber);
+  const ExitStatus status = options.simulation.report(*result, summarize_burn_in);
+  return std::ranges::all_of(result->burn_in, &LinkVerdict::passed) ? status : ExitStatus::JobFailed;
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include <cmath>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/cli/study_options.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/study/campaign.h"
@@ -75,8 +76,7 @@ std::string group_text(const CampaignGroup& group, const std::vector<std::string
   return text;
 }
 
-nlohmann::ordered_json group_json(const CampaignGroup& group, const std::vector<std::string>& keys) {
-  using Json = nlohmann::ordered_json;
+Json group_json(const CampaignGroup& group, const std::vector<std::string>& keys) {
   Json json{{"varied", Json::object()},   {"trials", group.trials},     {"not_run", group.not_run},
             {"outcomes", Json::object()}, {"slowdown", Json::object()}, {"by_kind", Json::object()}};
   for (std::size_t n = 0; n < keys.size(); ++n) {
@@ -92,7 +92,7 @@ nlohmann::ordered_json group_json(const CampaignGroup& group, const std::vector<
     for (const auto& [kind, counts] : group.by_kind) json["by_kind"][kind][name] = counts[n];
   }
   for (const auto& [name, figure] : slowdown_figures(group.slowdowns))
-    json["slowdown"][name] = {{"value", figure.value}, {"low", figure.low}, {"high", figure.high}};
+    json["slowdown"][name] = interval_json(figure);
   if (!group.slowdowns.empty()) json["slowdown"]["max"] = {{"value", group.slowdowns.back()}};
   return json;
 }
@@ -104,14 +104,13 @@ ExitStatus run_campaign(const CampaignOptions& options) {
   if (!options.study.gives_rows()) return status;
 
   const std::vector<std::string> keys = study.varied_keys();
-  nlohmann::ordered_json json{{"schema", "nvlsim.campaign/1"}, {"slowed_above", study.slowed_above}};
+  Json json{{"schema", "nvlsim.campaign/1"}, {"slowed_above", study.slowed_above}};
   std::vector<std::string> texts;
   for (const CampaignGroup& group : tally.finish()) {
     json["groups"].push_back(group_json(group, keys));
     texts.push_back(group_text(group, keys));
   }
-  fmt::print("{}", options.json ? json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'
-                                : join(texts, "\n"));
+  print_text(options.json ? json_text(json) : join(texts, "\n"));
   return status;
 }
 

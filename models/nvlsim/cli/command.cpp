@@ -1,7 +1,12 @@
 #include "nvlsim/cli/command.h"
 
-#include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <unistd.h>
 
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "nvlsim/cli/output.h"
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 
@@ -40,23 +45,32 @@ void parse(CLI::App& program, int argc, char** argv) {
   }
 }
 
+void prepare_process() {
+  // Passing `ulimit -f` then fails a write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // A file that took the number of a closed stream would get what is printed there.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 }  // namespace
 
 ExitStatus Command::run_program(int argc, char** argv, void (*declare)(Command program)) {
+  prepare_process();
   try {
     ExitStatus status = ExitStatus::Done;
     CLI::App program("A cycle-approximate model of NVLink and NVSwitch", "nvlsim");
     program.set_version_flag("--version", "nvlsim " NVLSIM_VERSION);
     declare(Command(program, status));
     parse(program, argc, argv);
-    if (std::fflush(stdout) != 0)
-      throw InputError("cannot write to standard output: {}", std::strerror(errno));
+    Output(stdout).flush();
     return status;
   } catch (const InputError& error) {
-    fmt::print(stderr, "nvlsim: {}\n", error.what());
+    tell("nvlsim: {}", error.what());
     return ExitStatus::BadInput;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "nvlsim: internal error, please report it: {}\n", error.what());
+    tell("nvlsim: internal error, please report it: {}", error.what());
     return ExitStatus::Bug;
   }
 }

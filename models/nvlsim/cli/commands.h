@@ -20,5 +20,7 @@ void add_topo_command(Command program);
 void add_trace_command(Command program);
 void add_smi_command(Command program);
 void add_counters_command(Command program);
+void add_counters_check(Command counters);
+void add_counters_diagnose(Command counters);
 
 }  // namespace nvlsim

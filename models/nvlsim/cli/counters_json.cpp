@@ -1,34 +1,25 @@
 #include "nvlsim/cli/counters_json.h"
-
-#include <nlohmann/json.hpp>
+#include "nvlsim/cli/json_output.h"
 
 namespace nvlsim {
 namespace {
 
-using KeyedJson = nlohmann::ordered_json;
-
-std::string dumped(const KeyedJson& json) {
-  return json.dump(2, ' ', false, KeyedJson::error_handler_t::replace) + "\n";
-}
-
 template <class Held>
-KeyedJson or_null(const std::optional<Held>& value) {
-  return value ? KeyedJson(*value) : KeyedJson();
+Json or_null(const std::optional<Held>& value) {
+  return value ? Json(*value) : Json();
 }
-KeyedJson name_or_null(const std::optional<PortName>& port) {
-  return port ? KeyedJson(port->text()) : KeyedJson();
-}
-KeyedJson microseconds_or_null(const std::optional<Time>& time) {
-  return time ? KeyedJson(in_units(*time, kMicrosecond)) : KeyedJson();
+Json name_or_null(const std::optional<PortName>& port) { return port ? Json(port->text()) : Json(); }
+Json microseconds_or_null(const std::optional<Time>& time) {
+  return time ? Json(in_units(*time, kMicrosecond)) : Json();
 }
 
 }  // namespace
 
 std::string to_json(const HealthReport& report) {
-  KeyedJson json{{"verdict", health_names()[index(report.verdict)]},
-                 {"policy", health_policy_names()[index(report.policy)]},
-                 {"shown", report.shown},
-                 {"findings", KeyedJson::array()}};
+  Json json{{"verdict", health_names()[index(report.verdict)]},
+            {"policy", health_policy_names()[index(report.policy)]},
+            {"shown", report.shown},
+            {"findings", Json::array()}};
   for (const HealthFinding& finding : report.findings) {
     std::vector<std::string> places(finding.places.size());
     std::ranges::transform(finding.places, places.begin(), &PortName::text);
@@ -38,19 +29,19 @@ std::string to_json(const HealthReport& report) {
                                 {"text", finding.text},
                                 {"first_seen_us", microseconds_or_null(finding.first_seen)}});
   }
-  if (!report.truth) return dumped(json);
-  json["truth"] = KeyedJson::array();
+  if (!report.truth) return json_text(json);
+  json["truth"] = Json::array();
   for (const Reckoning& reckoning : *report.truth) {
     json["truth"].push_back({{"outcome", detection_names()[index(reckoning.detection)]},
                              {"subject", reckoning.subject},
                              {"at_us", microseconds_or_null(reckoning.at)},
                              {"delay_us", microseconds_or_null(reckoning.delay)}});
   }
-  return dumped(json);
+  return json_text(json);
 }
 
 std::string to_json(const Diagnosis& diagnosis) {
-  KeyedJson suspects = KeyedJson::array();
+  Json suspects = Json::array();
   for (const SuspectLink& suspect : diagnosis.suspects) {
     const std::optional<BerEstimate>& ber = suspect.ber;
     suspects.push_back(
@@ -61,23 +52,22 @@ std::string to_json(const Diagnosis& diagnosis) {
          {"peer", name_or_null(suspect.peer)},
          {"lane", or_null(suspect.lane)},
          {"ber",
-          ber ? KeyedJson{{"estimate", ber->likeliest}, {"low", ber->low}, {"high", or_null(ber->high)}}
-              : KeyedJson()},
+          ber ? Json{{"estimate", ber->likeliest}, {"low", ber->low}, {"high", or_null(ber->high)}} : Json()},
          {"reasons", suspect.reasons}});
   }
-  return dumped({{"verdict", health_names()[index(diagnosis.verdict)]},
-                 {"suspects", suspects},
-                 {"notes", diagnosis.notes},
-                 {"fault_file", diagnosis.fault_file}});
+  return json_text({{"verdict", health_names()[index(diagnosis.verdict)]},
+                    {"suspects", suspects},
+                    {"notes", diagnosis.notes},
+                    {"fault_file", diagnosis.fault_file}});
 }
 
 std::string catalogue_as_json(Generations generations) {
-  KeyedJson rows = KeyedJson::array();
+  Json rows = Json::array();
   for (const Counter& row : catalogue()) {
-    KeyedJson& added = rows.emplace_back();
+    Json& added = rows.emplace_back();
     for (const auto& [heading, fact] : facts_about(row, generations)) added[std::string(heading)] = fact;
   }
-  return dumped(rows);
+  return json_text(rows);
 }
 
 }  // namespace nvlsim

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/cli/commands.h"
-#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/option_values.h"
+#include "nvlsim/cli/output.h"
+#include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/reliability/rare_events.h"
 
 namespace nvlsim {
@@ -78,20 +79,16 @@ std::string mttf_text(const MttfRow& row, double rack_links) {
   return text;
 }
 
-nlohmann::ordered_json mttf_json(const std::vector<MttfRow>& rows, double rack_links) {
-  using Json = nlohmann::ordered_json;
-  const auto of = [](const Interval& figure) {
-    return Json{{"value", figure.value}, {"low", figure.low}, {"high", figure.high}};
-  };
+Json mttf_json(const std::vector<MttfRow>& rows, double rack_links) {
   Json events = Json::array();
   for (const MttfRow& row : rows) {
     events.push_back({{"ber", row.ber},
                       {"event", row.event},
                       {"per", row.unit},
                       {"method", row.method()},
-                      {"chance", of(row.rate.chance)},
-                      {"link_mttf_s", of(row.mttf_s(1))},
-                      {"rack_mttf_s", of(row.mttf_s(rack_links))}});
+                      {"chance", interval_json(row.rate.chance)},
+                      {"link_mttf_s", interval_json(row.mttf_s(1))},
+                      {"rack_mttf_s", interval_json(row.mttf_s(rack_links))}});
   }
   return events;
 }
@@ -105,8 +102,7 @@ void estimate_mttf(const MttfOptions& options) {
       static_cast<int>(read_option("--payload", options.payload, parse_size, 1, kMaxPayloadBytes));
   RareEvents events(link, 1 + (payload + kFlitBytes - 1) / kFlitBytes,
                     {.samples = read_option("--samples", options.samples, parse_integer, 100, 10'000'000),
-                     .seed = static_cast<std::uint64_t>(
-                         read_option("--seed", options.seed, parse_integer, 0, kLargestSize))});
+                     .seed = read_seed(options.seed)});
   std::vector<MttfRow> rows;
   for (const double ber : read_bers(options, link)) {
     const LaneCondition lanes{.ber = ber, .burst = burst};
@@ -115,21 +111,22 @@ void estimate_mttf(const MttfOptions& options) {
     rows.push_back({ber, "crc_escape", "packet", events.crc_escape(lanes)});
   }
   if (options.json) {
-    const nlohmann::ordered_json json{
-        {"schema", "nvlsim.mttf/1"},    {"system", system.name},
-        {"links_per_rack", rack_links}, {"burst", burst},
-        {"payload_bytes", payload},     {"events", mttf_json(rows, rack_links)}};
-    fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
-  } else {
-    fmt::print("{}: {:g} links in a rack, full both ways with {}-byte packets; {}; 95% intervals\n",
-               printable(system.name), rack_links, payload,
-               burst > 0 ? fmt::format("bursts of {}", burst) : "independent errors");
-    for (const MttfRow& row : rows) fmt::print("{}", mttf_text(row, rack_links));
-    if (rows.back().rate.method == RareMethod::ByWeight && (burst > 0 || link.fec.code != FecCode::None)) {
-      fmt::print(
-          "\nby_weight takes wrong bits to lie anywhere in a packet. FEC and bursts cluster them, so read\n"
-          "those figures as orders of magnitude: their intervals cover only the sampling.\n");
-    }
+    print_text(json_text({{"schema", "nvlsim.mttf/1"},
+                          {"system", system.name},
+                          {"links_per_rack", rack_links},
+                          {"burst", burst},
+                          {"payload_bytes", payload},
+                          {"events", mttf_json(rows, rack_links)}}));
+    return;
+  }
+  print_text(fmt::format("{}: {:g} links in a rack, full both ways with {}-byte packets; {}; 95% intervals\n",
+                         printable(system.name), rack_links, payload,
+                         burst > 0 ? fmt::format("bursts of {}", burst) : "independent errors"));
+  for (const MttfRow& row : rows) print_text(mttf_text(row, rack_links));
+  if (rows.back().rate.method == RareMethod::ByWeight && (burst > 0 || link.fec.code != FecCode::None)) {
+    print_text(
+        "\nby_weight takes wrong bits to lie anywhere in a packet. FEC and bursts cluster them, so read\n"
+        "those figures as orders of magnitude: their intervals cover only the sampling.\n");
   }
 }
 

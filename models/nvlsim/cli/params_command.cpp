@@ -1,8 +1,9 @@
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/cli/commands.h"
-#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/output.h"
+#include "nvlsim/cli/system_options.h"
 
 namespace nvlsim {
 namespace {
@@ -13,7 +14,6 @@ struct ParamsOptions {
 };
 
 void list_parameters(const ParamsOptions& options) {
-  using Json = nlohmann::ordered_json;
   Json listed = Json::array();
   std::string table = fmt::format("{:<30} {:<13} {:<11} {}\n", "key", "value", "basis", "range; meaning");
   for (const ParameterRecord& record : options.system.load().parameters.records()) {
@@ -28,7 +28,7 @@ void list_parameters(const ParamsOptions& options) {
                       {"basis", basis},
                       {"meaning", record.meaning}});
   }
-  fmt::print("{}", options.json ? listed.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : table);
+  print_text(options.json ? json_text(listed) : table);
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ class ProgressBar {
     share = std::clamp(share, 0.0, 1.0);
     const std::string left =
         share > 0.01 ? fmt::format(", about {:.0f} s left", elapsed_s * (1 - share) / share) : "";
-    fmt::print(stderr, "[{:.<{}}] {:3.0f}%{}{}", std::string(static_cast<std::size_t>(share * kWidth), '#'),
-               kWidth, 100 * share, left, on_terminal_ ? "\x1b[K\r" : "\n");
+    const std::string done(static_cast<std::size_t>(share * kWidth), '#');
+    std::fprintf(stderr, "%s%s", fmt::format("[{:.<{}}] {:3.0f}%{}", done, kWidth, 100 * share, left).c_str(),
+                 on_terminal_ ? "\x1b[K\r" : "\n");
   }
 
  private:

@@ -1,9 +1,8 @@
-#include <algorithm>
 #include <memory>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/core/files.h"
-#include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/report/report.h"
 
@@ -16,13 +15,11 @@ struct ReportOptions {
 };
 
 ExitStatus run(const ReportOptions& options) {
-  if (std::ranges::count(options.paths, options.html) > 0)
-    throw InputError("--html is {}, which the report reads; expected another file", in_quotes(options.html));
-  if (!options.html.empty()) require_writable(options.html);
+  require_writable(options.html, options.paths);
   const report::Page page = report::make_page(options.paths);
   if (!options.html.empty()) write_file(options.html, to_html(page));
   for (const auto& [subject, text] : page.findings)
-    fmt::print("{}{}{}\n", subject, subject.empty() ? "" : ": ", printable(text));
+    print_text(fmt::format("{}{}{}\n", subject, subject.empty() ? "" : ": ", printable(text)));
   return ExitStatus::Done;
 }
 

@@ -3,13 +3,14 @@
 #include <set>
 
 #include "nvlsim/cli/fault_option.h"
+#include "nvlsim/cli/option_values.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/cli/progress_bar.h"
 #include "nvlsim/core/files.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/fabric/simulate.h"
-#include "nvlsim/flow/limits.h"
-#include "nvlsim/nvswitch/arbiter.h"
+#include "nvlsim/flow/level_choice.h"
 #include "nvlsim/rtl/rtl_limits.h"
+#include "nvlsim/scenario/presets.h"
 #include "nvlsim/telemetry/clearing.h"
 #include "nvlsim/topology/place.h"
 
@@ -36,18 +37,6 @@ Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>&
 }
 
 }  // namespace
-
-void SystemOptions::declare(Command& command) {
-  command.option("--system", "NAME|FILE", system,
-                 "A preset, a TOML file or pasted `nvidia-smi topo -m` output");
-  command.repeated_option("--set", "KEY=VALUE", settings, "Override a parameter; `nvlsim params` lists them");
-}
-
-System SystemOptions::load() const {
-  System loaded = load_resolved_system(system, settings);
-  choose("switch.arbiter", loaded.parameters.values().nvswitch.arbiter, arbiter_names());
-  return loaded;
-}
 
 void SimulationOptions::declare(Command& command) {
   system_.declare(command);
@@ -83,7 +72,7 @@ void SimulationOptions::declare_collective_options(Command& command) {
                  "Each GPU has its own host thread or process, or one thread drives them all");
 }
 
-Scenario SimulationOptions::scenario() const {
+Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
   Scenario scenario{.system = system_.load()};
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
@@ -93,33 +82,31 @@ Scenario SimulationOptions::scenario() const {
   }
   if (baseline_ && faults_.empty() && typed_faults_.empty())
     throw InputError("--baseline needs --faults, whose cost it measures");
-  scenario.fidelity = fidelity().value_or(scenario.fidelity);
-  scenario.seed = read_option("--seed", seed_, parse_integer, 0, kLargestSize);
+  scenario.fidelity = read_fidelity("--fidelity", fidelity_).value_or(scenario.fidelity);
+  scenario.seed = read_seed(seed_);
   scenario.probes = probes(topology);
   scenario.probes.timeline_file = timeline_;
   scenario.rtl_ports = find_rtl_ports(topology, rtl_);
-  if (!sample_every_.empty()) {
-    scenario.sample_interval = with_context("--sample-every", [&] { return parse_time(sample_every_); });
-    if (scenario.sample_interval == 0) throw InputError("--sample-every is 0; expected a time such as 10us");
-  }
-  for (const std::string& path : {out_, vcd_, timeline_}) {
-    if (!path.empty()) require_writable(path);
-  }
+  if (!sample_every_.empty())
+    scenario.sample_interval = read_duration("--sample-every", sample_every_, "10us");
+  check_output_files(input_files);
   return scenario;
 }
 
 CollectiveWork SimulationOptions::work(Workload workload) const {
   return {.workload = std::move(workload),
-          .algorithm = static_cast<Algorithm>(choose("--algorithm", algorithm_, algorithm_names())),
-          .protocol = static_cast<Protocol>(choose("--protocol", protocol_, protocol_names())),
-          .launch = static_cast<Launch>(choose("--launch", launch_, launch_names()))};
+          .algorithm = read_choice<Algorithm>("--algorithm", algorithm_, algorithm_names()),
+          .protocol = read_choice<Protocol>("--protocol", protocol_, protocol_names()),
+          .launch = read_choice<Launch>("--launch", launch_, launch_names())};
 }
 
-std::optional<Fidelity> SimulationOptions::fidelity() const {
-  std::vector<std::string> levels = fidelity_names();
-  levels.emplace_back("auto");
-  const std::size_t level = choose("--fidelity", fidelity_, levels);
-  return level < fidelity_names().size() ? std::optional(static_cast<Fidelity>(level)) : std::nullopt;
+void SimulationOptions::check_output_files(std::vector<std::string> others) const {
+  others.push_back(faults_);
+  if (std::ranges::count(system_preset_names(), system_.system) == 0) others.push_back(system_.system);
+  for (const std::string& path : {out_, vcd_, timeline_}) {
+    require_writable(path, others);
+    others.push_back(path);
+  }
 }
 
 Probes SimulationOptions::probes(const Topology& topology) const {
@@ -137,18 +124,18 @@ Probes SimulationOptions::probes(const Topology& topology) const {
   return {{ports.begin(), ports.end()}, vcd_, log_packets_ ? log : nullptr};
 }
 
-Result SimulationOptions::simulate(Scenario& scenario) const {
-  const LevelChoice level = fidelity() ? LevelChoice{scenario.fidelity} : choose_level(scenario);
+std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
+  const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
   scenario.fidelity = level.fidelity;
   const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
     return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
   });
   if (dry_run_) {
     check_runnable(scenario);
-    std::exit(static_cast<int>(ExitStatus::Done));
+    return std::nullopt;
   }
   Result result = simulate_with_resets(scenario, resets);
-  if (!level.reason.empty()) result.notes.insert(result.notes.begin(), level.reason);
+  level.explain_in(result);
   if (baseline_ && !result.failure) {
     Scenario healthy = scenario;
     healthy.faults.clear();
@@ -164,9 +151,13 @@ ExitStatus SimulationOptions::report(const Result& result, const Presenter& pres
   const std::string json = json_ || !out_.empty() ? to_json(result) : "";
   // Saved first, so that a closed pipe cannot cost the result.
   if (!out_.empty()) write_file(out_, json);
-  const std::string text = json_ ? json : present(result);
-  std::fwrite(text.data(), 1, text.size(), stdout);
+  print_text(json_ ? json : present(result));
   return result.succeeded() ? ExitStatus::Done : ExitStatus::JobFailed;
+}
+
+ExitStatus SimulationOptions::run(Scenario& scenario, const Presenter& present) const {
+  const std::optional<Result> result = simulate(scenario);
+  return result ? report(*result, present) : ExitStatus::Done;
 }
 
 }  // namespace nvlsim

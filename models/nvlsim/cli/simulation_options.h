@@ -7,44 +7,32 @@
 #include <vector>
 
 #include "nvlsim/cli/command.h"
-#include "nvlsim/core/input_error.h"
+#include "nvlsim/cli/system_options.h"
 #include "nvlsim/result/result.h"
 #include "nvlsim/scenario/scenario.h"
 
 namespace nvlsim {
-
-struct SystemOptions {
-  std::string system = "hgx-h100";
-  std::vector<std::string> settings;
-
-  void declare(Command& command);
-  /// With every `auto` resolved.
-  System load() const;
-};
 
 class SimulationOptions {
  public:
   void declare(Command& command);
   void declare_collective_options(Command& command);
 
-  /// All but the work.
-  Scenario scenario() const;
+  /// All but the work. No output may replace one of the work's `input_files`.
+  Scenario scenario(const std::vector<std::string>& input_files = {}) const;
   /// As --algorithm, --protocol and --launch say.
   CollectiveWork work(Workload workload) const;
 
   using Presenter = std::function<std::string(const Result&)>;
 
-  /// Sets the level if --fidelity is auto, and simulates.
-  Result simulate(Scenario& scenario) const;
+  /// Sets the level, and simulates. With --dry-run it only checks the scenario, and there is no result.
+  std::optional<Result> simulate(Scenario& scenario) const;
   /// Prints the result as `present` words it or as JSON, and saves it.
   ExitStatus report(const Result& result, const Presenter& present) const;
-  ExitStatus run(Scenario& scenario, const Presenter& present = summarize) const {
-    return report(simulate(scenario), present);
-  }
+  ExitStatus run(Scenario& scenario, const Presenter& present = summarize) const;
 
  private:
-  /// None for auto.
-  std::optional<Fidelity> fidelity() const;
+  void check_output_files(std::vector<std::string> others) const;
   Probes probes(const Topology& topology) const;
 
   SystemOptions system_;
@@ -67,15 +55,5 @@ class SimulationOptions {
   bool dry_run_ = false;
   bool json_ = false;
 };
-
-/// An option's value, read by `parse` and held to a range. Errors name the option.
-template <class Value>
-Value read_option(std::string_view name, const std::string& text, Value (*parse)(std::string_view),
-                  std::type_identity_t<Value> least, std::type_identity_t<Value> most) {
-  const Value value = with_context(name, [&] { return parse(text); });
-  if (value < least || value > most)
-    throw InputError("{} is {}; expected {} to {}", name, value, least, most);
-  return value;
-}
 
 }  // namespace nvlsim

@@ -1,8 +1,10 @@
 #include <memory>
 
+#include <map>
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/option_values.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/cli/reading_options.h"
-#include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/telemetry/smi.h"
 
@@ -14,7 +16,6 @@ constexpr std::string_view kSmiUsage = "nvlink -s|-e|-ec|-R|-gt d|-gt r [-i GPU]
 struct SmiOptions {
   std::string result;
   ReadingOptions reading;
-  std::vector<std::string> words;
 };
 
 /// nvidia-smi has flags of two letters after one dash, which CLI11 cannot take.
@@ -24,11 +25,8 @@ class SmiArguments {
     for (const std::string& word : typed) {
       for (const std::string_view part : split(word, '=')) words_.emplace_back(part);
     }
-    bool names_nvlink = false;
-    while (next_ < words_.size()) {
-      const std::string& word = words_[next_++];
-      word == "nvlink" ? void(names_nvlink = true) : take_flag(word);
-    }
+    const bool names_nvlink = std::erase(words_, "nvlink") > 0;
+    while (next_ < words_.size()) take_flag(words_[next_++]);
     if (!names_nvlink || views.empty())
       throw InputError("found {} after the result; expected {}", in_quotes(join(typed, " ")), kSmiUsage);
   }
@@ -50,8 +48,7 @@ class SmiArguments {
     } else if (flag == "-i" || flag == "--id") {
       for (const std::string_view id : split(value_of(flag), ',')) query.gpus.emplace_back(id);
     } else if (flag == "-l" || flag == "--link") {
-      query.link =
-          static_cast<int>(read_option(flag, value_of(flag), parse_integer, 0, kMaxEndpointPorts - 1));
+      query.link = read_int(flag, value_of(flag), 0, kMaxEndpointPorts - 1);
     } else if (flag == "-re" || flag == "--reseterrorcounters") {
       throw InputError("{} cannot change a saved result; run it again with --reset-counters TIME", flag);
     } else {
@@ -68,16 +65,16 @@ class SmiArguments {
   std::size_t next_ = 0;
 };
 
-void print_smi(const SmiOptions& options) {
-  SmiArguments arguments(options.words);
+void print_smi(const SmiOptions& options, const std::vector<std::string>& words) {
+  SmiArguments arguments(words);
   const Result result = read_saved_result(options.result);
   const Host host(result, options.reading.node());
   const Snapshot snapshot = host.snapshot(options.reading.reading_of(host));
   for (const SmiView view : arguments.views) {
     arguments.query.view = view;
-    fmt::print("{}", format_smi(snapshot, arguments.query));
+    print_text(format_smi(snapshot, arguments.query));
     if (is_layout_assumed(view, host.parameters().link.generation))
-      fmt::print(stderr, "note: this layout is assumed, as no whole output of the real tool is public\n");
+      tell("note: this layout is assumed, as no whole output of the real tool is public");
   }
 }
 
@@ -90,8 +87,7 @@ void add_smi_command(Command program) {
   command.argument("RESULT", options->result, "A file that --out has saved");
   options->reading.declare(command);
   command.action_with_other_words([options](const std::vector<std::string>& words) {
-    options->words = words;
-    print_smi(*options);
+    print_smi(*options, words);
     return ExitStatus::Done;
   });
 }

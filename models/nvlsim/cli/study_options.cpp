@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "nvlsim/cli/option_values.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/cli/progress_bar.h"
-#include "nvlsim/cli/simulation_options.h"
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/study/check_points.h"
 #include "nvlsim/study/slurm.h"
 
@@ -31,8 +31,8 @@ std::string default_work_folder(const std::string& study_path) {
 
 std::vector<std::int64_t> announce_pending(const Study& study, WorkFolder& folder) {
   std::vector<std::int64_t> pending = pending_points(study, folder);
-  fmt::print(stderr, "{} of {} points to run; runs are kept in {}\n", pending.size(), count_points(study),
-             printable(folder.path()));
+  tell("{} of {} points to run; runs are kept in {}", pending.size(), count_points(study),
+       printable(folder.path()));
   return pending;
 }
 
@@ -56,8 +56,8 @@ class Shortfall {
 
   ExitStatus report() const {
     for (const auto& [status, kind] : kinds_) {
-      fmt::print(stderr, "nvlsim: points {}: {}, the first being point {}\n",
-                 point_status_names()[index(status)], kind.count, kind.first);
+      tell("nvlsim: points {}: {}, the first being point {}", point_status_names()[index(status)], kind.count,
+           kind.first);
     }
     if (kinds_.contains(PointStatus::Crashed)) return ExitStatus::Bug;
     if (kinds_.contains(PointStatus::Refused)) return ExitStatus::BadInput;
@@ -89,14 +89,13 @@ void StudyOptions::declare(Command& command) {
 Study StudyOptions::read(StudyKind kind) const {
   if (!part_.empty() && (slurm_ || dry_run_ || saves_table()))
     throw InputError("--part only fills the work folder; give --slurm, --dry-run or --out without it");
-  if (saves_table()) require_writable(out_);
+  require_writable(out_, {path_});
   return read_study(path_, kind);
 }
 
 int StudyOptions::jobs() const {
   if (jobs_.empty()) return usable_cores();
-  return static_cast<int>(
-      read_option("--jobs", jobs_, parse_integer, 1, slurm_ ? kMostPoints : kMostLocalJobs));
+  return read_int("--jobs", jobs_, 1, slurm_ ? kMostPoints : kMostLocalJobs);
 }
 
 ExitStatus StudyOptions::run(const Study& study, const std::function<void(const StudyRow&)>& on_row) const {
@@ -108,43 +107,46 @@ ExitStatus StudyOptions::run(const Study& study, const std::function<void(const 
   check_points(study, folder, std::min(jobs(), usable_cores()));
   if (dry_run_) {
     for (std::int64_t number = 0, count = count_points(study); number < count; ++number)
-      fmt::print("{}\n", printable(shell_command(point_at(study, coordinates_of(study, number)).arguments)));
+      print_text(fmt::format(
+          "{}\n", printable(shell_command(point_at(study, coordinates_of(study, number)).arguments))));
     return ExitStatus::Done;
   }
   folder.claim();
-  slurm_ ? run_on_slurm(study, folder) : run_here(study, folder);
+  if (slurm_) {
+    run_on_slurm(study, folder);
+  } else {
+    run_here(study, announce_pending(study, folder), folder);
+  }
   return collect(study, folder, on_row);
 }
 
 void StudyOptions::run_part(const Study& study, WorkFolder& folder) const {
   const std::vector<std::string_view> halves = split(part_, '/');
   if (halves.size() != 2) throw InputError("--part is {}; expected K/N, such as 0/4", in_quotes(part_));
-  const std::int64_t parts = read_option("--part's N", std::string(halves[1]), parse_integer, 1, kMostPoints);
-  const std::int64_t part = read_option("--part's K", std::string(halves[0]), parse_integer, 0, parts - 1);
+  const std::int64_t parts = read_option("--part's N", halves[1], parse_integer, 1, kMostPoints);
+  const std::int64_t part = read_option("--part's K", halves[0], parse_integer, 0, parts - 1);
   std::vector<std::int64_t> numbers;
   for (std::int64_t number = part, count = count_points(study); number < count; number += parts)
     numbers.push_back(number);
-  ProgressBar bar;
-  run_points(study, numbers, folder, jobs(), [&](double share) { bar.show(share); });
+  run_here(study, numbers, folder);
 }
 
-void StudyOptions::run_here(const Study& study, WorkFolder& folder) const {
-  const std::vector<std::int64_t> pending = announce_pending(study, folder);
+void StudyOptions::run_here(const Study& study, const std::vector<std::int64_t>& numbers,
+                            WorkFolder& folder) const {
   ProgressBar bar;
-  run_points(study, pending, folder, jobs(), [&](double share) { bar.show(share); });
+  run_points(study, numbers, folder, jobs(), [&](double share) { bar.show(share); });
 }
 
 void StudyOptions::run_on_slurm(const Study& study, WorkFolder& folder) const {
   const SlurmArray array(study, folder);
   if (const std::int64_t tasks = array.tasks_left(); tasks > 0) {
-    fmt::print(stderr, "Waiting for {} tasks that were submitted earlier\n", tasks);
+    tell("Waiting for {} tasks that were submitted earlier", tasks);
     wait_with_progress(array);
   }
   const std::vector<std::int64_t> pending = announce_pending(study, folder);
   if (pending.empty()) return;
   const std::string job = array.submit(pending, jobs_.empty() ? std::nullopt : std::optional(jobs()));
-  fmt::print(stderr, "Submitted job {0}, which goes on if this command is stopped; `scancel {0}` ends it\n",
-             job);
+  tell("Submitted job {0}, which goes on if this command is stopped; `scancel {0}` ends it", job);
   wait_with_progress(array);
 }
 

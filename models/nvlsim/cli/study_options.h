@@ -24,7 +24,7 @@ class StudyOptions {
  private:
   int jobs() const;
   void run_part(const Study& study, WorkFolder& folder) const;
-  void run_here(const Study& study, WorkFolder& folder) const;
+  void run_here(const Study& study, const std::vector<std::int64_t>& numbers, WorkFolder& folder) const;
   void run_on_slurm(const Study& study, WorkFolder& folder) const;
   ExitStatus collect(const Study& study, WorkFolder& folder,
                      const std::function<void(const StudyRow&)>& on_row) const;

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/cli/study_options.h"
 
 namespace nvlsim {
@@ -13,8 +14,9 @@ void add_sweep_command(Command program) {
   command.action([options] {
     const Study study = options->read(StudyKind::Sweep);
     return options->run(study, [&](const StudyRow& row) {
-      if (!options->saves_table())
-        fmt::print("{}{}", row.number == 0 ? csv_header(study) : "", csv_line(study, row));
+      if (options->saves_table()) return;
+      if (row.number == 0) print_text(csv_header(study));
+      print_text(csv_line(study, row));
     });
   });
 }

@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/output.h"
 #include "nvlsim/scenario/presets.h"
 #include "nvlsim/scenario/system_bandwidth.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 void list_systems(bool as_json) {
   constexpr std::string_view kRow = "{:<17} {:>4} {:>8} {:>6} {:>5} {:>5}  {}\n";
-  auto listed = nlohmann::ordered_json::array();
+  Json listed = Json::array();
   std::string table =
       fmt::format(kRow, "system", "GPUs", "switches", "NVLink", "links", "GB/s", "description");
   for (const std::string& name : system_preset_names()) {
@@ -29,12 +30,12 @@ void list_systems(bool as_json) {
                       {"gpu_model", system.gpu_model},
                       {"gpus", system.topology.gpu_count()},
                       {"switches", switches},
-                      {"generation", has_nvlink ? nlohmann::ordered_json(generation) : nullptr},
+                      {"generation", has_nvlink ? Json(generation) : nullptr},
                       {"links_per_gpu", bandwidth.links_per_gpu},
                       {"per_gpu_GBps", bandwidth.per_gpu_gbytes_per_s}});
   }
-  fmt::print("{}\n", as_json ? listed.dump(2)
-                             : table + "\nLinks and GB/s are for one GPU; GB/s adds both directions.");
+  print_text(as_json ? json_text(listed)
+                     : table + "\nLinks and GB/s are for one GPU; GB/s adds both directions.\n");
 }
 
 }  // namespace

@@ -1,10 +1,13 @@
 #include <array>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/output.h"
+#include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/scenario/system_bandwidth.h"
 #include "nvlsim/topology/bisection.h"
@@ -14,11 +17,8 @@
 namespace nvlsim {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 struct TopoOptions {
-  std::string system = "hgx-h100";
-  std::vector<std::string> settings;
+  SystemOptions system;
   std::string node;
   bool json = false;
   bool dot = false;
@@ -44,30 +44,32 @@ std::string title_of(const Interconnect& interconnect, const Parameters& paramet
                      is_nvlink(interconnect.kind) ? parameters.link.generation : parameters.pcie.generation);
 }
 
-void print_text(const System& system, const std::vector<int>& gpus) {
+void print_matrix_and_totals(const System& system, const std::vector<int>& gpus) {
   const Parameters& parameters = system.parameters.values();
   const Topology& topology = system.topology;
   // Staged traffic crosses the host bridge; peer-to-peer traffic crosses one PCIe switch.
   const std::string_view over_pcie = parameters.pcie.path == PciePath::HostStaged ? "PHB" : "PIX";
-  fmt::print("{}\n", format_smi_matrix(nvlink_matrix(topology, gpus), over_pcie));
+  print_text(fmt::format("{}\n", format_smi_matrix(nvlink_matrix(topology, gpus), over_pcie)));
   if (std::ssize(gpus) < topology.gpu_count()) {
-    fmt::print("This host's GPU0 to GPU{} are gpu{} to gpu{}. The totals below are the whole system's.\n\n",
-               gpus.size() - 1, gpus.front(), gpus.back());
+    print_text(fmt::format(
+        "This host's GPU0 to GPU{} are gpu{} to gpu{}. The totals below are the whole system's.\n\n",
+        gpus.size() - 1, gpus.front(), gpus.back()));
   }
-  fmt::print("{}{}\n\n", system.name,
-             system.description.empty() ? "" : fmt::format(" ({})", system.description));
+  print_text(fmt::format("{}{}\n\n", printable(system.name),
+                         system.description.empty() ? "" : fmt::format(" ({})", system.description)));
 
   constexpr std::string_view kRow = "{:<12}{:>14}{:>13}{:>13}{:>13}\n";
-  fmt::print(kRow, "both ways", "links per GPU", "per GPU", "aggregate", "bisection");
+  print_text(fmt::format(kRow, "both ways", "links per GPU", "per GPU", "aggregate", "bisection"));
   for (const Interconnect& interconnect : kInterconnects) {
     if (topology.count(interconnect.kind) == 0) continue;
     const Bandwidth bandwidth = advertised_bandwidth(system, interconnect.kind);
-    fmt::print(kRow, title_of(interconnect, parameters), bandwidth.links_per_gpu,
-               readable_rate(bandwidth.per_gpu_gbytes_per_s), readable_rate(bandwidth.aggregate_gbytes_per_s),
-               interconnect.kind == LinkKind::C2c ? "-" : readable_rate(bandwidth.bisection_gbytes_per_s));
+    print_text(fmt::format(
+        kRow, title_of(interconnect, parameters), bandwidth.links_per_gpu,
+        readable_rate(bandwidth.per_gpu_gbytes_per_s), readable_rate(bandwidth.aggregate_gbytes_per_s),
+        interconnect.kind == LinkKind::C2c ? "-" : readable_rate(bandwidth.bisection_gbytes_per_s)));
   }
   if (topology.gpu_count() > kMostGpusHalvedEveryWay) {
-    fmt::print("\nThe bisection parts gpu0-{} from the rest.\n", topology.gpu_count() / 2 - 1);
+    print_text(fmt::format("\nThe bisection parts gpu0-{} from the rest.\n", topology.gpu_count() / 2 - 1));
   }
 }
 
@@ -86,12 +88,12 @@ void print_json(const System& system, const std::vector<int>& gpus) {
                                                         {"aggregate_GBps", bandwidth.aggregate_gbytes_per_s},
                                                         {"bisection_GBps", bandwidth.bisection_gbytes_per_s}};
   }
-  fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  print_text(json_text(json, /*indent=*/-1));
 }
 
 void show_topology(const TopoOptions& options) {
   if (options.json && options.dot) throw InputError("found both --json and --dot; expected one of them");
-  const System system = load_system(options.system, options.settings);
+  const System system = load_system(options.system.system, options.system.settings);
   std::vector<int> gpus(system.topology.gpu_count());
   std::iota(gpus.begin(), gpus.end(), 0);
   std::optional<int> node;
@@ -99,13 +101,13 @@ void show_topology(const TopoOptions& options) {
     gpus = with_context("--node", [&] { return system.topology.gpus_of_node(parse_integer(options.node)); });
     node = system.topology.devices[gpus.front()].node;
   }
-  for (const std::string& note : system.notes) fmt::print(stderr, "note: {}\n", note);
+  for (const std::string& note : system.notes) tell("note: {}", note);
   if (options.dot) {
-    fmt::print("{}", to_graphviz(system.topology, node));
+    print_text(to_graphviz(system.topology, node));
   } else if (options.json) {
     print_json(system, gpus);
   } else {
-    print_text(system, gpus);
+    print_matrix_and_totals(system, gpus);
   }
 }
 
@@ -114,9 +116,7 @@ void show_topology(const TopoOptions& options) {
 void add_topo_command(Command program) {
   auto options = std::make_shared<TopoOptions>();
   Command command = program.subcommand("topo", "Print the matrix of nvidia-smi topo -m, and the bandwidth");
-  command.option("--system", "NAME|FILE", options->system,
-                 "A preset, a TOML file, or pasted nvidia-smi topo -m");
-  command.repeated_option("--set", "KEY=VALUE", options->settings, "Override one parameter");
+  options->system.declare(command);
   command.option("--node", "N", options->node, "Show only what this host sees");
   command.flag("--json", options->json, "Print JSON");
   command.flag("--dot", options->dot, "Print a graph for Graphviz");

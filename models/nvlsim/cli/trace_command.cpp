@@ -6,12 +6,12 @@
 #include <variant>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/output.h"
+#include "nvlsim/cli/trace_options.h"
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/trace/chakra_writer.h"
 #include "nvlsim/trace/generate.h"
-#include "nvlsim/trace/load.h"
-#include "nvlsim/trace/rank_list.h"
 #include "nvlsim/trace/read.h"
 #include "nvlsim/trace/summary.h"
 
@@ -19,40 +19,21 @@ namespace nvlsim {
 namespace {
 
 struct TraceArguments {
-  std::vector<std::string> paths;
-  std::string gpus;
-  std::string ranks;
-  std::string groups;
-  std::string size;
+  TraceOptions trace;
   std::string out;
   bool json = false;
-
-  void declare(Command& command) {
-    command.arguments("TRACE", paths, "Files, or a folder or archive with one for each rank");
-    command.option("--gpus", "N", gpus, "The ranks of a job whose trace does not say");
-    command.option("--groups", "FILE", groups, "Chakra's group file, if it does not lie beside the trace");
-    command.option("--size", "SIZE", size, "The whole buffer of an MSCCL algorithm");
-  }
-
-  TraceRequest request() const {
-    TraceRequest request{.paths = paths, .ranks = ranks, .groups_file = groups};
-    if (!gpus.empty())
-      request.gpus = with_context("--gpus", [&] { return as_rank_count(parse_integer(gpus)); });
-    if (!size.empty()) request.size = with_context("--size", [&] { return parse_size(size); });
-    return request;
-  }
 };
 
 void print_notes(const std::vector<std::string>& notes) {
-  std::fflush(stdout);
-  for (const std::string& note : notes) fmt::print(stderr, "Note: {}\n", note);
+  Output(stdout).flush();
+  for (const std::string& note : notes) tell("Note: {}", note);
 }
 
 ExitStatus show_info(const TraceArguments& arguments) {
-  const TraceRequest request = arguments.request();
+  const TraceRequest request = arguments.trace.request();
   Capture capture = read_capture(request.paths, {request.gpus, request.groups_file, request.size});
   if (!capture.world_size && request.gpus > capture.ranks.rbegin()->first) capture.world_size = request.gpus;
-  fmt::print("{}", arguments.json ? summary_json(capture) : summary_text(capture));
+  print_text(arguments.json ? summary_json(capture) : summary_text(capture));
   print_notes(summary_notes(capture));
   return ExitStatus::Done;
 }
@@ -60,8 +41,7 @@ ExitStatus show_info(const TraceArguments& arguments) {
 ExitStatus save(const Workload& workload, const std::string& folder) {
   write_chakra(workload, folder);
   print_notes(workload.notes);
-  fmt::print(stderr, "Wrote {} ranks with {} operations\n", workload.ranks.size(),
-             workload.collectives.size());
+  tell("Wrote {} ranks with {} operations", workload.ranks.size(), workload.collectives.size());
   return ExitStatus::Done;
 }
 
@@ -72,7 +52,7 @@ void require_out(const std::string& folder) {
 void add_info(Command trace) {
   auto arguments = std::make_shared<TraceArguments>();
   Command command = trace.subcommand("info", "Show a trace's format, ranks and operations");
-  arguments->declare(command);
+  arguments->trace.declare(command);
   command.flag("--json", arguments->json, "Print JSON");
   command.action([arguments] { return show_info(*arguments); });
 }
@@ -80,12 +60,12 @@ void add_info(Command trace) {
 void add_convert(Command trace) {
   auto arguments = std::make_shared<TraceArguments>();
   Command command = trace.subcommand("convert", "Write any trace as Chakra");
-  arguments->declare(command);
-  command.option("--ranks", "LIST", arguments->ranks, "One NVLink domain of a larger job, such as 0-7");
+  arguments->trace.declare(command);
+  arguments->trace.declare_ranks(command);
   command.option("--out", "FOLDER", arguments->out, "Where the Chakra files go");
   command.action([arguments] {
     require_out(arguments->out);
-    return save(load_workload(arguments->request()), arguments->out);
+    return save(load_workload(arguments->trace.request()), arguments->out);
   });
 }
 
@@ -124,8 +104,11 @@ struct GenerateArguments {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto& field = kModelOptions[i].field;
       with_context(kModelOptions[i].flag, [&] {
-        if (field.index() == 0) model.*std::get<0>(field) = parse_integer(values[i]);
-        if (field.index() == 1) model.*std::get<1>(field) = parse_number(values[i]);
+        if (const auto* count = std::get_if<std::int64_t ModelStep::*>(&field)) {
+          model.** count = parse_integer(values[i]);
+        } else {
+          model.*std::get<double ModelStep::*>(field) = parse_number(values[i]);
+        }
       });
     }
     return model;

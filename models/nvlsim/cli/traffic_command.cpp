@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "nvlsim/cli/commands.h"
+#include "nvlsim/cli/option_values.h"
 #include "nvlsim/cli/simulation_options.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/protocol/packet.h"
 
 namespace nvlsim {
@@ -20,14 +20,13 @@ struct TrafficOptions {
 
 ExitStatus run(const TrafficOptions& options) {
   const SyntheticTraffic traffic{
-      .pattern = static_cast<Pattern>(choose("pattern", options.pattern, pattern_names())),
+      .pattern = read_choice<Pattern>("pattern", options.pattern, pattern_names()),
       .load = read_option("--load", options.load, parse_number, 0, 1),
       .payload_bytes =
           static_cast<int>(read_option("--payload", options.payload, parse_size, 1, kMaxPayloadBytes)),
-      .duration = with_context("--duration", [&] { return parse_time(options.duration); }),
+      .duration = read_duration("--duration", options.duration, "150us"),
       .read_share = read_option("--reads", options.reads, parse_number, 0, 1),
       .hot_share = read_option("--hot-share", options.hot_share, parse_number, 0, 1)};
-  if (traffic.duration == 0) throw InputError("--duration is 0; expected a time such as 150us");
   if (traffic.payload_bytes > kMaxMaskedBytes && traffic.payload_bytes % kFlitBytes != 0) {
     throw InputError(
         "--payload is {}; above {} bytes a packet has no byte enables, so expected a multiple of {}",

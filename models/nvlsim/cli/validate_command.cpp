@@ -1,12 +1,14 @@
 #include <cmath>
 #include <memory>
-#include <nlohmann/json.hpp>
 
+#include <set>
 #include "nvlsim/cli/commands.h"
-#include "nvlsim/cli/simulation_options.h"
+#include "nvlsim/cli/json_output.h"
+#include "nvlsim/cli/option_values.h"
+#include "nvlsim/cli/output.h"
+#include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
-#include "nvlsim/core/units.h"
 #include "nvlsim/scenario/presets.h"
 #include "nvlsim/validation/error_tables.h"
 #include "nvlsim/validation/fit.h"
@@ -33,15 +35,9 @@ struct ValidateOptions {
 /// A log of nccl-tests with NCCL's debug output is far smaller.
 constexpr std::int64_t kLargestLogBytes = 256 << 20;
 
-template <class Enum>
-std::optional<Enum> chosen_if_given(const char* name, const std::string& text,
-                                    const std::vector<std::string>& names) {
-  return text.empty() ? std::nullopt : std::optional(static_cast<Enum>(choose(name, text, names)));
-}
-
 std::optional<int> gpus_if_given(const ValidateOptions& options) {
   if (options.gpus.empty()) return std::nullopt;
-  return static_cast<int>(read_option("-g", options.gpus, parse_integer, 2, kMaxEndpoints));
+  return read_int("-g", options.gpus, 2, kMaxEndpoints);
 }
 
 std::optional<CollectiveKind> kind_if_given(const ValidateOptions& options) {
@@ -66,9 +62,9 @@ std::vector<Experiment> experiment_of_log(const ValidateOptions& options) {
   const NcclTestsLog log = read_nccl_tests_log(read_file(options.log, kLargestLogBytes), options.log);
   const std::optional<CollectiveKind> kind = options.collective.empty() ? log.kind : kind_if_given(options);
   const std::optional<int> gpus = options.gpus.empty() ? log.gpus : gpus_if_given(options);
-  const std::optional<Launch> launch = chosen_if_given<Launch>("--launch", options.launch, launch_names());
+  const std::optional<Launch> launch = choice_if_given<Launch>("--launch", options.launch, launch_names());
   const std::optional<Algorithm> algorithm =
-      chosen_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
+      choice_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
   if (options.system.system.empty())
     throw InputError(
         "a log needs --system, to say what it was measured on; `nvlsim systems` lists the presets");
@@ -99,9 +95,9 @@ std::vector<Experiment> experiment_of_log(const ValidateOptions& options) {
 std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
   if (!options.fitted_file.empty()) throw InputError("--write-system needs a LOG to fit to");
   const std::vector<std::string> presets = system_preset_names();
-  const auto system = chosen_if_given<std::size_t>("--system", options.system.system, presets);
-  const auto launch = chosen_if_given<Launch>("--launch", options.launch, launch_names());
-  const auto algorithm = chosen_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
+  const auto system = choice_if_given<std::size_t>("--system", options.system.system, presets);
+  const auto launch = choice_if_given<Launch>("--launch", options.launch, launch_names());
+  const auto algorithm = choice_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
   const std::optional<CollectiveKind> kind = kind_if_given(options);
   const std::optional<int> gpus = gpus_if_given(options);
   std::vector<Experiment> experiments = experiments_of(bundled_measurements(), bundled_copy_measurements());
@@ -131,7 +127,7 @@ void keep_sizes(const ValidateOptions& options, Fidelity level, std::vector<Expe
 }
 
 std::string validation_json(const std::vector<Experiment>& experiments, const Assignments& fitted) {
-  nlohmann::ordered_json json{{"schema", "nvlsim.validation/1"}, {"errors", nlohmann::ordered_json::array()}};
+  Json json{{"schema", "nvlsim.validation/1"}, {"errors", Json::array()}};
   for (const ErrorSummary& summary : summarize_errors(experiments)) {
     json["errors"].push_back({{"system", summary.system},
                               {"collective", summary.collective},
@@ -156,7 +152,7 @@ std::string validation_json(const std::vector<Experiment>& experiments, const As
     }
   }
   for (const auto& [key, value] : fitted) json["fitted"][key] = value;
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_text(json);
 }
 
 std::string fitted_system_file(const ValidateOptions& options, const Experiment& experiment,
@@ -164,16 +160,16 @@ std::string fitted_system_file(const ValidateOptions& options, const Experiment&
   std::string text =
       fmt::format("extends = \"{}\"\ndescription = \"{}, fitted to a run of {} on {} GPUs\"\n\n",
                   experiment.system, experiment.system, experiment.name(), experiment.gpus);
-  Assignments given;
-  for (const std::string& setting : options.system.settings)
-    given.emplace_back(lower_case(trim(setting.substr(0, setting.find('=')))), "");
   System system = load_system(experiment.system, options.system.settings);
-  for (const auto& [key, value] : fitted) system.parameters.assign(key, value, Basis::Calibrated);
+  std::set<std::string> changed_keys;
+  for (const std::string& setting : options.system.settings)
+    changed_keys.insert(canonical(setting.substr(0, setting.find('='))));
+  for (const auto& [key, value] : fitted) {
+    system.parameters.assign(key, value, Basis::Calibrated);
+    changed_keys.insert(canonical(key));
+  }
   for (const ParameterRecord& record : system.parameters.records()) {
-    const auto names = [&](const Assignments& list) {
-      return std::ranges::count(list, record.key, &Assignments::value_type::first) > 0;
-    };
-    if (names(given) || names(fitted))
+    if (changed_keys.contains(canonical(record.key)))
       text += fmt::format("{} = \"{}\"\n", record.key, to_text(record.value));
   }
   return text;
@@ -189,7 +185,7 @@ ExitStatus validate(const ValidateOptions& options) {
     const std::vector<std::string> presets = system_preset_names();
     experiments[0].system =
         presets[choose("preset for --write-system to extend", options.system.system, presets)];
-    require_writable(options.fitted_file);
+    require_writable(options.fitted_file, {options.log});
   }
   std::string text;
   for (Experiment& experiment : experiments) {
@@ -208,7 +204,7 @@ ExitStatus validate(const ValidateOptions& options) {
     text += fmt::format("With the {} parameters fitted in {}:\n\n{}", fitted.size(),
                         printable(options.fitted_file), error_tables(refitted));
   }
-  fmt::print("{}\n", trim(options.json ? validation_json(experiments, fitted) : text));
+  print_text(fmt::format("{}\n", trim(options.json ? validation_json(experiments, fitted) : text)));
   return ExitStatus::Done;
 }
 

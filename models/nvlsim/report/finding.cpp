@@ -86,8 +86,7 @@ class Examination {
   }
 
   std::string burn_in_verdict() const {
-    const auto failed = std::ranges::count_if(result_.burn_in,
-                                              [](const LinkVerdict& link) { return !link.failings.empty(); });
+    const auto failed = std::ranges::count(result_.burn_in, false, &LinkVerdict::passed);
     const std::string verdict =
         fmt::format("{} of {} failed the burn-in.", failed == 0 ? "None" : std::to_string(failed),
                     counted(result_.burn_in.size(), "link"));
@@ -235,15 +234,14 @@ class Examination {
 
   /// An input that always has packets, while no output of its switch is full or stalled.
   std::string switch_cause(Highest busiest) const {
-    const auto device_of = [](const PortRecord& port) { return port.id.substr(0, port.id.find('.')); };
-    std::set<std::string> stalled_devices;
+    std::set<std::string_view> stalled_devices;
     for (const PortRecord& port : result_.ports) {
       const double stalled =
           wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
-      if (stalled / working_ >= kTellingStall) stalled_devices.insert(device_of(port));
+      if (stalled / working_ >= kTellingStall) stalled_devices.insert(port.device());
     }
     const Highest blocked = highest([&](const PortRecord& input, const PortRecord& sender) {
-      if (stalled_devices.contains(device_of(input))) return 0.0;
+      if (stalled_devices.contains(input.device())) return 0.0;
       const double waiting =
           in_units(static_cast<Time>(input.truth.values.arbitration_stall_ps), result_.sim_time);
       return (waiting + sending_share(sender)) / working_ >= kNeverEmpty ? waiting : 0;

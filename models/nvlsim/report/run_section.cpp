@@ -47,7 +47,7 @@ Figure burn_in_figure(const std::vector<LinkVerdict>& verdicts) {
   Table table{{"Link", "Why"}};
   std::size_t failed = 0;
   for (const LinkVerdict& link : verdicts) {
-    if (!link.failings.empty() && ++failed <= kMostTableRows)
+    if (!link.passed() && ++failed <= kMostTableRows)
       table.rows.push_back({link.id + " to " + link.peer, join(link.failings, "; ")});
   }
   return {"burn-in", "Links that failed the burn-in", left_out(failed), std::move(table)};

@@ -125,14 +125,12 @@ void add_measured_lines(const std::set<std::string>& systems, const Operation& o
   for (const Measurement& measured : bundled_measurements()) {
     const Operation own(collective_names()[index(measured.kind)], measured.gpus);
     if (own != operation || !systems.contains(measured.system) || measured.size_bytes <= 0) continue;
-    const CollectiveRecord record{.op = own.first,
-                                  .size_bytes = measured.size_bytes,
-                                  .gpus = measured.gpus,
-                                  .duration = std::llround(measured.time_us * kMicrosecond)};
+    const double gbytes_per_s = bus_gbytes_per_s(own.first, measured.gpus, measured.size_bytes,
+                                                 std::llround(measured.time_us * kMicrosecond));
     const std::string label = fmt::format(
         "measured on {}{}", measured.system,
         measured.algorithm == Algorithm::Auto ? "" : ", " + algorithm_names()[index(measured.algorithm)]);
-    points[label].push_back({static_cast<double>(measured.size_bytes), record.bus_gbytes_per_s()});
+    points[label].push_back({static_cast<double>(measured.size_bytes), gbytes_per_s});
     sources.insert(measured.source);
   }
   for (auto& [label, own] : points) plot.lines.push_back({label, std::move(own), LineStyle::Rings});

@@ -87,7 +87,7 @@ std::string summarize_burn_in(const Result& result) {
   std::string rows;
   std::size_t failed = 0;
   for (const LinkVerdict& link : result.burn_in) {
-    if (link.failings.empty()) continue;
+    if (link.passed()) continue;
     ++failed;
     rows += fmt::format("FAIL  {:<14} to {:<16} {}\n", link.id, link.peer, join(link.failings, "; "));
   }

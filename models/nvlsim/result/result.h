@@ -26,9 +26,11 @@ struct CollectiveRecord {
   std::optional<std::int64_t> wrong_bytes;
 
   double algorithm_gbytes_per_s() const;
-  /// As nccl-tests defines it.
   double bus_gbytes_per_s() const;
 };
+
+/// As nccl-tests defines it.
+double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, Time duration);
 
 struct TrafficRecord {
   Count packets_delivered = 0;
@@ -52,7 +54,12 @@ struct CounterView {
   PortCounts values{};
   std::bitset<64> present;  // by position in counter_specs()
   int lanes = 0;            // how long the lists by lane are
+
+  /// The numbers of one counter: a single one, a histogram's, or one for each lane.
+  std::span<Count> values_of(const CounterSpec& spec);
 };
+
+inline bool is_by_lane(const CounterSpec& spec) { return spec.name.starts_with("lane_"); }
 
 struct PortRecord {
   std::string id;
@@ -63,13 +70,18 @@ struct PortRecord {
   CounterView counters;  // what software would read
   CounterView truth;     // what happened
   std::optional<WireUse> wire_use;
+
+  /// "gpu3", of "gpu3.link7".
+  std::string_view device() const { return std::string_view(id).substr(0, id.find('.')); }
 };
 
 /// What a burn-in found on one link.
 struct LinkVerdict {
   std::string id;
   std::string peer;
-  std::vector<std::string> failings;  // none if it passed
+  std::vector<std::string> failings;
+
+  bool passed() const { return failings.empty(); }
 };
 
 struct Slowdown {
@@ -111,9 +123,6 @@ struct Result {
 
 /// One of `result.ports` as it was at one of the samples.
 PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);
-/// The ports and events as of the last sample until `time`, without what only the end can tell. Throws
-/// InputError if there are no samples.
-Result result_at(const Result& result, Time time);
 
 std::string to_json(const Result& result);
 /// Throws InputError for text that is not a result, or is one of a newer format.

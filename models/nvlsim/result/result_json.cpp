@@ -21,17 +21,15 @@ std::optional<Time> optional_time_at(const Json& json, const char* key) {
   return json.contains(key) ? std::optional(time_at(json, key)) : std::nullopt;
 }
 
-bool is_by_lane(const CounterSpec& spec) { return spec.name.starts_with("lane_"); }
-
 Json write(CounterView view) {
   Json json = Json::object();
   for (std::size_t n = 0; n < counter_specs().size(); ++n) {
     if (!view.present[n]) continue;
     const CounterSpec& spec = counter_specs()[n];
-    const std::span<Count> values = spec.values(view.values);
-    const std::size_t length = is_by_lane(spec) ? view.lanes : values.size();
+    const std::span<Count> values = view.values_of(spec);
+    const bool is_list = is_by_lane(spec) || values.size() > 1;
     json[std::string(spec.name)] =
-        values.size() == 1 ? Json(values[0]) : Json(std::vector(values.data(), values.data() + length));
+        is_list ? Json(std::vector(values.begin(), values.end())) : Json(values[0]);
   }
   return json;
 }
@@ -142,7 +140,7 @@ Event read_event(const Json& json) {
 Json write(const LinkVerdict& link) {
   return {{"id", link.id},
           {"peer", link.peer},
-          {"verdict", link.failings.empty() ? "pass" : "fail"},
+          {"verdict", link.passed() ? "pass" : "fail"},
           {"failings", link.failings}};
 }
 

@@ -32,17 +32,6 @@ void fill(CounterView& view, const PortCounts& counts) {
   view.values = std::bit_cast<PortCounts>(row);
 }
 
-void turn_back(PortRecord& port, const PortHistory& history, std::size_t sample) {
-  const PortPhase& phase = history.phase_at(sample);
-  port.state = phase.state;
-  port.active_lanes = phase.active_lanes;
-  port.lane_rate_gbps = phase.lane_rate_gbps;
-  const PortCounts truth = counts_at(history.truth, sample);
-  fill(port.truth, truth);
-  fill(port.counters, counts_at(history.counters, sample, truth));
-  port.wire_use.reset();
-}
-
 }  // namespace
 
 void check_sample_count(std::size_t ports, Time interval, Time duration) {
@@ -88,35 +77,15 @@ const PortPhase& PortHistory::phase_at(std::size_t sample) const {
 
 PortRecord port_at(const Result& result, std::size_t port, std::size_t sample) {
   PortRecord then = result.ports[port];
-  turn_back(then, result.samples.ports[port], sample);
-  return then;
-}
-
-Result result_at(const Result& result, Time time) {
-  const Samples& samples = result.samples;
-  if (samples.times.empty())
-    throw InputError("the result holds only the end of its run; run it again with --sample-every");
-  const std::size_t sample =
-      std::ranges::upper_bound(samples.times, std::max<Time>(0, time)) - samples.times.begin() - 1;
-  const bool is_end = sample + 1 == samples.times.size();
-  Result then{.failure = is_end ? result.failure : std::nullopt,
-              .system = result.system,
-              .fidelity = result.fidelity,
-              .seed = result.seed,
-              .sim_time = samples.times[sample],
-              .training_time = result.training_time,
-              .notes = result.notes,
-              .events = result.events,
-              .parameters = result.parameters,
-              .ports = result.ports,
-              .host_ports = result.host_ports,
-              .gpu_model = result.gpu_model,
-              .gpu_nodes = result.gpu_nodes};
-  if (is_end) return then;
-  std::erase_if(then.events, [&](const Event& event) { return event.time > then.sim_time; });
-  for (std::size_t n = 0; n < then.ports.size(); ++n) turn_back(then.ports[n], samples.ports[n], sample);
-  for (std::size_t n = 0; n < then.host_ports.size(); ++n)
-    turn_back(then.host_ports[n], samples.host_ports[n], sample);
+  const PortHistory& history = result.samples.ports[port];
+  const PortPhase& phase = history.phase_at(sample);
+  then.state = phase.state;
+  then.active_lanes = phase.active_lanes;
+  then.lane_rate_gbps = phase.lane_rate_gbps;
+  const PortCounts truth = counts_at(history.truth, sample);
+  fill(then.truth, truth);
+  fill(then.counters, counts_at(history.counters, sample, truth));
+  then.wire_use.reset();
   return then;
 }
 

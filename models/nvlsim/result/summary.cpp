@@ -164,17 +164,6 @@ std::string events(const Result& result) {
 
 }  // namespace
 
-double CollectiveRecord::algorithm_gbytes_per_s() const {
-  return duration == 0 ? 0 : static_cast<double>(size_bytes) / in_units(duration, kNanosecond);
-}
-
-double CollectiveRecord::bus_gbytes_per_s() const {
-  const double others_share = static_cast<double>(gpus - 1) / gpus;
-  if (op == "all_reduce") return algorithm_gbytes_per_s() * 2 * others_share;
-  const bool is_split = op == "all_gather" || op == "reduce_scatter" || op == "alltoall";
-  return algorithm_gbytes_per_s() * (is_split ? others_share : 1);
-}
-
 std::string summarize(const Result& result) {
   return outcome(result) + operations(result) + wire_uses(result) + packets(result) + stalls(result) +
          counters(result) + events(result);

@@ -4,14 +4,15 @@
 #include <numeric>
 
 #include "nvlsim/protocol/packet.h"
+#include "nvlsim/protocol/transport.h"
 #include "nvlsim/result/result.h"
 
 namespace nvlsim {
 namespace {
 
-/// LL sends 4 bytes of flags with 4 of data, and LL128 8 with 120.
 double flags_per_data_byte(std::string_view protocol) {
-  return protocol == "ll" ? 1 : protocol == "ll128" ? 8.0 / 120 : 0;
+  const Lines lines = protocol == "ll" ? kLlLines : protocol == "ll128" ? kLl128Lines : Lines{};
+  return static_cast<double>(lines.wire_bytes - lines.payload_bytes) / lines.payload_bytes;
 }
 
 void add(WireUse& sum, const WireUse& use, double weight) {
@@ -20,10 +21,9 @@ void add(WireUse& sum, const WireUse& use, double weight) {
 }
 
 GpuWireUse mean_of_senders(const std::vector<PortRecord>& ports) {
-  std::map<std::string, WireUse> by_gpu;
+  std::map<std::string_view, WireUse> by_gpu;
   for (const PortRecord& port : ports) {
-    if (port.wire_use && port.id.starts_with("gpu"))
-      add(by_gpu[port.id.substr(0, port.id.find('.'))], *port.wire_use, 1);
+    if (port.wire_use && port.id.starts_with("gpu")) add(by_gpu[port.device()], *port.wire_use, 1);
   }
   std::erase_if(by_gpu, [](const auto& gpu) { return gpu.second[WirePart::Payload] == 0; });
   GpuWireUse senders{.gpus = static_cast<int>(by_gpu.size())};

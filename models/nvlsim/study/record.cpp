@@ -61,8 +61,7 @@ NamedFigures figures_of(const Result& result) {
   // A run that timed no packet has latencies of 0.
   const auto latency = [](double ns) { return ns > 0 ? figure(ns) : ""; };
   const auto responses = std::ranges::count_if(result.events, is_response);
-  const auto failed_links =
-      std::ranges::count_if(result.burn_in, [](const auto& link) { return !link.failings.empty(); });
+  const auto failed_links = std::ranges::count(result.burn_in, false, &LinkVerdict::passed);
   figures.insert(figures.end(),
                  {{"packets_delivered", std::to_string(traffic.packets_delivered)},
                   {"accepted_load", figure(traffic.accepted_load)},

@@ -120,11 +120,8 @@ std::string readings_table(const Experiment& experiment) {
 }
 
 double bus_gbytes_per_s(const Experiment& experiment, std::int64_t size_bytes, double time_us) {
-  return CollectiveRecord{.op = experiment.name(),
-                          .size_bytes = size_bytes,
-                          .gpus = experiment.gpus,
-                          .duration = std::llround(time_us * kMicrosecond)}
-      .bus_gbytes_per_s();
+  return bus_gbytes_per_s(experiment.name(), experiment.gpus, size_bytes,
+                          std::llround(time_us * kMicrosecond));
 }
 
 }  // namespace nvlsim
