@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # Redraws the plot of docs/calibration.md and refreshes the tables that it quotes.
-# shellcheck disable=SC2016  # the dollars in single quotes are sed's and jq's
+# shellcheck disable=SC2016  # the dollars in single quotes are jq's
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/setup.sh plot
 scripts/run.sh validate --json >build/validation.json
-build/bin/nvlsim validate >build/validation.txt
-sed -i -e '/^```text$/,/^```$/{/^```/!d}' -e '/^```text$/r build/validation.txt' docs/calibration.md
+testbenches/docs/check_page.py --update docs/calibration.md
 
 tests=(all_reduce all_gather reduce_scatter alltoall)
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -6,7 +6,7 @@ declare -A packages=(
   [build]="g++ cmake ninja-build ccache pkg-config libsystemc-dev libboost-dev libcli11-dev libfec-dev
            libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
            libarchive-dev libcminpack-dev libjs-chart.js libpugixml-dev rapidjson-dev verilator"
-  [test]="libgtest-dev libgmock-dev"
+  [test]="libgtest-dev libgmock-dev python3"
   [package]="git dpkg-dev file"
   [slurm]="slurmctld slurmd slurm-client munge"
   [browser]="chromium"

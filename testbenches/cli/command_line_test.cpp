@@ -7,7 +7,6 @@
 #include <map>
 #include <sstream>
 
-#include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/result/result.h"
 #include "support/program.h"
@@ -22,16 +21,6 @@ class CommandLine : public ProgramBench {
  protected:
   CommandLine() { create_directory_symlink(project_path("traces"), folder.path() / "traces"); }
 };
-
-TEST_F(CommandLine, TheFirstExampleShowsReplaysAndTheReadmeQuotesIt) {
-  const ProgramExit run = nvlsim(
-      "run traces/chakra-step --system hgx-h100 --faults traces/noisy-link.toml --baseline --out "
-      "result.json");
-  EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.output, HasSubstr("replays_tx"));
-  EXPECT_THAT(read_file(project_path("README.md")), HasSubstr(run.output));
-  EXPECT_GT(result_from_json(file("result.json")).slowdown.value().ratio, 1);
-}
 
 TEST_F(CommandLine, JsonIsAllThatIsPrintedAndReadsBackUnchanged) {
   const ProgramExit run = nvlsim(
@@ -94,12 +83,6 @@ TEST_F(CommandLine, ValidateReadsBenchsTableAndFitsASystemToIt) {
   EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").errors,
               HasSubstr("busbw is 1.750 times algbw; expected 0.875"));
   EXPECT_THAT(nvlsim("validate slow.log --system hgx-h100").errors, HasSubstr("give --collective"));
-}
-
-TEST_F(CommandLine, TheCalibrationPageQuotesValidate) {
-  const std::string tables = nvlsim("validate").output;
-  EXPECT_THAT(tables, HasSubstr("hgx-b200"));
-  EXPECT_THAT(read_file(project_path("docs/calibration.md")), HasSubstr(tables));
 }
 
 TEST_F(CommandLine, TheCopyMatrixShowsTheWiringAndASlowLink) {

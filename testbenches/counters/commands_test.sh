@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `smi` and `counters` as a script sees them, and the pages that quote them. Usage: commands_test.sh NVLSIM
+# `smi` and `counters` as a script sees them. Usage: commands_test.sh NVLSIM
 set -euo pipefail
 program=$1
 project=$(realpath "$(dirname "$0")/../..")
@@ -47,9 +47,3 @@ expect 1 'Verdict: faulty' counters check before.txt after.txt --elapsed 10s
 expect 1 'gpu2.link0.rx: noisy, from gpu0.link2' counters diagnose before.txt after.txt --elapsed 10s --out twin.toml
 expect 0 'crc_flit_errors 65535' traffic idle --system v100-quad --duration 60s --faults twin.toml
 expect 0 'No link is suspect' counters diagnose well.json
-
-"$project/scripts/make_counter_docs.sh" "$program" counters.md
-diff "$project/docs/counters.md" counters.md || {
-  echo "docs/counters.md is out of date; run scripts/make_counter_docs.sh"
-  exit 1
-}

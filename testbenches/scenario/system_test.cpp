@@ -240,17 +240,6 @@ TEST(SystemFile, MistakesAreNamed) {
   }
 }
 
-TEST(SystemFile, EveryExampleInTheManualLoads) {
-  const std::string manual = read_file(test::project_path("docs/systems.md"));
-  const std::string fence = "```toml\n";
-  int examples = 0;
-  for (auto at = manual.find(fence); at != std::string::npos; at = manual.find(fence, at), ++examples) {
-    at += fence.size();
-    EXPECT_EQ(refusal([&] { from_text(manual.substr(at, manual.find("```", at) - at)); }), "accepted");
-  }
-  EXPECT_GE(examples, 3);
-}
-
 TEST(PastedMatrix, OfEachPresetGivesTheSameMatrixBack) {
   for (const std::string& name : system_preset_names()) {
     if (name == "crossbar") continue;  // NV1 between all of eight GPUs reads as a direct mesh

@@ -1,5 +1,5 @@
 // Failures of one direction of a link that are too rare to simulate. Error patterns are drawn as if the rare
-// damage had been done, and go through the link's own FEC decoder and CRC. docs/rare-events.md has the
+// damage had been done, and go through the link's own FEC decoder and CRC. docs/reliability.md has the
 // method.
 //
 //   RareEvents events(link, /*packet_flits=*/17, {.samples = 10'000, .seed = 1});

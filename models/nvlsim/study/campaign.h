@@ -1,4 +1,4 @@
-// What became of a campaign's trials. docs/campaigns.md defines the outcomes.
+// What became of a campaign's trials. docs/studies.md defines the outcomes.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// A study file as plain values. docs/studies.md and docs/campaigns.md describe it.
+// A study file as plain values. docs/studies.md describes it.
 #pragma once
 
 #include <optional>
