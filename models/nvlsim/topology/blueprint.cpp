@@ -51,12 +51,15 @@ std::vector<Device> devices_of(const Layout& layout) {
 class PatchPanel {
  public:
   explicit PatchPanel(const Layout& layout)
-      : layout_(layout), devices_(devices_of(layout)), used_(devices_.size()), sockets_(devices_.size()) {}
+      : layout_(layout),
+        devices_(devices_of(layout)),
+        used_ports_(devices_.size()),
+        sockets_(devices_.size()) {}
 
   void plug(const Cable& cable, std::string_view where) {
     for (const CableEnd& end : {cable.from, cable.to}) {
       const std::size_t device = device_of(end);
-      if (++used_[device] > most_ports(end.kind)) {
+      if (++used_ports_[device] > most_ports(end.kind)) {
         throw InputError("{} needs more than the limit of {} ports", devices_[device].name,
                          most_ports(end.kind));
       }
@@ -66,11 +69,9 @@ class PatchPanel {
   }
 
   Topology finish() && {
-    // Only now is it known which ports no rule asks for by number.
-    for (std::size_t i = 0; i < plugs_.size(); ++i) {
-      if (!plugs_[i].number) claim(i, lowest_free(plugs_[i]));
-    }
+    claim_lowest_free_ports();
     Topology topology{.devices = std::move(devices_)};
+    topology.ports.reserve(plugs_.size());
     std::vector<PortId> port_of_plug(plugs_.size());
     for (std::size_t id = 0; id < topology.devices.size(); ++id) {
       Device& device = topology.devices[id];
@@ -107,16 +108,23 @@ class PatchPanel {
     return fmt::format("{}.{}{}", device.name, port_stem(device.kind, socket.first), socket.second);
   }
 
+  /// Devices lie in the order of DeviceKind.
   std::size_t device_of(const CableEnd& end) const {
     return end.device + (end.kind > DeviceKind::Gpu ? layout_.gpus : 0) +
            (end.kind > DeviceKind::Cpu ? layout_.cpus : 0) +
            (end.kind > DeviceKind::NvSwitch ? layout_.switches : 0);
   }
 
-  int lowest_free(const Plug& plug) const {
-    int number = 0;
-    while (sockets_[plug.device].contains(socket_for(plug, number))) ++number;
-    return number;
+  /// Only after the last rule is it known which ports none asks for by number.
+  void claim_lowest_free_ports() {
+    std::map<std::pair<std::size_t, LinkKind>, int> next_to_try;
+    for (std::size_t i = 0; i < plugs_.size(); ++i) {
+      const Plug& plug = plugs_[i];
+      if (plug.number) continue;
+      int& number = next_to_try[{plug.device, socket_for(plug, 0).first}];
+      while (sockets_[plug.device].contains(socket_for(plug, number))) ++number;
+      claim(i, number++);
+    }
   }
 
   void claim(std::size_t plug, int number) {
@@ -130,9 +138,9 @@ class PatchPanel {
 
   Layout layout_;
   std::vector<Device> devices_;
-  std::vector<int> used_;
-  std::vector<Plug> plugs_;  // the two ends of a cable are neighbours
-  std::vector<std::map<Socket, std::size_t>> sockets_;
+  std::vector<int> used_ports_;                         // by device
+  std::vector<Plug> plugs_;                             // the two ends of a cable are neighbours
+  std::vector<std::map<Socket, std::size_t>> sockets_;  // by device: the plug in each
 };
 
 /// A switch stands in the rack of an endpoint that it serves. Spines get a rack of their own.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 namespace nvlsim {
 namespace {
@@ -49,14 +50,15 @@ std::vector<std::size_t> switches_from_the_top(const Topology& topology) {
 }
 
 /// Up*/down* routing over the live links, for one target at a time.
-class Planner {
+class UpDownSearch {
  public:
-  Planner(const Topology& topology, const std::vector<PortId>& dead_ports)
+  UpDownSearch(const Topology& topology, const std::vector<PortId>& dead_ports)
       : endpoints_(topology.endpoint_count()),
         switches_(switches_from_the_top(topology)),
         above_(topology.devices.size()),
         below_(topology.devices.size()),
-        attached_(endpoints_) {
+        attached_(endpoints_),
+        ways_to_last_hops_(topology.devices.size()) {
     std::vector<bool> dead(topology.ports.size());
     for (const PortId port : dead_ports) dead[index(port)] = dead[index(topology[port].peer)] = true;
     std::vector<std::size_t> height(topology.devices.size(), 0);
@@ -76,22 +78,15 @@ class Planner {
 
   /// Each device's ways out towards `target`.
   const std::vector<PortMask>& towards(std::size_t target) {
-    ways_.assign(above_.size(), {});
-    hops_.assign(above_.size(), kOutOfReach);
+    std::vector<std::size_t> last_hops;
     for (const Bundle& bundle : attached_[target]) {
-      ways_[bundle.device] = bundle.ports;
-      hops_[bundle.device] = 1;
+      if (bundle.device >= endpoints_) last_hops.push_back(bundle.device);
     }
-    // A switch cannot tell whether a packet has begun to descend, so one that can descend always does.
-    std::for_each(switches_.rbegin(), switches_.rend(),
-                  [&](std::size_t at) { take_shortest(at, below_[at]); });
-    for (const std::size_t at : switches_) take_shortest(at, above_[at]);
-
-    for (std::size_t endpoint = 0; endpoint < endpoints_; ++endpoint) {
-      for (const Bundle& bundle : above_[endpoint]) {
-        if (endpoint != target && hops_[bundle.device] != kOutOfReach) ways_[endpoint] |= bundle.ports;
-      }
-    }
+    // The GPUs of a rack hang on the same switches, so one search serves them all.
+    if (last_hops != last_hops_) search_from(std::move(last_hops));
+    ways_ = ways_to_last_hops_;
+    ways_[target].reset();
+    for (const Bundle& bundle : attached_[target]) ways_[bundle.device] |= bundle.ports;
     return ways_;
   }
 
@@ -108,11 +103,29 @@ class Planner {
     bundle->ports.set(port);
   }
 
+  void search_from(std::vector<std::size_t> last_hops) {
+    last_hops_ = std::move(last_hops);
+    std::ranges::fill(ways_to_last_hops_, PortMask());
+    if (last_hops_.empty()) return;
+    hops_.assign(above_.size(), kOutOfReach);
+    for (const std::size_t at : last_hops_) hops_[at] = 1;
+    // A switch cannot tell whether a packet has begun to descend, so one that can descend always does.
+    std::for_each(switches_.rbegin(), switches_.rend(),
+                  [&](std::size_t at) { take_shortest(at, below_[at]); });
+    for (const std::size_t at : switches_) take_shortest(at, above_[at]);
+
+    for (std::size_t endpoint = 0; endpoint < endpoints_; ++endpoint) {
+      for (const Bundle& bundle : above_[endpoint]) {
+        if (hops_[bundle.device] != kOutOfReach) ways_to_last_hops_[endpoint] |= bundle.ports;
+      }
+    }
+  }
+
   void take_shortest(std::size_t at, const std::vector<Bundle>& candidates) {
     if (hops_[at] != kOutOfReach) return;
     for (const Bundle& bundle : candidates) hops_[at] = std::min(hops_[at], hops_[bundle.device] + 1);
     for (const Bundle& bundle : candidates) {
-      if (hops_[bundle.device] + 1 == hops_[at]) ways_[at] |= bundle.ports;
+      if (hops_[bundle.device] + 1 == hops_[at]) ways_to_last_hops_[at] |= bundle.ports;
     }
   }
 
@@ -121,6 +134,8 @@ class Planner {
   std::vector<std::vector<Bundle>> above_;     // by device: its ports to higher switches
   std::vector<std::vector<Bundle>> below_;     // by device: its ports to lower switches
   std::vector<std::vector<Bundle>> attached_;  // by endpoint: its neighbours' ports to it
+  std::vector<std::size_t> last_hops_;         // the switches that the last target hangs on
+  std::vector<PortMask> ways_to_last_hops_;
   std::vector<int> hops_;
   std::vector<PortMask> ways_;
 };
@@ -145,22 +160,29 @@ Routes::Routes(const Topology& topology, const std::vector<PortId>& dead_ports)
     : endpoints_(topology.endpoint_count()), chosen_(topology.devices.size() * endpoints_) {
   const std::vector<PortMask> trunks = ports_of_kind(topology, LinkKind::Trunk);
   const std::vector<PortMask> pcie = ports_of_kind(topology, LinkKind::Pcie);
-  Planner live(topology, dead_ports);
-  std::optional<Planner> healthy;
+  UpDownSearch live(topology, dead_ports);
+  std::optional<UpDownSearch> healthy;
   if (topology.count(DeviceKind::PcieSwitch) > 0) healthy.emplace(topology, std::vector<PortId>());
 
   std::unordered_map<PortMask, std::uint32_t> keeping;
   std::unordered_map<PortMask, std::uint32_t> forcing;
+  std::vector<PortMask> last_ways(topology.devices.size());
   for (std::size_t target = 0; target < endpoints_; ++target) {
     const std::vector<PortMask>& live_ways = live.towards(target);
     const std::vector<PortMask>& healthy_ways = healthy ? healthy->towards(target) : live_ways;
     for (std::size_t device = 0; device < topology.devices.size(); ++device) {
       PortMask ways = live_ways[device];
       if ((healthy_ways[device] & ~pcie[device]).any()) ways &= ~pcie[device];
+      std::uint32_t* const chosen = &chosen_[device * endpoints_ + target];
+      // Most devices reach neighbouring targets alike, and then no look-up is needed.
+      if (std::exchange(last_ways[device], ways) == ways && target > 0) {
+        *chosen = chosen[-1];
+        continue;
+      }
       const bool onto_trunk = (ways & trunks[device]).any();
       const auto [known, is_new] = (onto_trunk ? forcing : keeping).try_emplace(ways, distinct_.size());
       if (is_new) distinct_.push_back(route_over(ways, onto_trunk ? VcRule::Force1 : VcRule::Keep));
-      chosen_[device * endpoints_ + target] = known->second;
+      *chosen = known->second;
     }
   }
 }

@@ -8,19 +8,13 @@
 
 namespace nvlsim {
 
-/// What a hop does to a packet's set of virtual channels.
-enum class VcRule : std::uint8_t { Keep, Invert, Force0, Force1 };
+/// What a hop does to a packet's set of virtual channels. A trunk forces the second, set 1.
+enum class VcRule : std::uint8_t { Keep, Force1 };
 
 /// Virtual channels are numbered set * 2 + is_response.
 constexpr std::uint8_t apply(VcRule rule, std::uint8_t vc) {
   constexpr std::uint8_t kSetBit = 2;
-  switch (rule) {
-    case VcRule::Invert: return vc ^ kSetBit;
-    case VcRule::Force0: return vc % kSetBit;
-    case VcRule::Force1: return vc | kSetBit;
-    case VcRule::Keep: break;
-  }
-  return vc;
+  return rule == VcRule::Force1 ? vc | kSetBit : vc;
 }
 
 struct Route {
