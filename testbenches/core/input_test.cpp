@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/parameter_set.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
@@ -11,6 +12,7 @@ namespace nvlsim {
 namespace {
 
 using test::refusal;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(Units, SizesReadAsPeopleTypeThem) {
@@ -32,6 +34,35 @@ TEST(Units, TimesNeedAUnitAndKeepEveryPicosecond) {
   for (const Time time : {Time{0}, Time{1}, Time{1001}, Time{10880}, 50 * kNanosecond, 7 * kSecond + 1}) {
     EXPECT_EQ(parse_time(exact_time(time)), time);
   }
+}
+
+TEST(Units, WhatIsNoNumberIsLeftWhereItIs) {
+  std::string_view text = "12.5x";
+  EXPECT_EQ(take_number<int>(text), 12);
+  EXPECT_EQ(take_number<int>(text), std::nullopt);
+  EXPECT_EQ(text, ".5x");
+  EXPECT_EQ(number_in<double>("12.5"), 12.5);
+  for (const char* other : {"", "12.5", "12 ", "2147483648"}) EXPECT_FALSE(number_in<int>(other)) << other;
+}
+
+TEST(NumberList, ReadsAsItIsTypedAndWritesWhatItReads) {
+  for (const char* text : {"8,0-2", "8 0-2", " 8; 0 - 2,", "8,0–2", "8,0,1,2"})
+    EXPECT_EQ(numbers_in(text, 4), (std::vector{8, 0, 1, 2})) << text;
+  for (const char* text : {"", ",", "-1", "1-", "2-1", "1-2-3", "1.5", "1x", "0--1"})
+    EXPECT_FALSE(numbers_in(text, 4)) << text;
+  EXPECT_THAT(refusal([] { numbers_in("0-4", 4); }), HasSubstr("limit of 4"));
+  EXPECT_THAT(refusal([] { numbers_in("1,0-2147483647", 4); }), HasSubstr("limit of 4"));
+  EXPECT_EQ(as_ranges({0, 1, 2, 8}), "0-2,8");
+  EXPECT_EQ(as_ranges({0, 1, 3, 5, 6}, ", ", 2), "0-1, 3, and 2 more");
+}
+
+TEST(Text, LinesEndAsOnAnySystem) {
+  EXPECT_THAT(lines_of("a\nb\r\n\r\nc\rd"), ElementsAre("a", "b", "", "c", "d"));
+}
+
+TEST(Text, WordsAreNeverEmpty) {
+  EXPECT_THAT(words_of(" a\tb  c\r\n"), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(words_of(",", ","), ElementsAre());
 }
 
 TEST(Text, ControlCharactersNeverReachATerminal) { EXPECT_EQ(in_quotes("a\x1b[2J"), "'a\\x1b[2J'"); }

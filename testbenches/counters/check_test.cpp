@@ -116,6 +116,7 @@ TEST(Policies, DcgmsRulesTurnAtTheirThresholds) {
   EXPECT_EQ(blackwell("Link recovery successful events", "1"), "suspect: lifetime_count at gpu0.link4");
   EXPECT_EQ(blackwell("Link recovery failed events", "1"), "faulty: lifetime_count at gpu0.link4");
   EXPECT_EQ(blackwell("Replay Errors", "0"), "unknown: false_zero");
+  EXPECT_EQ(blackwell("Novel Errors", "0.0"), "unknown: not_shown");
   EXPECT_EQ(blackwell("Novel Errors", "3"), "unknown: unknown_counter; not_shown");
 }
 
@@ -156,6 +157,15 @@ TEST(PastedText, IsReadThroughQuotesColoursAndOddBlanks) {
   EXPECT_EQ(
       verdict_on("May 1 host kernel: NVRM:\xC2\xA0Xid (PCI:0000:91:00): 79, GPU has fallen off the bus."),
       "faulty: xid; not_shown");
+}
+
+TEST(PastedText, OfTwoReadingsMayDifferInLetterCaseAndInItsDevices) {
+  const std::string text = one_link("H200", "CRC Errors", "7");
+  EXPECT_EQ(verdict_on(text, {.before = "GPU 0: NVIDIA H200 (UUID: gpu-1)\nLink 4: CRC Errors: 7"}),
+            "healthy");
+  EXPECT_THAT(
+      verdict_on(text, {.before = R"(DCGM_FI_DEV_NVLINK_ECC_DATA_ERROR_COUNT_TOTAL{nvswitch="0"} 5)"}),
+      StartsWith("suspect: crc_errors"));
 }
 
 TEST(PastedText, OfNoKnownFormatOrBrokenIsRefused) {

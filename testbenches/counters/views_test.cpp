@@ -117,6 +117,12 @@ TEST(Host, OfARackSeesItsOwnGpusFromZeroAndNoSwitch) {
               HasSubstr("GPU 13: Generic GPU"));
 }
 
+TEST(Host, RefusesAResultWithPortsOnGpusThatItLacks) {
+  Result result = run_sampled({"crossbar"}, idle_for(kMicrosecond), 0);
+  result.gpu_nodes.pop_back();
+  EXPECT_THAT(refusal([&] { Host{result}; }), testing::HasSubstr("gpu7.link0 in a result of 7 GPUs"));
+}
+
 TEST(V100Case, CrcErrorsClimbWhileIdleAndStickAndOnlyTrafficBringsReplaysAtTheFarEnd) {
   const Rig rig{"v100-quad", {}, ber_fault("gpu2.link0.rx", 1e-8)};
   const Result idle = run_sampled(rig, idle_for(60 * kSecond), 10 * kSecond);

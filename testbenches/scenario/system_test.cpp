@@ -265,7 +265,7 @@ TEST(PastedMatrix, SaysWhatItAssumedAndKeepsADegradedGpu) {
   EXPECT_THAT(system.notes,
               ElementsAre(HasSubstr("generation 4"), HasSubstr("assumed NVSwitch"), HasSubstr("PCIe 5")));
   EXPECT_THAT(from_text(paste, {"link.generation=5"}).notes, Contains("took NVLink generation 5, as set"));
-  EXPECT_THAT(from_text("GPU0 X NV4\nGPU1 NV4 X").notes, Contains(HasSubstr("assumed no switch")));
+  EXPECT_THAT(from_text("GPU0 X NV4\rGPU1 NV4 X").notes, Contains(HasSubstr("assumed no switch")));
 }
 
 TEST(PastedMatrix, ThatIsBrokenIsRefusedWithItsLine) {

@@ -8,6 +8,7 @@
 
 #include "nvlsim/scenario/system.h"
 #include "nvlsim/topology/bisection.h"
+#include "nvlsim/topology/blueprint.h"
 #include "nvlsim/topology/graphviz.h"
 #include "nvlsim/topology/place.h"
 #include "nvlsim/topology/rings.h"

@@ -5,8 +5,8 @@
 
 #include "nvlsim/cli/command.h"
 #include "nvlsim/cli/option_values.h"
+#include "nvlsim/trace/limits.h"
 #include "nvlsim/trace/load.h"
-#include "nvlsim/trace/rank_list.h"
 
 namespace nvlsim {
 

@@ -30,7 +30,7 @@ const std::string& nearest(std::string_view found, const std::vector<std::string
   // People shorten names more often than they misspell them, so a name that holds what was typed comes first.
   return *std::ranges::min_element(valid, {}, [&](const std::string& name) {
     const std::string candidate = canonical(name);
-    return std::pair(candidate.find(typed) == std::string::npos, edit_distance(typed, candidate));
+    return std::pair(!contains(candidate, typed), edit_distance(typed, candidate));
   });
 }
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace nvlsim {
@@ -26,6 +27,14 @@ decltype(auto) with_context(std::string_view where, Read read) {
   } catch (const InputError& error) {
     throw InputError("{}: {}", where, error.what());
   }
+}
+
+/// Returns `value`, or throws "datatype is 12; expected 0 to 11". Without `what`, it is "found 12; ...".
+template <class Number>
+Number require_in_range(Number value, std::type_identity_t<Number> least, std::type_identity_t<Number> most,
+                        std::string_view what = "") {
+  if (value >= least && value <= most) return value;
+  throw InputError("{}{} {}; expected {} to {}", what, what.empty() ? "found" : " is", value, least, most);
 }
 
 /// "unknown system 'hgx-h10'; did you mean 'hgx-h100'?" Short lists of names are spelled out as well.

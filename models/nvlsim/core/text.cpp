@@ -8,10 +8,9 @@
 namespace nvlsim {
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kBlanks);
+  const std::size_t first = text.find_first_not_of(kBlankCharacters);
   if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+  return text.substr(first, text.find_last_not_of(kBlankCharacters) - first + 1);
 }
 
 std::string lower_case(std::string_view text) {
@@ -37,8 +36,40 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::string_view line : split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    std::ranges::copy(split(line, '\r'), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(separators, start);
+    words.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return words;
+}
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
+}
+
+std::string without_terminal_codes(std::string_view text) {
+  std::string plain;
+  bool in_code = false;
+  for (const char c : text) {
+    if (c == '\x1b' || in_code) {
+      in_code = std::isalpha(static_cast<unsigned char>(c)) == 0;
+    } else {
+      plain += c;
+    }
+  }
+  return plain;
 }
 
 std::string printable(std::string_view text) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <optional>
 #include <span>
 
 #include "nvlsim/core/input_error.h"
@@ -37,12 +36,12 @@ struct Quantity {
 std::optional<Quantity> read_quantity(std::string_view text) {
   text = trim(text);
   if (text.starts_with('+')) text.remove_prefix(1);
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || !std::isfinite(number)) return std::nullopt;
-  return Quantity{number, lower_case(trim({rest, text.end()}))};
+  const std::optional<double> number = take_number<double>(text);
+  if (!number || !std::isfinite(*number)) return std::nullopt;
+  return Quantity{*number, lower_case(trim(text))};
 }
 
+/// "MiB" may also be "M", "Mi" or "MB".
 std::optional<std::int64_t> size_scale(std::string_view unit) {
   if (unit.empty() || unit == "bytes") return 1;
   for (const Unit& known : kSizeUnits) {

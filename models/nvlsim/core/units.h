@@ -1,7 +1,9 @@
-// Numbers, sizes and times as people type them. Each parser throws InputError.
+// Numbers, sizes and times as people type them. Each parse_ function throws InputError.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +13,23 @@ namespace nvlsim {
 
 /// The largest size that an input may name: 1 PiB.
 constexpr std::int64_t kLargestSize = std::int64_t{1} << 50;
+
+/// Takes a number off the front of `text`, as a program writes it: with no blank or plus sign before it.
+template <class Number>
+std::optional<Number> take_number(std::string_view& text) {
+  Number number{};
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{}) return std::nullopt;
+  text.remove_prefix(rest - text.data());
+  return number;
+}
+
+/// The same for text that holds nothing else.
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  const std::optional<Number> number = take_number<Number>(text);
+  return text.empty() ? number : std::nullopt;
+}
 
 /// A finite number: "0.5", "1e-4".
 double parse_number(std::string_view text);

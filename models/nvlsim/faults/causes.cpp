@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "nvlsim/core/text.h"
 
@@ -37,6 +38,12 @@ Suspicion suspicion_of(const Episode& episode, Time from, Time until) {
       if (episode.until <= from) return Suspicion::Over;
       return onset >= from ? Suspicion::NewOutage : Suspicion::OldOutage;
   }
+}
+
+bool damages_bits(const Episode& episode) {
+  using enum FaultKind;
+  constexpr std::array kKinds{Ber, LaneDown, LaneStuck, LinkDown, BitFlip, SwitchDown, GpuDown};
+  return episode.sets_margins() || std::ranges::count(kKinds, episode.kind()) > 0;
 }
 
 }  // namespace
@@ -82,8 +89,7 @@ Causes causes_of_errors(const FaultSchedule& schedule, PortId receiver, Time fro
   Causes causes;
   for (const Episode* episode : schedule.episodes_into(receiver, from)) {
     if (episode->at > until) break;
-    const bool damages = episode->kind() <= FaultKind::BitFlip || episode->kind() >= FaultKind::SwitchDown;
-    if (damages && episode->until > from) causes.add(episode->name());
+    if (damages_bits(*episode) && episode->until > from) causes.add(episode->name());
   }
   return causes;
 }

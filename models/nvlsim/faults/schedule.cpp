@@ -10,7 +10,6 @@ namespace {
 using Episodes = std::vector<const Episode*>;
 
 bool covers(const Fault& fault, int lane) { return fault.lane.value_or(lane) == lane; }
-bool sets_margins(const Episode* episode) { return episode->kind() >= FaultKind::Seating; }
 Time end_of(Time at, Time duration) { return duration == kNever ? kNever : std::max<Time>(at, 0) + duration; }
 
 Time ramp_step_start(const Episode& episode, int step) {
@@ -169,7 +168,7 @@ ChannelFaults FaultSchedule::channel(PortId receiver, double healthy_ber) const 
 
 std::optional<LaneHeat> FaultSchedule::heat(PortId receiver) const {
   Episodes own;
-  std::ranges::copy_if(episodes_into(receiver), std::back_inserter(own), sets_margins);
+  std::ranges::copy_if(episodes_into(receiver), std::back_inserter(own), &Episode::sets_margins);
   if (own.empty() && (heats_ == Heats::NamedLinks || !is_nvlink(topology_[receiver].kind)))
     return std::nullopt;
   std::vector<Fitting> fittings;

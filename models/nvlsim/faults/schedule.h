@@ -21,6 +21,9 @@ struct Episode {
   Time until;
 
   FaultKind kind() const { return fault->kind; }
+  bool sets_margins() const {
+    return kind() == FaultKind::Seating || kind() == FaultKind::Cable || kind() == FaultKind::Cooling;
+  }
   bool holds_at(Time time) const { return at <= time && time < until; }
   /// As an event's cause gives it: "ber gpu0.link3.rx".
   std::string name() const;

@@ -22,6 +22,9 @@ struct HealthReport {
   std::vector<std::string> not_shown;
   HealthFindings findings;  // the worst first
   std::optional<std::vector<Reckoning>> truth;
+
+  /// Sorts the findings, and takes the verdict from them.
+  void conclude();
 };
 
 HealthReport check_health(const Evidence& evidence, HealthPolicy policy);

@@ -9,12 +9,7 @@
 namespace nvlsim {
 namespace {
 
-/// Calls `visit` with each key and value of a JSON object.
-template <class Visit>
-void for_each_member(const Value& object, Visit visit) {
-  for (std::size_t n = 0; object.type == Value::Type::Map && n + 1 < object.items.size(); n += 2)
-    visit(object.items[n]->label(), *object.items[n + 1]);
-}
+constexpr std::string_view kErrorTableTitle = "NVLINK Error Counts";
 
 /// The object at the front of `text`. dcgmi's strings hold no braces.
 std::string_view first_object(std::string_view text) {
@@ -60,7 +55,7 @@ bool DcgmiReader::read_status(std::string_view line) {
 bool DcgmiReader::read_row(std::string_view label, std::string_view value) {
   static const auto slots = slots_by([](const Counter& row) { return row.dcgmi_label; });
   LineScanner scanner(label);
-  if (scanner.take("NVLINK Error Counts")) {
+  if (scanner.take(kErrorTableTitle)) {
     gpu_ = nullptr;
     block_ = nullptr;
     awaits_gpu_ = true;
@@ -74,8 +69,11 @@ bool DcgmiReader::read_row(std::string_view label, std::string_view value) {
   if (scanner.take("->")) {
     if (block_ == nullptr) throw InputError("found {} before any link", in_quotes(label));
     const auto known = slots.find(canonical(scanner.rest()));
-    known != slots.end() ? PasteDraft::store(*block_, known->second, value)
-                         : draft_.store_unknown(scanner.rest(), value);
+    if (known != slots.end()) {
+      PasteDraft::store(*block_, known->second, value);
+    } else {
+      draft_.store_unknown(scanner.rest(), value);
+    }
   } else if (scanner.take("Error Detail")) {
     block_ = &gpu_->totals;
   } else if (const std::optional<int> link = scanner.take("Link") ? scanner.number() : std::nullopt) {
@@ -87,20 +85,19 @@ bool DcgmiReader::read_row(std::string_view label, std::string_view value) {
 }
 
 bool DcgmiReader::read_documents(std::string_view text) {
-  constexpr std::string_view kTitle = "NVLINK Error Counts";
-  if (text.find("\"header\"") == std::string_view::npos) return false;
+  if (!contains(text, "\"header\"")) return false;
   bool found = false;
   for (std::size_t start = text.find('{'); start != std::string_view::npos; start = text.find('{')) {
     const std::string_view object = first_object(text.substr(start));
     text.remove_prefix(start + object.size());
-    if (object.find(kTitle) == std::string_view::npos) continue;
+    if (!contains(object, kErrorTableTitle)) continue;
     ValuePool pool;
     const Value& document = parse_json(object, pool);
     // It holds the table's rows.
     for (const Value* title : document["header"].items) found |= read_row(title->label(), "");
-    for_each_member(document["body"], [&](const std::string& block, const Value& content) {
+    document["body"].for_each_member([&](const std::string& block, const Value& content) {
       read_row(block, "");
-      for_each_member(content["children"], [&](const std::string& label, const Value& cell) {
+      content["children"].for_each_member([&](const std::string& label, const Value& cell) {
         read_row("->" + label, cell["value"].label());
       });
     });

@@ -117,7 +117,7 @@ class Diagnoser {
     if (settled_.contains(port) || settled_.contains(port.owner()) ||
         (peer && (settled_.contains(*peer) || lost_.contains(peer->owner()))))
       return std::nullopt;
-    if (port.link != PortName::kWholeDevice) settled_.insert(port);
+    if (!port.is_whole_device()) settled_.insert(port);
     if (peer && peer->kind == DeviceKind::Gpu && port.kind != DeviceKind::Gpu) std::swap(port, *peer);
     SuspectLink suspect{.ailment = ailment, .port = port, .peer = peer};
     if (!peer && evidence_.is_wiring_shown(port)) {
@@ -217,7 +217,7 @@ class Diagnoser {
     const PortName first = finding.places.front();
     if (finding.rule != "link_down" || first.kind != DeviceKind::Gpu) return false;
     const std::optional<ExpectedLinks> expected = evidence_.expected_links(first.device);
-    return first.link == PortName::kWholeDevice ||
+    return first.is_whole_device() ||
            (expected && expected->wired.size() > 1 && finding.places.size() == expected->wired.size());
   }
 
@@ -321,8 +321,7 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
   std::vector<std::string> notes;
   if (suspects.empty()) {
     for (const HealthFinding& finding : report.findings) {
-      if (finding.health != MachineHealth::Healthy)
-        notes.push_back(places_text(finding.places) + (finding.places.empty() ? "" : ": ") + finding.text);
+      if (finding.health != MachineHealth::Healthy) notes.push_back(finding.placed_text());
     }
   }
   const auto any = [&](auto test) { return std::ranges::any_of(suspects, test); };
@@ -338,7 +337,7 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
   if (any([](const SuspectLink& each) {
         return each.ailment == Ailment::LinksMissing ||
                (each.ailment != Ailment::Down && each.ailment != Ailment::GpuLost && each.port &&
-                each.port->link == PortName::kWholeDevice);
+                each.port->is_whole_device());
       }))
     notes.emplace_back("the text does not name the link; nvidia-smi nvlink -s and -e do");
   if (any([](const SuspectLink& each) { return !each.port; }))

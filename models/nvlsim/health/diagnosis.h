@@ -16,6 +16,8 @@ const std::vector<std::string>& ailment_names();
 /// As seen from the suspect's own port.
 enum class Way : std::uint8_t { Rx, Tx, Both, Unknown };
 const std::vector<std::string>& way_names();
+/// As in a place: ".rx", ".tx" or nothing.
+std::string way_suffix(Way way);
 
 struct SuspectLink {
   Ailment ailment;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/health/remote_ends.h"
 #include "nvlsim/scenario/scenario.h"
@@ -52,7 +53,7 @@ std::optional<Parameters> parameters_told_by(const Snapshot& snapshot) {
 
 /// Counters are left behind, since sums over them hold only within one reading.
 void carry_over(const DeviceReading& earlier, DeviceReading& later) {
-  if (!earlier.uuid.empty() && !later.uuid.empty() && earlier.uuid != later.uuid)
+  if (!later.may_be(earlier.uuid))
     throw InputError("GPU {} is {} in the first file and {} in the second; expected two readings of one host",
                      later.index, in_quotes(earlier.uuid), in_quotes(later.uuid));
   later.index = earlier.index;
@@ -153,7 +154,7 @@ bool is_stuck(PortName place, CounterSlot slot, Count value, const std::optional
   if (!parameters) return row.is_error() && value == kSixteenBitsFull;
   const Count highest = highest_count(
       row.bits_on({&parameters->link, place.kind == DeviceKind::NvSwitch, parameters->counters}));
-  const bool is_full = place.link == PortName::kWholeDevice ? value >= highest : value == highest;
+  const bool is_full = place.is_whole_device() ? value >= highest : value == highest;
   return is_full && highest > 0 && parameters->counters.error_overflow == Overflow::Saturate;
 }
 
@@ -166,9 +167,8 @@ Parameters generation_parameters(int generation) {
 std::string Observation::text() const {
   const std::string name = slot_name(slot);
   if (is_stuck)
-    return place.link == PortName::kWholeDevice
-               ? fmt::format("{} is {}, as much as one link can count", name, value)
-               : fmt::format("{} is stuck at {}", name, value);
+    return place.is_whole_device() ? fmt::format("{} is {}, as much as one link can count", name, value)
+                                   : fmt::format("{} is stuck at {}", name, value);
   if (fell()) return fmt::format("{} fell from {} to {}", name, *earlier, value);
   return earlier && growth() > 0 ? fmt::format("{} rose by {}", name, growth())
                                  : fmt::format("{} is {}", name, value);
@@ -212,7 +212,7 @@ std::optional<ExpectedLinks> Evidence::expected_links(int gpu) const {
   if (topology) {
     for (const PortId port : nvlink_ports(*topology, gpu)) in_order.push_back((*topology)[port].number);
   } else {
-    for (int link = 0; link < std::ssize(model->wired); ++link) in_order.push_back(link);
+    in_order = first_numbers(static_cast<int>(model->wired.size()));
   }
   // A card's bridges may leave gaps among its links. The numbering that fits the live ones better is taken.
   const auto live_among = [&](const std::vector<int>& wired) {

@@ -5,7 +5,7 @@
 #include "nvlsim/health/paste_readers.h"
 #include "nvlsim/health/scanner.h"
 #include "nvlsim/telemetry/kernel_log.h"
-#include "nvlsim/telemetry/metrics.h"
+#include "nvlsim/topology/names.h"
 
 namespace nvlsim {
 namespace {
@@ -48,7 +48,7 @@ MetricLine parse_metric(std::string_view line) {
 }
 
 /// A switch's label repeats its name: nvswitch="nvswitch2".
-std::int64_t number_in(MetricLine& metric, const std::string& label) {
+std::int64_t numbered_label(MetricLine& metric, const std::string& label) {
   LineScanner scanner(metric.labels[label]);
   scanner.take(label);
   return with_context("the label " + label, [&] { return parse_integer(scanner.rest()); });
@@ -56,8 +56,8 @@ std::int64_t number_in(MetricLine& metric, const std::string& label) {
 
 DeviceReading& device_of(MetricLine& metric, PasteDraft& draft) {
   if (metric.labels.contains("nvswitch"))
-    return draft.device(DeviceKind::NvSwitch, number_in(metric, "nvswitch"));
-  DeviceReading& gpu = draft.device(DeviceKind::Gpu, number_in(metric, "gpu"));
+    return draft.device(DeviceKind::NvSwitch, numbered_label(metric, "nvswitch"));
+  DeviceReading& gpu = draft.device(DeviceKind::Gpu, numbered_label(metric, "gpu"));
   // The series of a link spell these labels otherwise.
   PasteDraft::identify(gpu, metric.labels["modelname"] + metric.labels["model_name"],
                        metric.labels["uuid"] + metric.labels["gpu_uuid"]);
@@ -68,10 +68,9 @@ DeviceReading& device_of(MetricLine& metric, PasteDraft& draft) {
 /// Turns the name of an older field of one link, which ends in _L3, into that of its total.
 std::optional<int> take_link_suffix(std::string& name) {
   const std::size_t suffix = name.rfind("_l");
-  LineScanner scanner(std::string_view(name).substr(suffix == std::string::npos ? name.size() : suffix + 2));
-  const std::optional<int> link = scanner.number();
-  if (!link || !scanner.rest().empty()) return std::nullopt;
-  name.replace(suffix, name.size(), "_total");
+  if (suffix == std::string::npos) return std::nullopt;
+  const std::optional<int> link = number_after("_l", name.substr(suffix));
+  if (link) name.replace(suffix, name.size(), "_total");
   return link;
 }
 
@@ -114,7 +113,7 @@ bool read_exporter_line(std::string_view line, PasteDraft& draft) {
   CounterValues* values = is_older ? &device.older_totals : &device.totals;
   if (link) values = &PasteDraft::link(device, *link).values;
   if (metric.labels.contains("nvlink"))
-    values = &PasteDraft::link(device, number_in(metric, "nvlink")).values;
+    values = &PasteDraft::link(device, numbered_label(metric, "nvlink")).values;
   // Of a time series, the last value counts.
   if (metric.has_time) values->erase(slot);
   PasteDraft::store(*values, slot, metric.value);

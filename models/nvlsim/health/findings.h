@@ -27,13 +27,15 @@ struct HealthFinding {
   std::optional<Time> first_seen;  // in a result
 
   bool is_alarm() const { return health >= MachineHealth::Suspect; }
+  /// With the places in front.
+  std::string placed_text() const;
 };
 using HealthFindings = std::vector<HealthFinding>;
 
 /// "gpu3.link0-2,7"
 std::string places_text(const std::vector<PortName>& places);
 
-/// The parts of check_health().
+/// The parts of check_health(), each in a file *_rules.cpp.
 void check_links(const Evidence& evidence, HealthFindings& findings);
 void check_matrix(const Evidence& evidence, HealthFindings& findings);
 void check_throughput(const Evidence& evidence, HealthFindings& findings);

@@ -9,11 +9,7 @@ namespace {
 std::optional<double> uptime_of(std::string_view line) {
   LineScanner scanner(line);
   const std::string_view stamp = scanner.take("[") ? scanner.up_to("]").value_or("") : "";
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(stamp.begin(), stamp.end(), seconds);
-  const bool is_stamp =
-      error == std::errc{} && end == stamp.end() && stamp.find('.') != std::string_view::npos;
-  return is_stamp ? std::optional(seconds) : std::nullopt;
+  return contains(stamp, ".") ? number_in<double>(stamp) : std::nullopt;
 }
 
 std::optional<int> link_named_in(std::string_view text) {
@@ -33,7 +29,7 @@ KernelMessage parse_message(LineScanner scanner, DeviceKind source) {
     throw InputError("found {} after Xid; expected PCI:ADDRESS): CODE", in_quotes(typed));
   scanner.take(",");
   const std::string words = canonical(scanner.rest());
-  const auto says = [&](std::string_view word) { return words.find(word) != std::string::npos; };
+  const auto says = [&](std::string_view word) { return contains(words, word); };
   return {.source = source,
           .bus_id = plain_bus_id(*address),
           .code = *code,
@@ -52,7 +48,7 @@ bool KernelLogReader::read(std::string_view line) {
     uuids_[bus_id] = lower_case(scanner.rest());
     return true;
   }
-  const bool is_sxid = line.find("SXid (") != std::string_view::npos;
+  const bool is_sxid = contains(line, "SXid (");
   if (!scanner.up_to(is_sxid ? "SXid (PCI:" : "NVRM: Xid (")) return uptime_s || scanner.up_to("NVRM: ");
   KernelMessage message = parse_message(scanner, is_sxid ? DeviceKind::NvSwitch : DeviceKind::Gpu);
   // These go on from the line before.

@@ -91,7 +91,7 @@ std::optional<ErrorTally> PortSigns::received(const LinkParameters& link,
 
   // The histogram has counted the codewords themselves, so no clock is needed.
   const std::optional<Observation> codewords = first_moved({FecBin});
-  if (codewords && seen->place.link != PortName::kWholeDevice && !codewords->is_stuck) {
+  if (codewords && !seen->place.is_whole_device() && !codewords->is_stuck) {
     const Count lost = first_moved({EffectiveErrors}) ? count_of(*damage) : 0;
     tally.wire_bits = tally.exposed_bits =
         static_cast<double>(codewords->growth() + lost) * fec_block(link).codeword_bits;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <string_view>
 
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 
 namespace nvlsim {
 
@@ -24,10 +24,9 @@ class LineScanner {
 
   /// From 0 up.
   std::optional<int> number() {
-    int number = 0;
-    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), number);
-    if (error != std::errc{} || number < 0) return std::nullopt;
-    rest_ = trim({end, rest_.end()});
+    if (rest_.starts_with('-')) return std::nullopt;
+    const std::optional<int> number = take_number<int>(rest_);
+    rest_ = trim(rest_);
     return number;
   }
 

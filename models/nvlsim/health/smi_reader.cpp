@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "nvlsim/core/input_error.h"
@@ -7,6 +6,7 @@
 #include "nvlsim/health/paste_readers.h"
 #include "nvlsim/health/scanner.h"
 #include "nvlsim/topology/names.h"
+#include "nvlsim/topology/smi_matrix.h"
 
 namespace nvlsim {
 namespace {
@@ -25,14 +25,6 @@ std::vector<std::string> labels_in(std::string_view text) {
   return labels;
 }
 
-/// The NV# of a cell of `topo -m`; nothing for a word that is no such cell.
-std::optional<int> links_in_cell(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> kOthers{"x", "sys", "node", "phb", "pxb", "pix", "soc"};
-  if (std::ranges::find(kOthers, cell) != kOthers.end()) return 0;
-  LineScanner scanner(cell);
-  return scanner.take("nv") ? scanner.number() : std::nullopt;
-}
-
 void set_state(LinkReading& link, LinkStatus status, int mbytes_per_s) {
   const bool differs = link.status != status || (link.mbytes_per_s != 0 && link.mbytes_per_s != mbytes_per_s);
   if (link.status != LinkStatus::NotShown && differs)
@@ -45,7 +37,7 @@ void set_state(LinkReading& link, LinkStatus status, int mbytes_per_s) {
 
 bool SmiReader::read(std::string_view line) {
   // Drivers differ in the letter case of this line.
-  if (lower_case(line).find("information as all links are inactive") != std::string::npos) {
+  if (contains(lower_case(line), "information as all links are inactive")) {
     current_gpu().all_links_down = true;
     return true;
   }
@@ -82,7 +74,7 @@ void SmiReader::read_fact(int number, std::string_view fact) {
     const std::optional<int> far_link = scanner.number();
     if (!bus_id || !far_link)
       throw InputError("found {}; expected Remote Device BUS_ID: Link N", in_quotes(fact));
-    gpu.remotes[number] = {plain_bus_id(*bus_id), *far_link};
+    gpu.remotes[PasteDraft::link_number(number)] = {plain_bus_id(*bus_id), *far_link};
     return;
   }
   LinkReading& link = PasteDraft::link(gpu, number);
@@ -102,31 +94,30 @@ void SmiReader::read_fact(int number, std::string_view fact) {
   const std::string_view value = reading.up_to("KiB").value_or(trim(fact.substr(colon + 1)));
   for (const std::string& label : labels_in(fact.substr(0, colon))) {
     const auto known = slots.find(canonical(label));
-    known != slots.end() ? PasteDraft::store(link.values, known->second, value)
-                         : draft_.store_unknown(label, value);
+    if (known != slots.end()) {
+      PasteDraft::store(link.values, known->second, value);
+    } else {
+      draft_.store_unknown(label, value);
+    }
   }
 }
 
 /// Unlike a matrix that describes a system, this one may lack its header and some of its rows.
 bool SmiReader::read_matrix(std::string_view line) {
-  std::string spaced = lower_case(line);
-  std::ranges::replace_if(
-      spaced, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
-  std::vector<std::string_view> words = split(spaced, ' ');
-  std::erase(words, "");
+  const std::vector<std::string> words = matrix_words(line);
   if (words.size() < 2 || !words[0].starts_with("gpu")) return false;
   if (words[0] == "gpu0" && words[1] == "gpu1") {
     matrix_columns_ = static_cast<int>(std::ranges::count_if(
         words, [](std::string_view word) { return word.size() > 3 && word.starts_with("gpu"); }));
     return false;
   }
-  const std::optional<int> row = LineScanner(words[0].substr(3)).number();
+  const std::optional<int> row = number_after("gpu", words[0]);
   if (!row || *row >= std::ssize(words) - 1 || words[*row + 1] != "x") return false;
   DeviceReading& gpu = draft_.device(DeviceKind::Gpu, *row);
   const int columns =
       std::min(matrix_columns_ > 0 ? matrix_columns_ : kMaxEndpoints, static_cast<int>(words.size()) - 1);
   for (int column = 0; column < columns; ++column) {
-    const std::optional<int> links = links_in_cell(words[column + 1]);
+    const std::optional<int> links = words[column + 1] == "x" ? 0 : nvlinks_in_cell(words[column + 1]);
     if (!links && matrix_columns_ == 0 && column > *row) break;
     if (!links)
       throw InputError("found {} under GPU{}; expected NV#, SYS, NODE, PHB, PXB or PIX",

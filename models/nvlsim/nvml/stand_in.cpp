@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -14,10 +15,8 @@ namespace {
 enum Call : std::int64_t { StateCall, ErrorCounterCall, FieldCall, WaitCall };
 
 enum StateField : std::uint32_t {
-  SpeedOfLink0 = 84,
   CommonSpeed = 90,
   LinkCount = 91,
-  SpeedOfLink6 = 132,
   RemoteLink = 146,
   LinksToSwitches = 147,
   Speed = 164,
@@ -26,13 +25,13 @@ enum StateField : std::uint32_t {
   PowerState = 167,
 };
 
-/// The older fields come in two runs of six links.
-constexpr std::uint32_t kLinksInRun = 6;
+constexpr OlderNvmlFields kOlderSpeeds{.of_link0 = 84, .of_link6 = 132, .total = CommonSpeed};
 
-std::optional<std::uint32_t> link_of_older_field(std::uint32_t id, std::uint32_t of_link0,
-                                                 std::uint32_t of_link6) {
-  if (id - of_link0 < kLinksInRun) return id - of_link0;
-  return id - of_link6 < kLinksInRun ? std::optional(id - of_link6 + kLinksInRun) : std::nullopt;
+std::optional<std::uint32_t> link_of_older_field(std::uint32_t id, const OlderNvmlFields& older) {
+  for (int link = 0; link < OlderNvmlFields::kLinks; ++link) {
+    if (std::cmp_equal(id, older.of_link(link))) return link;
+  }
+  return std::nullopt;
 }
 
 struct FieldMeaning {
@@ -46,11 +45,9 @@ FieldMeaning meaning_of(const FieldValue& field) {
     const std::uint32_t element = field.field_id - row.nvml.field;
     if (row.nvml.field != 0 && element < static_cast<std::uint32_t>(row.elements(kMaxLanes)))
       return {{row.id, static_cast<int>(element)}, field.scope_id, false};
-    const auto [of_link0, of_link6, total] = row.nvml.older;
-    if (total == 0) continue;
-    if (field.field_id == static_cast<std::uint32_t>(total)) return {{row.id}, kAllLinks, true};
-    if (const auto link = link_of_older_field(field.field_id, of_link0, of_link6))
-      return {{row.id}, *link, true};
+    if (row.nvml.older.total == 0) continue;
+    if (std::cmp_equal(field.field_id, row.nvml.older.total)) return {{row.id}, kAllLinks, true};
+    if (const auto link = link_of_older_field(field.field_id, row.nvml.older)) return {{row.id}, *link, true};
   }
   throw Refusal{Status::NotSupported};
 }
@@ -241,8 +238,9 @@ int StandIn::number_of(const GpuHandle* handle) const {
 }
 
 std::optional<unsigned> StandIn::state_field(const GpuHandle* handle, const FieldValue& field) const {
-  const std::optional<std::uint32_t> older = link_of_older_field(field.field_id, SpeedOfLink0, SpeedOfLink6);
-  if ((older || field.field_id == CommonSpeed) && generation() > 4) throw Refusal{Status::NotSupported};
+  const std::optional<std::uint32_t> older = link_of_older_field(field.field_id, kOlderSpeeds);
+  if ((older || field.field_id == CommonSpeed) && counts_as_nvlink5(generation()))
+    throw Refusal{Status::NotSupported};
   if (older) return live_link(handle, *older).mbytes_per_s;
   const DeviceReading& owner = gpu(handle);
   switch (field.field_id) {

@@ -35,6 +35,7 @@ class StandIn {
   int generation() const { return host_.parameters().link.generation; }
   unsigned link_version() const;
 
+  /// These three throw the Refusal that NVML would give, so they also serve to check arguments.
   const DeviceReading& gpu(const GpuHandle* handle) const;
   /// One that the GPU lacks is not supported, which is how clients find the last.
   const LinkReading& link(const GpuHandle* handle, unsigned number) const;

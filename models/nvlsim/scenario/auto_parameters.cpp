@@ -37,6 +37,13 @@ void size_link_buffers(LinkParameters& link, const LinkParameters& longest, cons
   unless_given(link.credits.data_flits, credit_flits);
 }
 
+void size_sharp(SharpParameters& sharp, int generation) {
+  if (generation < kFirstSharpGeneration) unless_given(sharp.groups, 0);
+  const bool is_later = generation > kFirstSharpGeneration;
+  unless_given(sharp.groups, is_later ? 1024 : 128);
+  unless_given(sharp.gflops, is_later ? 3600 : 400);
+}
+
 void check_link(const LinkParameters& link) {
   const bool reed_solomon = link.fec.code == FecCode::Rs544 || link.fec.code == FecCode::Rs272;
   if (!reed_solomon && link.replay.unit == RetryUnit::Codeword) {
@@ -82,11 +89,7 @@ void resolve_parameters(Parameters& parameters, const Topology& topology) {
   unless_given(p.nvswitch.output_buffer_flits, twice_the_flits_in(p.nvswitch.latency, p.link));
   unless_given(p.nvswitch.arbitration_interval,
                std::llround(flit_time_ps(p.link, full_format(p.link)) / p.nvswitch.speedup));
-  const bool later_sharp = p.link.generation > kFirstSharpGeneration;
-  unless_given(p.nvswitch.sharp.groups, p.link.generation < kFirstSharpGeneration ? 0
-                                        : later_sharp                             ? 1024
-                                                                                  : 128);
-  unless_given(p.nvswitch.sharp.gflops, later_sharp ? 3600 : 400);
+  size_sharp(p.nvswitch.sharp, p.link.generation);
 
   const Time shortest = shortest_latency(p, topology);
   unless_given(p.window, shortest);

@@ -10,7 +10,7 @@ namespace nvlsim {
 namespace {
 
 void check_soak(const Soak& soak, const Scenario& scenario) {
-  // A link whose heat and errors hold each other in check has to be looked at several times in each.
+  // A link whose heat and errors hold each other in check is looked at several times in each time constant.
   constexpr Time kMostTimeConstants = 100'000;
   if (scenario.fidelity != Fidelity::Flow)
     throw InputError(
@@ -20,6 +20,16 @@ void check_soak(const Soak& soak, const Scenario& scenario) {
     throw InputError("heat.time_constant is {}; expected at least {} for a burn-in of {}",
                      exact_time(scenario.parameters().heat.time_constant), exact_time(shortest),
                      readable_time(soak.duration));
+  }
+}
+
+void check_nvls(const CollectiveWork& work, const System& system) {
+  if (work.protocol != Protocol::Auto && work.protocol != Protocol::Simple)
+    throw InputError("nvls has only the simple protocol, not {}", protocol_names()[index(work.protocol)]);
+  if (!has_sharp(system)) {
+    throw InputError(
+        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",
+        printable(system.name));
   }
 }
 
@@ -67,22 +77,14 @@ void check(const Scenario& scenario) {
   if (scenario.fidelity == Fidelity::Bit && !totals_fit_header(link)) {
     throw InputError(
         "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
-        "and "
-        "link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
+        "and link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
         link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
         (1 << kCreditBits) - 1);
   }
   if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
   const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
-  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls &&
-      collectives->protocol > Protocol::Simple)
-    throw InputError("nvls has only the simple protocol, not {}",
-                     protocol_names()[index(collectives->protocol)]);
-  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls && !has_sharp(scenario.system)) {
-    throw InputError(
-        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",
-        printable(scenario.system.name));
-  }
+  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls)
+    check_nvls(*collectives, scenario.system);
 }
 
 }  // namespace nvlsim

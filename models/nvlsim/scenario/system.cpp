@@ -8,7 +8,7 @@
 #include "nvlsim/core/text.h"
 #include "nvlsim/scenario/presets.h"
 #include "nvlsim/scenario/system_file.h"
-#include "nvlsim/topology/smi_matrix.h"
+#include "nvlsim/topology/inferred_system.h"
 
 namespace nvlsim {
 namespace {
@@ -63,24 +63,26 @@ void assign_all(const std::vector<Setting>& settings, ParameterSet& parameters) 
   }
 }
 
-/// The settings choose the generation, whose preset then goes underneath them.
-ParameterSet parameters_from(const std::vector<Setting>& settings,
-                             const std::vector<Setting>& calibration = {}) {
-  ParameterSet parameters;
-  assign_all(settings, parameters);
-  const TomlValue generation = generation_preset(parameters.values().link.generation);
-  assign_all(read_system_file(generation, Author::Preset).settings, parameters);
-  assign_all(calibration, parameters);
-  assign_all(settings, parameters);
-  return parameters;
-}
-
 /// A family that nobody has measured takes its neighbour's values, as assumptions.
 std::vector<Setting> calibration_of(const std::string& family) {
   const std::string measured = family == "nvlink6" ? "nvlink5" : family == "pcie3" ? "pcie4" : family;
   std::vector<Setting> settings = read_system_file(calibration_preset(measured), Author::Preset).settings;
   for (Setting& setting : settings) setting.basis = measured == family ? Basis::Calibrated : Basis::Assumed;
   return settings;
+}
+
+/// The settings choose the generation and the wiring, and so the family. What those two bring goes
+/// underneath.
+void fill_in_presets(const std::vector<Setting>& settings, System& system) {
+  std::set<std::string> given;
+  for (const Setting& setting : settings) given.insert(canonical(setting.key));
+  const auto fill_in = [&](std::vector<Setting> preset) {
+    std::erase_if(preset, [&](const Setting& setting) { return given.contains(canonical(setting.key)); });
+    assign_all(preset, system.parameters);
+  };
+  const int generation = system.parameters.values().link.generation;
+  fill_in(read_system_file(generation_preset(generation), Author::Preset).settings);
+  fill_in(calibration_of(family_of(system)));
 }
 
 /// Why `key` could change nothing in this system, if that is so.
@@ -118,16 +120,19 @@ void refuse_idle_settings(const std::vector<Setting>& settings, const System& sy
 
 std::vector<std::string> notes_on(const System& system, const Source& source, const Blueprint& blueprint) {
   const int generation = system.parameters.values().link.generation;
-  const auto given = std::ranges::count_if(source.file.settings, [](const Setting& setting) {
-    return lower_case(trim(setting.key)) == "link.generation";
-  });
+  const auto is_given_by = [&](Author author) {
+    return std::ranges::any_of(source.file.settings, [&](const Setting& setting) {
+      return setting.author == author && canonical(setting.key) == "link.generation";
+    });
+  };
   const bool has_nvlink = system.topology.count(LinkKind::NvLink) > 0;
   std::vector<std::string> notes;
   if (source.inferred && has_nvlink) {
-    notes = {given == 1 ? source.inferred->generation_note
-                        : fmt::format("took NVLink generation {}, as set", generation),
+    notes = {is_given_by(Author::User) ? fmt::format("took NVLink generation {}, as set", generation)
+                                       : source.inferred->generation_note,
              source.inferred->switch_note};
-  } else if (source.author == Author::User && has_nvlink && given == 0) {
+  } else if (source.author == Author::User && has_nvlink && !is_given_by(Author::User) &&
+             !is_given_by(Author::Preset)) {
     notes = {fmt::format("took NVLink generation {}, as link.generation is not set", generation)};
   }
   const bool pcie_added =
@@ -147,17 +152,16 @@ std::vector<std::string> notes_on(const System& system, const Source& source, co
 System load_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
   Source source = read_source(name_or_file);
   for (const std::string& setting : settings) source.file.settings.push_back(parse_setting(setting));
-  System system{.name = source.name,
-                .description = source.file.description,
-                .gpu_model = source.file.gpu_model,
-                .parameters = parameters_from(source.file.settings)};
+  System system{
+      .name = source.name, .description = source.file.description, .gpu_model = source.file.gpu_model};
+  assign_all(source.file.settings, system.parameters);
 
   std::set<std::string> topology_keys_used;
   const Blueprint blueprint =
       source.inferred ? source.inferred->blueprint
                       : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
   system.topology = build_topology(blueprint);
-  system.parameters = parameters_from(source.file.settings, calibration_of(family_of(system)));
+  fill_in_presets(source.file.settings, system);
   refuse_idle_settings(source.file.settings, system, topology_keys_used);
   system.notes = notes_on(system, source, blueprint);
   return system;

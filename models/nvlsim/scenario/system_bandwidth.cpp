@@ -2,17 +2,19 @@
 
 #include <algorithm>
 
+#include "nvlsim/protocol/line_format.h"
 #include "nvlsim/topology/bisection.h"
 
 namespace nvlsim {
 
-double advertised_link_gbytes_per_s(const Parameters& parameters, LinkKind kind) {
-  if (is_nvlink(kind)) return parameters.link.advertised_gbytes_per_s;
-  if (kind == LinkKind::C2c) return parameters.c2c.link_gbytes_per_s;
-  constexpr double kLineCode = 128.0 / 130;
-  const int gigatransfers_per_s = 1 << parameters.pcie.generation;
-  return parameters.pcie.lanes * gigatransfers_per_s * kLineCode / 8;
+namespace {
+
+double one_way_gbytes_per_s(const Parameters& parameters, LinkKind kind) {
+  if (kind == LinkKind::Pcie) return kNanosecond / pcie_byte_time_ps(parameters.pcie);
+  return kind == LinkKind::C2c ? parameters.c2c.link_gbytes_per_s : parameters.link.advertised_gbytes_per_s;
 }
+
+}  // namespace
 
 Bandwidth advertised_bandwidth(const System& system, LinkKind kind) {
   const Topology& topology = system.topology;
@@ -25,7 +27,7 @@ Bandwidth advertised_bandwidth(const System& system, LinkKind kind) {
     most_links = std::max(most_links, links);
     all_links += links;
   }
-  const double both_ways = 2 * advertised_link_gbytes_per_s(system.parameters.values(), kind);
+  const double both_ways = 2 * one_way_gbytes_per_s(system.parameters.values(), kind);
   return {.links_per_gpu = most_links,
           .per_gpu_gbytes_per_s = most_links * both_ways,
           .aggregate_gbytes_per_s = all_links * both_ways,

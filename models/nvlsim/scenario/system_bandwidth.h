@@ -15,7 +15,4 @@ struct Bandwidth {
 /// `kind` is NvLink, C2c or Pcie.
 Bandwidth advertised_bandwidth(const System& system, LinkKind kind);
 
-/// One direction of one link.
-double advertised_link_gbytes_per_s(const Parameters& parameters, LinkKind kind);
-
 }  // namespace nvlsim

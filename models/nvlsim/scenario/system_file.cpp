@@ -30,17 +30,18 @@ void read_user_settings(const TomlValue& file, std::vector<Setting>& settings) {
     const std::string group = first_part(record.key);
     if (std::ranges::find(known, group) == known.end()) known.push_back(group);
   }
+  const auto is_parameter = [&](const TomlValue& value) {
+    return with_context(value.line(), [&] { return choose("key", first_part(value.key()), known); }) >=
+           own_keys;
+  };
   for (const TomlValue& value : file.flattened()) {
-    if (with_context(value.line(), [&] { return choose("key", first_part(value.key()), known); }) >=
-        own_keys) {
+    if (is_parameter(value))
       settings.push_back({value.key(), value.text(), Basis::Assumed, Author::User, value.line()});
-    }
   }
+  // 'devices.gpus' in quotes is no member of [devices], and would be passed over.
   for (const TomlValue& member : file.members()) {
-    const bool quoted_path = member.key().find('.') != std::string::npos;
-    if (quoted_path && choose("key", first_part(member.key()), known) < own_keys) {
+    if (contains(member.key(), ".") && !is_parameter(member))
       throw InputError("{}: expected this key without quotes", member.where());
-    }
   }
 }
 
@@ -109,10 +110,7 @@ class WiringReader {
     if (value == nullptr) return least;
     return value->read([&](std::string_view text) {
       const std::optional<int> named = parameter(text);
-      const std::int64_t number = named ? *named : parse_integer(text);
-      if (number < least || number > most)
-        throw InputError("found {}; expected {} to {}", number, least, most);
-      return static_cast<int>(number);
+      return static_cast<int>(require_in_range(named ? *named : parse_integer(text), least, most));
     });
   }
 

@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/program.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
-#include "nvlsim/topology/names.h"
 
 namespace nvlsim {
 namespace {

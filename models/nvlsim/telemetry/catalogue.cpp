@@ -1,6 +1,9 @@
 #include "nvlsim/telemetry/catalogue.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "nvlsim/protocol/line_format.h"
@@ -214,7 +217,7 @@ Count overflowed(Count value, int bits, Overflow overflow) {
 }
 
 bool belongs(CounterFamily family, PortTraits port) {
-  const bool is_nvlink5 = port.link->generation > 4;
+  const bool is_nvlink5 = counts_as_nvlink5(port.link->generation);
   switch (family) {
     case CounterFamily::Gpu: return !port.on_switch;
     case CounterFamily::DataLink: return !port.on_switch && !is_nvlink5;
@@ -249,8 +252,6 @@ int Counter::bits_on(PortTraits port) const {
   return source.empty() ? 64 : register_bits(counter_specs()[*source_position()], port);
 }
 
-bool Counter::exists_on(PortTraits port) const { return bits_on(port) > 0; }
-
 const std::vector<CounterSlot>& all_slots() {
   static const std::vector<CounterSlot> slots = [] {
     std::vector<CounterSlot> listed;
@@ -263,9 +264,7 @@ const std::vector<CounterSlot>& all_slots() {
 }
 
 std::string with_element(std::string_view pattern, int element) {
-  std::string text(pattern);
-  const std::size_t gap = text.find("{}");
-  return gap == std::string::npos ? text : text.replace(gap, 2, std::to_string(element));
+  return fmt::format(fmt::runtime(pattern), element);
 }
 
 std::string slot_name(CounterSlot slot) {

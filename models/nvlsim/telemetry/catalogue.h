@@ -5,7 +5,6 @@
 // overflow and its clearing.
 #pragma once
 
-#include <array>
 #include <compare>
 #include <map>
 #include <optional>
@@ -34,6 +33,9 @@ enum class CounterId : std::uint8_t {
 
 /// Which ports have it. A switch of generation 5 is taken to count as its GPUs do.
 enum class CounterFamily : std::uint8_t { Gpu, DataLink, Nvlink5, Switch };
+/// From generation 5 on, ports have counters of the family Nvlink5, and switches no driver on the host.
+constexpr bool counts_as_nvlink5(int generation) { return generation >= 5; }
+
 enum class CountingEnd : std::uint8_t { Sender, Receiver, Both };
 
 enum class CounterForm : std::uint8_t {
@@ -43,7 +45,7 @@ enum class CounterForm : std::uint8_t {
   PackedBer,
   PackedBerByLane,
   Rate,             // the change of a total in a second, for a whole GPU
-  RateInThousands,  //
+  RateInThousands,  // the same, divided by 1000
   LastCode,         // of the kernel log, for a whole device
 };
 
@@ -64,13 +66,29 @@ struct Registers {
   int element;  // the lane or the bin
 };
 
-struct NvmlNames {
-  int field = 0;               // takes the link as its scope; lanes and bins follow it
-  int error_counter = -1;      // for nvmlDeviceGetNvLinkErrorCounter
-  std::array<int, 3> older{};  // the older fields of link 0, of link 6 and of the total
+/// NVML's older fields have an id for each link, in two runs of six, and one for the total.
+struct OlderNvmlFields {
+  static constexpr int kLinksInRun = 6;
+  static constexpr int kLinks = 2 * kLinksInRun;
+
+  int of_link0 = 0;
+  int of_link6 = 0;
+  int total = 0;  // 0 if there are no such fields
+
+  constexpr int of_link(int link) const {
+    return (link < kLinksInRun ? of_link0 : of_link6) + link % kLinksInRun;
+  }
 };
 
-/// Names lack DCGM_FI_, and have {} for the lane or the bin.
+struct NvmlNames {
+  int field = 0;           // takes the link as its scope; lanes and bins follow it
+  int error_counter = -1;  // for nvmlDeviceGetNvLinkErrorCounter
+  OlderNvmlFields older;
+};
+
+constexpr std::string_view kDcgmPrefix = "DCGM_FI_";
+
+/// Names lack that prefix, and have {} for the lane or the bin.
 struct DcgmNames {
   int id = 0;
   std::string_view name;
@@ -104,9 +122,7 @@ struct Counter {
   int elements(int lanes) const;
   /// The position of `source` in counter_specs().
   std::optional<std::size_t> source_position() const;
-  /// Whether such a port has it.
-  bool exists_on(PortTraits port) const;
-  /// Of its register there.
+  /// Of its register on such a port; 0 if the port lacks it.
   int bits_on(PortTraits port) const;
 };
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/telemetry/clearing.h"
-#include "nvlsim/telemetry/metrics.h"
-#include "nvlsim/topology/names.h"
 
 namespace nvlsim {
 namespace {
@@ -64,9 +63,10 @@ std::string nvml_text(const Counter& row) {
     parts.push_back(elements == 1 ? std::to_string(field)
                                   : fmt::format("{}-{}", field, field + elements - 1));
   if (error_counter >= 0) parts.push_back(fmt::format("error counter {}", error_counter));
-  if (older[0] != 0)
-    parts.push_back(
-        fmt::format("older {}-{},{}-{}, total {}", older[0], older[0] + 5, older[1], older[1] + 5, older[2]));
+  if (older.total != 0) {
+    parts.push_back(fmt::format("older {}-{},{}-{}, total {}", older.of_link(0), older.of_link(5),
+                                older.of_link(6), older.of_link(11), older.total));
+  }
   return join(parts, "; ");
 }
 
@@ -84,10 +84,7 @@ std::string dcgm_text(const Counter& row) {
   return join(parts, "; ");
 }
 
-std::string with_n(std::string text) {
-  const std::size_t gap = text.find("{}");
-  return gap == std::string::npos ? text : text.replace(gap, 2, "N");
-}
+std::string with_n(std::string_view pattern) { return fmt::format(fmt::runtime(pattern), 'N'); }
 
 /// The names that stand for a counter, in canonical form.
 std::vector<std::string> names_of(const Counter& row) {
@@ -104,15 +101,13 @@ std::vector<std::string> names_of(const Counter& row) {
     }
     if (row.nvml.field != 0) add_id("nvml", row.nvml.field + element);
   }
-  for (int link = 0; link < 12 && row.nvml.older[0] != 0; ++link)
-    add_id("nvml", row.nvml.older[link / 6] + link % 6);
-  add_id("nvml", row.nvml.older[2]);
+  for (int link = 0; link < OlderNvmlFields::kLinks && row.nvml.older.total != 0; ++link)
+    add_id("nvml", row.nvml.older.of_link(link));
+  add_id("nvml", row.nvml.older.total);
   add_id("dcgm", row.dcgm.id);
   add_id("dcgm", row.dcgm.older_id);
-  if (!row.dcgm.other_ids.empty()) {
-    for (const int id : NumberedName(fmt::format("id{}", row.dcgm.other_ids), {"id"}).numbers)
-      add_id("dcgm", id);
-  }
+  for (const int id : numbers_in(row.dcgm.other_ids, kMaxEndpointPorts).value_or(std::vector<int>()))
+    add_id("dcgm", id);
   std::erase(names, "");
   return names;
 }
@@ -201,7 +196,7 @@ CounterFacts facts_about(const Counter& row, Generations generations) {
           {"overflow", overflow_text(row)},
           {"cleared_by", clearing_text(row)},
           {"basis", basis_names()[index(row.basis)]},
-          {"nvidia_smi", with_n(std::string(row.smi_label))},
+          {"nvidia_smi", with_n(row.smi_label)},
           {"dcgmi", std::string(row.dcgmi_label)},
           {"nvml", nvml_text(row)},
           {"dcgm", with_n(dcgm_text(row))},
@@ -216,7 +211,7 @@ std::string list_counters(Generations generations) {
     const CounterFacts facts = facts_about(row, generations);
     std::map<std::string_view, std::string> fact(facts.begin(), facts.end());
     text += fmt::format(kRow, row.name, fact["device"] + " " + fact["generations"], fact["end"], row.unit,
-                        fact["bits"], id_text(row.nvml.field != 0 ? row.nvml.field : row.nvml.older[2]),
+                        fact["bits"], id_text(row.nvml.field != 0 ? row.nvml.field : row.nvml.older.total),
                         id_text(row.dcgm.id != 0 ? row.dcgm.id : row.dcgm.older_id), row.meaning);
   }
   return text;

@@ -53,8 +53,7 @@ std::string format_dcgmi_status(const Snapshot& snapshot) {
     text += status_letters("gpuId", gpu, kLeastLettersOfGpu, '_');
   std::string switches;
   for (const auto& [number, chip] : snapshot.switches) {
-    const bool is_known_to_dcgm = !chip.totals.empty();
-    if (is_known_to_dcgm) switches += status_letters("physicalId", chip, 0, 'X');
+    if (chip.is_known_to_dcgm()) switches += status_letters("physicalId", chip, 0, 'X');
   }
   return fmt::format("{}NvSwitches:\n{}\nKey: Up=U, Down=D, Disabled=X, Not Supported=_\n", text,
                      switches.empty() ? "    No NvSwitches found.\n" : switches);

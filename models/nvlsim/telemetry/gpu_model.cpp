@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 
 namespace nvlsim {
@@ -38,8 +38,7 @@ std::optional<GpuModel> gpu_model_named(std::string_view name) {
   if (chip == kChips.end()) return std::nullopt;
 
   const bool is_card = has("pcie") || has("nvl");
-  GpuModel model{chip->generation, chip->links, std::vector<int>(chip->links), is_card || has("gh200")};
-  std::iota(model.wired.begin(), model.wired.end(), 0);
+  GpuModel model{chip->generation, chip->links, first_numbers(chip->links), is_card || has("gh200")};
   // Each of its three bridges carries four links of six.
   if (is_card && has("h100")) std::erase_if(model.wired, [](int link) { return link % 6 >= 4; });
   return model;

@@ -155,7 +155,8 @@ void Host::add_link(const VisiblePort& port, std::size_t reading, DeviceReading&
   link.mbytes_per_s = now.state == "active"
                           ? link_mbytes_per_s(now.active_lanes, now.lane_rate_gbps)
                           : link_mbytes_per_s(parameters_.link.lanes, parameters_.link.lane_rate_gbps);
-  const bool is_off_bus = port.peer.kind == DeviceKind::NvSwitch && parameters_.link.generation > 4;
+  const bool is_off_bus =
+      port.peer.kind == DeviceKind::NvSwitch && counts_as_nvlink5(parameters_.link.generation);
   device.remotes[port.name.link] =
       is_off_bus ? RemoteEnd{std::string(kNoBusId), 0} : RemoteEnd{bus_id_of(port.peer), port.peer.link};
 }
@@ -186,7 +187,7 @@ void Host::add_rates(std::size_t reading, Snapshot& snapshot) const {
 void Host::add_log(std::size_t reading, Snapshot& snapshot) const {
   for (auto& [number, gpu] : snapshot.gpus) gpu.totals[{CounterId::LastXid}] = 0;
   for (auto& [number, chip] : snapshot.switches) {
-    if (parameters_.link.generation <= 4)
+    if (!counts_as_nvlink5(parameters_.link.generation))
       chip.totals = {{{CounterId::LastFatalSxid}, 0}, {{CounterId::LastNonFatalSxid}, 0}};
   }
   for (const auto& [time, message] : log_) {

@@ -27,7 +27,7 @@ std::string nvlink5_text(std::string_view unit, std::string_view severity, int l
 class KernelLog {
  public:
   KernelLog(const Result& result, const Topology& topology, int generation, const Snapshot& host)
-      : result_(result), topology_(topology), is_nvlink5_(generation > 4), host_(host) {}
+      : result_(result), topology_(topology), is_nvlink5_(counts_as_nvlink5(generation)), host_(host) {}
 
   void add(const Event& event) {
     if (event.kind == "injected" && event.cause.starts_with("gpu_down ")) return add_lost_gpus(event);
@@ -101,15 +101,14 @@ class KernelLog {
 
   void log(Time time, PortName place, int code, bool is_fatal, std::string text) {
     messages_.emplace_back(
-        time,
-        KernelMessage{.uptime_s = in_units(result_.training_time + time, kSecond),
-                      .source = place.kind,
-                      .device = place.device,
-                      .bus_id = host_.device(place)->bus_id,
-                      .code = code,
-                      .link = place.link == PortName::kWholeDevice ? std::nullopt : std::optional(place.link),
-                      .is_fatal = is_fatal,
-                      .text = std::move(text)});
+        time, KernelMessage{.uptime_s = in_units(result_.training_time + time, kSecond),
+                            .source = place.kind,
+                            .device = place.device,
+                            .bus_id = host_.device(place)->bus_id,
+                            .code = code,
+                            .link = place.is_whole_device() ? std::nullopt : std::optional(place.link),
+                            .is_fatal = is_fatal,
+                            .text = std::move(text)});
   }
 
   const Result& result_;

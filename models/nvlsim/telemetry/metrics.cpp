@@ -2,18 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <iomanip>
 #include <set>
+#include <sstream>
 
 namespace nvlsim {
 namespace {
 
-std::string label_text(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
+std::string quoted_label(std::string_view text) {
+  std::ostringstream escaped;
+  escaped << std::quoted(text);
+  return escaped.str();
 }
 
 /// Both formats want the lines of one metric together, and within it those of one series.
@@ -24,14 +23,13 @@ class MetricFamilies {
     for (const auto& [number, gpu] : snapshot.gpus) {
       const PortName name{DeviceKind::Gpu, number};
       const std::string labels = fmt::format(
-          R"(gpu="{0}",UUID="{1}",pci_bus_id="{2}",device="nvidia{0}",modelName="{3}",Hostname="{4}")",
-          gpu.index, gpu.uuid, gpu.bus_id, label_text(gpu.name), gpu.host);
+          R"(gpu="{0}",UUID="{1}",pci_bus_id="{2}",device="nvidia{0}",modelName={3},Hostname="{4}")",
+          gpu.index, gpu.uuid, gpu.bus_id, quoted_label(gpu.name), gpu.host);
       add_values(name, labels, gpu.totals, false, stamp);
       add_values(name, labels, gpu.older_totals, true, stamp);
     }
     for (const auto& [number, chip] : snapshot.switches) {
-      const bool is_known_to_dcgm = !chip.totals.empty();
-      if (!is_known_to_dcgm) continue;
+      if (!chip.is_known_to_dcgm()) continue;
       const std::string labels = fmt::format(R"(nvswitch="nvswitch{}",Hostname="{}")", number, chip.host);
       add_values({DeviceKind::NvSwitch, number}, labels, chip.totals, false, stamp);
       for (const auto& [port, link] : chip.links)

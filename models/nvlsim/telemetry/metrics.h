@@ -8,8 +8,6 @@
 
 namespace nvlsim {
 
-constexpr std::string_view kDcgmPrefix = "DCGM_FI_";
-
 /// What dcgm-exporter would serve with every NVLink field turned on. An unsupported field has no series.
 std::string format_exporter(const Snapshot& snapshot);
 

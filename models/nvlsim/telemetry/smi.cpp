@@ -82,7 +82,7 @@ std::string format_smi(const Snapshot& snapshot, const SmiQuery& query) {
 }
 
 bool is_layout_assumed(SmiView view, int generation) {
-  return view == SmiView::LaneErrors || (view == SmiView::Errors && generation > 4);
+  return view == SmiView::LaneErrors || (view == SmiView::Errors && counts_as_nvlink5(generation));
 }
 
 std::string speed_text(int mbytes_per_s) { return fmt::format("{} GB/s", mbytes_per_s / 1000.0); }

@@ -3,39 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "nvlsim/core/text.h"
+#include "nvlsim/topology/names.h"
 
 namespace nvlsim {
-namespace {
-
-/// Takes `stem` and the number after it off the front of `text`.
-std::optional<int> take_numbered(std::string_view& text, std::string_view stem) {
-  if (!text.starts_with(stem)) return std::nullopt;
-  int number = 0;
-  const auto [rest, error] = std::from_chars(text.begin() + stem.size(), text.end(), number);
-  if (error != std::errc{} || number < 0) return std::nullopt;
-  text = {rest, text.end()};
-  return number;
-}
-
-}  // namespace
 
 std::string PortName::text() const {
   const std::string name = fmt::format("{}{}", device_stem(kind), device);
-  return link == kWholeDevice ? name : fmt::format("{}.{}{}", name, port_stem(kind, LinkKind::NvLink), link);
+  return is_whole_device() ? name : fmt::format("{}.{}{}", name, port_stem(kind, LinkKind::NvLink), link);
 }
 
 std::optional<PortName> port_named(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '.');
+  if (parts.size() != 2) return std::nullopt;
   for (const DeviceKind kind : {DeviceKind::Gpu, DeviceKind::NvSwitch, DeviceKind::Cpu}) {
-    const std::optional<int> device = take_numbered(text, device_stem(kind));
-    if (!device) continue;
-    const std::optional<int> link =
-        take_numbered(text, fmt::format(".{}", port_stem(kind, LinkKind::NvLink)));
-    return link && text.empty() ? std::optional(PortName{kind, *device, *link}) : std::nullopt;
+    const std::optional<int> device = number_after(device_stem(kind), parts[0]);
+    const std::optional<int> link = number_after(port_stem(kind, LinkKind::NvLink), parts[1]);
+    if (device && link) return PortName{kind, *device, *link};
   }
   return std::nullopt;
+}
+
+bool DeviceReading::may_be(std::string_view other_uuid) const {
+  return uuid.empty() || other_uuid.empty() || lower_case(uuid) == lower_case(other_uuid);
 }
 
 const DeviceReading* Snapshot::device(PortName name) const {
@@ -50,14 +41,15 @@ const LinkReading* Snapshot::link(PortName name) const {
 }
 
 int link_mbytes_per_s(int lanes, double lane_rate_gbps) {
-  return static_cast<int>(lanes * lane_rate_gbps * 125);
+  constexpr int kMbytesInGbit = 125;
+  return static_cast<int>(lanes * lane_rate_gbps * kMbytesInGbit);
 }
 
 std::string plain_bus_id(std::string_view text) {
   constexpr std::size_t kDomainDigits = 8;
   std::string id = printable(trim(text));
   std::ranges::transform(id, id.begin(), [](unsigned char c) { return std::toupper(c); });
-  if (id.find('.') == std::string::npos) id += ".0";
+  if (!contains(id, ".")) id += ".0";
   return std::string(kDomainDigits - std::min(kDomainDigits, id.find(':')), '0') + id;
 }
 

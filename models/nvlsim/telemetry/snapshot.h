@@ -22,6 +22,7 @@ struct PortName {
   int link = kWholeDevice;
 
   auto operator<=>(const PortName&) const = default;
+  bool is_whole_device() const { return link == kWholeDevice; }
   PortName owner() const { return {kind, device}; }
   /// "gpu3.link7", "switch2"
   std::string text() const;
@@ -60,6 +61,11 @@ struct DeviceReading {
   CounterValues totals;           // DCGM's, over all links
   CounterValues older_totals;     // the same from its older fields
   std::map<int, int> nvlinks_to;  // its row of `topo -m`
+
+  /// Not so a switch of generation 5.
+  bool is_known_to_dcgm() const { return !totals.empty(); }
+  /// False only if both UUIDs are known, and differ.
+  bool may_be(std::string_view other_uuid) const;
 };
 
 /// An Xid of a GPU, or an SXid of a switch.

@@ -1,9 +1,9 @@
 #include "nvlsim/telemetry/wiring.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/topology/place.h"
 
@@ -53,6 +53,8 @@ Topology nvlink_topology_of(const Result& result) {
     const PortName name = nvlink_port(port.id);
     if (!ids.contains(port.peer))
       throw InputError("{} leads to {}, which is no port of the result", port.id, in_quotes(port.peer));
+    if (name.kind == DeviceKind::Gpu && name.device >= std::ssize(nodes))
+      throw InputError("found the port {} in a result of {} GPUs", port.id, nodes.size());
     const DeviceId device = add_device(name.owner(), std::nullopt);
     std::vector<PortId>& wired = topology.devices[index(device)].ports;
     topology.ports.push_back(
@@ -63,10 +65,7 @@ Topology nvlink_topology_of(const Result& result) {
 }
 
 std::vector<int> gpus_seen(const Topology& topology, std::optional<std::int64_t> node) {
-  if (node) return topology.gpus_of_node(*node);
-  std::vector<int> all(topology.gpu_count());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return node ? topology.gpus_of_node(*node) : first_numbers(topology.gpu_count());
 }
 
 PortName name_of(const Topology& topology, PortId port) {

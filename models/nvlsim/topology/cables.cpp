@@ -4,10 +4,10 @@
 #include <cctype>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/topology/names.h"
 
@@ -22,23 +22,15 @@ void require_within_limit(std::size_t cables) {
   if (cables > kMostCables) throw InputError("asks for more than the limit of {} links", kMostCables);
 }
 
-std::vector<int> first_numbers(int count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
 int count_of(DeviceKind kind, const Layout& layout) {
   if (kind == DeviceKind::Gpu) return layout.gpus;
   return kind == DeviceKind::Cpu ? layout.cpus : layout.switches;
 }
 
 /// "gpu0.link2, 3 gpu1.link0" has two groups: a word that begins with a digit carries on the list before it.
-std::vector<std::string> groups_of(std::string text) {
-  std::ranges::replace(text, ',', ' ');
+std::vector<std::string> groups_of(std::string_view text) {
   std::vector<std::string> groups;
-  for (const std::string_view word : split(text, ' ')) {
-    if (word.empty()) continue;
+  for (const std::string_view word : words_of(text, ", \t\r\n")) {
     if (!groups.empty() && std::isdigit(static_cast<unsigned char>(word.front())) != 0) {
       groups.back().append(",").append(word);
     } else {

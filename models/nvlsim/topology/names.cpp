@@ -1,42 +1,27 @@
 #include "nvlsim/topology/names.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 
 namespace nvlsim {
 namespace {
 
 constexpr int kMostNumbers = 4096;
 
-/// -1 unless `text` is a number from 0 up.
-int plain_number(std::string_view text) {
-  text = trim(text);
-  int number = -1;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && rest == text.end() ? number : -1;
-}
-
 }  // namespace
 
 NumberedName::NumberedName(std::string_view text, const std::vector<std::string>& stems) {
-  const std::size_t letters = std::min(text.find_first_of("0123456789*"), text.size());
-  stem = stems[choose("name", text.substr(0, letters), stems)];
-  if (trim(text.substr(letters)) == "*") return;
-  for (const std::string_view range : split(text.substr(letters), ',')) {
-    const std::size_t dash = range.find('-');
-    const int first = plain_number(range.substr(0, dash));
-    const int last = dash == std::string_view::npos ? first : plain_number(range.substr(dash + 1));
-    if (first < 0 || last < first) {
-      throw InputError("found {0}; expected {1}3, {1}0-3,8 or {1}*", in_quotes(text), stem);
-    }
-    if (last - first + std::ssize(numbers) >= kMostNumbers) {
-      throw InputError("{} holds more than the limit of {} numbers", in_quotes(text), kMostNumbers);
-    }
-    for (int offset = 0; offset <= last - first; ++offset) numbers.push_back(first + offset);
-  }
+  const std::string_view letters = letters_of(text);
+  const std::string_view list = text.substr(letters.size());
+  stem = stems[choose("name", letters, stems)];
+  if (trim(list) == "*") return;
+  std::optional<std::vector<int>> listed = numbers_in(list, kMostNumbers);
+  if (!listed) throw InputError("found {0}; expected {1}3, {1}0-3,8 or {1}*", in_quotes(text), stem);
+  numbers = std::move(*listed);
 }
 
 std::vector<int> NumberedName::among(const std::vector<int>& valid, std::string_view owner) const {
@@ -49,14 +34,14 @@ std::vector<int> NumberedName::among(const std::vector<int>& valid, std::string_
   return numbers.empty() ? valid : numbers;
 }
 
-std::string as_ranges(const std::vector<int>& numbers) {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(numbers[first])
-                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
-  }
-  return join(ranges, ",");
+std::string_view letters_of(std::string_view name) {
+  return name.substr(0, name.find_first_of("0123456789*"));
+}
+
+std::optional<int> number_after(std::string_view stem, std::string_view name) {
+  if (!name.starts_with(stem)) return std::nullopt;
+  const std::optional<int> number = number_in<int>(name.substr(stem.size()));
+  return number >= 0 ? number : std::nullopt;
 }
 
 }  // namespace nvlsim

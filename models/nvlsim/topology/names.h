@@ -1,6 +1,7 @@
 // The grammar that places and wiring rules share: letters, then numbers.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,10 @@ struct NumberedName {
   std::vector<int> among(const std::vector<int>& valid, std::string_view owner) const;
 };
 
-/// Ascending numbers as "0-3,8".
-std::string as_ranges(const std::vector<int>& numbers);
+/// What comes before the numbers.
+std::string_view letters_of(std::string_view name);
+
+/// The 18 of "nv18" after "nv", for a name that a program wrote.
+std::optional<int> number_after(std::string_view stem, std::string_view name);
 
 }  // namespace nvlsim

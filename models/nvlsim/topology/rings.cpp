@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/topology/routes.h"
 
 namespace nvlsim {
@@ -83,9 +84,8 @@ class RingPacker {
 /// Branch and bound for the one ring with the fewest hops that no NVLink serves.
 class GapMinimiser {
  public:
-  explicit GapMinimiser(const LinkCounts& links) : links_(links), ring_(links.size()) {
-    std::iota(ring_.begin(), ring_.end(), 0);
-  }
+  explicit GapMinimiser(const LinkCounts& links)
+      : links_(links), ring_(first_numbers(static_cast<int>(links.size()))) {}
 
   Ring search() && {
     extend(1, 0);
@@ -140,10 +140,8 @@ bool has_direct_link(const Topology& topology, int gpu) {
 
 std::vector<std::vector<int>> find_rings(const Topology& topology, const std::vector<int>& gpus) {
   const auto size = static_cast<int>(gpus.size());
-  Ring as_given(size);
-  std::iota(as_given.begin(), as_given.end(), 0);
   const bool direct = std::ranges::any_of(gpus, [&](int gpu) { return has_direct_link(topology, gpu); });
-  if (size <= 2 || (!direct && topology.count(DeviceKind::PcieSwitch) == 0)) return {as_given};
+  if (size <= 2 || (!direct && topology.count(DeviceKind::PcieSwitch) == 0)) return {first_numbers(size)};
 
   const Routes routes(topology);
   LinkCounts links(size, std::vector<int>(size));

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "nvlsim/topology/blueprint.h"
+#include "nvlsim/topology/topology.h"
 
 namespace nvlsim {
 
@@ -17,19 +17,13 @@ NvlinkMatrix nvlink_matrix(const Topology& topology, const std::vector<int>& gpu
 /// Tab-separated and with a legend, as nvidia-smi prints it. `over_pcie` fills the cells without NVLink.
 std::string format_smi_matrix(const NvlinkMatrix& matrix, std::string_view over_pcie);
 
-/// nvidia-smi underlines its header with terminal codes, also when it writes to a file.
-std::string without_terminal_codes(std::string_view text);
+/// The words of one line of a pasted matrix, in lower case. Pastes turn tabs into spaces, bars or commas, so
+/// anything but letters and digits parts two words.
+std::vector<std::string> matrix_words(std::string_view line);
+/// 18 for "nv18", and 0 for a path over PCIe. Nothing for a word that is neither.
+std::optional<int> nvlinks_in_cell(std::string_view word);
 
 /// Nothing if `text` holds no row of such a matrix. Throws InputError, naming `source`, for a broken one.
 std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_view source);
-
-/// A matrix shows neither switches nor the links' generation, so both are inferred from the link counts.
-struct InferredSystem {
-  Blueprint blueprint;
-  int generation;
-  std::string generation_note;
-  std::string switch_note;
-};
-InferredSystem infer_system(const NvlinkMatrix& matrix, std::string_view source);
 
 }  // namespace nvlsim

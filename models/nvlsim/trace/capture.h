@@ -11,38 +11,10 @@
 #include <string_view>
 #include <vector>
 
-#include "nvlsim/trace/workload.h"
+#include "nvlsim/trace/limits.h"
+#include "nvlsim/trace/operation.h"
 
 namespace nvlsim {
-
-/// CollectiveKind, and then what only one rank's view needs. Gather and Scatter replay as uneven all-to-alls.
-enum class Operation : std::uint8_t {
-  AllReduce,
-  AllGather,
-  ReduceScatter,
-  AllToAll,
-  Broadcast,
-  Reduce,
-  SendRecv,
-  Send,
-  Recv,
-  Gather,
-  Scatter
-};
-
-CollectiveKind kind_of(Operation operation);
-/// One of collective_names(), or "recv".
-std::string_view name_of(Operation operation);
-/// Reads every producer's spelling: "AllGather", "_allgather_base", "all_to_allv", "ALLREDUCE".
-std::optional<Operation> operation_named(std::string_view name);
-constexpr bool is_point_to_point(Operation operation) {
-  return operation == Operation::Send || operation == Operation::Recv;
-}
-
-constexpr bool has_root(Operation operation) {
-  return operation == Operation::Broadcast || operation == Operation::Reduce ||
-         operation == Operation::Gather || operation == Operation::Scatter;
-}
 
 /// One rank's part in a communication.
 struct Call {
@@ -115,11 +87,5 @@ struct Total {
 
 /// A rank's calls by name_of(). A share of a group of unknown size counts as it stands.
 std::map<std::string_view, Total> totals_of(const Capture& capture, const RankTrace& rank);
-
-/// Arithmetic on numbers from a file. Each throws InputError for a result that is negative or past its limit.
-std::int64_t size_product(std::int64_t count, std::int64_t bytes_each);
-std::int64_t size_sum(std::int64_t total, std::int64_t bytes);
-Time duration_of(double count, Time unit);
-void require_step_count(std::int64_t steps);
 
 }  // namespace nvlsim

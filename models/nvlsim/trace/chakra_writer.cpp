@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <list>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -142,7 +143,7 @@ class RankWriter {
         .add_int64(Int64, operation == Operation::AllGather ? (collective.bytes + size - 1) / size
                                                             : collective.bytes);
     node.attribute("pg_name").add_string(String, group_name(collective.group));
-    if (operation == Operation::Broadcast || operation == Operation::Reduce) {
+    if (has_root(operation)) {
       node.attribute("root").add_int32(Int32, collective.root);
     }
     if (!collective.splits.empty()) {
@@ -163,15 +164,15 @@ class RankWriter {
 };
 
 std::string group_file(const Workload& workload) {
-  std::map<std::uint32_t, std::string> used;
+  std::set<std::uint32_t> used;
   for (const Collective& collective : workload.collectives) {
-    if (collective.kind >= CollectiveKind::SendRecv || used.contains(collective.group)) continue;
-    used[collective.group] = fmt::format("  \"{}\": [{}]", group_name(collective.group),
-                                         fmt::join(workload.groups[collective.group], ", "));
+    if (is_plain_collective(static_cast<Operation>(collective.kind))) used.insert(collective.group);
   }
   std::vector<std::string> lines;
   lines.reserve(used.size());
-  for (auto& [group, line] : used) lines.push_back(std::move(line));
+  for (const std::uint32_t group : used)
+    lines.push_back(
+        fmt::format("  \"{}\": [{}]", group_name(group), fmt::join(workload.groups[group], ", ")));
   return lines.empty() ? "" : fmt::format("{{\n{}\n}}\n", join(lines, ",\n"));
 }
 

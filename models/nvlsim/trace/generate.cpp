@@ -16,14 +16,10 @@ namespace nvlsim {
 namespace {
 
 constexpr std::int64_t kValueBytes = 2;
-constexpr double kOptimizerBytesPerWeight =
-    28;  // Adam reads and writes three FP32 states; a gradient in, a weight out
+/// Adam reads and writes three FP32 states; a gradient goes in, and a weight comes out.
+constexpr double kOptimizerBytesPerWeight = 28;
 
 void check(const ModelStep& model) {
-  const auto within = [](std::string_view flag, auto value, auto lowest, auto highest) {
-    if (value < lowest || value > highest)
-      throw InputError("{} is {}; expected {} to {}", flag, value, lowest, highest);
-  };
   const auto divides = [](std::string_view flag, std::int64_t parts, std::string_view whole_flag,
                           std::int64_t whole) {
     if (whole % parts != 0)
@@ -31,26 +27,26 @@ void check(const ModelStep& model) {
   };
   constexpr std::int64_t kWidest = 1 << 20;
   constexpr std::int64_t kMostParts = 4096;
-  within("--layers", model.layers, 1, kMostParts);
-  within("--hidden", model.hidden, 1, kWidest);
-  within("--kv-hidden", model.kv_hidden, 1, kWidest);
-  within("--ffn-hidden", model.ffn_hidden, 1, kWidest);
-  within("--experts", model.experts, 1, kMostParts);
-  within("--top-k", model.top_k, 1, model.experts);
-  within("--expert-skew", model.expert_skew, 0, 4);
-  within("--tp", model.tensor_parallel, 1, kMostReplayedRanks);
-  within("--pp", model.pipeline_parallel, 1, model.layers);
-  within("--dp", model.data_parallel, 1, kMostReplayedRanks);
-  within("--ep", model.expert_parallel, 1, kMostReplayedRanks);
-  within("--tokens", model.tokens, 1, 16 * kWidest);
-  within("--microbatches", model.microbatches, 1, kMostParts);
-  within("--tflops", model.tflops, 0.001, 1e6);
-  within("--memory-tbps", model.memory_tbps, 0.001, 1e3);
+  require_in_range(model.layers, 1, kMostParts, "--layers");
+  require_in_range(model.hidden, 1, kWidest, "--hidden");
+  require_in_range(model.kv_hidden, 1, kWidest, "--kv-hidden");
+  require_in_range(model.ffn_hidden, 1, kWidest, "--ffn-hidden");
+  require_in_range(model.experts, 1, kMostParts, "--experts");
+  require_in_range(model.top_k, 1, model.experts, "--top-k");
+  require_in_range(model.expert_skew, 0, 4, "--expert-skew");
+  require_in_range(model.tensor_parallel, 1, kMostReplayedRanks, "--tp");
+  require_in_range(model.pipeline_parallel, 1, model.layers, "--pp");
+  require_in_range(model.data_parallel, 1, kMostReplayedRanks, "--dp");
+  require_in_range(model.expert_parallel, 1, kMostReplayedRanks, "--ep");
+  require_in_range(model.tokens, 1, 16 * kWidest, "--tokens");
+  require_in_range(model.microbatches, 1, kMostParts, "--microbatches");
+  require_in_range(model.tflops, 0.001, 1e6, "--tflops");
+  require_in_range(model.memory_tbps, 0.001, 1e3, "--memory-tbps");
   divides("--tp", model.tensor_parallel, "--hidden", model.hidden);
   divides("--ep", model.expert_parallel, "--experts", model.experts);
   divides("--ep", model.expert_parallel, "--dp", model.data_parallel);
   const std::int64_t ranks = model.tensor_parallel * model.data_parallel * model.pipeline_parallel;
-  within("--tp x --dp x --pp", ranks, 2, kMostReplayedRanks);
+  require_in_range(ranks, 2, kMostReplayedRanks, "--tp x --dp x --pp");
   const std::int64_t steps_per_layer = (model.expert_parallel > 1 ? 4 : 2) * (model.is_training ? 2 : 1);
   require_step_count(model.tensor_parallel * model.data_parallel * model.layers * model.microbatches *
                      steps_per_layer);
@@ -182,7 +178,8 @@ class RankProgram {
     const int stage = pipeline_.position + direction;
     if (stage < 0 || stage >= pipeline_.size) return;
     const Call call{.operation = operation, .peer = stage, .bytes = activation_bytes() / tensor_.size};
-    operation == Operation::Send ? overlap(call, pipeline_) : block_on(call, pipeline_);
+    if (operation == Operation::Send) return overlap(call, pipeline_);
+    block_on(call, pipeline_);
   }
 
   void forward(std::int64_t microbatch) {

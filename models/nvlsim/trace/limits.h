@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "nvlsim/core/time.h"
+
 namespace nvlsim {
 
 #ifdef NVLSIM_FUZZING
@@ -24,5 +26,15 @@ constexpr int kMostReplayedRanks = 1 << 12;
 constexpr std::int64_t kMostSteps = 1LL << (24 - kLimitShift);
 /// The members of all groups; the splits of all uneven all-to-alls.
 constexpr std::int64_t kMostTableEntries = 1LL << (27 - kLimitShift);
+
+/// Numbers from a file, and arithmetic on them. Each throws InputError for one that is negative or past its
+/// limit.
+int as_rank(std::int64_t number);
+int as_rank_count(std::int64_t number);
+std::int64_t as_size(std::int64_t bytes);
+std::int64_t size_product(std::int64_t count, std::int64_t bytes_each);
+std::int64_t size_sum(std::int64_t total, std::int64_t bytes);
+Time duration_of(double count, Time unit);
+void require_step_count(std::int64_t steps);
 
 }  // namespace nvlsim

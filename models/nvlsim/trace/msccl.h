@@ -39,12 +39,11 @@ struct MscclAlgorithm {
   };
 
   std::string file;
-  std::string name;
   std::string protocol;                      // as --protocol has it: "simple", "ll" or "ll128"
   std::optional<CollectiveKind> collective;  // none for a custom one
   std::int64_t chunks_per_buffer = 1;
-  std::int64_t min_bytes =
-      0;  // the runtime uses the algorithm from min_bytes to below max_bytes; 0 for no bound
+  /// The runtime uses the algorithm from min_bytes to below max_bytes; 0 for no bound.
+  std::int64_t min_bytes = 0;
   std::int64_t max_bytes = 0;
   std::vector<std::vector<ThreadBlock>> gpus;
 };

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace nvlsim {
-
-/// Throws InputError unless `number` can be a rank, or a count of ranks.
-int as_rank(std::int64_t number);
-int as_rank_count(std::int64_t number);
 
 /// "0-7", "0 4" or "0-3,8-11", in the order given. Throws InputError, also for a rank that comes twice.
 std::vector<int> parse_ranks(std::string_view text);

@@ -22,12 +22,11 @@ constexpr std::size_t kHeadBytes = 4 << 20;
 
 std::string why_unrecognised(std::string_view head) {
   if (trim(head).empty()) return "the file is empty";
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff"))
-    return "the file is UTF-16; save it as UTF-8";
   return fmt::format(
-      "found {}; expected a Chakra trace, CSV with a header that has 'op' and 'size', a PyTorch profile, "
-      "execution "
-      "trace or flight-recorder dump, an NCCL debug or Inspector log, a SimAI workload or MSCCL XML",
+      "found {}; expected a Chakra trace or a flight-recorder dump, or in UTF-8: CSV with a header that has "
+      "'op' "
+      "and 'size', a PyTorch profile or execution trace, an NCCL debug or Inspector log, a SimAI workload or "
+      "MSCCL XML",
       in_quotes(trim(head.substr(0, head.find('\n')))));
 }
 
@@ -39,16 +38,14 @@ GroupTable parse_groups(Input& input) {
     throw InputError(R"(found no groups; expected JSON such as {{"1": [0, 1], "2": [2, 3]}})");
   }
   GroupTable table;
-  for (std::size_t i = 0; i < root.items.size(); i += 2) {
-    const std::string& name = root.items[i]->text;
+  root.for_each_member([&](const std::string& name, const Value& ranks) {
     with_context("group " + in_quotes(name), [&] {
       if (table.contains(name)) throw InputError("it is defined twice");
       std::vector<int>& members = table[name];
-      for (const std::int64_t rank : root.items[i + 1]->integers("a member"))
-        members.push_back(as_rank(rank));
+      for (const std::int64_t rank : ranks.integers("a member")) members.push_back(as_rank(rank));
       require_distinct(members);
     });
-  }
+  });
   return table;
 }
 

@@ -36,14 +36,14 @@ class LatestEnd {
   std::vector<Span> spans_;
 };
 
-struct Event {
+struct Onset {
   std::int64_t time_ns;
   const Kernel* kernel;
 };
 
 /// A kernel counts from its start, but one that was queued behind other communication from when its input was
 /// ready: on a faster fabric it starts sooner.
-std::vector<Event> events_of(std::vector<Kernel>& kernels) {
+std::vector<Onset> onsets_of(std::vector<Kernel>& kernels) {
   std::ranges::stable_sort(kernels, {}, &Kernel::start_ns);
   std::vector<Span> from_launch;
   for (const Kernel& kernel : kernels) {
@@ -52,20 +52,20 @@ std::vector<Event> events_of(std::vector<Kernel>& kernels) {
   }
   const LatestEnd compute_launched(std::move(from_launch));
 
-  std::vector<Event> events;
-  std::map<std::int64_t, Event> last_on_stream;
+  std::vector<Onset> onsets;
+  std::map<std::int64_t, Onset> last_on_stream;
   for (const Kernel& kernel : kernels) {
-    Event& event = events.emplace_back(Event{kernel.start_ns, &kernel});
+    Onset& onset = onsets.emplace_back(Onset{kernel.start_ns, &kernel});
     if (kernel.call_count == 0) continue;
-    const auto [last, is_first] = last_on_stream.try_emplace(kernel.stream, event);
+    const auto [last, is_first] = last_on_stream.try_emplace(kernel.stream, onset);
     const std::int64_t ready_ns = std::max(kernel.launch_ns, compute_launched.at(kernel.launch_ns));
     if (!is_first && kernel.launch_ns != Kernel::kUnknownLaunch && ready_ns < last->second.kernel->end_ns) {
-      event.time_ns = std::clamp(ready_ns, last->second.time_ns, kernel.start_ns);
+      onset.time_ns = std::clamp(ready_ns, last->second.time_ns, kernel.start_ns);
     }
-    last->second = event;
+    last->second = onset;
   }
-  std::ranges::stable_sort(events, {}, &Event::time_ns);
-  return events;
+  std::ranges::stable_sort(onsets, {}, &Onset::time_ns);
+  return onsets;
 }
 
 class Sweep {
@@ -79,9 +79,9 @@ class Sweep {
     std::ranges::sort(timeline.joins_ns, std::greater{});
   }
 
-  void take(const Event& event) {
-    const Kernel& kernel = *event.kernel;
-    while (!running_.empty() && running_.begin()->first <= event.time_ns) {
+  void take(const Onset& onset) {
+    const Kernel& kernel = *onset.kernel;
+    while (!running_.empty() && running_.begin()->first <= onset.time_ns) {
       const Flight ended = running_.extract(running_.begin()).mapped();
       if (was_waited_for(*ended.kernel, kernel)) {
         advance_line(busy_until_ns_);
@@ -91,7 +91,8 @@ class Sweep {
         hidden_.push_back(ended.step);
       }
     }
-    kernel.call_count == 0 ? compute(kernel) : communicate(event);
+    if (kernel.call_count == 0) return compute(kernel);
+    communicate(onset);
   }
 
   void finish() { advance_line(busy_until_ns_); }
@@ -138,14 +139,14 @@ class Sweep {
     busy_until_ns_ = std::max(busy_until_ns_, kernel.end_ns);
   }
 
-  void communicate(const Event& event) {
-    const Kernel& kernel = *event.kernel;
-    advance_line(event.time_ns);
+  void communicate(const Onset& onset) {
+    const Kernel& kernel = *onset.kernel;
+    advance_line(onset.time_ns);
     std::vector<std::uint32_t> after = line_after_;
     Time delay = 0;
     if (const auto last = last_on_stream_.find(kernel.stream); last != last_on_stream_.end()) {
       after.push_back(last->second.step);
-      delay = elapsed(std::max(event.time_ns, last->second.kernel->end_ns), kernel.start_ns);
+      delay = elapsed(std::max(onset.time_ns, last->second.kernel->end_ns), kernel.start_ns);
     }
     std::vector<std::uint32_t> steps;
     for (std::uint32_t i = 0; i < kernel.call_count; ++i) {
@@ -185,13 +186,13 @@ Span span_from_microseconds(double start, double duration) {
 
 void add_steps(Timeline timeline, RankTrace& rank) {
   if (timeline.kernels.empty()) return;
-  const std::vector<Event> events = events_of(timeline.kernels);
-  const std::int64_t origin_ns = events.front().time_ns;
+  const std::vector<Onset> onsets = onsets_of(timeline.kernels);
+  const std::int64_t origin_ns = onsets.front().time_ns;
   rank.recorded_time = elapsed(origin_ns, std::ranges::max(timeline.kernels, {}, &Kernel::end_ns).end_ns);
   rank.calls.reserve(rank.calls.size() + timeline.calls.size());
   rank.steps.reserve(rank.steps.size() + 2 * timeline.calls.size() + 1);
   Sweep sweep(timeline, rank, origin_ns);
-  for (const Event& event : events) sweep.take(event);
+  for (const Onset& onset : onsets) sweep.take(onset);
   sweep.finish();
 }
 

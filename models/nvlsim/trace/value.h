@@ -16,7 +16,7 @@ struct Value {
   enum class Type : std::uint8_t { Null, Integer, Real, Text, List, Map };
 
   Type type = Type::Null;
-  std::int64_t whole = 0;  // true is 1
+  std::int64_t whole = 0;  // true is 1, and a real has the digits before its point
   double real = 0;
   std::string text;
   std::vector<const Value*> items;  // of a map: key, value, key, value
@@ -26,6 +26,13 @@ struct Value {
   /// A null value where there is no such key or item, so that look-ups can be chained.
   const Value& operator[](std::string_view key) const;
   const Value& item(std::size_t index) const;
+
+  /// Calls `visit` with each key and value of a map.
+  template <class Visit>
+  void for_each_member(Visit visit) const {
+    for (std::size_t i = 0; type == Type::Map && i + 1 < items.size(); i += 2)
+      visit(items[i]->label(), *items[i + 1]);
+  }
 
   /// These throw InputError, with `what` in it, for a value of another type.
   std::int64_t integer(std::string_view what) const;

@@ -1,12 +1,12 @@
 #include "nvlsim/validation/nccl_tests_log.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 
 namespace nvlsim {
 namespace {
@@ -17,21 +17,9 @@ constexpr double kLongestRowUs = 1e10;
 
 using Words = std::vector<std::string_view>;
 
-void add_words(std::string_view line, Words& words) {
-  constexpr std::string_view kBlanks = " \t\r";
-  for (std::size_t start = line.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(kBlanks, start);
-    words.push_back(line.substr(start, end - start));
-    start = line.find_first_not_of(kBlanks, end);
-  }
-}
-
-std::optional<double> number_in(std::string_view word) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  return error == std::errc() && end == word.data() + word.size() && std::isfinite(value)
-             ? std::optional(value)
-             : std::nullopt;
+std::optional<double> finite_number_in(std::string_view word) {
+  const std::optional<double> number = number_in<double>(word);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 /// NCCL's own lines start with "host:pid:tid [gpu] NCCL", and may break into the middle of a row.
@@ -47,7 +35,7 @@ bool cut_off_nccl_message(Words& words) {
 /// followed by the bandwidth that it makes.
 std::optional<NcclTestsLog::Row> read_row(const Words& words) {
   std::vector<std::optional<double>> numbers(words.size());
-  std::ranges::transform(words, numbers.begin(), number_in);
+  std::ranges::transform(words, numbers.begin(), finite_number_in);
   const auto size =
       std::ranges::adjacent_find(numbers, [](auto first, auto second) { return first && second; });
   if (numbers.end() - size < 6 || size[2] || **size < 1 || **size > kLargestRowBytes) return std::nullopt;
@@ -96,7 +84,7 @@ class LogReader {
   void read_comment(const Words& words) {
     if (const std::string_view program = word_after(words, "starting:"); !program.empty())
       settle(log_.kind, benchmark_kind(program.substr(0, program.rfind("_perf"))), "collective");
-    if (const auto gpus_per_thread = number_in(word_after(words, "nGpus")))
+    if (const auto gpus_per_thread = finite_number_in(word_after(words, "nGpus")))
       settle(log_.launch, *gpus_per_thread > 1 ? Launch::SingleThread : Launch::PerGpu, "launch style");
     if (!word_after(words, "Rank").empty() && !word_after(words, "Pid").empty()) {
       ranks_.insert(word_after(words, "Rank"));
@@ -116,8 +104,7 @@ NcclTestsLog read_nccl_tests_log(std::string_view text, const std::string& sourc
   Words words;
   int number = 0;
   for (const std::string_view line : split(text, '\n')) {
-    Words more;
-    add_words(line, more);
+    Words more = words_of(line);
     const bool interrupted = cut_off_nccl_message(more);
     words.insert(words.end(), more.begin(), more.end());
     ++number;

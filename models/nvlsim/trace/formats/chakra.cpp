@@ -287,10 +287,8 @@ class ChakraReader : public Reader {
   }
 
   static Call collective_of(const Record& record, Capture& capture) {
-    const std::int64_t type = record.required("comm_type");
-    if (type < 0 || type >= std::ssize(kCommTypes)) {
-      throw InputError("comm_type is {}; expected 0 to {}", type, kCommTypes.size() - 1);
-    }
+    const std::int64_t type =
+        require_in_range(record.required("comm_type"), 0, std::ssize(kCommTypes) - 1, "comm_type");
     const Operation operation = kCommTypes[type];
     const NodeAttribute& group = record.attribute("pg_name");
     std::string name = group.number ? std::to_string(*group.number) : std::string(group.text);
@@ -299,9 +297,9 @@ class ChakraReader : public Reader {
               .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather,
               .group = capture.group(name),
               .peer = as_rank(record.number("root").value_or(0)),
-              .bytes = type == kBarrier ? 0 : size_product(record.required("comm_size"), 1)};
+              .bytes = type == kBarrier ? 0 : as_size(record.required("comm_size"))};
     for (const std::int64_t bytes : record.attribute("split_sizes").list)
-      call.splits.push_back(size_product(bytes, 1));
+      call.splits.push_back(as_size(bytes));
     if (!record.number("root")) note_assumed_root(operation, capture);
     return call;
   }
@@ -320,7 +318,7 @@ class ChakraReader : public Reader {
     return {.operation = sends ? Operation::Send : Operation::Recv,
             .group = capture.group(""),
             .peer = peer,
-            .bytes = size_product(record.required("comm_size"), 1),
+            .bytes = as_size(record.required("comm_size")),
             .tag = record.number("comm_tag").value_or(0)};
   }
 
@@ -336,7 +334,7 @@ bool is_chakra(std::string_view head) {
   const auto* const last_of_length = std::ranges::find_if(start, [](unsigned char c) { return c < 0x80; });
   if (start.end() - last_of_length < 2 || last_of_length - start.begin() > 3 || start.starts_with("\0\0"sv))
     return false;
-  const bool has_field = *last_of_length == 0 || contains("\x08\x0a\x12\x18", {last_of_length + 1, 1});
+  const bool has_field = *last_of_length == 0 || begins_record(last_of_length[1]);
   return has_field &&
          std::ranges::any_of(start, [](unsigned char c) { return c < '\t' || (c > '\r' && c < '\x1b'); });
 }

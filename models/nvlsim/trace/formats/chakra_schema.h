@@ -11,6 +11,11 @@ namespace nvlsim::chakra {
 constexpr std::uint32_t kVersionField = 1;  // of GlobalMetadata
 constexpr std::uint32_t kValuesField = 1;   // of IOInfo, and of every list message
 
+/// Whether a byte is the tag of a field that can come first in GlobalMetadata or in a Node.
+constexpr bool begins_record(char byte) {
+  return byte == 0x08 || byte == 0x0a || byte == 0x12 || byte == 0x18;
+}
+
 enum NodeField : std::uint32_t {
   Id = 1,
   Name = 2,

@@ -1,7 +1,7 @@
 // Dumps of PyTorch's flight recorder, a ring buffer of each rank's last calls, as a pickle or as JSON.
-
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/trace/formats/chakra_schema.h"
 #include "nvlsim/trace/formats/pytorch.h"
 #include "nvlsim/trace/rank_list.h"
 #include "nvlsim/trace/step_order.h"
@@ -9,10 +9,10 @@
 namespace nvlsim {
 namespace {
 
-bool is_pickle(std::string_view head) {  // The third byte tells it from a Chakra record that is 256, 384, 512
-                                         // or 640 bytes long.
+/// The third byte tells it from a Chakra record that is 256, 384, 512 or 640 bytes long.
+bool is_pickle(std::string_view head) {
   return head.size() >= 3 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5 &&
-         !contains("\x08\x0a\x12\x18", head.substr(2, 1));
+         !chakra::begins_record(head[2]);
 }
 
 std::int64_t tensor_bytes(const Value& shapes, const Value& types) {
@@ -21,7 +21,7 @@ std::int64_t tensor_bytes(const Value& shapes, const Value& types) {
     const Value& type = types.item(i) ? types.item(i) : types.item(0);
     bytes = size_sum(bytes, size_product(element_count(*shapes.items[i]), element_bytes(type.text)));
   }
-  return size_product(bytes, 1);
+  return as_size(bytes);
 }
 
 class FlightRecorderReader : public Reader {

@@ -98,7 +98,7 @@ class InspectorReader : public Reader {
     entry.call = {.operation = *operation,
                   .bytes_are_share = counts_one_share_in_nccl(*operation),
                   .peer = peer,
-                  .bytes = size_product(field("_msg_size_bytes"), 1),
+                  .bytes = as_size(field("_msg_size_bytes")),
                   .place = entry.line,
                   .recorded_time = duration_of(duration_us, kMicrosecond)};
     if (!is_point_to_point(*operation)) entry.call.sequence = sequence;

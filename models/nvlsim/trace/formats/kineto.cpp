@@ -4,7 +4,6 @@
 // Since 2024 it carries its own description; before, that is on the host event that encloses the kernel's
 // launch.
 #include <algorithm>
-
 #include <utility>
 
 #include "nvlsim/core/input_error.h"
@@ -203,7 +202,6 @@ class Profile {
     const std::optional<std::int64_t> bytes = input_bytes(arguments);
     std::optional<Call> call = bytes ? pytorch_call(name, *bytes, 0, capture_) : std::nullopt;
     if (call) place(*call, {});
-
     return call;
   }
 

@@ -53,9 +53,7 @@ class Parser {
     move_to(node.offset_debug());
     if (!node.attribute(key)) throw InputError("<{}> has no attribute {}", node.name(), key);
     const std::int64_t value = with_context(key, [&] { return parse_integer(node.attribute(key).value()); });
-    if (value < lowest || value > highest)
-      throw InputError("{} is {}; expected {} to {}", key, value, lowest, highest);
-    return value;
+    return require_in_range(value, lowest, highest, key);
   }
 
   int index(const pugi::xml_node& node, const char* key, std::int64_t lowest, std::int64_t count) {
@@ -81,11 +79,10 @@ class Parser {
     if (!root.child("gpu"))
       throw InputError("found no <algo> with <gpu> elements; expected an MSCCL algorithm");
     gpu_count_ = number(root, "ngpus", 1, kMostReplayedRanks);
-    algorithm_.name = printable(root.attribute("name").value());
     const std::vector<std::string> protocols{"simple", "ll", "ll128"};
     algorithm_.protocol = protocols[choose("proto", root.attribute("proto").as_string("simple"), protocols)];
     const std::optional<Operation> operation = operation_named(root.attribute("coll").value());
-    if (operation && operation <= Operation::Reduce) algorithm_.collective = kind_of(*operation);
+    if (operation && is_plain_collective(*operation)) algorithm_.collective = kind_of(*operation);
     algorithm_.chunks_per_buffer = number(root, "nchunksperloop", 1, kMostChunks);
     algorithm_.min_bytes = root.attribute("minBytes").as_llong();
     algorithm_.max_bytes = root.attribute("maxBytes").as_llong();
@@ -111,6 +108,7 @@ class Parser {
   }
 
   BlockStep read_step(const pugi::xml_node& node, const ThreadBlock& block) {
+    // The letters say what a step does, in order: receive, reduce, copy, send. `re` and `ra` only reduce.
     static const std::vector<std::string> types{"s",   "rcs", "rrs", "rrcs", "r",
                                                 "rrc", "cpy", "re",  "ra",   "nop"};
     const std::string& type = types[choose("step type", node.attribute("type").value(), types)];

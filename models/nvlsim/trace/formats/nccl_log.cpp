@@ -18,6 +18,7 @@ namespace nvlsim {
 namespace {
 
 constexpr std::string_view kMarker = " NCCL INFO ";
+/// By ncclDataType_t.
 constexpr std::array<std::int64_t, 12> kDatatypeBytes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 
 /// The word that follows `key`, such as " count ", or nothing.
@@ -147,10 +148,8 @@ class NcclLogReader : public Reader {
     const std::string_view name = trim(text.substr(0, text.find(':')));
     const std::optional<Operation> operation = operation_named(name);
     if (!operation) return note_unknown_operation(name, capture);
-    const std::int64_t datatype = number_after(text, " datatype ");
-    if (datatype < 0 || datatype >= std::ssize(kDatatypeBytes)) {
-      throw InputError("datatype is {}; expected 0 to {}", datatype, kDatatypeBytes.size() - 1);
-    }
+    const std::int64_t datatype =
+        require_in_range(number_after(text, " datatype "), 0, std::ssize(kDatatypeBytes) - 1, "datatype");
     const int size = as_rank_count(number_after(text, "[nranks="));
     Handle& handle = handle_of(gpu, word_after(text, " comm "));
     if (handle.seat.file.empty() || handle.seat.size != size) {
@@ -172,8 +171,8 @@ class NcclLogReader : public Reader {
   }
 
   Roster roster_;
-  std::map<std::tuple<std::string, std::int64_t, std::string>, Handle>
-      handles_;  // by host, process and pointer
+  /// By host, process and pointer.
+  std::map<std::tuple<std::string, std::int64_t, std::string>, Handle> handles_;
   std::map<std::string, std::int64_t> streams_;
   std::deque<Entry> entries_;
 };

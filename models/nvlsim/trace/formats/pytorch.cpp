@@ -1,7 +1,6 @@
 #include "nvlsim/trace/formats/pytorch.h"
 
 #include <algorithm>
-#include <array>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -24,8 +23,10 @@ void GroupClue::set_layout(const Value& first_rank, const Value& stride, const V
   if (group_size.whole <= 0) return;
   size = as_rank_count(group_size.whole);
   if (!members.empty() || !first_rank || first_rank.whole < 0 || stride.whole <= 0) return;
-  as_rank(as_rank(first_rank.whole) + std::int64_t{as_rank(stride.whole)} * (size - 1));
-  members = rank_range(size, as_rank(first_rank.whole), as_rank(stride.whole));
+  const int first = as_rank(first_rank.whole);
+  const int step = as_rank(stride.whole);
+  as_rank(first + std::int64_t{step} * (size - 1));  // the last must be a rank too
+  members = rank_range(size, first, step);
 }
 
 void ProcessGroups::add(const Value& groups) {
@@ -85,40 +86,18 @@ std::vector<int> ranks_in(const Value& list) {
 }
 
 std::int64_t element_bytes(std::string_view type) {
-  struct Element {
-    std::string_view name;
-    std::int64_t bytes;
-  };
-  static constexpr auto kElements = std::to_array<Element>({{"byte", 1},
-                                                            {"char", 1},
-                                                            {"bool", 1},
-                                                            {"unsigned char", 1},
-                                                            {"signed char", 1},
-                                                            {"half", 2},
-                                                            {"bfloat16", 2},
-                                                            {"short", 2},
-                                                            {"short int", 2},
-                                                            {"uint16", 2},
-                                                            {"float", 4},
-                                                            {"int", 4},
-                                                            {"unsigned int", 4},
-                                                            {"uint32", 4},
-                                                            {"complexhalf", 4},
-                                                            {"double", 8},
-                                                            {"long", 8},
-                                                            {"long int", 8},
-                                                            {"uint64", 8},
-                                                            {"complexfloat", 8},
-                                                            {"complex<float>", 8},
-                                                            {"complexdouble", 16},
-                                                            {"complex<double>", 16}});
+  static const std::map<std::int64_t, std::vector<std::string_view>> names_by_bytes{
+      {1, {"byte", "char", "bool", "unsigned char", "signed char"}},
+      {2, {"half", "bfloat16", "short", "short int", "uint16"}},
+      {4, {"float", "int", "unsigned int", "uint32", "complexhalf"}},
+      {8, {"double", "long", "long int", "uint64", "complexfloat", "complex<float>"}},
+      {16, {"complexdouble", "complex<double>"}}};
   const std::string name = lower_case(type.starts_with("c10::") ? type.substr(5) : type);
   if (name.starts_with("float8") || name.starts_with("float4")) return 1;  // Float4 comes packed in pairs
-  const auto* const found = std::ranges::find(kElements, name, &Element::name);
-  if (found == kElements.end()) {
-    throw InputError("found the element type {}; expected one such as Float or BFloat16", in_quotes(type));
+  for (const auto& [bytes, names] : names_by_bytes) {
+    if (std::ranges::find(names, name) != names.end()) return bytes;
   }
-  return found->bytes;
+  throw InputError("found the element type {}; expected one such as Float or BFloat16", in_quotes(type));
 }
 
 std::int64_t element_count(const Value& shape) {
@@ -157,7 +136,7 @@ int peer_in(std::string_view name) {
 
 void set_splits(Call& call, const std::vector<std::int64_t>& shares) {
   std::int64_t rows = 0;
-  for (const std::int64_t share : shares) rows = size_sum(rows, size_product(share, 1));
+  for (const std::int64_t share : shares) rows = size_sum(rows, as_size(share));
   if (call.operation != Operation::AllToAll || rows == 0) return;
   call.splits.clear();
   for (const std::int64_t share : shares) {

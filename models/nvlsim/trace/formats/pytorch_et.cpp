@@ -21,7 +21,7 @@ std::int64_t argument_bytes(const Value& argument) {
   if (argument.item(0).type == Value::Type::Integer) return tensor_bytes(argument);
   std::int64_t bytes = 0;
   for (const Value* tensor : argument.items) bytes = size_sum(bytes, tensor_bytes(*tensor));
-  return size_product(bytes, 1);
+  return as_size(bytes);
 }
 
 const Value& values_of(const Value& arguments) {

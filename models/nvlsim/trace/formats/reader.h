@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "nvlsim/core/text.h"
 #include "nvlsim/trace/read.h"
 
 namespace nvlsim {
@@ -26,7 +27,7 @@ class Reader {
   /// Called for each file of the trace.
   virtual void read(Input& input, Capture& capture) = 0;
   /// Called after the last.
-  virtual void finish(Capture& /*capture*/, const ReadContext& /*context*/) {}
+  virtual void finish(Capture& capture, const ReadContext& context) = 0;
 };
 
 struct Format {
@@ -41,10 +42,6 @@ const Format* format_of(std::string_view head);
 template <class ConcreteReader>
 std::unique_ptr<Reader> make_reader() {
   return std::make_unique<ConcreteReader>();
-}
-
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
 }
 
 /// Whether `head` starts a JSON object in which `key` occurs.

@@ -13,14 +13,6 @@
 namespace nvlsim {
 namespace {
 
-std::vector<std::string_view> words_of(std::string_view line) {
-  std::vector<std::string_view> words;
-  for (line = trim(line); !line.empty(); line = trim(line.substr(words.back().size()))) {
-    words.push_back(line.substr(0, line.find_first_of(" \t\r\n")));
-  }
-  return words;
-}
-
 enum class Axis : std::uint8_t { Tensor, Data, Expert, ExpertData };
 
 struct Phase {
@@ -52,7 +44,7 @@ Phase parse_phase(const std::string_view* columns, Axis axis) {
   }
   if (name == "allreducealltoall") {
     phase.operations = {Operation::AllReduce, Operation::AllToAll};
-  } else if (const auto operation = operation_named(name); operation && operation <= Operation::Reduce) {
+  } else if (const auto operation = operation_named(name); operation && is_plain_collective(*operation)) {
     phase.operations = {*operation};
   } else if (name != "none") {
     throw unknown_name(
@@ -107,7 +99,8 @@ class SimAiReader : public Reader {
     groups_ = {capture.group("tp", rank_range(tensor_)), capture.group("dp", rank_range(data, 0, tensor_)),
                capture.group("ep", rank_range(expert_, 0, tensor_)),
                capture.group("dp_ep", rank_range(data / expert_, 0, tensor_ * expert_))};
-    policy_ == "MICRO" ? add_rows_in_order(capture) : add_training_step(capture);
+    if (policy_ == "MICRO") return add_rows_in_order(capture);
+    add_training_step(capture);
   }
 
  private:
@@ -186,7 +179,7 @@ class SimAiReader : public Reader {
 
 bool is_simai(std::string_view head) {
   head = trim(head);
-  const std::string_view policy = head.substr(0, head.find_first_of(" \t\r\n"));
+  const std::string_view policy = head.substr(0, head.find_first_of(kBlankCharacters));
   return policy.starts_with("HYBRID_") || policy == "MICRO" || policy == "DATA";
 }
 

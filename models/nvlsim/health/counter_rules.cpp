@@ -1,4 +1,4 @@
-// The rules on error counters and on the kernel log. Those of DCGM are as of version 4.6.0.
+// The rules on error counters. Those of DCGM are as of version 4.6.0.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 
 #include "nvlsim/core/text.h"
 #include "nvlsim/health/findings.h"
-#include "nvlsim/telemetry/kernel_log.h"
 #include "nvlsim/telemetry/packed_ber.h"
 
 namespace nvlsim {
@@ -14,6 +13,8 @@ namespace {
 
 constexpr double kMostCrcErrorsPerS = 100;
 constexpr double kHighestEffectiveBer = 1e-12;
+/// So that a reading of 1e-12 is not above it.
+constexpr double kRoundingOfPowers = 1.001;
 /// Only the word for no errors, and DCGM's sums of it, lie below this.
 constexpr double kCleanBer = 1e-200;
 
@@ -29,7 +30,7 @@ constexpr bool is_one_of(CounterId id, Ids... ids) {
 }
 
 Count ber_word_of(const Observation& seen) {
-  return seen.place.link == PortName::kWholeDevice ? without_clean_links(seen.value) : seen.value;
+  return seen.place.is_whole_device() ? without_clean_links(seen.value) : seen.value;
 }
 
 bool shows_errors(const Observation& seen) {
@@ -65,7 +66,7 @@ Ruling dcgm_ruling(const Observation& seen, HealthPolicy policy) {
   const CounterId id = seen.slot.id;
   if (id == SymbolBer) return {MachineHealth::Faulty, "symbol_ber", "DCGM error 121"};
   if (id == EffectiveBer) {
-    return unpack_ber(ber_word_of(seen)) > kHighestEffectiveBer * 1.001
+    return unpack_ber(ber_word_of(seen)) > kHighestEffectiveBer * kRoundingOfPowers
                ? Ruling{MachineHealth::Faulty, "effective_ber", "above 1e-12 (DCGM error 119)"}
                : Ruling{MachineHealth::Healthy, "effective_ber", "DCGM allows up to 1e-12"};
   }
@@ -94,7 +95,8 @@ Ruling ruling_on(const Observation& seen, HealthPolicy policy) {
 /// ECC counts corrections, and only DCGM's older total of them is held against a GPU.
 bool is_judged(const Observation& seen, const Evidence& evidence) {
   if (seen.slot.id != CounterId::Ecc) return counter(seen.slot.id).is_error();
-  return value_of(evidence.now.device(seen.place)->older_totals, seen.slot) > 0U;
+  const DeviceReading* device = evidence.now.device(seen.place);
+  return device != nullptr && value_of(device->older_totals, seen.slot) > 0U;
 }
 
 std::string reading_text(const Observation& seen) {
@@ -159,32 +161,6 @@ void match_replays(const Evidence& evidence, const std::vector<Observation>& obs
   }
 }
 
-MachineHealth health_of(const KernelMessage& message, HealthPolicy policy) {
-  const MachineHealth lesser =
-      policy == HealthPolicy::Strict ? MachineHealth::Faulty : MachineHealth::Suspect;
-  if (message.source == DeviceKind::NvSwitch) {
-    if (message.is_fatal) return MachineHealth::Faulty;
-    return message.text.starts_with("Correctable") ? MachineHealth::Healthy : lesser;
-  }
-  if (message.code == kXidNvlinkError || message.code == kXidFallenOffBus) return MachineHealth::Faulty;
-  if (message.code < kFirstNvlink5Xid || message.code > kLastNvlink5Xid) return MachineHealth::Healthy;
-  // NVIDIA's catalogue of Xids says to ignore this one.
-  if (message.text.find("NETIR_BER_EVENT") != std::string::npos && policy != HealthPolicy::Strict)
-    return MachineHealth::Healthy;
-  return message.is_fatal ? MachineHealth::Faulty : lesser;
-}
-
-std::string_view comment_on(const KernelMessage& message, MachineHealth health) {
-  if (message.source == DeviceKind::NvSwitch)
-    return health == MachineHealth::Healthy ? "corrected"
-           : message.is_fatal               ? "DCGM error 15"
-                                            : "DCGM warning 16";
-  if (message.code == kXidRecoveryAction) return "follows from another Xid";
-  if (message.code == kXidPeerFailed) return "often a peer's fault; DCGM's rules leave it out";
-  if (health == MachineHealth::Healthy) return "not a fault of NVLink";
-  return message.code >= kFirstNvlink5Xid ? "DCGM's rules leave it out" : "DCGM fails it";
-}
-
 }  // namespace
 
 void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthFindings& findings) {
@@ -209,28 +185,6 @@ void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthF
   }
   match_replays(evidence, observed, findings);
   explain_nvlink5_readings(observed, findings);
-}
-
-void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindings& findings) {
-  std::set<std::tuple<std::string, std::optional<int>, int, std::optional<int>, MachineHealth>> told;
-  for (const KernelMessage& message : snapshot.log) {
-    const MachineHealth health = health_of(message, policy);
-    if (!told.emplace(message.bus_id, message.device, message.code, message.link, health).second) continue;
-    const bool is_sxid = message.source == DeviceKind::NvSwitch;
-    // The words of a register dump say nothing to a reader.
-    const std::string_view words = trim(std::string_view(message.text).substr(0, message.text.find("(0x")));
-    HealthFinding finding{
-        health,
-        is_sxid ? "sxid" : "xid",
-        {},
-        fmt::format("{} {}{}, {} ({})", is_sxid ? "SXid" : "Xid", message.code,
-                    message.device ? "" : " at " + message.bus_id, words, comment_on(message, health))};
-    const bool names_own_link = message.link && message.code != kXidPeerFailed;
-    if (message.device)
-      finding.places = {
-          {message.source, *message.device, names_own_link ? *message.link : PortName::kWholeDevice}};
-    findings.push_back(std::move(finding));
-  }
 }
 
 }  // namespace nvlsim
