@@ -47,7 +47,7 @@ TEST(Csv, ReadsTheSameHoweverItWasSaved) {
   for (const std::string& saved :
        {"\xef\xbb\xbf" + replaced(kCsv, "\n", "\r\n"), replaced(kCsv, "\n", "\r"), replaced(kCsv, ",", "\t"),
         replaced(replaced(kCsv, ",", ";"), ".", ","), replaced(kCsv, ",", " , "),
-        "Step 12,,\n\n" + kCsv + ",,,\n\n",
+        "DATA parallel step\n" + kCsv, "Step 12,,\n\n" + kCsv + ",,,\n\n",
         replaced(kCsv, "op,size,ranks,root,compute_us", "Op,SIZE,Ranks,Root,Compute us"),
         replaced(replaced(kCsv, "all_reduce", "AllReduce"), "16M", "\"16 MiB\""),
         replaced(kCsv, "4 0", "\"4,0\""), replaced(kCsv, "0-7", ""), replaced(kCsv, "\n", ",\n"),
@@ -57,6 +57,17 @@ TEST(Csv, ReadsTheSameHoweverItWasSaved) {
     EXPECT_EQ(calls_of(workload, 0), calls_of(clean, 0)) << saved;
     EXPECT_EQ(finish_time(workload, each(0)), finish_time(clean, each(0))) << saved;
   }
+}
+
+TEST(Csv, AQuoteInACommentHidesNoRow) {
+  const std::string text =
+      "op,size,ranks,comment\n"
+      "send,1,0 1,the 5\" cable\n"
+      "# sizes,\"small\n"
+      "send,2,0 1,\"a \"\"quoted\"\" remark,\non two lines\"\n"
+      "send,3,0 1,the 7\" cable\n";
+  EXPECT_THAT(calls_of(load_text(text), 0), ElementsAre("send 1 [0 1]", "send 2 [0 1]", "send 3 [0 1]"));
+  EXPECT_THAT(refusal_of_text(text + "send,x"), HasSubstr("line 7: size"));
 }
 
 TEST(Csv, ARefusalNamesTheLineAndTheCause) {
@@ -76,6 +87,8 @@ TEST(Csv, ARefusalNamesTheLineAndTheCause) {
   EXPECT_THAT(with("64K", "\"64K"), HasSubstr("opens on line 3 never closes"));
   EXPECT_THAT(with(",2\n", ",2,3\n"), HasSubstr("no heading"));
   EXPECT_THAT(with(",2\n", ",9000000\n"), HasSubstr("limit of 16777216"));
+  EXPECT_THAT(refusal_of_text("size,op\n1K,reduce\n#DIV/0!,reduce"),
+              HasSubstr("line 3: size: found '#DIV/0!'"));
   EXPECT_THAT(with("op,size", "op,bytes"), HasSubstr("a header that has 'op' and 'size'"));
 }
 

@@ -24,16 +24,13 @@ const std::vector<std::string>& column_names() {
 std::optional<CsvRows> find_header(std::string_view text) {
   constexpr int kMostTitleLines = 100;
   constexpr std::size_t kLongestHeader = 4096;
-  for (int line = 0; line < kMostTitleLines && !text.empty(); ++line) {
-    const std::string_view candidate = text.substr(0, text.find_first_of("\r\n"));
+  for (CsvRows table{text}; table.line < kMostTitleLines && !table.rest.empty(); table.take_line()) {
+    const std::string candidate = lower_case(CsvRows{table.rest.substr(0, kLongestHeader)}.take_line());
     for (const char separator : {',', ';', '\t', '|'}) {
-      const std::string lower = lower_case(candidate.substr(0, kLongestHeader));
-      const std::vector<std::string> cells = CsvRows{lower, separator}.take_row();
+      const std::vector<std::string> cells = CsvRows{candidate, separator}.take_row();
       if (std::ranges::count(cells, "op") > 0 && std::ranges::count(cells, "size") > 0)
-        return CsvRows{text, separator, line};
+        return CsvRows{table.rest, separator, table.line};
     }
-    text.remove_prefix(candidate.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
   }
   return std::nullopt;
 }
@@ -68,6 +65,13 @@ Column column_named(const std::string& heading, Capture& capture) {
   return Comment;
 }
 
+/// A formula that failed in the first column must not take its row away.
+bool is_comment(std::string_view text) {
+  constexpr std::array kFailures{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return text.starts_with('#') &&
+         std::ranges::none_of(kFailures, [&](const char* mark) { return text.starts_with(mark); });
+}
+
 struct Row {
   std::int64_t line;
   Operation operation;
@@ -87,7 +91,7 @@ Operation parse_operation(std::string_view text) {
 Row parse_row(const std::array<std::string, Comment + 1>& cells, const CsvRows& table) {
   Row row{.line = table.line};
   const auto read = [&](Column column, auto parse) {
-    if (column <= Size || !cells[column].empty())
+    if (column == Op || column == Size || !cells[column].empty())
       with_context(column_names()[column], [&] { parse(cells[column]); });
   };
   read(Op, [&](const auto& cell) { row.operation = parse_operation(cell); });
@@ -157,10 +161,14 @@ class CsvReader : public Reader {
   }
 
   void read_row(CsvRows& table) {
+    if (is_comment(table.rest)) {
+      table.take_line();  // not as cells, in which a quote could open
+      return;
+    }
     const std::int64_t first_line = table.line + 1;
     std::vector<std::string> found = table.take_row();
     if (table.has_open_quote) throw InputError("the quote that opens on line {} never closes", first_line);
-    if (std::ranges::all_of(found, &std::string::empty) || found.front().starts_with('#')) return;
+    if (std::ranges::all_of(found, &std::string::empty) || is_comment(found.front())) return;
     std::array<std::string, Comment + 1> cells;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (i < columns_.size() && columns_[i]) {
@@ -178,7 +186,7 @@ class CsvReader : public Reader {
               .group = capture.group("", members),
               .bytes = row.bytes,
               .place = row.line};
-    if (row.root && (row.operation == Operation::Broadcast || row.operation == Operation::Reduce)) {
+    if (row.root && has_root(row.operation)) {
       const std::optional<int> position = position_of(*row.root, members);
       if (!position && (capture.world_size || !row.ranks.empty())) {
         throw InputError("{}: line {}: root: found {}; expected one of {}", file_, row.line, *row.root,

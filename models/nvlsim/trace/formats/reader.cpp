@@ -11,9 +11,10 @@ namespace nvlsim {
 
 const Format* format_of(std::string_view head) {
   // Those with the surest signs come first.
-  static constexpr std::array kFormats{&kKinetoFormat,    &kFlightRecorderFormat, &kExecutionTraceFormat,
-                                       &kInspectorFormat, &kChakraFormat,         &kMscclFormat,
-                                       &kSimAiFormat,     &kNcclLogFormat,        &kCsvFormat};
+  static constexpr std::array kFormats{
+      &kKinetoFormat, &kFlightRecorderFormat, &kExecutionTraceFormat, &kInspectorFormat,
+      &kChakraFormat, &kMscclFormat,          &kNcclLogFormat,        &kCsvFormat,
+      &kSimAiFormat};
   const auto found =
       std::ranges::find_if(kFormats, [&](const Format* format) { return format->recognises(head); });
   return found == kFormats.end() ? nullptr : *found;
