@@ -65,11 +65,13 @@ TEST(Schedule, ASitesArrivalsDependOnTheSeedAndOnNoOtherSite) {
   EXPECT_NE(arrivals("gpu1.link2.rx", 1), arrivals("gpu1.link2.rx", 2));
 }
 
-TEST(Schedule, TraysDieWhole) {
-  const Scheduled trays({"gb200-nvl72", {}, fault("switch_down", "switch_tray*", "mtbf = '1h'")});
-  ASSERT_EQ(trays.schedule.episodes().size(), 9);
-  EXPECT_EQ(trays.schedule.episodes()[0].devices.size(), 2);
-  EXPECT_EQ(trays.schedule.episodes()[0].channels.size(), 2 * 2 * 72);
+TEST(Schedule, TraysDieWholeHoweverTheyAreSpelled) {
+  for (const char* target : {"switch_tray*", "switch-tray*", "Switch tray 0-8"}) {
+    const Scheduled trays({"gb200-nvl72", {}, fault("switch_down", target, "mtbf = '1h'")});
+    ASSERT_EQ(trays.schedule.episodes().size(), 9) << target;
+    EXPECT_EQ(trays.schedule.episodes()[0].devices.size(), 2);
+    EXPECT_EQ(trays.schedule.episodes()[0].channels.size(), 2 * 2 * 72);
+  }
 }
 
 TEST(Schedule, ARampCountsTheErrorsOfItsIntegral) {

@@ -56,11 +56,7 @@ Grammar grammar_of(FaultKind kind) {
 template <class Number>
 auto within(Number (*parse)(std::string_view), std::type_identity_t<Number> least,
             std::type_identity_t<Number> most) {
-  return [=](std::string_view text) {
-    const Number value = parse(text);
-    if (value < least || value > most) throw InputError("found {}; expected {} to {}", value, least, most);
-    return value;
-  };
+  return [=](std::string_view text) { return require_in_range(parse(text), least, most); };
 }
 
 Time parse_start(std::string_view text) { return canonical(text) == "boot" ? kBoot : parse_time(text); }
@@ -147,8 +143,7 @@ class Placer {
       : fault_(fault),
         topology_(topology),
         kind_(fault_kind_names()[index(fault.kind)]),
-        target_(lower_case(fault.target)),
-        place_(find_place(topology, target_)) {}
+        place_(find_place(topology, fault.target)) {}
 
   void place(Reach reach, int lanes) {
     check_lane(reach, lanes);
@@ -158,7 +153,7 @@ class Placer {
     fault_.lane = place_.lane;
     fault_.channels = std::move(whole.channels);
     fault_.devices = std::move(whole.devices);
-    if (fault_.mtbf != kNever) divide();
+    if (fault_.mtbf != kNever) divide_into_sites();
   }
 
  private:
@@ -171,7 +166,7 @@ class Placer {
       throw InputError("{} takes a link or one of its directions, not a lane", kind_);
   }
 
-  bool names_whole_units() const { return target_.find('.') == std::string::npos; }
+  bool names_whole_units() const { return !contains(fault_.target, "."); }
 
   void keep_whole(DeviceKind kind, std::string_view examples) {
     kills_devices_ = true;
@@ -192,14 +187,6 @@ class Placer {
     return {std::move(name), {channels.begin(), channels.end()}, {devices.begin(), devices.end()}};
   }
 
-  /// The device, tray or rack of the target that a port belongs to.
-  std::string unit_of(PortId port) const {
-    const Device& device = topology_[topology_[port].device];
-    if (target_.starts_with("node")) return fmt::format("node{}", *device.node);
-    if (target_.starts_with("switch_tray")) return fmt::format("switch_tray{}", *device.switch_tray);
-    return target_.starts_with("rack") ? fmt::format("rack{}", device.rack) : device.name;
-  }
-
   std::string link_of(PortId port) const {
     const PortId peer = topology_[port].peer;
     const bool both_ways = place_.rx && place_.tx;
@@ -209,17 +196,20 @@ class Placer {
     return place_.lane ? fmt::format("{}.lane{}", name, *place_.lane) : name;
   }
 
-  void divide() {
+  /// Each link, or each device, tray or rack, fails at times of its own.
+  void divide_into_sites() {
     const bool by_unit = kills_devices_ || (fault_.kind == FaultKind::Cooling && names_whole_units());
     std::map<std::string, std::vector<PortId>> parts;
-    for (const PortId port : place_.ports) parts[by_unit ? unit_of(port) : link_of(port)].push_back(port);
+    for (const PortId port : place_.ports) {
+      const Device& device = topology_[topology_[port].device];
+      parts[by_unit ? unit_of(device, fault_.target) : link_of(port)].push_back(port);
+    }
     for (const auto& [name, ports] : parts) fault_.sites.push_back(site_of(name, ports));
   }
 
   Fault& fault_;
   const Topology& topology_;
   const std::string& kind_;
-  std::string target_;
   Place place_;
   bool kills_devices_ = false;
 };
@@ -233,7 +223,8 @@ Fault read_fault(const TomlValue& table, const Topology& topology, const LinkPar
   std::vector<std::string>& keys = grammar.keys;
   keys.insert(keys.begin(), {"kind", "target"});
   if (grammar.timing != Timing::ByPacket) keys.emplace_back("at");
-  if (grammar.timing <= Timing::Standing) keys.insert(keys.end(), {"duration", "every", "mtbf", "until"});
+  if (grammar.timing == Timing::Timed || grammar.timing == Timing::Standing)
+    keys.insert(keys.end(), {"duration", "every", "mtbf", "until"});
   table.allow_only(keys);
 
   read_timing(table, grammar.timing, fault);

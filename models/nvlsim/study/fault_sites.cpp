@@ -5,6 +5,7 @@
 #include "nvlsim/core/text.h"
 #include "nvlsim/scenario/system.h"
 #include "nvlsim/study/values.h"
+#include "nvlsim/topology/names.h"
 #include "nvlsim/topology/place.h"
 
 namespace nvlsim {
@@ -12,13 +13,10 @@ namespace {
 
 /// What one part of a place's name becomes for a port that the place holds.
 std::string part_for(std::string_view part, const Port& port, const Device& device) {
-  const std::string_view stem = part.substr(0, part.find_first_of("0123456789*"));
+  const std::string_view stem = trim(letters_of(part));
   if (part == "*") return port.name;
   if (stem == "link" || stem == "port") return fmt::format("{}{}", stem, port.number);
-  if (stem == "node") return fmt::format("node{}", device.node.value());
-  if (stem == "switch_tray") return fmt::format("switch_tray{}", device.switch_tray.value());
-  if (stem == "rack") return fmt::format("rack{}", device.rack);
-  return stem == device_stem(device.kind) ? device.name : std::string(part);
+  return stem == "rx" || stem == "tx" || stem == "lane" ? std::string(part) : unit_of(device, part);
 }
 
 std::vector<std::string> sites_of(const System& system, const std::string& pattern) {

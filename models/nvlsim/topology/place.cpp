@@ -93,4 +93,10 @@ Place find_place(const Topology& topology, std::string_view name) {
   return place;
 }
 
+std::string unit_of(const Device& device, std::string_view place) {
+  const std::string stem = canonical(letters_of(place));
+  const std::optional<int> number = number_as(device, stem);
+  return number ? fmt::format("{}{}", stem, *number) : device.name;
+}
+
 }  // namespace nvlsim

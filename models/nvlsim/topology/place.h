@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,5 +21,8 @@ struct Place {
 /// A device, node, tray or rack gives all its NVLink ports. Throws InputError for a place that does not
 /// exist.
 Place find_place(const Topology& topology, std::string_view name);
+
+/// Which of the units in `place` holds one of its devices: "node4" for "node*", "gpu3" for "gpu0-7" or "*".
+std::string unit_of(const Device& device, std::string_view place);
 
 }  // namespace nvlsim
