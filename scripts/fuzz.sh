@@ -8,7 +8,7 @@ seconds=${1:-120}
 parsers=("${@:2}")
 ((${#parsers[@]})) ||
   parsers=(archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai
-    counters faults nccl-tests system)
+    counters faults nccl-tests result study sweep-csv system)
 
 scripts/setup.sh build test fuzz
 cmake -S . -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=None \
@@ -26,7 +26,7 @@ gzip -c traces/training-step.csv >$seeds/csv.gz
 # Alone, a file must name no group to get past the reader.
 sed -i 's/pg_name/pg_none/g' $seeds/trace.0.et
 
-cp traces/*.toml traces/field-reports/*.toml testbenches/cli/released/system.toml testbenches/fuzz/seeds/* $seeds
+cp traces/*.toml traces/{field-reports,studies}/*.toml testbenches/cli/released/{system.toml,result.json} testbenches/fuzz/seeds/* $seeds
 
 for parser in "${parsers[@]}"; do
   mkdir -p "build-fuzz/corpus/$parser"

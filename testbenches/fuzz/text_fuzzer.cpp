@@ -1,12 +1,18 @@
 // The entry of the fuzz-<reader> programs for text other than traces. Any input must be read or refused.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/faults/fault.h"
+#include "nvlsim/health/check.h"
 #include "nvlsim/health/paste.h"
+#include "nvlsim/report/study_table.h"
 #include "nvlsim/scenario/scenario.h"
 #include "nvlsim/scenario/system_file.h"
-#include "nvlsim/topology/smi_matrix.h"
+#include "nvlsim/study/study.h"
+#include "nvlsim/topology/inferred_system.h"
 #include "nvlsim/validation/nccl_tests_log.h"
 
 namespace nvlsim {
@@ -29,6 +35,24 @@ void read_fault_text(std::string_view text) {
   read_faults(parse_toml(text, "fuzzed"), system.topology, system.parameters.values().link);
 }
 
+void read_result_text(std::string_view text) {
+  const Result result = result_from_json(text);
+  const Host host(result);
+  summarize(check_health(host, host.last_reading(), HealthPolicy::Strict));
+}
+
+/// Its reader takes a path, so the text goes into a file in memory.
+void read_study_text(std::string_view text) {
+  static const int file = memfd_create("study", 0);
+  if (ftruncate(file, 0) != 0 || pwrite(file, text.data(), text.size(), 0) != std::ssize(text)) std::abort();
+  read_study(fmt::format("/proc/self/fd/{}", file),
+             text.size() % 2 == 0 ? StudyKind::Sweep : StudyKind::Campaign);
+}
+
+void read_sweep_csv(std::string_view text) {
+  if (report::StudyTable::recognises(text)) report::StudyTable(text).measure(0, "sim_time_us");
+}
+
 }  // namespace
 }  // namespace nvlsim
 
@@ -41,6 +65,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (program == "fuzz-faults") read_fault_text(text);
     if (program == "fuzz-counters") read_paste(text, "fuzzed");
     if (program == "fuzz-nccl-tests") read_nccl_tests_log(text, "fuzzed");
+    if (program == "fuzz-result") read_result_text(text);
+    if (program == "fuzz-study") read_study_text(text);
+    if (program == "fuzz-sweep-csv") read_sweep_csv(text);
   } catch (const InputError&) {
     // A refusal is a correct answer.
   }
