@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/input_error.h"
 #include "nvlsim/core/number_list.h"
 #include "nvlsim/core/parameter_set.h"
 #include "nvlsim/core/text.h"
@@ -66,6 +67,18 @@ TEST(Text, WordsAreNeverEmpty) {
 }
 
 TEST(Text, ControlCharactersNeverReachATerminal) { EXPECT_EQ(in_quotes("a\x1b[2J"), "'a\\x1b[2J'"); }
+
+TEST(Names, AreGuessedOnlyWhereOneIsAlike) {
+  const auto guess = [](const char* typed) {
+    const std::string message =
+        unknown_name("name", typed, {"sweep", "all_reduce", "reduce", "gb200-nvl72"}).what();
+    return contains(message, "did you mean") ? std::string(split(message, '\'')[3]) : "";
+  };
+  EXPECT_EQ(guess("swepe"), "sweep");
+  EXPECT_EQ(guess("NVL72"), "gb200-nvl72");
+  EXPECT_EQ(guess("all_reduce_perf"), "all_reduce");
+  for (const char* other : {"help", "", "e", "weight"}) EXPECT_EQ(guess(other), "") << other;
+}
 
 TEST(Parameters, EveryShownValueCanBeAssignedBack) {
   ParameterSet set;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "nvlsim/core/text.h"
 
@@ -9,6 +10,8 @@ namespace nvlsim {
 namespace {
 
 constexpr std::size_t kLongestSpelledOutList = 12;
+constexpr std::size_t kLongestListWithoutGuess = 32;
+constexpr std::size_t kShortestComparedName = 3;
 constexpr std::size_t kLongestComparedName = 64;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -25,24 +28,34 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-const std::string& nearest(std::string_view found, const std::vector<std::string>& valid) {
+/// Nothing if none is alike, as a wrong guess misleads.
+std::optional<std::string> nearest(std::string_view found, const std::vector<std::string>& valid) {
   const std::string typed = canonical(found.substr(0, kLongestComparedName));
+  if (typed.size() < kShortestComparedName) return std::nullopt;
+  const std::size_t most_slips = std::max<std::size_t>(2, typed.size() / 3);
   // People shorten names more often than they misspell them, so a name that holds what was typed comes first.
-  return *std::ranges::min_element(valid, {}, [&](const std::string& name) {
-    const std::string candidate = canonical(name);
-    return std::pair(!contains(candidate, typed), edit_distance(typed, candidate));
+  const auto remoteness = [&](const std::string& name) {
+    return std::pair(!contains(canonical(name), typed), edit_distance(typed, canonical(name)));
+  };
+  std::vector<std::string> alike = valid;
+  std::erase_if(alike, [&](const std::string& name) {
+    const auto [lacks_typed, slips] = remoteness(name);
+    const bool is_in_typed = name.size() >= kShortestComparedName && contains(typed, canonical(name));
+    return lacks_typed && slips > most_slips && !is_in_typed;
   });
+  if (alike.empty()) return std::nullopt;
+  return std::ranges::min(alike, {}, remoteness);
 }
 
 }  // namespace
 
 InputError unknown_name(std::string_view what, std::string_view found,
                         const std::vector<std::string>& valid) {
-  if (valid.empty()) return InputError("unknown {} {}", what, in_quotes(found));
-  const std::string choices =
-      valid.size() <= kLongestSpelledOutList ? fmt::format(" (one of: {})", join(valid, ", ")) : "";
-  return InputError("unknown {} {}; did you mean '{}'?{}", what, in_quotes(found), nearest(found, valid),
-                    choices);
+  const std::optional<std::string> guess = nearest(found, valid);
+  std::string help = guess ? fmt::format("; did you mean '{}'?", *guess) : "";
+  if (!valid.empty() && valid.size() <= (guess ? kLongestSpelledOutList : kLongestListWithoutGuess))
+    help += fmt::format(" (one of: {})", join(valid, ", "));
+  return InputError("unknown {} {}{}", what, in_quotes(found), help);
 }
 
 std::size_t choose(std::string_view what, std::string_view found, const std::vector<std::string>& valid) {
