@@ -129,7 +129,8 @@ TEST(FairShare, GivesWhatABottleneckLeavesToTheOthers) {
   // A link of 9 carries 8 of payload.
   FairShare(paths, [](Resource) { return 9.0; }).share(claims, 1e-9);
   const std::vector<double> expected{8.0 / 3, 8.0 / 3, 8.0 / 3, 16.0 / 3, 8};
-  for (std::size_t n = 0; n < expected.size(); ++n) EXPECT_NEAR(claims[n].rate, expected[n], 0.01) << n;
+  for (std::size_t n = 0; n < expected.size(); ++n)
+    EXPECT_NEAR(claims[n].bytes_per_ps, expected[n], 0.01) << n;
 }
 
 }  // namespace

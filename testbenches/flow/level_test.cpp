@@ -131,6 +131,19 @@ TEST(FlowFaults, ADeadLinkIsRoutedRoundAndNoByteCountsTwice) {
   EXPECT_TRUE(compare_results({healthy}, {result}).payload_equal_by_gpu);
 }
 
+TEST(FlowFaults, ATraceOfNoiseCostsAMeshNextToNothing) {
+  // It makes some rings end a moment after the others, and so gives them the links to themselves.
+  for (const auto& [system, ber] :
+       {std::pair("a100-quad", 1e-12), {"v100-quad", 1e-12}, {"h100-quad", 1e-6}}) {
+    const Bench bench{.system = system, .bytes = 1024 * kMiB};
+    const Scenario noisy = with_fault(bench, {.kind = FaultKind::Ber, .ber = ber});
+    EXPECT_NEAR(
+        in_units(run_at(Fidelity::Flow, noisy).sim_time, run_at(Fidelity::Flow, scenario_of(bench)).sim_time),
+        1, 0.001)
+        << system;
+  }
+}
+
 TEST(FlowFaults, AHopelessLinkEndsInFaultAsAtThePacketLevel) {
   for (const auto& [setting, reason] : {std::pair("fabric.on_link_failure=reroute", "cannot reach"),
                                         {"fabric.on_link_failure=abort", "is abort"}}) {

@@ -18,22 +18,22 @@ void FairShare::share(std::span<Claim> claims, double tolerance) {
     double most = std::numeric_limits<double>::infinity();
     for (const Claim* claim : rising) {
       add_slope(*claim->pipeline, 1);
-      most = std::min(most, claim->most);
+      most = std::min(most, claim->most_bytes_per_ps);
     }
     spread_slopes();
     const double step = std::min(headroom(), most - level);
     level += step;
     raise(step, level * tolerance);
     std::erase_if(rising, [&](Claim* claim) {
-      claim->rate = level;
-      return claim->most <= level * (1 + tolerance) || is_stopped(*claim->pipeline);
+      claim->bytes_per_ps = level;
+      return claim->most_bytes_per_ps <= level * (1 + tolerance) || is_stopped(*claim->pipeline);
     });
   }
 }
 
 void FairShare::impose(std::span<const Claim> claims) {
   survey(claims);
-  for (const Claim& claim : claims) add_slope(*claim.pipeline, claim.rate);
+  for (const Claim& claim : claims) add_slope(*claim.pipeline, claim.bytes_per_ps);
   spread_slopes();
   for (const Resource id : resources_in_use_)
     resources_[id].load = resources_[id].slope.data + resources_[id].slope.responses;

@@ -10,11 +10,11 @@
 
 namespace nvlsim {
 
-/// Rates are payload bytes per picosecond of a pipeline's longest transfer.
+/// Rates count the payload of a pipeline's longest transfer.
 struct Claim {
   const Pipeline* pipeline;
-  double most;
-  double rate = 0;
+  double most_bytes_per_ps;
+  double bytes_per_ps = 0;
 };
 
 class FairShare {

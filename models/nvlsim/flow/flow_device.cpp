@@ -36,7 +36,11 @@ Time FlowDevice::run_core(Time end) {
   for (;;) {
     const Time now = std::min(next_task(), transport_.next_due());
     if (now >= end) return now;
-    now == next_task() ? run_next_task() : transport_.step(now);
+    if (now == next_task()) {
+      run_next_task();
+    } else {
+      transport_.step(now);
+    }
   }
 }
 

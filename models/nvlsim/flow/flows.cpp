@@ -25,6 +25,26 @@ double Flow::progress_at(Time now) const {
                           : std::min(1.0, progress + static_cast<double>(now - since) / duration_ps);
 }
 
+void Flow::advance_to(double later_progress) {
+  backlogs_ps.resize(endings.size());
+  for (std::size_t n = 0; n < endings.size(); ++n) {
+    const int repeats = pipeline->strands[n].transfer->repeats;
+    const auto of_last_repeat = [&](double share) { return std::max(0.0, 1 - (1 - share) * repeats); };
+    const double passed = of_last_repeat(later_progress) - of_last_repeat(progress);
+    backlogs_ps[n] = std::max(0.0, backlogs_ps[n] + passed * endings[n].backlog_ps);
+  }
+  progress = later_progress;
+}
+
+void Flow::finish() {
+  advance_to(1);
+  for (std::size_t n = 0; n < endings.size(); ++n) {
+    Ending& ending = endings[n];
+    ending.receiver_ps += backlogs_ps[n] - std::max(0.0, ending.backlog_ps);
+    if (is_read(pipeline->strands[n].transfer->kind)) ending.source_ps = ending.receiver_ps;
+  }
+}
+
 double Flow::last_departure_ps() const {
   return std::ranges::max(endings, {}, &Ending::departure_ps).departure_ps;
 }
@@ -67,6 +87,7 @@ std::optional<Flow> Flows::step(Time now) {
   }
   Flow& flow = flows_[ends_.back().second];
   ends_.pop_back();
+  flow.finish();
   ledger_.enter(*flow.pipeline, *flow.job->graph, flow.entered, 1);
   const double wait_ps =
       ends_.size() > kCrowd ? static_cast<double>(now - last_beginning_) * kCrowdTolerance : 0;
@@ -133,15 +154,14 @@ void Flows::rate(Time now) {
   if (std::exchange(steering_is_stale_, false)) steer(now);
   std::vector<Claim> claims;
   for (Flow& flow : flows_) {
-    flow.progress = flow.progress_at(now);
+    flow.advance_to(flow.progress_at(now));
     flow.since = now;
     measure_latencies(flow);
-    flow.window_byte_ps = 1 / window_limit(flow);
-    claims.push_back({flow.pipeline, std::min(1 / flow.window_byte_ps, kernel_limit(*flow.pipeline))});
+    flow.window_byte_ps = 1 / window_bytes_per_ps(flow);
+    claims.push_back({flow.pipeline, std::min(1 / flow.window_byte_ps, kernel_bytes_per_ps(*flow.pipeline))});
   }
-  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
-  measure_utilisations();
-  for (std::size_t n = 0; n < flows_.size(); ++n) time(flows_[n], claims[n]);
+  share_out(claims);
+  for (std::size_t n = 0; n < flows_.size(); ++n) set_duration(flows_[n], claims[n]);
   give_back_spare_shares(claims);
   load_links(claims, now);
   plan_ends(now);
@@ -157,7 +177,7 @@ void Flows::measure_latencies(Flow& flow) {
 }
 
 /// What the requests that may be open at once can carry in their round trip.
-double Flows::window_limit(const Flow& flow) const {
+double Flows::window_bytes_per_ps(const Flow& flow) const {
   const TransferGraph& graph = *flow.job->graph;
   const double packet_payload_bytes =
       static_cast<double>(graph.packet_bytes) * graph.lines.payload_bytes / graph.lines.wire_bytes;
@@ -189,7 +209,7 @@ double Flows::collapsing_ps(const Strand& strand) const {
   return others * packet_bytes * share / capacity(port);
 }
 
-double Flows::kernel_limit(const Pipeline& pipeline) {
+double Flows::kernel_bytes_per_ps(const Pipeline& pipeline) {
   double least_ps = 0;
   for (const Strand& strand : pipeline.strands) {
     const Transfer& transfer = *strand.transfer;
@@ -199,7 +219,8 @@ double Flows::kernel_limit(const Pipeline& pipeline) {
   return least_ps == 0 ? std::numeric_limits<double>::max() : pipeline.bytes / least_ps;
 }
 
-void Flows::measure_utilisations() {
+void Flows::share_out(std::vector<Claim>& claims) {
+  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
   utilisations_.resize(paths_.stage_count());
   for (const StageId stage : fair_share_.stages_in_use())
     utilisations_[stage] = fair_share_.utilisation(stage);
@@ -207,18 +228,18 @@ void Flows::measure_utilisations() {
 
 /// The pipeline's fair rate is that of its tightest link. A strand whose links have room to spare sends each
 /// chunk faster, and then waits for the next.
-void Flows::time(Flow& flow, const Claim& claim) const {
+void Flows::set_duration(Flow& flow, const Claim& claim) const {
   flow.duration_ps = 0;
-  if (claim.rate == 0) return;
+  if (claim.bytes_per_ps == 0) return;
   for (std::size_t n = 0; n < flow.services.size(); ++n) {
-    double utilisation = claim.rate * flow.window_byte_ps;
+    double utilisation = claim.bytes_per_ps * flow.window_byte_ps;
     for (const Leg& leg : flow.pipeline->strands[n].legs) {
       if (!leg.is_response) utilisation = std::max(utilisation, utilisations_[leg.stage]);
     }
-    flow.services[n].byte_ps = utilisation / claim.rate;
+    flow.services[n].byte_ps = utilisation / claim.bytes_per_ps;
   }
   flow.endings = find_endings(*flow.pipeline, flow.services);
-  flow.duration_ps = std::max(flow.last_departure_ps(), flow.pipeline->bytes / claim.rate);
+  flow.duration_ps = std::max(flow.last_departure_ps(), flow.pipeline->bytes / claim.bytes_per_ps);
 }
 
 /// A small ring spends most of its time on latency, and other jobs can use its links meanwhile.
@@ -226,25 +247,23 @@ void Flows::give_back_spare_shares(std::vector<Claim>& claims) {
   if (std::ranges::all_of(flows_, [&](const Flow& flow) { return flow.job == flows_[0].job; })) return;
   std::vector<std::size_t> hungry;
   for (std::size_t n = 0; n < flows_.size(); ++n) {
-    const double pace = flows_[n].duration_ps == 0 ? 0 : flows_[n].pipeline->bytes / flows_[n].duration_ps;
-    if (pace < claims[n].rate * kSparingShare) {
-      claims[n].most = pace;
+    const double pace = flows_[n].bytes_per_ps();
+    if (pace < claims[n].bytes_per_ps * kSparingShare) {
+      claims[n].most_bytes_per_ps = pace;
     } else {
       hungry.push_back(n);
     }
   }
   if (hungry.empty() || hungry.size() == flows_.size()) return;
-  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
-  measure_utilisations();
-  for (const std::size_t n : hungry) time(flows_[n], claims[n]);
+  share_out(claims);
+  for (const std::size_t n : hungry) set_duration(flows_[n], claims[n]);
 }
 
 /// Replays follow what is really sent.
 void Flows::load_links(std::vector<Claim>& claims, Time now) {
   links_.clear_loads(now);
-  if (!links_.has_errors()) return;
-  for (std::size_t n = 0; n < flows_.size(); ++n)
-    claims[n].rate = flows_[n].duration_ps == 0 ? 0 : flows_[n].pipeline->bytes / flows_[n].duration_ps;
+  if (!links_.loads_matter()) return;
+  for (std::size_t n = 0; n < flows_.size(); ++n) claims[n].bytes_per_ps = flows_[n].bytes_per_ps();
   fair_share_.impose(claims);
   for (const Resource resource : fair_share_.resources_in_use()) {
     if (!paths_.is_port(resource)) continue;

@@ -25,9 +25,15 @@ struct Flow {
   double duration_ps = 0;  // of all of it at its present rate; 0 while it stands still
   std::vector<Service> services;
   std::vector<Ending> endings;
-  double window_byte_ps = 0;  // the least that its open requests allow
+  std::vector<double> backlogs_ps;  // by strand: what its receiver has yet to copy out, by `progress`
+  double window_byte_ps = 0;        // the least that its open requests allow
 
   double progress_at(Time now) const;
+  /// At the present rate.
+  void advance_to(double later_progress);
+  /// Makes the endings, which suppose the present rate throughout, those of the rates that it really had.
+  void finish();
+  double bytes_per_ps() const { return duration_ps == 0 ? 0 : pipeline->bytes / duration_ps; }
   double last_departure_ps() const;
 };
 
@@ -59,11 +65,11 @@ class Flows {
 
   void rate(Time now);
   void measure_latencies(Flow& flow);
-  double window_limit(const Flow& flow) const;
+  double window_bytes_per_ps(const Flow& flow) const;
   double collapsing_ps(const Strand& strand) const;
-  static double kernel_limit(const Pipeline& pipeline);
-  void measure_utilisations();
-  void time(Flow& flow, const Claim& claim) const;
+  static double kernel_bytes_per_ps(const Pipeline& pipeline);
+  void share_out(std::vector<Claim>& claims);
+  void set_duration(Flow& flow, const Claim& claim) const;
   void give_back_spare_shares(std::vector<Claim>& claims);
   void load_links(std::vector<Claim>& claims, Time now);
   void plan_ends(Time now);

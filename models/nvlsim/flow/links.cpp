@@ -171,7 +171,7 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
 }
 
 void Links::count_stalls(Time now, std::vector<PortCounts>& counts) const {
-  for (std::size_t id = 0; has_errors_ && id < directions_.size(); ++id) {
+  for (std::size_t id = 0; loads_matter_ && id < directions_.size(); ++id) {
     const Sums sums = directions_[id].sums_at(now);
     counts[id].credit_stall_ps += std::llround(sums.credit_stall_ps);
     counts[id].replay_stall_ps += std::llround(sums.replay_stall_ps);
@@ -254,7 +254,7 @@ void Links::refresh(PortId port, Time now) {
   direction.poisons = upsets_at(port, now).poisons;
   direction.steady_since = now;
   direction.goodput = goodput_at(port, now);
-  has_errors_ |= direction.load_matters();
+  loads_matter_ |= direction.load_matters();
   if (is_saturated_ && is_nvlink(topology_[port].kind)) load(port, direction.goodput.bytes_per_ps, now);
 }
 

@@ -42,7 +42,7 @@ class Links {
   double attraction(PortId port) const;
 
   /// Whether any link replays, stalls, warms or poisons, so that its load matters.
-  bool has_errors() const { return has_errors_; }
+  bool loads_matter() const { return loads_matter_; }
   /// Takes all traffic off, before set_load() puts the new on.
   void clear_loads(Time now);
   /// `with_data` is false for a load of nothing but responses.
@@ -131,7 +131,7 @@ class Links {
   Agenda changes_;
   Agenda recoveries_;
   std::optional<PortId> poisoner_;
-  bool has_errors_ = false;
+  bool loads_matter_ = false;
   bool is_saturated_ = false;
 };
 

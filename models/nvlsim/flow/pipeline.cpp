@@ -186,8 +186,11 @@ void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topolog
   if (pipeline.laid_on == paths.edition()) return;
   for (Strand& strand : pipeline.strands) {
     strand.legs.clear();
-    is_to_all(strand.transfer->kind) ? lay_collective(strand, graph, parameters, paths)
-                                     : lay_unicast(strand, graph, topology, parameters, paths);
+    if (is_to_all(strand.transfer->kind)) {
+      lay_collective(strand, graph, parameters, paths);
+    } else {
+      lay_unicast(strand, graph, topology, parameters, paths);
+    }
   }
   pipeline.laid_on = paths.edition();
 }

@@ -100,11 +100,11 @@ std::vector<Path> staying_paths(const Pipeline& pipeline, std::span<const Gait> 
 Ending ending_of(const Transfer& transfer, const Gait& gait, const Service& service, const Path& path) {
   const double copy_ps = transfer.pace.copy_out_ps;
   const double copying_all_ps = gait.bytes * copy_ps - (gait.bytes - gait.first_bytes) * path.slowest_byte_ps;
-  const double receiver_ps = path.length_ps + gait.handover_ps +
-                             std::max(copying_all_ps, last_hop_ps(gait, copy_ps, path.slowest_byte_ps));
+  const double copying_last_ps = last_hop_ps(gait, copy_ps, path.slowest_byte_ps);
+  const double receiver_ps = path.length_ps + gait.handover_ps + std::max(copying_all_ps, copying_last_ps);
   return {path.length_ps,
           is_read(transfer.kind) ? receiver_ps : path.length_ps + gait.trip_ps + service.answer_ps,
-          receiver_ps};
+          receiver_ps, (gait.bytes - gait.first_bytes) * (copy_ps - path.slowest_byte_ps)};
 }
 
 }  // namespace

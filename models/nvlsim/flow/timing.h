@@ -24,6 +24,9 @@ struct Ending {
   double departure_ps;  // its last byte has left
   double source_ps;     // its source is done with it
   double receiver_ps;
+  /// How far the receiver's copying falls behind during the last repeat; below 0, how much it could make up.
+  /// Where it is above 0, receiver_ps includes it.
+  double backlog_ps;
 };
 
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services);
