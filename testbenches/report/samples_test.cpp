@@ -133,6 +133,24 @@ TEST(Samples, ShowStatesWidthsAndStuckCountersAsTheyWere) {
   EXPECT_EQ(to_json(result_from_json(to_json(result))), to_json(result));
 }
 
+TEST(PackedResult, HoldsNoMoreAndNoLessThanASavedOne) {
+  for (const char* system : {"ac922", "h100-pcie-bridge", "gh200-quad"}) {
+    const Result result =
+        sampled({system, {"link.ber=1e-5"}}, SyntheticTraffic{.duration = 2 * kMicrosecond}, kMicrosecond);
+    const Result saved = result_from_json(to_json(result));
+    for (const auto ports : {&Result::ports, &Result::host_ports}) {
+      for (std::size_t n = 0; n < (result.*ports).size(); ++n) {
+        for (const auto view : {&PortRecord::counters, &PortRecord::truth}) {
+          const CounterView& one = (result.*ports)[n].*view;
+          const CounterView& other = (saved.*ports)[n].*view;
+          EXPECT_EQ(std::bit_cast<CountRow>(one.values), std::bit_cast<CountRow>(other.values));
+          EXPECT_EQ(one.lanes, other.lanes);
+        }
+      }
+    }
+  }
+}
+
 TEST(Samples, AreRefusedAboveTheLimit) {
   const SyntheticTraffic idle{.pattern = Pattern::Idle, .duration = kHour};
   EXPECT_THAT(refusal([&] { sampled({"pair"}, idle, kNanosecond); }), HasSubstr("at most 1000000 readings"));

@@ -12,6 +12,7 @@
 #include "nvlsim/fabric/waveform.h"
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
+#include "nvlsim/result/packed.h"
 #include "nvlsim/rtl/rtl_limits.h"
 #include "nvlsim/traffic/packet_transport.h"
 #include "nvlsim/traffic/synthetic.h"
@@ -186,10 +187,10 @@ Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
   // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
   // does.
   std::optional<Simulation> simulation;
-  const std::string json =
-      run_in_child([&] { return to_json(simulation.emplace(scenario, files).run(on_progress)); });
+  const std::string packed =
+      run_in_child([&] { return pack(simulation.emplace(scenario, files).run(on_progress)); });
   files.commit();
-  return result_from_json(json);
+  return unpack(packed);
 }
 
 }  // namespace nvlsim

@@ -1,8 +1,9 @@
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/result/json_pieces.h"
+#include "nvlsim/result/packed.h"
 #include "nvlsim/result/result.h"
 #include "nvlsim/result/samples_json.h"
 
@@ -21,17 +22,20 @@ std::optional<Time> optional_time_at(const Json& json, const char* key) {
   return json.contains(key) ? std::optional(time_at(json, key)) : std::nullopt;
 }
 
-Json write(CounterView view) {
-  Json json = Json::object();
+std::string counters_text(CounterView view) {
+  std::string text = "{";
   for (std::size_t n = 0; n < counter_specs().size(); ++n) {
     if (!view.present[n]) continue;
     const CounterSpec& spec = counter_specs()[n];
-    const std::span<Count> values = view.values_of(spec);
-    const bool is_list = is_by_lane(spec) || values.size() > 1;
-    json[std::string(spec.name)] =
-        is_list ? Json(std::vector(values.begin(), values.end())) : Json(values[0]);
+    const std::span<const Count> values = view.values_of(spec);
+    append_key(spec.name, text);
+    if (is_by_lane(spec) || values.size() > 1) {
+      append_list(values, text);
+    } else {
+      text += std::to_string(values[0]);
+    }
   }
-  return json;
+  return text + '}';
 }
 
 CounterView read_counters(const Json& json) {
@@ -71,16 +75,12 @@ std::optional<WireUse> read_wire_use(const Json& port) {
   return use;
 }
 
-Json write(const PortRecord& port) {
-  Json json{{"id", port.id},
-            {"peer", port.peer},
-            {"state", port.state},
-            {"active_lanes", port.active_lanes},
-            {"lane_rate_gbps", port.lane_rate_gbps},
-            {"counters", write(port.counters)},
-            {"truth", write(port.truth)}};
-  if (port.wire_use) json["wire_use_GBps"] = write(*port.wire_use);
-  return json;
+std::string port_text(const PortRecord& port, bool with_counters) {
+  return fmt::format(
+      R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}}})",
+      dump(port.id), dump(port.peer), dump(port.state), port.active_lanes, dump(port.lane_rate_gbps),
+      with_counters ? counters_text(port.counters) : "{}", with_counters ? counters_text(port.truth) : "{}",
+      port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "");
 }
 
 PortRecord read_port(const Json& json) {
@@ -160,11 +160,10 @@ class Writer {
     text_ += fmt::format("{}\"{}\": {}", separator(), key, dump(value));
   }
 
-  template <class Item>
-  void add_list(std::string_view key, const std::vector<Item>& items) {
+  template <class Item, class TextOf>
+  void add_list(std::string_view key, const std::vector<Item>& items, TextOf text_of) {
     text_ += fmt::format("{}\"{}\": [", separator(), key);
-    for (const Item& item : items)
-      text_ += (&item == items.data() ? "\n    " : ",\n    ") + dump(write(item));
+    for (const Item& item : items) text_ += (&item == items.data() ? "\n    " : ",\n    ") + text_of(item);
     text_ += items.empty() ? "]" : "\n  ]";
   }
 
@@ -176,9 +175,6 @@ class Writer {
   std::string finish() { return std::move(text_ += "\n}\n"); }
 
  private:
-  static std::string dump(const Json& value) {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-  }
   std::string_view separator() const { return text_.empty() ? "{\n  " : ",\n  "; }
 
   std::string text_;
@@ -246,9 +242,9 @@ Result read_result(const Json& json) {
   return result;
 }
 
-}  // namespace
-
-std::string to_json(const Result& result) {
+std::string write_result(const Result& result, bool with_counters) {
+  const auto text_of = [](const auto& item) { return dump(write(item)); };
+  const auto text_of_port = [&](const PortRecord& port) { return port_text(port, with_counters); };
   Writer out;
   out.add("schema", kSchema);
   out.add("status", result.failure ? "failed" : "completed");
@@ -268,7 +264,7 @@ std::string to_json(const Result& result) {
     out.add("slowdown", result.slowdown->ratio);
   }
   out.add("notes", result.notes);
-  out.add_list("collectives", result.collectives);
+  out.add_list("collectives", result.collectives, text_of);
   const TrafficRecord& traffic = result.traffic;
   out.add("traffic", {{"packets_delivered", traffic.packets_delivered},
                       {"accepted_load", traffic.accepted_load},
@@ -282,25 +278,32 @@ std::string to_json(const Result& result) {
                         {"reordered", integrity.reordered},
                         {"corrupted", integrity.corrupted}});
   if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
-  out.add_list("events", result.events);
-  if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in);
+  out.add_list("events", result.events, text_of);
+  if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in, text_of);
   Json parameters = Json::object();
   for (const auto& [key, value] : result.parameters)
     parameters[key] = std::visit([](const auto& held) { return Json(held); }, value);
   out.add("parameters", parameters);
-  out.add_list("ports", result.ports);
-  out.add_list("host_ports", result.host_ports);
+  out.add_list("ports", result.ports, text_of_port);
+  out.add_list("host_ports", result.host_ports, text_of_port);
   if (!result.samples.times.empty()) out.add_samples(result);
   out.add("host", {{"cpu_s", result.host.cpu_s}, {"peak_rss_bytes", result.host.peak_rss_bytes}});
   return out.finish();
 }
+
+}  // namespace
+
+std::string to_json(const Result& result) { return write_result(result, true); }
+std::string to_json_without_counters(const Result& result) { return write_result(result, false); }
 
 Result result_from_json(std::string_view text) {
   refuse_deep_nesting(text);
   try {
     return read_result(Json::parse(text));
   } catch (const Json::exception& error) {
-    throw InputError("not a whole nvlsim result: {}", printable(error.what()));
+    // The library's message begins with its own code in brackets.
+    const std::string_view message = error.what();
+    throw InputError("not a whole nvlsim result: {}", printable(message.substr(message.find("] ") + 2)));
   }
 }
 

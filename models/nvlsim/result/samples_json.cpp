@@ -1,32 +1,25 @@
 #include "nvlsim/result/samples_json.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/result/json_pieces.h"
 
 namespace nvlsim {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-/// There are millions of these numbers, so they do not go through a tree.
 void append_log(const CountLog& log, const CounterView& view, std::string& text) {
   text += '{';
   for (const Series& series : log) {
     const Slot& slot = count_slots()[series.slot];
     if (!view.present[slot.spec]) continue;
-    text += fmt::format("{}\"{}\":[", text.back() == '{' ? "" : ",", slot.name);
-    for (const Count value : series.values) {
-      const fmt::format_int digits(value);
-      text.append(digits.data(), digits.size()) += ',';
-    }
-    text.back() = ']';
+    append_key(slot.name, text);
+    append_list(series.values, text);
   }
   text += '}';
 }
