@@ -49,7 +49,12 @@ install(FILES cmake/nvlsim-config.cmake ${PROJECT_BINARY_DIR}/nvlsim-config-vers
   DESTINATION ${package_folder})
 install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/nvlsim PATTERN *.work EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md LICENSE cmake/NOTICE TYPE DOC)
+# The licences of what is compiled in, as the packages that it came from state them.
+foreach(package IN ITEMS libcli11-dev libjs-chart.js libprotozero-dev nlohmann-json3-dev rapidjson-dev verilator)
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${package} RENAME copyright OPTIONAL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

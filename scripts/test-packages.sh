@@ -41,6 +41,7 @@ quietly cpack --config build/CPackConfig.cmake -B "$scratch/deb"
 dpkg-deb --field "$scratch"/deb/nvlsim_*.deb Depends | grep -q libsystemc
 dpkg-deb --extract "$scratch"/deb/nvlsim_*.deb "$scratch/unpacked"
 try_program "$scratch/unpacked/usr"
+grep -q Verilator "$scratch/unpacked/usr/share/doc/nvlsim/NOTICE"
 
 echo "find_package"
 mkdir "$scratch/outside"
