@@ -59,7 +59,8 @@ constexpr std::string_view kSweep =
 TEST_F(Report, GivesASweepsRepeatsStudentsInterval) {
   const report::Page page = page_of("sweep.csv", std::string(kSweep));
   EXPECT_EQ(page.findings.at(0).text,
-            R"(The bus bandwidth goes from 8 GB/s (link.latency 1us, switch.arbiter p,"im") to 2 GB/s )"
+            "At link.latency 1us, the bus bandwidth goes from 8 GB/s "
+            R"((link.latency 1us, switch.arbiter p,"im") to 2 GB/s )"
             "(link.latency 1us, switch.arbiter islip). At the latter, ports waited with their replay buffers "
             "full. 1 of 6 points did not complete.");
   const report::Plot plot = plot_of(page, "busbw_GBps");

@@ -12,8 +12,8 @@ file(CONFIGURE OUTPUT assets.cpp CONTENT "namespace nvlsim::report {\n@assets@}\
 
 nvlsim_layer(report COLD
   SOURCES
-    campaign_section.cpp finding.cpp link_health.cpp report.cpp run_section.cpp runs_section.cpp
-    study_table.cpp sweep_section.cpp time_figures.cpp
+    bottleneck.cpp campaign_section.cpp finding.cpp link_health.cpp report.cpp run_section.cpp runs_section.cpp
+    study_table.cpp sweep_layout.cpp sweep_section.cpp time_figures.cpp
   ALONE html.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   USES core trace result study validation
   PRIVATE nlohmann_json::nlohmann_json)

@@ -9,9 +9,13 @@
 namespace nvlsim::report {
 
 // The files of assets/ and Chart.js, which CMakeLists.txt turns into these.
-extern const char *const kChartJs,
-    *const kChartLicence, *const kFabricJs, *const kPlotsJs, *const kReportCss, *const kReportHtml,
-                                                                                    *const kReportJs;
+extern const char* const kChartJs;
+extern const char* const kChartLicence;
+extern const char* const kFabricJs;
+extern const char* const kPlotsJs;
+extern const char* const kReportCss;
+extern const char* const kReportHtml;
+extern const char* const kReportJs;
 
 namespace {
 
@@ -80,7 +84,7 @@ Json write(const Section& section) {
 std::string as_script_data(const Json& json) {
   std::string text;
   for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace))
-    c == '<' ? text += "\\u003c" : text += c;
+    text += c == '<' ? "\\u003c" : std::string_view(&c, 1);
   return text;
 }
 

@@ -2,23 +2,19 @@
 #include <map>
 #include <set>
 
-#include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/report/sections.h"
+#include "nvlsim/report/sweep_layout.h"
 #include "nvlsim/report/wording.h"
 #include "nvlsim/study/statistics.h"
 
 namespace nvlsim::report {
 namespace {
 
-/// A key with more values than this was drawn at random, and makes no curves of its own.
-constexpr std::size_t kMostCurveValues = 12;
-constexpr std::size_t kMostTicks = 24;
 constexpr std::size_t kLinesInAPlot = 7;
 constexpr std::size_t kMostPlotsOfAMeasure = 4;
 /// Values that span this factor get a logarithmic axis.
-constexpr double kWideSettings = 12;
 constexpr double kWideMeasures = 30;
 /// Differences, as shares of the larger value.
 constexpr double kLeastSpread = 0.001;
@@ -50,115 +46,25 @@ constexpr std::array kSymptoms{Symptom{"replayed_flits_tx", "errors made links s
                                Symptom{"replay_stall_ps", "ports waited with their replay buffers full"},
                                Symptom{"credit_stall_ps", "ports waited for credits"}};
 
-std::optional<double> magnitude_of(std::string_view text) {
-  for (const auto parse : {+[](std::string_view typed) { return parse_number(typed); },
-                           +[](std::string_view typed) { return in_units(parse_time(typed), kNanosecond); },
-                           +[](std::string_view typed) { return static_cast<double>(parse_size(typed)); }}) {
-    try {
-      return parse(text);
-    } catch (const InputError&) {
-      continue;
-    }
-  }
-  return std::nullopt;
-}
-
-/// One varied key, and where each of its values lies on an axis.
-struct Key {
-  Key(const StudyTable& table, std::string key) : name(std::move(key)) {
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      places.try_emplace(table.cell(row, name), static_cast<double>(places.size()));
-    is_numeric =
-        std::ranges::all_of(places, [](const auto& place) { return magnitude_of(place.first).has_value(); });
-    if (!is_numeric) return;
-    for (auto& [text, place] : places) place = *magnitude_of(text);
-  }
-
-  Axis axis() const {
-    Axis axis{name};
-    for (const auto& [text, place] : places)
-      axis.ticks.push_back({place, text.empty() ? "default" : std::string(text)});
-    std::ranges::sort(axis.ticks, {}, &Tick::value);
-    axis.logarithmic = is_numeric && axis.ticks[0].value > 0 &&
-                       axis.ticks.back().value >= kWideSettings * axis.ticks[0].value;
-    // Of very many values, round numbers show plain ones best, and a few of themselves those with a unit.
-    if (is_numeric && axis.ticks.size() > kMostTicks &&
-        std::isdigit(static_cast<unsigned char>(axis.ticks.back().label.back())) != 0)
-      axis.ticks.clear();
-    return axis;
-  }
-
-  std::string name;
-  std::map<std::string_view, double> places;
-  bool is_numeric;
-};
-
 class Sweep {
  public:
-  explicit Sweep(const StudyTable& table) : table_(table), x_(table, "seed") {
-    std::vector<Key> keys;
-    for (const std::string& name : table.varied_keys()) keys.emplace_back(table, name);
-    if (table.has("target_met") && !keys.empty()) {
-      searched_ = keys.back().name;
-      keys.pop_back();
-    }
-    const auto fitness = [](const Key& key) {
-      return std::tuple(key.places.size() > 1, key.is_numeric, key.places.size());
-    };
-    if (!keys.empty()) x_ = *std::ranges::max_element(keys, {}, fitness);
-    for (const Key& key : keys) {
-      if (follows_x(key)) continue;
-      if (key.places.size() <= kMostCurveValues) curve_keys_.push_back(key.name);
-      is_scattered_ |= key.places.size() > kMostCurveValues;
-    }
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (table.cell(row, "status") != "completed") continue;
-      const std::string label = setting_of(row, curve_keys_);
-      auto curve = std::ranges::find(curves_, label, &Curve::label);
-      if (curve == curves_.end()) curve = curves_.insert(curve, {label});
-      curve->rows[x_.places.at(table.cell(row, x_.name))].push_back(row);
-      ++completed_;
-    }
-  }
+  explicit Sweep(const StudyTable& table) : table_(table), layout_(table) {}
 
   StudyReport report() const {
     StudyReport report{.section = {fmt::format("a sweep of {}", counted(table_.rows(), "point"))}};
-    if (!searched_.empty()) add_search(report);
+    if (!layout_.searched.empty()) add_search(report);
     std::vector<Measure> varying;
     std::ranges::copy_if(kMeasures, std::back_inserter(varying),
                          [&](const Measure& measure) { return is_worth_a_plot(measure); });
     for (const Measure& measure : varying) add_measure(measure, report.section);
-    if (report.finding.empty() && completed_ > 0)
+    if (report.finding.empty() && layout_.completed > 0)
       report.finding =
           varying.empty() ? "Nothing that was varied changed the outcome." : finding(headline(varying));
-    if (completed_ < table_.rows()) add_failures(report);
+    if (layout_.completed < table_.rows()) add_failures(report);
     return report;
   }
 
  private:
-  struct Curve {
-    std::string label;
-    std::map<double, std::vector<std::size_t>> rows;  // by x; those at one x are repeats
-  };
-
-  /// Listed points can move several keys in step, such as a system with its number of GPUs.
-  bool follows_x(const Key& key) const {
-    std::map<std::string_view, std::string_view> values;
-    for (std::size_t row = 0; row < table_.rows(); ++row) {
-      const std::string_view value = table_.cell(row, key.name);
-      if (values.try_emplace(table_.cell(row, x_.name), value).first->second != value) return false;
-    }
-    return key.name == x_.name || key.places.size() <= kMostCurveValues;
-  }
-
-  std::string setting_of(std::size_t row, const std::vector<std::string>& keys) const {
-    std::vector<std::string> values;
-    for (const std::string& key : keys) {
-      if (!table_.cell(row, key).empty()) values.push_back(fmt::format("{} {}", key, table_.cell(row, key)));
-    }
-    return join(values, ", ");
-  }
-
   template <class ValueOf>
   std::optional<Interval> mean_of(const std::vector<std::size_t>& rows, ValueOf value_of) const {
     std::vector<double> values;
@@ -171,12 +77,12 @@ class Sweep {
   template <class ValueOf>
   std::vector<Line> lines_of(ValueOf value_of) const {
     std::vector<Line> lines;
-    for (const Curve& curve : curves_) {
+    for (const SweepLayout::Curve& curve : layout_.curves) {
       Line line{curve.label,
                 {},
-                !x_.is_numeric  ? LineStyle::Bars
-                : is_scattered_ ? LineStyle::Dots
-                                : LineStyle::Joined};
+                !layout_.x.is_numeric  ? LineStyle::Bars
+                : layout_.is_scattered ? LineStyle::Dots
+                                       : LineStyle::Joined};
       for (const auto& [x, rows] : curve.rows) {
         const std::optional<Interval> mean = mean_of(rows, value_of);
         if (!mean) continue;
@@ -202,7 +108,7 @@ class Sweep {
   std::optional<Range> range_of(const Measure& measure, std::optional<double> only_x = std::nullopt) const {
     const auto value_of = [&](std::size_t row) { return table_.measure(row, measure.column); };
     std::vector<Extreme> means;
-    for (const Curve& curve : curves_) {
+    for (const SweepLayout::Curve& curve : layout_.curves) {
       const auto [first, end] =
           only_x ? curve.rows.equal_range(*only_x) : std::pair(curve.rows.begin(), curve.rows.end());
       for (auto point = first; point != end; ++point) {
@@ -224,7 +130,7 @@ class Sweep {
       return range ? range->second.value - range->first.value : 0;
     };
     std::optional<Range> widest;
-    for (const auto& [text, x] : x_.places) {
+    for (const auto& [text, x] : layout_.x.places) {
       if (const auto range = range_of(measure, x); width_of(range) > width_of(widest)) widest = range;
     }
     return spread_of(widest) > kTellingSpread ? *widest : *range_of(measure);
@@ -261,10 +167,16 @@ class Sweep {
                   : std::string(trim(fmt::format("{} {}", rounded(extreme.value), measure.unit)));
       return fmt::format(
           "{} ({})", figure,
-          setting_of(row, table_.varied_keys().empty() ? std::vector{x_.name} : table_.varied_keys()));
+          setting_of(table_, row,
+                     table_.varied_keys().empty() ? std::vector{layout_.x.name} : table_.varied_keys()));
     };
-    return fmt::format("The {} goes from {} to {}.{}", measure.name, describe(best), describe(worst),
-                       symptom(best, worst));
+    const std::string_view x = table_.cell(best.rows->front(), layout_.x.name);
+    const bool is_at_one_x =
+        layout_.x.places.size() > 1 && x == table_.cell(worst.rows->front(), layout_.x.name);
+    return fmt::format(
+        "{} {} goes from {} to {}.{}",
+        is_at_one_x ? fmt::format("At {} {}, the", layout_.x.name, x.empty() ? "default" : x) : "The",
+        measure.name, describe(best), describe(worst), symptom(best, worst));
   }
 
   /// The first kind of loss that is far commoner at the worst point than at the best.
@@ -297,23 +209,23 @@ class Sweep {
   }
 
   void add_search(StudyReport& report) const {
-    const auto found_in = [&](std::size_t row) { return magnitude_of(table_.cell(row, searched_)); };
+    const auto found_in = [&](std::size_t row) { return magnitude_of(table_.cell(row, layout_.searched)); };
     std::map<double, std::size_t> found;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       if (const std::optional<double> value = found_in(row)) found.emplace(*value, row);
     }
     if (found.empty()) {
-      report.finding = fmt::format("No value of {} that can be plotted met the target.", searched_);
+      report.finding = fmt::format("No value of {} that can be plotted met the target.", layout_.searched);
       return;
     }
-    Axis axis{searched_, true};
+    Axis axis{layout_.searched, true};
     for (const auto& [value, row] : found)
-      axis.ticks.push_back({value, std::string(table_.cell(row, searched_))});
-    add_plots("search", fmt::format("the {} that meets the target", searched_), axis, lines_of(found_in),
-              report.section);
+      axis.ticks.push_back({value, std::string(table_.cell(row, layout_.searched))});
+    add_plots("search", fmt::format("the {} that meets the target", layout_.searched), axis,
+              lines_of(found_in), report.section);
     report.finding = fmt::format("The target is met from {} to {}.",
-                                 setting_of(found.begin()->second, table_.varied_keys()),
-                                 setting_of(found.rbegin()->second, table_.varied_keys()));
+                                 setting_of(table_, found.begin()->second, table_.varied_keys()),
+                                 setting_of(table_, found.rbegin()->second, table_.varied_keys()));
   }
 
   /// A logarithmic `y` stays so only if the values lie far apart.
@@ -329,7 +241,7 @@ class Sweep {
     }
     if (values.empty()) return;
     y.logarithmic &=
-        x_.is_numeric && *values.begin() > 0 && *values.rbegin() >= kWideMeasures * *values.begin();
+        layout_.x.is_numeric && *values.begin() > 0 && *values.rbegin() >= kWideMeasures * *values.begin();
     name[0] = static_cast<char>(std::toupper(name[0]));
     const std::size_t shown = std::min(lines.size(), kLinesInAPlot * kMostPlotsOfAMeasure);
     for (std::size_t first = 0; first < shown; first += kLinesInAPlot) {
@@ -338,8 +250,8 @@ class Sweep {
       std::string caption = has_intervals ? "Means over the seeds, with 95% intervals. " : "";
       if (lines.size() > own.size())
         caption += fmt::format("Curves {} to {} of {}.", first + 1, first + own.size(), lines.size());
-      section.figures.push_back({id, fmt::format("{} against {}", name, x_.name), caption,
-                                 Plot{x_.axis(), y, {own.begin(), own.end()}}});
+      section.figures.push_back({id, fmt::format("{} against {}", name, layout_.x.name), caption,
+                                 Plot{layout_.x.axis(), y, {own.begin(), own.end()}}});
     }
   }
 
@@ -348,24 +260,20 @@ class Sweep {
     Table table{{"Point", "Status", "Reason"}};
     for (std::size_t row = 0; row < table_.rows() && table.rows.size() < kMostFailures; ++row) {
       if (table_.cell(row, "status") != "completed")
-        table.rows.push_back(
-            {setting_of(row, table_.varied_keys()) + fmt::format(", seed {}", table_.cell(row, "seed")),
-             std::string(table_.cell(row, "status")), std::string(table_.cell(row, "reason"))});
+        table.rows.push_back({setting_of(table_, row, table_.varied_keys()) +
+                                  fmt::format(", seed {}", table_.cell(row, "seed")),
+                              std::string(table_.cell(row, "status")),
+                              std::string(table_.cell(row, "reason"))});
     }
-    const std::string count =
-        fmt::format("{} of {} did not complete", table_.rows() - completed_, counted(table_.rows(), "point"));
+    const std::string count = fmt::format("{} of {} did not complete", table_.rows() - layout_.completed,
+                                          counted(table_.rows(), "point"));
     report.section.figures.push_back(
         {"failures", "Points that are left out of the plots", count + ".", std::move(table)});
     report.finding += fmt::format("{}{}.", report.finding.empty() ? "" : " ", count);
   }
 
   const StudyTable& table_;
-  Key x_;
-  std::string searched_;  // the key whose value a search has found
-  std::vector<std::string> curve_keys_;
-  bool is_scattered_ = false;
-  std::vector<Curve> curves_;
-  std::size_t completed_ = 0;
+  SweepLayout layout_;
 };
 
 }  // namespace
