@@ -52,6 +52,18 @@ TEST_F(CommandLine, ACounterThatAGenerationLacksIsAbsent) {
                                           Not(has("crc_flit_errors")), Not(has("replays_tx"))));
 }
 
+TEST_F(CommandLine, HelpIsACommandToo) {
+  EXPECT_THAT(nvlsim("help").output, HasSubstr("Examples:"));
+  EXPECT_THAT(nvlsim("help trace convert").output, HasSubstr("--ranks"));
+}
+
+TEST_F(CommandLine, TheSummaryGivesTheTruthBesideAStuckCounter) {
+  const ProgramExit run =
+      nvlsim("traffic idle --system pair --duration 1s --set link.ber=1e-6 --out run.json");
+  const Count truth = result_from_json(file("run.json")).ports.at(0).truth.values.crc_flit_errors;
+  EXPECT_THAT(run.output, HasSubstr(fmt::format("crc_flit_errors 65535 (in truth {})", truth)));
+}
+
 TEST_F(CommandLine, BenchPrintsARowForEachSize) {
   const std::string table = nvlsim("bench all_gather -b 1K -e 4K").output;
   std::vector<std::int64_t> sizes;
@@ -153,6 +165,10 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndNamesTheCause) {
   folder.write("empty.csv", "");
   folder.write("wide.csv", "op,size,ranks\nall_reduce,1M,0-15\n");
   for (const auto& [arguments, cause] : std::map<std::string, std::string>{
+           {"", "burn-in"},
+           {"traffic idle --fault kind=ber ber=1e-4", "within the quotes of a --fault"},
+           {"traffic idle --fault kind=ber,ber=1e-4", "with blanks between them"},
+           {"smi wide.csv nvlink -e", "not a whole nvlsim result: parse error at line 1"},
            {"rnu x", "did you mean 'run'"},
            {"traffic uniform --sytem pair", "did you mean '--system'"},
            {"traffic unifrom", "did you mean 'uniform'"},

@@ -159,6 +159,8 @@ TEST_F(Sweep, ABadStudyIsRefusedBeforeAnyPointStarts) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"sedes = 3", "study.toml:3: unknown key 'sedes'; did you mean 'seeds'?"},
       {"[vary]\nseeds = 3", "belongs at the top"},
+      {"slowed_above = 2", "is for `nvlsim campaign`"},
+      {"fault = { kind = 'link_down', target = '*', weight = 2 }", "is for `nvlsim campaign`"},
       {"seeds = 0", "expected 1 to 1000000"},
       {"seeds = [1, -2]", "found -2"},
       {"faults = 'absent.toml'", "cannot read absent.toml"},

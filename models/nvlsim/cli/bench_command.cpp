@@ -140,8 +140,9 @@ void add_bench_command(Command program) {
                             "sendrecv; or p2p, for plain copies");
   command.option("--msccl", "FILE", options->msccl,
                  "An MSCCL XML file as the algorithm; it names the collective");
-  command.option("-b,--minbytes", "SIZE", options->smallest, "The first size: the whole buffer");
-  command.option("-e,--maxbytes", "SIZE", options->largest, "The last size");
+  command.option("-b,--minbytes", "SIZE", options->smallest,
+                 "The first size: the whole buffer; 32M by default");
+  command.option("-e,--maxbytes", "SIZE", options->largest, "The last size; the first by default");
   command.option("-f,--stepfactor", "N", options->factor, "From one size to the next");
   command.option("-g,--ngpus", "N", options->gpus, "GPUs that take part; all by default");
   command.option("-r,--root", "RANK", options->root, "Of a broadcast or a reduce");

@@ -13,6 +13,12 @@
 namespace nvlsim {
 namespace {
 
+constexpr const char* kExamples = R"(Examples:
+  nvlsim bench all_reduce -b 1K -e 1G -f 4 --system hgx-b200
+  nvlsim bench all_reduce --fault 'kind=ber target=gpu0.link3.rx ber=3e-4' --baseline --out result.json
+  nvlsim smi result.json nvlink -e -i 0
+  nvlsim help bench)";
+
 const CLI::App& innermost_chosen(const CLI::App& app) {
   return app.get_subcommands().empty() ? app : innermost_chosen(*app.get_subcommands().front());
 }
@@ -30,13 +36,23 @@ void refuse_unknown_words(const CLI::App& program) {
     }
     throw unknown_name("option", word.substr(0, word.find('=')), known);
   }
+  if (word.find('=') != std::string::npos)
+    throw InputError("found {} on its own; expected it after a --set, or within the quotes of a --fault",
+                     in_quotes(word));
   for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
   throw unknown_name(known.empty() ? "argument" : "command", word, known);
 }
 
 void parse(CLI::App& program, int argc, char** argv) {
+  // CLI11 takes the words last first.
+  std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
+  if (words.empty()) throw InputError("expected a command\n\n{}", trim(program.help()));
+  if (words.back() == "help") {
+    words.pop_back();
+    words.insert(words.begin(), "--help");
+  }
   try {
-    program.parse(argc, argv);
+    program.parse(words);
   } catch (const CLI::Success& help) {
     program.exit(help);
   } catch (const CLI::ParseError& error) {
@@ -63,6 +79,7 @@ ExitStatus Command::run_program(int argc, char** argv, void (*declare)(Command p
     CLI::App program("A cycle-approximate model of NVLink and NVSwitch", "nvlsim");
     program.set_version_flag("--version", "nvlsim " NVLSIM_VERSION);
     declare(Command(program, status));
+    program.footer(kExamples);
     parse(program, argc, argv);
     Output(stdout).flush();
     return status;

@@ -1,5 +1,7 @@
 #include "nvlsim/cli/fault_option.h"
 
+#include <algorithm>
+
 #include "nvlsim/core/text.h"
 
 namespace nvlsim {
@@ -7,10 +9,10 @@ namespace {
 
 std::string toml_pair(std::string_view word) {
   const std::size_t equals = word.find('=');
-  if (equals == std::string_view::npos || word.find_first_of("'\"") != std::string_view::npos) {
+  if (std::ranges::count(word, '=') != 1 || word.find_first_of("'\"") != std::string_view::npos) {
     throw InputError(
-        "--fault: found {}; expected KEY=VALUE without quotes or blanks, as in 'kind=ber "
-        "target=gpu0.link3 ber=1e-4'",
+        "--fault: found {}; expected KEY=VALUE pairs with blanks between them and no quotes inside, as in "
+        "'kind=ber target=gpu0.link3 ber=1e-4'",
         in_quotes(word));
   }
   const std::string_view key = word.substr(0, equals);

@@ -81,7 +81,7 @@ Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files
                       std::back_inserter(scenario.faults));
   }
   if (baseline_ && faults_.empty() && typed_faults_.empty())
-    throw InputError("--baseline needs --faults, whose cost it measures");
+    throw InputError("--baseline needs --faults or --fault, whose cost it measures");
   scenario.fidelity = read_fidelity("--fidelity", fidelity_).value_or(scenario.fidelity);
   scenario.seed = read_seed(seed_);
   scenario.probes = probes(topology);

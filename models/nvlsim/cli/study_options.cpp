@@ -11,6 +11,7 @@
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/study/check_points.h"
+#include "nvlsim/study/csv.h"
 #include "nvlsim/study/slurm.h"
 
 namespace nvlsim {

@@ -3,6 +3,7 @@
 #include "nvlsim/cli/commands.h"
 #include "nvlsim/cli/output.h"
 #include "nvlsim/cli/study_options.h"
+#include "nvlsim/study/csv.h"
 
 namespace nvlsim {
 

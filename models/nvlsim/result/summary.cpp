@@ -111,13 +111,16 @@ std::vector<std::string> remarks(const PortRecord& port) {
   if (port.active_lanes > 0 && port.active_lanes < port.truth.lanes) {
     found.push_back(fmt::format("{} of {} lanes", port.active_lanes, port.truth.lanes));
   }
-  PortCounts values = port.counters.values;
+  PortCounts read = port.counters.values;
+  PortCounts truth = port.truth.values;
   for (std::size_t n = 0; n < counter_specs().size(); ++n) {
     const CounterSpec& spec = counter_specs()[n];
-    const std::span<Count> value = spec.values(values);
-    if (port.counters.present[n] && spec.needs != Needs::Nothing && value.size() == 1 && value[0] > 0) {
-      found.push_back(fmt::format("{} {}", spec.name, value[0]));
-    }
+    const std::span<Count> value = spec.values(read);
+    if (!port.counters.present[n] || spec.needs == Needs::Nothing || value.size() > 1 || value[0] == 0)
+      continue;
+    const Count real = spec.values(truth)[0];
+    found.push_back(fmt::format("{} {}{}", spec.name, value[0],
+                                real > value[0] ? fmt::format(" (in truth {})", real) : ""));
   }
   return found;
 }

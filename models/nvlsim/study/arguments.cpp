@@ -40,8 +40,10 @@ Arguments split_arguments(std::string_view text) {
       continue;
     }
     if (!word) word.emplace();
-    if (quote == 0 ? c == '\'' || c == '"' : c == quote) {
-      quote = quote == 0 ? c : '\0';
+    if (quote == 0 && (c == '\'' || c == '"')) {
+      quote = c;
+    } else if (quote != 0 && c == quote) {
+      quote = 0;
     } else {
       *word += c;
     }

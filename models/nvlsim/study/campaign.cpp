@@ -37,8 +37,11 @@ std::vector<std::string> CampaignTally::setting_of(const StudyPoint& point) cons
 void CampaignTally::add(const StudyRow& row) {
   if (row.number % (study_.samples * study_.seeds.size()) == 0) groups_.push_back({setting_of(row.point)});
   CampaignGroup& group = groups_.back();
-  ++(row.record.ran() ? group.trials : group.not_run);
-  if (!row.record.ran()) return;
+  if (!row.record.ran()) {
+    ++group.not_run;
+    return;
+  }
+  ++group.trials;
 
   const std::size_t outcome = index(outcome_of(row.record, study_.slowed_above));
   const std::vector<std::string>& kinds = row.point.fault_kinds;

@@ -27,7 +27,8 @@ double weight_before(const Study& study, std::size_t pattern) {
 
 void assign(std::vector<Assignment>& assignments, const Assignment& assignment) {
   const auto earlier = std::ranges::find(assignments, assignment.key, &Assignment::key);
-  (earlier != assignments.end() ? *earlier : assignments.emplace_back()) = assignment;
+  if (earlier == assignments.end()) return assignments.push_back(assignment);
+  *earlier = assignment;
 }
 
 std::string value_of(const std::vector<Assignment>& assignments, std::string_view key) {

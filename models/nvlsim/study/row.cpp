@@ -1,10 +1,6 @@
 #include "nvlsim/study/row.h"
 
-#include <algorithm>
-
-#include "nvlsim/core/ids.h"
-#include "nvlsim/core/text.h"
-#include "nvlsim/study/campaign.h"
+#include <fmt/core.h>
 
 namespace nvlsim {
 namespace {
@@ -26,9 +22,12 @@ class Bisection {
       const std::int64_t middle = missed + (met - missed) / 2;
       const StudyRow row = row_at(middle);
       if (!row.record.ran()) return without_value(row);
-      const bool good = meets(row.record, bound);
-      (good ? met : missed) = middle;
-      if (good) best = row;
+      if (meets(row.record, bound)) {
+        met = middle;
+        best = row;
+      } else {
+        missed = middle;
+      }
     }
     best.target_met = true;
     return best;
@@ -64,25 +63,6 @@ class Bisection {
   const RecordSource& source_;
 };
 
-std::string csv_cell(std::string_view text) {
-  std::string cell = printable(text);
-  const bool is_negative_number =
-      cell.size() > 1 && cell.front() == '-' && cell.find_first_not_of("0123456789.", 1) == std::string::npos;
-  if (cell.find_first_of("=+-@") == 0 && !is_negative_number) cell.insert(0, "'");
-  // Some spreadsheets part cells at a semicolon.
-  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
-  std::string quoted = "\"";
-  for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
-std::string csv_of(std::initializer_list<std::vector<std::string>> groups) {
-  std::vector<std::string> cells;
-  for (const std::vector<std::string>& group : groups)
-    std::ranges::transform(group, back_inserter(cells), csv_cell);
-  return join(cells, ",") + '\n';
-}
-
 }  // namespace
 
 StudyRow make_row(const Study& study, std::int64_t number, const RecordSource& source) {
@@ -90,37 +70,6 @@ StudyRow make_row(const Study& study, std::int64_t number, const RecordSource& s
   StudyRow row{number, point_at(study, coordinates_of(study, number))};
   row.record = source(row.point.arguments);
   return row;
-}
-
-std::string csv_header(const Study& study) {
-  std::vector<std::string> own;
-  if (study.search) own = {"target_met"};
-  if (study.kind == StudyKind::Campaign) own = {"outcome", "fault_kind", "fault_target"};
-  return csv_of({{"point"},
-                 study.varied_keys(),
-                 {std::string("seed"), "status"},
-                 own,
-                 {std::string("reason"), "fidelity_used"},
-                 measure_names(),
-                 {"rerun"}});
-}
-
-std::string csv_line(const Study& study, const StudyRow& row) {
-  const StudyPoint& point = row.point;
-  const RunRecord& record = row.record;
-  std::vector<std::string> own;
-  if (study.search) own = {!record.ran() ? "" : row.target_met ? "true" : "false"};
-  if (study.kind == StudyKind::Campaign) {
-    own = {record.ran() ? outcome_names()[index(outcome_of(record, study.slowed_above))] : "",
-           join(point.fault_kinds, " "), join(point.fault_targets, " ")};
-  }
-  return csv_of({{std::to_string(row.number)},
-                 point.varied,
-                 {point.seed, point_status_names()[index(record.status)]},
-                 own,
-                 {record.reason, record.fidelity},
-                 record.measures,
-                 {shell_command(point.arguments)}});
 }
 
 }  // namespace nvlsim

@@ -22,8 +22,4 @@ using RecordSource = std::function<RunRecord(const Arguments&)>;
 /// A search asks `source` for one record after another, and gives up at one that did not run.
 StudyRow make_row(const Study& study, std::int64_t number, const RecordSource& source);
 
-/// Lines of CSV. No cell starts as a spreadsheet's formula does.
-std::string csv_header(const Study& study);
-std::string csv_line(const Study& study, const StudyRow& row);
-
 }  // namespace nvlsim

@@ -79,11 +79,10 @@ std::string SlurmArray::submit(const std::vector<std::int64_t>& numbers,
   const std::string script = folder_ + "/job.sh";
   write_file(script, kJobScript);
   const std::string job = ask_slurm(
-      "sbatch",
-      {"--parsable", "--job-name=" + job_name_, "--array=" + as_ranges({tasks.begin(), tasks.end()}),
-       "--output=" + log_pattern(folder_), script, std::to_string(parts),
-       std::filesystem::read_symlink(kThisProgram), study_.kind == StudyKind::Campaign ? "campaign" : "sweep",
-       study_.path, "--work-dir", folder_});
+      "sbatch", {"--parsable", "--job-name=" + job_name_,
+                 "--array=" + as_ranges({tasks.begin(), tasks.end()}), "--output=" + log_pattern(folder_),
+                 script, std::to_string(parts), std::filesystem::read_symlink(kThisProgram),
+                 command_of(study_.kind), study_.path, "--work-dir", folder_});
   return printable(job.substr(0, job.find(';')));
 }
 

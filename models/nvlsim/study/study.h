@@ -14,6 +14,7 @@ constexpr std::int64_t kMostPoints = 1'000'000;
 
 /// A sweep injects every [[fault]] as it stands. A campaign picks among them, and draws their sites.
 enum class StudyKind : std::uint8_t { Sweep, Campaign };
+constexpr const char* command_of(StudyKind kind) { return kind == StudyKind::Sweep ? "sweep" : "campaign"; }
 
 /// A key is "command", a parameter ("link.latency"), a key of the faults ("fault.ber") or an option ("load").
 struct Assignment {

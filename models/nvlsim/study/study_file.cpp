@@ -101,11 +101,17 @@ std::string fault_value_text(const TomlValue& value) {
   return value.is_list() ? fmt::format("[{}]", join(items, ",")) : items.front();
 }
 
+/// `value` means something only in a study of the kind `needed`.
+void require_kind(StudyKind needed, StudyKind kind, const TomlValue& value) {
+  if (kind != needed) throw InputError("{} is for `nvlsim {}`", value.where(), command_of(needed));
+}
+
 FaultPattern read_fault_pattern(const TomlValue& table, StudyKind kind) {
   FaultPattern pattern{.where = table.where()};
   for (const TomlValue& member : table.members()) {
     const std::string key = canonical(member.key());
-    if (key == "weight" && kind == StudyKind::Campaign) {
+    if (key == "weight") {
+      require_kind(StudyKind::Campaign, kind, member);
       pattern.weight = member.read(parse_number);
       if (pattern.weight < 1e-9 || pattern.weight > 1e9)
         throw InputError("{}: found {}; expected 1e-9 to 1e9", member.where(), pattern.weight);
@@ -144,15 +150,13 @@ class StudyReader {
       : file_(read_toml_file(path)), study_{.kind = kind, .path = path} {}
 
   Study read() {
-    std::vector<std::string> keys{"command", "system", "faults", "seeds", "samples",
-                                  "set",     "vary",   "point",  "fault"};
-    const bool is_campaign = study_.kind == StudyKind::Campaign;
-    if (is_campaign) {
-      keys.insert(keys.end(), {"faults_per_trial", "slowed_above"});
-    } else {
-      keys.emplace_back("search");
+    file_.allow_only({"command", "system", "faults", "seeds", "samples", "set", "vary", "point", "fault",
+                      "search", "faults_per_trial", "slowed_above"});
+    for (const auto& [key, kind] : {std::pair("search", StudyKind::Sweep),
+                                    {"faults_per_trial", StudyKind::Campaign},
+                                    {"slowed_above", StudyKind::Campaign}}) {
+      if (const TomlValue* value = file_.find(key)) require_kind(kind, study_.kind, *value);
     }
-    file_.allow_only(keys);
 
     read_fixed();
     if (const TomlValue* tables = file_.find("fault")) {
@@ -162,7 +166,7 @@ class StudyReader {
     if (const TomlValue* tables = file_.find("point")) read_listed(*tables);
     if (const TomlValue* table = file_.find("vary")) read_variables(*table);
     if (const TomlValue* table = file_.find("search")) read_searched(*table);
-    if (is_campaign) read_campaign();
+    if (study_.kind == StudyKind::Campaign) read_campaign();
     if (const TomlValue* seeds = file_.find("seeds")) study_.seeds = read_seeds(*seeds);
     read_samples();
     require_command();

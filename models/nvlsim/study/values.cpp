@@ -86,7 +86,9 @@ void ValueSeries::read_range(const TomlValue& table) {
   const TomlValue* factor = table.find("factor");
   const bool counts = span_.unit == ValueSpan::Unit::Number && span_.first == std::trunc(span_.first) &&
                       span_.last == std::trunc(span_.last);
-  if (step != nullptr ? factor != nullptr : factor == nullptr && !counts)
+  const bool has_both = step != nullptr && factor != nullptr;
+  const bool has_neither = step == nullptr && factor == nullptr;
+  if (has_both || (has_neither && !counts))
     throw InputError("{}: expected either a step or a factor", table.where());
 
   const bool descends = span_.last < span_.first;

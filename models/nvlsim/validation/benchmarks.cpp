@@ -67,8 +67,7 @@ CollectiveWork copy_work(const System& system, const CopyBenchmark& benchmark,
   if ((reads || by_kernel) && any_is_staged(system, pairs)) {
     throw InputError(
         "pcie.path is host_staged, so GPUs without NVLink cannot reach each other's memory; expected "
-        "--engine ce "
-        "with --test write, bidir or latency");
+        "--engine ce with --test write, bidir or latency");
   }
   Workload workload;
   int gpus = 0;

@@ -1,0 +1,11 @@
+// A study's table, line by line. No cell starts as a spreadsheet's formula does.
+#pragma once
+
+#include "nvlsim/study/row.h"
+
+namespace nvlsim {
+
+std::string csv_header(const Study& study);
+std::string csv_line(const Study& study, const StudyRow& row);
+
+}  // namespace nvlsim
