@@ -64,6 +64,17 @@ TEST_F(CommandLine, TheSummaryGivesTheTruthBesideAStuckCounter) {
   EXPECT_THAT(run.output, HasSubstr(fmt::format("crc_flit_errors 65535 (in truth {})", truth)));
 }
 
+TEST_F(CommandLine, ABaselineThatFailsGivesNoSlowdown) {
+  // At this error rate, chance decides whether the link survives.
+  const std::string job = "bench all_reduce -b 16K --system pair --set link.ber=7e-4 --seed 6 --json";
+  ASSERT_EQ(nvlsim(job).status, 1);
+  const Result result = result_from_json(
+      nvlsim(job + " --fault 'kind=lane_down target=gpu0.link0.rx.lane0 at=boot' --baseline").output);
+  EXPECT_TRUE(result.succeeded());
+  EXPECT_FALSE(result.slowdown.has_value());
+  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("the run without the faults failed")));
+}
+
 TEST_F(CommandLine, BenchPrintsARowForEachSize) {
   const std::string table = nvlsim("bench all_gather -b 1K -e 4K").output;
   std::vector<std::int64_t> sizes;

@@ -36,7 +36,7 @@ class WholeOutput : public ProgramBench {
   int interrupted(const std::string& arguments, const std::string& condition, const std::string& how) const {
     const std::string script = fmt::format(
         "set -o pipefail; ulimit -t 20; {{ setsid env --default-signal nvlsim {} 3>&1 & pid=$!; "
-        "until {} || ! kill -0 $pid; do sleep 0.01; done; kill {}; wait $pid; }} | cat",
+        "until {} || ! kill -0 $pid || ((SECONDS > 200)); do sleep 0.01; done; kill {}; wait $pid; }} | cat",
         arguments, condition, how);
     return shell(script).status;
   }
@@ -161,6 +161,12 @@ TEST_F(WholeOutput, AReplacedFileKeepsItsLinkAndItsPermissions) {
             "stat -c %a out/file; head -c 1 out/file")
           .output,
       "640\n{");
+}
+
+TEST_F(WholeOutput, SavingToStandardOutputKeepsWhatTheShellHadThere) {
+  EXPECT_EQ(nvlsim("traffic idle --system pair --out /dev/stdout >>out/file").status, 0);
+  EXPECT_THAT(file("out/file"),
+              testing::AllOf(testing::StartsWith("older{"), HasSubstr("}\npair, packet level")));
 }
 
 TEST_F(WholeOutput, ADryRunWritesNothing) {

@@ -36,6 +36,19 @@ Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>&
   return result;
 }
 
+/// Runs `scenario` again without its faults.
+void add_slowdown(Scenario scenario, Result& result) {
+  scenario.faults.clear();
+  scenario.probes = {};
+  scenario.sample_interval = 0;
+  const Result healthy = simulate_with_progress(scenario);
+  if (healthy.failure) {
+    result.notes.push_back("there is no slowdown, as the run without the faults failed: " + *healthy.failure);
+  } else {
+    result.slowdown = {healthy.sim_time, in_units(result.sim_time, healthy.sim_time)};
+  }
+}
+
 }  // namespace
 
 void SimulationOptions::declare(Command& command) {
@@ -136,14 +149,7 @@ std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   }
   Result result = simulate_with_resets(scenario, resets);
   level.explain_in(result);
-  if (baseline_ && !result.failure) {
-    Scenario healthy = scenario;
-    healthy.faults.clear();
-    healthy.probes = {};
-    healthy.sample_interval = 0;
-    const Time healthy_time = simulate_with_progress(healthy).sim_time;
-    result.slowdown = {healthy_time, in_units(result.sim_time, healthy_time)};
-  }
+  if (baseline_ && !result.failure) add_slowdown(scenario, result);
   return result;
 }
 

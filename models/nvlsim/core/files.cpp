@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/program.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 
@@ -68,7 +69,13 @@ class Drafts {
       for (const std::string& path : paths_) unlink(path.c_str());
     }
     std::signal(number, SIG_DFL);
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, number);
+    pthread_sigmask(SIG_UNBLOCK, &own, nullptr);
     std::raise(number);
+    // The first process of a container is spared by its signals.
+    _exit(kSignalled + number);
   }
 
   static inline std::atomic<pid_t> owner_;
@@ -110,10 +117,12 @@ void Output::require(bool succeeded) {
 }
 
 DraftFile::DraftFile(const std::string& path) : Output(nullptr, printable(path)), target_(resolved(path)) {
+  // Standard output may lead to a file, which is the shell's and must not be replaced.
+  const bool is_own_output = path == "/dev/stdout";
   struct stat older {};
   const bool replaces = stat(path.c_str(), &older) == 0;
-  if (replaces && !S_ISREG(older.st_mode)) {
-    stream_ = std::fopen(path.c_str(), "wb");
+  if (is_own_output || (replaces && !S_ISREG(older.st_mode))) {
+    stream_ = is_own_output ? fdopen(dup(STDOUT_FILENO), "wb") : std::fopen(path.c_str(), "wb");
     require(stream_ != nullptr);
     return;
   }
