@@ -117,8 +117,10 @@ TEST(Host, OfARackSeesItsOwnGpusFromZeroAndNoSwitch) {
               HasSubstr("GPU 13: Generic GPU"));
 }
 
-TEST(Host, RefusesAResultWithPortsOnGpusThatItLacks) {
+TEST(Host, RefusesAResultThatNoRunCouldLeave) {
   Result result = run_sampled({"crossbar"}, idle_for(kMicrosecond), 0);
+  result.ports[0].lane_rate_gbps = 1e300;
+  EXPECT_THAT(refusal([&] { snapshot_at_end(result); }), testing::HasSubstr("a link's rate"));
   result.gpu_nodes.pop_back();
   EXPECT_THAT(refusal([&] { Host{result}; }), testing::HasSubstr("gpu7.link0 in a result of 7 GPUs"));
 }

@@ -65,6 +65,15 @@ TEST_F(Campaign, EverySettingMeetsTheSameFaults) {
   EXPECT_TRUE(std::equal(targets.begin(), targets.begin() + 4, targets.begin() + 4));
 }
 
+TEST_F(Campaign, DrawsOneTrayHoweverItIsSpelled) {
+  folder.write("study.toml", R"(command = "bench all_reduce"
+      system = "gb200-nvl72"
+      seeds = 1
+      fault = { kind = "switch_down", target = "switch-tray*" })");
+  EXPECT_THAT(shell("nvlsim campaign study.toml --dry-run").output,
+              testing::ContainsRegex("=switch_tray[0-8]"));
+}
+
 TEST_F(Campaign, WeightsSetTheMixAndEvenARareFaultIsCheckedAhead) {
   const std::string study = R"(command = "bench all_reduce"
       system = "pair"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/topology/names.h"
 
@@ -42,7 +43,9 @@ const LinkReading* Snapshot::link(PortName name) const {
 
 int link_mbytes_per_s(int lanes, double lane_rate_gbps) {
   constexpr int kMbytesInGbit = 125;
-  return static_cast<int>(lanes * lane_rate_gbps * kMbytesInGbit);
+  constexpr double kHighestGbps = 1e6;
+  return static_cast<int>(require_in_range(lanes * lane_rate_gbps, 0, kHighestGbps, "a link's rate in Gb/s") *
+                          kMbytesInGbit);
 }
 
 std::string plain_bus_id(std::string_view text) {

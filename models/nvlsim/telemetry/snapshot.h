@@ -112,7 +112,7 @@ inline std::optional<Count> value_of(const CounterValues& values, CounterSlot sl
   return found == values.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// The rate that the tools show for a link of this width.
+/// The rate that the tools show for a link of this width. Throws InputError for one that no link has.
 int link_mbytes_per_s(int lanes, double lane_rate_gbps);
 
 /// "00000009:01:00.0", as nvidia-smi writes it, for any tool's way of writing it.
