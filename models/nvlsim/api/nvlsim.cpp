@@ -2,9 +2,9 @@
 #include <nvlsim/platform.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/simulate.h"
 #include "nvlsim/flow/level_choice.h"
@@ -68,8 +68,7 @@ RunResult run_collective(const RunSetup& setup, const std::string& collective, s
   const auto kind = static_cast<CollectiveKind>(choose("collective", collective, kinds));
 
   Scenario scenario = scenario_of(setup);
-  std::vector<int> ranks(scenario.system.topology.gpu_count());
-  std::iota(ranks.begin(), ranks.end(), 0);
+  const std::vector<int> ranks = first_numbers(scenario.system.topology.gpu_count());
   Workload workload{.groups = {ranks}, .collectives = {{.kind = kind, .bytes = bytes}}};
   workload.ranks.assign(ranks.size(), {Step{.collective = 0}});
   return run_workload(setup, std::move(scenario), std::move(workload));

@@ -13,10 +13,7 @@ namespace nvlsim {
 template <class Value>
 Value read_option(std::string_view name, std::string_view text, Value (*parse)(std::string_view),
                   std::type_identity_t<Value> least, std::type_identity_t<Value> most) {
-  const Value value = with_context(name, [&] { return parse(text); });
-  if (value < least || value > most)
-    throw InputError("{} is {}; expected {} to {}", name, value, least, most);
-  return value;
+  return require_in_range(with_context(name, [&] { return parse(text); }), least, most, name);
 }
 
 inline int read_int(std::string_view name, std::string_view text, int least, int most) {

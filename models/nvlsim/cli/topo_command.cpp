@@ -1,12 +1,12 @@
 #include <array>
 #include <memory>
-#include <numeric>
 
 #include "nvlsim/cli/commands.h"
 #include "nvlsim/cli/json_output.h"
 #include "nvlsim/cli/output.h"
 #include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/scenario/system_bandwidth.h"
@@ -94,8 +94,7 @@ void print_json(const System& system, const std::vector<int>& gpus) {
 void show_topology(const TopoOptions& options) {
   if (options.json && options.dot) throw InputError("found both --json and --dot; expected one of them");
   const System system = load_system(options.system.system, options.system.settings);
-  std::vector<int> gpus(system.topology.gpu_count());
-  std::iota(gpus.begin(), gpus.end(), 0);
+  std::vector<int> gpus = first_numbers(system.topology.gpu_count());
   std::optional<int> node;
   if (!options.node.empty()) {
     gpus = with_context("--node", [&] { return system.topology.gpus_of_node(parse_integer(options.node)); });

@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -15,9 +14,7 @@ using Json = nlohmann::ordered_json;
 constexpr std::string_view kSchema = "nvlsim.result/1";
 
 double microseconds(Time time) { return in_units(time, kMicrosecond); }
-Time time_at(const Json& json, const char* key) {
-  return std::llround(json.at(key).get<double>() * kMicrosecond);
-}
+Time time_at(const Json& json, const char* key) { return time_from_us(json.at(key)); }
 std::optional<Time> optional_time_at(const Json& json, const char* key) {
   return json.contains(key) ? std::optional(time_at(json, key)) : std::nullopt;
 }
@@ -49,8 +46,7 @@ CounterView read_counters(const Json& json) {
     const std::span<Count> values = spec.values(view.values);
     if (found->size() > values.size())
       throw InputError("{} has {} entries; expected at most {}", spec.name, found->size(), values.size());
-    std::transform(found->begin(), found->end(), values.begin(),
-                   [](const Json& value) { return value.get<Count>(); });
+    std::transform(found->begin(), found->end(), values.begin(), whole<Count>);
     if (is_by_lane(spec)) view.lanes = static_cast<int>(found->size());
   }
   return view;
@@ -87,7 +83,7 @@ PortRecord read_port(const Json& json) {
   return {json.at("id"),
           json.at("peer"),
           json.at("state"),
-          json.at("active_lanes"),
+          whole<int>(json.at("active_lanes")),
           json.at("lane_rate_gbps"),
           read_counters(json.at("counters")),
           read_counters(json.at("truth")),
@@ -111,14 +107,14 @@ Json write(const CollectiveRecord& record) {
 
 CollectiveRecord read_collective(const Json& json) {
   CollectiveRecord record{json.at("op"),
-                          json.at("size_bytes"),
-                          json.at("gpus"),
+                          whole<std::int64_t>(json.at("size_bytes")),
+                          whole<int>(json.at("gpus")),
                           json.at("algorithm"),
                           json.at("protocol"),
                           time_at(json, "start_us"),
                           time_at(json, "time_us"),
                           optional_time_at(json, "recorded_time_us")};
-  if (json.contains("wrong_bytes")) record.wrong_bytes = json["wrong_bytes"].get<std::int64_t>();
+  if (json.contains("wrong_bytes")) record.wrong_bytes = whole<std::int64_t>(json["wrong_bytes"]);
   return record;
 }
 
@@ -213,7 +209,7 @@ Result read_result(const Json& json) {
     throw InputError("found the format {}; this version reads {}", in_quotes(schema), kSchema);
   Result result{.system = json.at("system"),
                 .fidelity = json.at("fidelity"),
-                .seed = json.at("seed"),
+                .seed = whole<std::uint64_t>(json.at("seed")),
                 .sim_time = time_at(json, "sim_time_us"),
                 .training_time = time_at(json, "training_time_us"),
                 .exposed_communication = optional_time_at(json, "exposed_communication_us"),
@@ -228,16 +224,16 @@ Result read_result(const Json& json) {
   if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
   const Json& traffic = json.at("traffic");
   const Json& latency = traffic.at("latency_ns");
-  result.traffic = {traffic.at("packets_delivered"), traffic.at("accepted_load"), latency.at("mean"),
-                    latency.at("p50"), latency.at("p99")};
+  result.traffic = {whole<Count>(traffic.at("packets_delivered")), traffic.at("accepted_load"),
+                    latency.at("mean"), latency.at("p50"), latency.at("p99")};
   const Json& integrity = json.at("integrity");
-  result.integrity = {integrity.at("lost"), integrity.at("duplicated"), integrity.at("reordered"),
-                      integrity.at("corrupted")};
+  result.integrity = {whole<Count>(integrity.at("lost")), whole<Count>(integrity.at("duplicated")),
+                      whole<Count>(integrity.at("reordered")), whole<Count>(integrity.at("corrupted"))};
   for (const auto& [key, value] : json.at("parameters").items())
     result.parameters.emplace_back(key, read_parameter(value));
   result.gpu_model = json.value("gpu_model", "");
-  result.gpu_nodes = json.value("gpu_nodes", std::vector<int>());
-  result.host = {json.at("host").at("cpu_s"), json.at("host").at("peak_rss_bytes")};
+  result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
+  result.host = {json.at("host").at("cpu_s"), whole<std::int64_t>(json.at("host").at("peak_rss_bytes"))};
   if (json.contains("samples")) result.samples = read_samples(json["samples"], result);
   return result;
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/result/json_pieces.h"
@@ -52,7 +50,9 @@ CountLog read_log(const Json& json, std::size_t samples) {
     if (slot == count_slots().end()) continue;  // a later release's
     if (values.empty() || values.size() > samples)
       throw InputError("{} has {} values; expected 1 to {}", name, values.size(), samples);
-    log.push_back({static_cast<std::size_t>(slot - count_slots().begin()), values.get<std::vector<Count>>()});
+    std::vector<Count> counts(values.size());
+    std::transform(values.begin(), values.end(), counts.begin(), whole<Count>);
+    log.push_back({static_cast<std::size_t>(slot - count_slots().begin()), std::move(counts)});
   }
   std::ranges::sort(log, {}, &Series::slot);
   return log;
@@ -62,8 +62,8 @@ PortHistory read_history(const Json& json, std::size_t samples) {
   PortHistory history{.truth = read_log(json.at("truth"), samples),
                       .counters = read_log(json.at("counters"), samples)};
   for (const Json& state : json.at("states")) {
-    history.phases.push_back(
-        {state.at("from_sample"), state.at("state"), state.at("active_lanes"), state.at("lane_rate_gbps")});
+    history.phases.push_back({whole<std::size_t>(state.at("from_sample")), state.at("state"),
+                              whole<int>(state.at("active_lanes")), state.at("lane_rate_gbps")});
   }
   if (history.phases.empty() || history.phases[0].first_sample != 0 ||
       !std::ranges::is_sorted(history.phases, {}, &PortPhase::first_sample))
@@ -98,8 +98,7 @@ void append_samples(const Result& result, std::string& text) {
 
 Samples read_samples(const Json& json, const Result& result) {
   Samples samples;
-  for (const Json& time : json.at("times_us"))
-    samples.times.push_back(std::llround(time.get<double>() * kMicrosecond));
+  for (const Json& time : json.at("times_us")) samples.times.push_back(time_from_us(time));
   if (samples.times.empty() || samples.times[0] != 0 || !std::ranges::is_sorted(samples.times))
     throw InputError("samples.times_us is out of order; expected times that rise from 0");
   samples.ports = read_histories(json.at("ports"), result.ports, samples.times.size());

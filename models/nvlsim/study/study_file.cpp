@@ -77,20 +77,15 @@ void for_each_key(const TomlValue& table,
 }
 
 std::int64_t read_count(const TomlValue& value, std::int64_t least, std::int64_t most) {
-  const std::int64_t count = value.read(parse_integer);
-  if (count < least || count > most)
-    throw InputError("{}: found {}; expected {} to {}", value.where(), count, least, most);
-  return count;
+  return value.read(
+      [&](std::string_view text) { return require_in_range(parse_integer(text), least, most); });
 }
 
 ValueSeries read_seeds(const TomlValue& value) {
   if (!value.is_table() && !value.is_list()) return ValueSeries(read_count(value, 1, kMostPoints));
   ValueSeries seeds(value);
-  for (const std::int64_t position : seeds.landmarks()) {
-    const std::int64_t seed = with_context(value.where(), [&] { return parse_integer(seeds[position]); });
-    if (seed < 0 || seed > kLargestSize)
-      throw InputError("{}: found {}; expected 0 to {}", value.where(), seed, kLargestSize);
-  }
+  for (const std::int64_t position : seeds.landmarks())
+    with_context(value.where(), [&] { require_in_range(parse_integer(seeds[position]), 0, kLargestSize); });
   return seeds;
 }
 

@@ -1,9 +1,9 @@
 #include "nvlsim/validation/benchmarks.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/protocol/packet.h"
 #include "nvlsim/topology/routes.h"
 
@@ -40,8 +40,7 @@ CollectiveKind benchmark_kind(std::string_view name) {
 }
 
 Workload size_sweep(CollectiveKind kind, int gpus, const std::vector<std::int64_t>& sizes, int root) {
-  Workload workload{.groups = {std::vector<int>(gpus)}};
-  std::iota(workload.groups[0].begin(), workload.groups[0].end(), 0);
+  Workload workload{.groups = {first_numbers(gpus)}};
   for (const std::int64_t bytes : sizes)
     workload.collectives.push_back({.kind = kind, .bytes = bytes, .group = 0, .root = root});
   run_in_turn(workload, gpus);
