@@ -96,7 +96,7 @@ class CreditReporterTwin {
   /// A packet's header has only the first place, which the transmitter's bench checks.
   void report(int places) {
     LinkHeader header{.kind = places == 1 ? FrameKind::Packet : FrameKind::Idle};
-    feedback_.write(header, now_);
+    feedback_.write(header, header.kind, now_);
     if (places == 1) return;
     bench_.expect("pools_o", header.pools[1] << 3 | header.pools[0]);
     bench_.expect("freed_o",

@@ -43,7 +43,7 @@ class ReceiverTwin {
  private:
   std::uint32_t accepted_total() {
     LinkHeader header;
-    feedback_.write(header, 0);
+    feedback_.write(header, FrameKind::Idle, 0);
     return header.ack;
   }
 

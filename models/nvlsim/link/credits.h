@@ -35,17 +35,27 @@ class CreditGate {
     in_use_[data_pool(packet.vc)] += packet.data_flits;
   }
 
+  /// Whether a report returns no more than is out. Only damage that escaped the CRC can make it do so.
+  bool is_plausible(CreditPool pool, std::uint32_t freed_total) const {
+    return returned_by(pool, freed_total) <= static_cast<std::uint32_t>(in_use_[pool]);
+  }
   /// True if the report brought credits back.
   bool update(CreditPool pool, std::uint32_t freed_total) {
-    if (in_doubt()) [[unlikely]]
-      doubtful_pools_ &= ~(1U << pool);
-    const std::uint32_t returned = (freed_total - freed_[pool]) & total_mask_;
-    // More than is out can only come from damage that escaped the CRC.
-    if (returned > static_cast<std::uint32_t>(in_use_[pool])) [[unlikely]]
-      return false;
+    doubtful_pools_ &= ~(1U << pool);
+    return is_plausible(pool, freed_total) && take_back(pool, freed_total);
+  }
+  /// The same for a plausible report, while nothing is in doubt.
+  bool take_back(CreditPool pool, std::uint32_t freed_total) {
+    const std::uint32_t returned = returned_by(pool, freed_total);
     freed_[pool] = freed_total;
     in_use_[pool] -= static_cast<int>(returned);
     return returned != 0;
+  }
+
+  /// Packets of this many flits in all are sure to be admitted.
+  int assured_flits(Vc vc) const {
+    if (size_.sharing != BufferSharing::PerVc) return 0;
+    return std::min(size_.headers - in_use_[header_pool(vc)], size_.data_flits - in_use_[data_pool(vc)]);
   }
 
   /// A header was lost, and it may have held the last report on any pool.
@@ -55,6 +65,10 @@ class CreditGate {
   int in_use(CreditPool pool) const { return in_use_[pool]; }
 
  private:
+  std::uint32_t returned_by(CreditPool pool, std::uint32_t freed_total) const {
+    return (freed_total - freed_[pool]) & total_mask_;
+  }
+
   [[gnu::noinline]] bool fits_shared(CreditPool pool, int wanted, int size, int reserved) const {
     // Room for one packet is held back for every channel, so that none can shut another out.
     int claimed = 0;
@@ -77,9 +91,10 @@ class CreditReporter {
   /// `packets` is 0 or 1.
   void free(Vc vc, int data_flits, unsigned packets = 1) {
     const unsigned flits = packets * data_flits;
-    freed_[header_pool(vc)] += packets;
-    freed_[data_pool(vc)] += flits;
-    news_ |= (packets | unsigned{flits != 0} << 1) << header_pool(vc);
+    const unsigned pool = 2U * vc;
+    freed_[pool] += packets;
+    freed_[pool + 1] += flits;
+    news_ |= (packets + 2 * unsigned{flits != 0}) << pool;
   }
 
   void repeat_all() { news_ = kAllPools; }
@@ -87,18 +102,28 @@ class CreditReporter {
 
   /// Fills one of a header's places: pools with news go first, in turn; otherwise an old total is repeated.
   void report(LinkHeader& header, int place) {
-    const unsigned candidates = news_ != 0 ? news_ : kAllPools;
-    const unsigned twice_round = candidates | candidates << kCreditPools;
-    const unsigned pool = (next_ + __builtin_ctz(twice_round >> next_)) % kCreditPools;
-    next_ = pool + 1;
-    news_ &= ~(1U << pool);
-    header.pools[place] = static_cast<CreditPool>(pool);
-    header.freed[place] = freed_[pool];
+    last_pool_ = kNextPool[last_pool_][news_];
+    news_ &= ~(1U << last_pool_);
+    header.freed[place] = freed_[last_pool_];
+    header.pools[place] = static_cast<CreditPool>(last_pool_);
   }
 
  private:
+  /// By the pool that was reported last, and those with news.
+  static constexpr auto kNextPool = [] {
+    std::array<std::array<CreditPool, kAllPools + 1>, kCreditPools> table{};
+    for (unsigned last = 0; last < kCreditPools; ++last) {
+      for (unsigned news = 0; news <= kAllPools; ++news) {
+        unsigned pool = (last + 1) % kCreditPools;
+        while (news != 0 && (news >> pool & 1) == 0) pool = (pool + 1) % kCreditPools;
+        table[last][news] = static_cast<CreditPool>(pool);
+      }
+    }
+    return table;
+  }();
+
   unsigned news_ = 0;
-  unsigned next_ = 1;
+  unsigned last_pool_ = 0;
   std::array<std::uint32_t, kCreditPools> freed_{};
 };
 

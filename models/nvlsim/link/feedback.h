@@ -1,20 +1,60 @@
 #pragma once
 
+#include "nvlsim/core/either.h"
 #include "nvlsim/link/credits.h"
 #include "nvlsim/link/port_buffers.h"
 
 namespace nvlsim {
 
+/// When a receiver that has run ahead accepted each packet, for its transmitter to learn in time order.
+class Acceptances {
+ public:
+  Acceptances() = default;
+  Acceptances(const Acceptances&) = delete;
+  Acceptances& operator=(const Acceptances&) = delete;
+
+  bool is_full() const { return end_ == &times_.back(); }
+  /// kNever stands for none, which saves the caller a branch.
+  void add(Time time) {
+    *end_ = time;
+    end_ += time != kNever ? 1 : 0;
+  }
+  /// Ends the adding.
+  void seal() { *end_ = kNever; }
+
+  Time next_time() const { return *next_; }
+  /// How many more have happened by `now`. Mostly that is one or none, as good as at random.
+  std::uint32_t take_until(Time now) {
+    const Time* const first = next_;
+    do {
+      next_ += *next_ <= now ? 1 : 0;
+    } while (*next_ <= now);
+    return static_cast<std::uint32_t>(next_ - first);
+  }
+
+ private:
+  std::array<Time, 512> times_;
+  Time* end_ = times_.data();
+  const Time* next_ = times_.data();
+};
+
 /// What a receiver has to tell the far end. It rides in the next header, and takes a flit of its own only
 /// when none has come by for a while.
 class Feedback {
  public:
-  Feedback(Time patience, TimedQueue<Freed>& releases) : patience_(patience), releases_(releases) {}
+  Feedback(Time patience, TimedQueue<Freed>& releases, std::uint32_t sequence_mask = ~0U)
+      : patience_(patience), releases_(releases), sequence_mask_(sequence_mask) {}
 
   /// `since` is kNever if the total is no news.
   void acknowledge(std::uint32_t accepted_total, Time since) {
     accepted_total_ = accepted_total;
     oldest_news_ = std::min(oldest_news_, since);
+  }
+
+  /// The same for all that a receiver running ahead had accepted by `now`.
+  void catch_up(Acceptances& acceptances, Time now) {
+    const Time since = acceptances.next_time();
+    acknowledge(accepted_total_ + acceptances.take_until(now), since);
   }
 
   /// The far end has had trouble, and may have missed anything.
@@ -26,7 +66,9 @@ class Feedback {
   /// kNever or later if there is nothing to tell.
   Time due() const { return std::min(oldest_news_, releases_.next_time()) + patience_; }
 
-  void write(LinkHeader& header, Time now) {
+  Time due(const Acceptances& coming) const { return std::min(due(), coming.next_time() + patience_); }
+
+  void write(LinkHeader& header, FrameKind kind, Time now) {
     const Time oldest = std::min(oldest_news_, releases_.next_time());
     // Mostly there is one release or none, as good as at random, and both take one turn of this loop.
     do {
@@ -35,16 +77,18 @@ class Feedback {
       credits_.free(freed.vc, freed.flits, unsigned{is_due});
       releases_.pop_if(is_due);
     } while (releases_.next_time() <= now);
-    header.ack = accepted_total_;
+    header.ack = accepted_total_ & sequence_mask_;
     credits_.report(header, 0);
-    if (header.kind != FrameKind::Packet) credits_.report(header, 1);
-    oldest_news_ = credits_.has_news() ? oldest : kNever;
+    if (kind != FrameKind::Packet) credits_.report(header, 1);
+    header.kind = kind;
+    oldest_news_ = either(credits_.has_news(), oldest, kNever);
   }
 
  private:
   Time oldest_news_ = kNever;
   Time patience_;
   TimedQueue<Freed>& releases_;
+  std::uint32_t sequence_mask_;
   std::uint32_t accepted_total_ = 0;
   CreditReporter credits_;
 };

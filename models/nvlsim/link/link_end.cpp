@@ -8,7 +8,7 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
     : buffers_(buffers),
       inbound_(inbound),
       wire_(config.wire),
-      feedback_(config.link.replay.ack_delay, buffers.releases),
+      feedback_(config.link.replay.ack_delay, buffers.releases, config.total_mask(kSequenceBits)),
       receiver_(config, buffers.arrivals, feedback_, counts_),
       transmitter_(config, buffers, feedback_, counts_),
       link_(config.link),
@@ -22,8 +22,49 @@ Time LinkEnd::next_due() {
   return std::min({inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), housekeeping_due()});
 }
 
-void LinkEnd::advance(Time end) {
-  transmitter_.plan();
+[[gnu::flatten]] void LinkEnd::advance(Time end) {
+  const Time start = next_due();
+  if (start < end && run_calmly(start, end) < end) run_with_care(end);
+}
+
+/// Most of the time every header is good and says nothing that the transmitter waits for. The receiver can
+/// then run ahead and the transmitter follow, each in a short loop of its own, with the very result of taking
+/// turns frame by frame. Returns how far that went.
+Time LinkEnd::run_calmly(Time start, Time end) {
+  if (outbound_ == nullptr || !up_ || receives_with_care_ || !receiver_.is_in_step()) return start;
+  end = transmitter_.free_until(start, std::min({end, housekeeping_due(), inbound_.transparent_until()}));
+  if (end <= start) return start;
+  Acceptances acceptances;
+  receive_calmly(end, acceptances);
+  acceptances.seal();
+  end = std::min({end, inbound_.next_arrival(), receiver_.verdict_due()});
+  transmitter_.run_freely(end, acceptances, *outbound_);
+  return end;
+}
+
+/// Stops at the first frame that is not a clean packet or idle flit, right where the last packet ended.
+void LinkEnd::receive_calmly(Time end, Acceptances& acceptances) {
+  if (receiver_.verdict_due() != kNever && receiver_.verdict_due() != inbound_.next_arrival()) return;
+  for (; inbound_.next_arrival() < end && !acceptances.is_full(); inbound_.pop()) {
+    const Frame& frame = inbound_.front();
+    if (frame.link.stomp) [[unlikely]]
+      return;
+    if (frame.link.kind == FrameKind::Packet) {
+      const int flits = frame.packet.wire_flits();
+      if (!inbound_.pass_if_clean(frame.slot, flits) || !transmitter_.hear_ahead(frame.link, 1)) [[unlikely]]
+        return;
+      acceptances.add(receiver_.accept_open_packet());
+      receiver_.open_fresh_packet(frame.packet, frame.time, inbound_.arrival_of(frame.slot + flits));
+    } else {
+      if (frame.link.kind != FrameKind::Idle || !inbound_.pass_if_clean(frame.slot, 1) ||
+          !transmitter_.hear_ahead(frame.link, 2)) [[unlikely]]
+        return;
+      acceptances.add(receiver_.accept_open_packet());
+    }
+  }
+}
+
+void LinkEnd::run_with_care(Time end) {
   for (;;) {
     const Time chore = housekeeping_due();
     const Time now = std::min(chore, run_flits(std::min(end, chore)));

@@ -29,6 +29,10 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   Time next_due();
   /// Does everything that is due before `end`.
   void advance(Time end);
+  /// Lets advance() build frames in the channel itself while the link is calm, and leave them out of wire().
+  void access_directly(Channel& outbound) {
+    outbound_ = outbound.allows_direct_access() ? &outbound : nullptr;
+  }
   /// The frames sent since this was last emptied.
   std::vector<Frame>& wire() { return wire_; }
 
@@ -62,6 +66,9 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   PortCounts counts(Time now);
 
  private:
+  Time run_calmly(Time start, Time end);
+  void receive_calmly(Time end, Acceptances& acceptances);
+  [[gnu::noinline]] void run_with_care(Time end);
   Time run_flits(Time end);
   void receive_flits(Frame& frame);
   [[gnu::noinline]] void receive_with_care(Frame& frame, Verdict verdict);
@@ -82,6 +89,8 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
 
   PortBuffers& buffers_;
   Channel& inbound_;
+  Channel* outbound_ = nullptr;
+
   bool up_ = false;
   bool watches_queue_ = false;  // whether a ready packet concerns training
   Time timers_due_ = 0;

@@ -9,6 +9,7 @@ void LinkPort::drive(Lanes& outbound) {
   output_.socket.bind(outbound.input);
   outbound_ = &outbound;
   outbound_channel_ = &outbound.channel();
+  end_.access_directly(outbound.channel());
 }
 
 void LinkPort::prefetch_wires() const {
@@ -27,6 +28,7 @@ void LinkPort::prefetch_queues() const {
 void LinkPort::advance(Time end) {
   end_.advance(end);
   output_.flush(end_.wire());
+  outbound_->alert_receiver();
 }
 
 PortStatus LinkPort::status(Time now) {

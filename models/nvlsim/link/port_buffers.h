@@ -92,10 +92,20 @@ class PortBuffers {
   /// The earliest time at which a packet is ready on one of `vcs`.
   Time first_ready(unsigned vcs = ~0U) const {
     if (used_vcs_ == 1 && (vcs & 1) != 0) return output_[0].next_time();
+    if (used_vcs_ <= 3 && (vcs & 3) == 3) return std::min(output_[0].next_time(), output_[1].next_time());
     Time ready = kNever;
     for (vcs &= used_vcs_; vcs != 0; vcs &= vcs - 1) {
       ready = std::min(ready, output_[std::countr_zero(vcs)].next_time());
     }
+    return ready;
+  }
+
+  /// The channels with a packet that is ready at `now`, if it is known that there is one.
+  unsigned ready_vcs(Time now) const {
+    if (used_vcs_ == 1) return 1;
+    unsigned ready = 0;
+    for (Vc vc = 0; vc < 2; ++vc) ready |= unsigned{output_[vc].next_time() <= now} << vc;
+    for (Vc vc = 2; used_vcs_ >> vc != 0; ++vc) ready |= unsigned{output_[vc].next_time() <= now} << vc;
     return ready;
   }
 

@@ -23,29 +23,36 @@ class Receiver {
   void close_packet(bool stomped, Time now) {
     if (stomped && is_open()) [[unlikely]]
       void_packet(ArrivalKind::Stomped, now);
+    const Time since = accept_open_packet();
+    feedback_.acknowledge(accepted_ & sequence_mask_, since);
+  }
+  /// The same for a good packet, but with no word to the feedback yet. Returns kNever if none was open.
+  Time accept_open_packet() {
     accepted_ += is_open() ? 1 : 0;
-    feedback_.acknowledge(accepted_ & sequence_mask_, std::exchange(verdict_due_, kNever));
+    return std::exchange(verdict_due_, kNever);
   }
 
-  /// The core gets the packet at once: a switch to forward it, and an endpoint to take it at its verdict.
   void open_packet(const Packet& packet, Time now, Time next_header) {
-    if (discarding_ || duplicates_ahead_ > 0) [[unlikely]] {
-      duplicates_ahead_ -= discarding_ ? 0 : 1;
-      return;
-    }
+    if (is_in_step()) return open_fresh_packet(packet, now, next_header);
+    duplicates_ahead_ -= discarding_ ? 0 : 1;
+  }
+  /// The core gets the packet at once: a switch to forward it, and an endpoint to take it at its verdict.
+  void open_fresh_packet(const Packet& packet, Time now, Time next_header) {
+    const int data_flits = packet.data_flits;
+    const int wire_flits = packet.wire_flits();
     verdict_due_ = next_header;
     page_before_ = page_;
-    page_ = packet.has_address_extension ? packet.address >> kPageBits : page_;
-    open_ = {packet.vc, packet.data_flits, static_cast<std::uint8_t>(packet.wire_flits())};
+    if (packet.has_address_extension) page_ = packet.address & ~(kPageBytes - 1);
+    open_ = {packet.vc, packet.data_flits, static_cast<std::uint8_t>(wire_flits)};
     // It is counted now, and taken back should it turn out bad.
     ++counts_.packets_rx;
-    counts_.data_rx_bytes += open_.data_flits * kFlitBytes;
-    counts_.raw_rx_bytes += open_.wire_flits * kFlitBytes;
+    counts_.data_rx_bytes += data_flits * kFlitBytes;
+    counts_.raw_rx_bytes += wire_flits * kFlitBytes;
     Arrival& arrival = arrivals_.append(cut_through_ ? now : next_header);
     arrival.verdict_time = next_header;
     arrival.kind = cut_through_ ? ArrivalKind::Head : ArrivalKind::Accepted;
     arrival.packet.assign(packet);
-    arrival.packet.address = page_ << kPageBits | packet.address % kPageBytes;
+    arrival.packet.address = page_ | packet.address % kPageBytes;
   }
 
   void restart_count(const LinkHeader& marker, Time now) {
@@ -62,6 +69,8 @@ class Receiver {
     discarding_ = true;
   }
 
+  /// The next packet is one that it has not had.
+  bool is_in_step() const { return !discarding_ && duplicates_ahead_ == 0; }
   bool is_discarding() const { return discarding_; }
   Time verdict_due() const { return verdict_due_; }
   /// Takes the packet that still awaits its verdict out of a copy of the counts.
@@ -102,7 +111,7 @@ class Receiver {
   std::uint32_t sequence_mask_;
   std::uint32_t accepted_ = 0;
   std::uint32_t duplicates_ahead_ = 0;
-  std::uint64_t page_ = 0;
+  std::uint64_t page_ = 0;         // its first address
   std::uint64_t page_before_ = 0;  // the open packet
   TimedQueue<Arrival>& arrivals_;
   Feedback& feedback_;

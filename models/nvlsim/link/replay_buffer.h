@@ -14,11 +14,8 @@ class ReplayBuffer {
 
   bool empty() const { return held_.empty(); }
   int flits() const { return empty() ? 0 : static_cast<int>(added_flits_ - held_.front().flits_before); }
-  bool has_room(int more_flits) const {
-    // The count alone mostly settles it, and spares a look at the oldest packet.
-    return static_cast<int>(held_.size()) * kMaxPacketFlits + more_flits <= depth_flits_ ||
-           flits() + more_flits <= depth_flits_;
-  }
+  int room_flits() const { return depth_flits_ - flits(); }
+  bool has_room(int more_flits) const { return more_flits <= room_flits(); }
 
   void add(const Packet& packet) {
     Held& held = held_.append();
@@ -46,9 +43,12 @@ class ReplayBuffer {
 
   enum class Progress : std::uint8_t { None, Some, BeyondReplay };
 
+  bool covers_only_sent(std::uint32_t accepted_total) const {
+    return newly_covered_by(accepted_total) <= sent_;
+  }
   /// BeyondReplay: the ACK covers packets that a replay has not reached yet, which are now skipped.
   Progress acknowledge(std::uint32_t accepted_total) {
-    const std::uint32_t count = (accepted_total - oldest_sequence_) & sequence_mask_;
+    const std::uint32_t count = newly_covered_by(accepted_total);
     if (count > sent_) [[unlikely]] {
       if (count > held_.size()) return Progress::None;
       sent_ = count;
@@ -60,7 +60,10 @@ class ReplayBuffer {
   }
 
   /// For the packets of about a window.
-  void prefetch() const { held_.prefetch_back<3>(); }
+  void prefetch() const {
+    nvlsim::prefetch<1>(held_.empty() ? nullptr : &held_.front().flits_before);
+    held_.prefetch_back<5>();
+  }
 
  private:
   struct Held {
@@ -69,6 +72,9 @@ class ReplayBuffer {
     std::uint32_t flits_before;
   };
 
+  std::uint32_t newly_covered_by(std::uint32_t accepted_total) const {
+    return (accepted_total - oldest_sequence_) & sequence_mask_;
+  }
   void retire(std::uint32_t count) {
     held_.pop(count);
     oldest_sequence_ += count;

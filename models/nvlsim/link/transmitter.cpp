@@ -56,12 +56,53 @@ bool Transmitter::transmit(Time now) {
   if (urgent_ > kCrc) [[unlikely]] {
     send_urgent(now);
   } else if (const unsigned eligible = eligible_vcs(now); eligible != 0) {
-    send_new_packet(scheduler_.pick(eligible), now);
+    send_packet(commit_new_packet(scheduler_.pick(eligible), now), now);
   } else if (urgent_ != 0 || feedback_.due() <= now) {
-    send_header(FrameKind::Idle, 1, now);
+    send_header(FrameKind::Idle, now);
   }
   update_work_due();
   return true;
+}
+
+Time Transmitter::free_until(Time start, Time end) {
+  const bool in_trouble = (urgent_ & ~kCrc) != 0 ||
+                          (blocked_vcs_ | fruitless_replays_ | unanswered_polls_) != 0 ||
+                          stall_cause_ != nullptr || credits_.in_doubt();
+  if (in_trouble) return start;
+  if (timer_due_ < end) update_timer();
+  end = std::min({end, timer_due_, start + timeout_});
+  if (packet_due_ >= end) return end;
+  int assured_flits = replay_.room_flits();
+  for_each_vc(buffers_.used_vcs(),
+              [&](Vc vc) { assured_flits = std::min(assured_flits, credits_.assured_flits(vc)); });
+  // The last packet may begin just before that time.
+  return std::min(end,
+                  std::max(earliest_, packet_due_) + (assured_flits - kMaxPacketFlits - 1) * whole_flit_ps_);
+}
+
+/// Each turn sends a burst: the packets that follow each other without a gap, if any, and an idle flit.
+void Transmitter::run_freely(Time end, Acceptances& acceptances, Channel& outbound) {
+  const Time first_sent_at = std::max(earliest_, packet_due_);
+  if (first_sent_at < end) timer_due_ = std::min(timer_due_, first_sent_at + timeout_);
+  Time now =
+      urgent_ != 0 ? earliest_ : std::max(earliest_, std::min(packet_due_, feedback_.due(acceptances)));
+  while (now < end) {
+    earliest_ = now;
+    idle_until(now);
+    while (packet_due_ <= earliest_ && earliest_ < end) {
+      feedback_.catch_up(acceptances, earliest_);
+      const Vc vc = scheduler_.pick(buffers_.ready_vcs(earliest_));
+      decide_on_extension(buffers_.output(vc).front().packet);
+      const Packet& packet = commit_new_packet(vc, earliest_);
+      fill_packet(outbound.launch(wire_free_), packet);
+    }
+    if (earliest_ >= end) break;
+    feedback_.catch_up(acceptances, earliest_);
+    fill_header(outbound.launch(wire_free_), FrameKind::Idle, 1);
+    now = std::max(earliest_, std::min(packet_due_, feedback_.due(acceptances)));
+  }
+  feedback_.catch_up(acceptances, end);
+  update_work_due();
 }
 
 void Transmitter::react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now) {
@@ -115,8 +156,10 @@ void Transmitter::demand(unsigned what, Time now) {
 void Transmitter::check_timers(Time now) {
   if (now >= replay_.waiting_since() + timeout_) replay(now);
   if (now >= poll_due_) poll(now);
-  timer_due_ = std::min(replay_.waiting_since() + timeout_, poll_due_);
+  update_timer();
 }
+
+void Transmitter::update_timer() { timer_due_ = std::min(replay_.waiting_since() + timeout_, poll_due_); }
 
 void Transmitter::arm_poll(Time now) {
   poll_due_ = std::min(poll_due_, now + timeout_);
@@ -159,7 +202,7 @@ void Transmitter::send_urgent(Time now) {
     plan_resending();
   } else if ((urgent_ & kCrc) != 0) {
     // The last packet gets a flit of its own, so that its errors cannot take the marker with them.
-    send_header(FrameKind::Idle, 1, now);
+    send_header(FrameKind::Idle, now);
   } else if ((urgent_ & kSync) != 0) {
     send_sync(now);
   } else if ((urgent_ & kMarker) != 0) {
@@ -169,13 +212,13 @@ void Transmitter::send_urgent(Time now) {
       const std::int64_t slot = clock_.first_slot_from(now);
       now = clock_.start_of((slot + block_.flits - 1) / block_.flits * block_.flits);
     }
-    LinkHeader& marker = send_header(FrameKind::Marker, 1, now).link;
+    LinkHeader& marker = send_header(FrameKind::Marker, now).link;
     marker.next_sequence = replay_.next_sequence() & kWideTotalMask;
     marker.is_replay = std::exchange(marker_is_replay_, false);
     plan_resending();
   } else {
     urgent_ &= ~kRetryRequest;
-    send_header(FrameKind::RetryRequest, 1, now);
+    send_header(FrameKind::RetryRequest, now);
   }
 }
 
@@ -185,6 +228,7 @@ void Transmitter::send_sync(Time now) {
   const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
   format_ = next_format_;
   clock_ = SlotClock(origin, flit_time_ps(link_, format_));
+  whole_flit_ps_ = clock_.start_of(1) - origin;
 
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
@@ -208,10 +252,7 @@ unsigned Transmitter::eligible_vcs(Time now) {
 bool Transmitter::may_send(Vc vc, Time now) {
   Outgoing& next = buffers_.output(vc).front();
   if (next.ready > now) return false;
-  const bool changes_page = next.packet.address >> kPageBits != page_;
-  // A store of one byte would hold up the copies that follow.
-  if (next.packet.has_address_extension != changes_page) [[unlikely]]
-    next.packet.has_address_extension = changes_page;
+  decide_on_extension(next.packet);
   const bool has_credits = credits_.admits(next.packet);
   if (has_credits && replay_.has_room(next.packet.wire_flits())) [[likely]]
     return true;
@@ -228,10 +269,17 @@ void Transmitter::block(Vc vc, Count& cause, Time now) {
   plan();
 }
 
-void Transmitter::count_new(const Outgoing& outgoing, Time now) {
+void Transmitter::decide_on_extension(Packet& packet) const {
+  const bool changes_page = packet.address >> kPageBits != page_;
+  // A store of one byte would hold up the copies that follow.
+  if (packet.has_address_extension != changes_page) [[unlikely]]
+    packet.has_address_extension = changes_page;
+}
+
+void Transmitter::count_new(const Outgoing& outgoing, int flits, Time now) {
   const Packet& packet = outgoing.packet;
-  counts_.raw_tx_bytes += packet.wire_flits() * kFlitBytes;
-  if (packet.data_flits == 0) counts_.dataless_tx_bytes += packet.wire_flits() * kFlitBytes;
+  counts_.raw_tx_bytes += flits * kFlitBytes;
+  if (packet.data_flits == 0) counts_.dataless_tx_bytes += flits * kFlitBytes;
   if (!packet.stomped) {
     counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
     ++counts_.packets_tx;
@@ -239,31 +287,32 @@ void Transmitter::count_new(const Outgoing& outgoing, Time now) {
   if (outgoing.entered != kNever) ++counts_.latency_histogram[latency_bin(now - outgoing.entered)];
 }
 
-void Transmitter::send_new_packet(Vc vc, Time now) {
-  count_new(buffers_.output(vc).front(), now);
-  const Packet& packet = buffers_.depart(vc, now);
-  packet_due_ = buffers_.first_ready(~blocked_vcs_);
+/// Moves the packet from its queue to the replay buffer.
+const Packet& Transmitter::commit_new_packet(Vc vc, Time now) {
+  const Outgoing& outgoing = buffers_.output(vc).front();
+  const Packet& packet = outgoing.packet;
+  count_new(outgoing, packet.wire_flits(), now);
   credits_.take(packet);
   page_ = packet.address >> kPageBits;
   replay_.add(packet);
-  send_packet(packet, now);
+  buffers_.depart(vc, now);
+  packet_due_ = buffers_.first_ready(~blocked_vcs_);
+  return packet;
 }
 
 /// `packet` is the replay buffer's next, or its original.
 const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
   Count* const stall_cause = stall_cause_;
   end_stall(now);
-  Frame& frame = send_header(FrameKind::Packet, packet.wire_flits(), now);
+  idle_until(now);
+  Frame& frame = wire_.emplace_back();
+  frame.time = wire_free_;
+  fill_packet(frame, packet);
   // Another channel's packet only interrupts a stall.
   if (blocked_vcs_ != 0) [[unlikely]] {
     stall_cause_ = stall_cause;
     stalled_since_ = wire_free_;
   }
-  frame.packet.assign(packet);
-  // The receiver learns of a stomp from the next header, as it would from hardware.
-  stomp_last_ = std::exchange(frame.packet.stomped, false);
-  urgent_ |= kCrc;
-  replay_.mark_sent(wire_free_);
   timer_due_ = std::min(timer_due_, wire_free_ + timeout_);
   return frame;
 }
@@ -277,17 +326,37 @@ void Transmitter::resend_packet(Time now) {
   last_resent_block_ = last_block;
 }
 
-Frame& Transmitter::send_header(FrameKind kind, int flits, Time now) {
+Frame& Transmitter::send_header(FrameKind kind, Time now) {
+  idle_until(now);
   Frame& frame = wire_.emplace_back();
-  frame.slot = clock_.first_slot_from(now);
-  frame.time = clock_.start_of(frame.slot);
-  frame.link.kind = kind;
+  frame.time = wire_free_;
+  fill_header(frame, kind, 1);
+  return frame;
+}
+
+void Transmitter::idle_until(Time now) {
+  free_slot_ = clock_.first_slot_from(now);
+  wire_free_ = clock_.start_of(free_slot_);
+}
+
+void Transmitter::fill_packet(Frame& frame, const Packet& packet) {
+  fill_header(frame, FrameKind::Packet, packet.wire_flits());
+  frame.packet.assign(packet);
+  // The receiver learns of a stomp from the next header, as it would from hardware.
+  if (packet.stomped) [[unlikely]]
+    stomp_last_ = std::exchange(frame.packet.stomped, false);
+  urgent_ |= kCrc;
+  replay_.mark_sent(wire_free_);
+}
+
+void Transmitter::fill_header(Frame& frame, FrameKind kind, int flits) {
+  frame.slot = free_slot_;
+  feedback_.write(frame.link, kind, earliest_);
   frame.link.stomp = std::exchange(stomp_last_, false);
-  feedback_.write(frame.link, earliest_);
-  earliest_ = wire_free_ = clock_.start_of(frame.slot + flits);
+  free_slot_ += flits;
+  earliest_ = wire_free_ = clock_.start_of(free_slot_);
   urgent_ &= ~kCrc;
   counts_.control_flits_tx += kind == FrameKind::Packet ? 0 : 1;
-  return frame;
 }
 
 }  // namespace nvlsim

@@ -12,6 +12,8 @@
 
 namespace nvlsim {
 
+class Channel;
+
 /// Of the latency histogram, with the driver's default edges.
 constexpr int latency_bin(Time latency) {
   return int{latency >= 120 * kNanosecond} + int{latency >= 200 * kNanosecond} + int{latency >= kMicrosecond};
@@ -55,6 +57,26 @@ class Transmitter {
   [[gnu::noinline]] void miss_header(Time now);
   void request_retry(Time now) { demand(kRetryRequest, now); }
 
+  // While nothing can hold it up, what it hears changes nothing that it sends but the feedback. It can then
+  // hear a stretch of headers first, and send afterwards.
+
+  /// Until when, at most `end`, it is sure to lack no credits or room, and to see no timer go off.
+  Time free_until(Time start, Time end);
+  /// As hear(), for a header before that time. False if it has to be heard in its turn after all.
+  bool hear_ahead(const LinkHeader& header, int reports) {
+    for (int place = 0; place < reports; ++place) {
+      if (!credits_.is_plausible(header.pools[place], header.freed[place])) [[unlikely]]
+        return false;
+      credits_.take_back(header.pools[place], header.freed[place]);
+    }
+    if (!replay_.covers_only_sent(header.ack)) [[unlikely]]
+      return false;
+    replay_.acknowledge(header.ack);
+    return true;
+  }
+  /// As transmit(), for every frame before that time.
+  void run_freely(Time end, Acceptances& acceptances, Channel& outbound);
+
   /// Voids the packet that came through the crossbar last on `vc`. The header that follows it has not left
   /// yet.
   void stomp(Vc vc);
@@ -74,6 +96,7 @@ class Transmitter {
 
   [[gnu::noinline]] void demand(unsigned what, Time now);
   [[gnu::noinline]] void check_timers(Time now);
+  void update_timer();
   void arm_poll(Time now);
   [[gnu::noinline]] void replay(Time now);
   void poll(Time now);
@@ -86,11 +109,15 @@ class Transmitter {
   unsigned eligible_vcs(Time now);
   bool may_send(Vc vc, Time now);
   [[gnu::noinline]] void block(Vc vc, Count& cause, Time now);
-  void count_new(const Outgoing& outgoing, Time now);
-  void send_new_packet(Vc vc, Time now);
+  void decide_on_extension(Packet& packet) const;
+  void count_new(const Outgoing& outgoing, int flits, Time now);
+  const Packet& commit_new_packet(Vc vc, Time now);
   const Frame& send_packet(const Packet& packet, Time now);
   void resend_packet(Time now);
-  Frame& send_header(FrameKind kind, int flits, Time now);
+  Frame& send_header(FrameKind kind, Time now);
+  void idle_until(Time now);
+  void fill_packet(Frame& frame, const Packet& packet);
+  void fill_header(Frame& frame, FrameKind kind, int flits);
 
   Time earliest_ = kNever;  // kNever while stopped
   Time work_due_ = kNever;
@@ -98,6 +125,8 @@ class Transmitter {
   Time timer_due_ = kNever;  // no later than the replay timeout or the poll
   Time timeout_;
   Time wire_free_ = 0;
+  std::int64_t free_slot_ = 0;  // that starts then
+  Time whole_flit_ps_ = 0;
 
   SlotClock clock_;
   unsigned urgent_ = 0;

@@ -64,7 +64,7 @@ void PciePort::receive() {
 }
 
 void PciePort::transmit(Time now) {
-  if (feedback_.due() <= now) return feedback_.write(send(kDllpPairBytes, now).link, now);
+  if (feedback_.due() <= now) return feedback_.write(send(kDllpPairBytes, now).link, FrameKind::Idle, now);
   unsigned eligible = 0;
   for (Vc vc = 0; vc < kVcs; ++vc) {
     if (buffers.first_ready(~blocked_vcs_ & 1U << vc) > now) continue;

@@ -105,7 +105,7 @@ void Channel::start_flits(LineFormat format, Time arrival) {
   path_ = carries_ == Carries::Bits ? make_bit_path(coding_, wiring_, aligner_, raw_.get())
                                     : make_descriptor_path(coding_);
   transparent_ = path_->is_transparent();
-  next_block_ = 0;
+  crossed_slots_ = 0;
   adopt_conditions(arrival);
   plan_lock_loss();
 }
@@ -176,11 +176,12 @@ void Channel::plan_clean_blocks() {
   planned_clean_blocks_ = clean_blocks_ = clean_bits / (coding_.block.wire_bits() / format_.width());
 }
 
-Verdict Channel::receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks) {
-  follow_timeline(frame.time);
-  if (blocks > 0) carry(end_block, blocks, frame.time);
+Verdict Channel::receive_with_care(Frame& frame) {
   // Reading may turn a damaged frame into one of another length.
   const int flits = frame.flits();
+  const auto [end_block, blocks] = blocks_to_cross(frame.slot, frame.slot + flits);
+  follow_timeline(frame.time);
+  if (blocks > 0) carry(end_block, blocks, frame.time);
   const Inspection inspection = path_->read(frame);
   transparent_ = path_->is_transparent();
   return judge(inspection, frame.slot, flits);

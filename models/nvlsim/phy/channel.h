@@ -50,13 +50,15 @@ class alignas(kCacheLineBytes) Channel {
   void send(const Frame& frame) {
     if (frame.link.kind >= FrameKind::Training || has_directed_errors_) [[unlikely]]
       inspect_sent(frame);
-    last_arrival_ = frame.time + delay_;
-    Frame& stored = in_flight_.append(last_arrival_);
+    Frame& stored = launch(frame.time);
     stored.slot = frame.slot;
     stored.link = frame.link;
     stored.message = frame.message;
     stored.packet.assign(frame.packet);
   }
+  /// Whether a frame of flits may skip send(), and be built where launch() says.
+  bool allows_direct_access() const { return !has_directed_errors_; }
+  Frame& launch(Time departure) { return in_flight_.append(last_arrival_ = departure + delay_); }
 
   // The receiver's side: look at front() when it is due, take it with receive() or receive_message(), pop().
 
@@ -65,13 +67,21 @@ class alignas(kCacheLineBytes) Channel {
 
   /// For a frame of flits. The verdict is on its header and on the body of the frame before.
   Verdict receive(Frame& frame, int flits) {
-    const std::int64_t end = block_of(frame.slot + flits - 1) + 1;
-    const std::int64_t blocks = end - std::max(next_block_, block_of(frame.slot));
-    if (blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]] {
-      return receive_with_care(frame, end, blocks);
-    }
-    pass(end, blocks);
-    return Verdict::Good;
+    if (frame.time < transparent_until() && pass_if_clean(frame.slot, flits)) [[likely]]
+      return Verdict::Good;
+    return receive_with_care(frame);
+  }
+  /// Until then a frame that no error lands on arrives as it was sent.
+  Time transparent_until() const { return transparent_ ? next_change_ : 0; }
+  /// Takes the flits across unless an error lands on them. To do so twice does no harm.
+  bool pass_if_clean(std::int64_t slot, int flits) {
+    const std::int64_t end_slot = slot + flits;
+    if (end_slot <= crossed_slots_) return true;
+    const auto [end_block, blocks] = blocks_to_cross(slot, end_slot);
+    if (blocks > clean_blocks_) [[unlikely]]
+      return false;
+    pass(end_block, blocks);
+    return true;
   }
   /// For a training message or a Sync. False if no lane brought it intact.
   bool receive_message(const Frame& frame);
@@ -102,14 +112,21 @@ class alignas(kCacheLineBytes) Channel {
   };
 
   std::int64_t block_of(std::int64_t slot) const { return block_flits_ == 1 ? slot : slot / block_flits_; }
+  /// The block after the last that holds one of these slots, and how many of those have not crossed yet.
+  std::pair<std::int64_t, std::int64_t> blocks_to_cross(std::int64_t slot, std::int64_t end_slot) const {
+    const std::int64_t first_slot = std::max(slot, crossed_slots_);
+    if (block_flits_ == 1) return {end_slot, end_slot - first_slot};
+    const std::int64_t end_block = block_of(end_slot - 1) + 1;
+    return {end_block, end_block - block_of(first_slot)};
+  }
   void pass(std::int64_t end_block, std::int64_t blocks) {
     clean_blocks_ -= blocks;
     counted_blocks_ += blocks;
-    next_block_ = end_block;
+    crossed_slots_ = end_block * block_flits_;
   }
 
   [[gnu::noinline]] void inspect_sent(const Frame& frame);
-  [[gnu::noinline]] Verdict receive_with_care(Frame& frame, std::int64_t end_block, std::int64_t blocks);
+  [[gnu::noinline]] Verdict receive_with_care(Frame& frame);
   void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
   Verdict judge(const Inspection& inspection, std::int64_t slot, int flits);
@@ -134,7 +151,7 @@ class alignas(kCacheLineBytes) Channel {
   Time next_change_ = kNever;  // of the lanes' conditions, or a directed error
   SlotClock arrivals_;
   std::int64_t block_flits_;
-  std::int64_t next_block_ = 0;      // the first that has not crossed
+  std::int64_t crossed_slots_ = 0;   // whole blocks cross
   std::int64_t clean_blocks_ = 0;    // that will cross before the next error
   std::int64_t counted_blocks_ = 0;  // since the Sync: those that held frames, and the idle ones drawn so far
   bool transparent_ = false;

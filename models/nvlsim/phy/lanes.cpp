@@ -15,7 +15,7 @@ void Lanes::set_workload_start(Time start) {
 void Lanes::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
   Channel& channel = *channel_;
   for (const Frame& frame : batch) channel.send(frame);
-  receiver_.expect(channel.next_arrival());
+  alert_receiver();
 }
 
 }  // namespace nvlsim

@@ -65,6 +65,8 @@ class Lanes : public sc_core::sc_module, private WireTarget<Frame> {
 
   Channel& channel() { return *channel_; }
   void set_workload_start(Time start);
+  /// After frames have gone into the channel.
+  void alert_receiver() const { receiver_.expect(channel_->next_arrival()); }
   void prefetch() const { nvlsim::prefetch<sizeof(void*)>(static_cast<const WireTarget<Frame>*>(this)); }
 
  private:
