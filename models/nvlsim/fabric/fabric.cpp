@@ -12,6 +12,14 @@
 namespace nvlsim {
 namespace {
 
+/// Two steps, if the cores allow it: a link's state then has to be fetched half as often.
+Time window_for(const Parameters& parameters, Fabric::Callers callers) {
+  const Time step = parameters.window;
+  const Time reach =
+      std::min({parameters.nvswitch.latency, parameters.gpu.latency, parameters.fabric.control_latency});
+  return callers == Fabric::Callers::None && 2 * step <= reach ? 2 * step : step;
+}
+
 /// SystemC keeps the dot for its hierarchy.
 std::string module_name(std::string name) {
   std::ranges::replace(name, '.', '_');
@@ -20,12 +28,12 @@ std::string module_name(std::string name) {
 
 }  // namespace
 
-Fabric::Fabric(const Scenario& scenario)
+Fabric::Fabric(const Scenario& scenario, Callers callers)
     : scenario_(scenario),
       topology_(scenario.system.topology),
       parameters_(scenario.parameters()),
       groups_(multicast_groups(scenario)),
-      timebase_{.window = parameters_.window},
+      timebase_(parameters_.window, window_for(parameters_, callers)),
       scoreboard_(topology_.endpoint_count(), groups_),
       faults_(scenario.faults, topology_, parameters_, scenario.seed,
               std::holds_alternative<Soak>(scenario.work) ? FaultSchedule::Heats::AllLinks
@@ -41,7 +49,8 @@ Fabric::Fabric(const Scenario& scenario)
     const Port& port = topology_[near];
     if (near < port.peer)
       port.kind == LinkKind::Pcie ? add_pcie_link(near, port.peer) : add_link(near, port.peer);
-    devices_[index(port.device)]->attach(*ports_[id]);
+    devices_[index(port.device)]->attach(*ports_[id],
+                                         {&device(topology_.across(near)), ports_[index(port.peer)].get()});
   }
   for (const auto& device : devices_) manager_.manage(*device);
   manager_.on_start([this](Time start) {

@@ -16,8 +16,11 @@ namespace nvlsim {
 
 class Fabric {
  public:
+  /// Other SystemC processes may hand work to a device as little as sim.window ahead.
+  enum class Callers : std::uint8_t { None, OtherProcesses };
+
   /// `scenario` outlives the fabric; its work is not started here.
-  explicit Fabric(const Scenario& scenario);
+  explicit Fabric(const Scenario& scenario, Callers callers = Callers::None);
 
   Timebase& timebase() { return timebase_; }
   FabricManager& manager() { return manager_; }

@@ -30,7 +30,7 @@ class MemoryNode final : public EndpointCore {
       : endpoint_(endpoint),
         routes_(routes),
         id_(endpoint.config().id),
-        window_(fabric.timebase().window),
+        window_(fabric.timebase().window()),
         cache(caching.capacity_lines),
         home(id_, caching, *this, built_in_, cache),
         agent(id_, caching, endpoint.config().parameters.kernel_packet_bytes, *this, home, cache),

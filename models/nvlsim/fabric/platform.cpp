@@ -42,7 +42,7 @@ class Platform::Model final : private AddressSpace {
  public:
   explicit Model(const PlatformConfig& config)
       : scenario_(scenario_for(config)),
-        fabric_(scenario_),
+        fabric_(scenario_, Fabric::Callers::OtherProcesses),
         routes_("routes", fabric_.timebase()),
         watchdog_("watchdog", fabric_, scenario_.parameters().fabric.control_latency, config.access_timeout) {
     fabric_.manager().manage(routes_);

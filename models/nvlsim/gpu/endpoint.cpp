@@ -11,8 +11,8 @@ Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, cons
   next_arrivals_.fill(kNever);
 }
 
-void Endpoint::attach(DevicePort& port) {
-  TimedDevice::attach(port);
+void Endpoint::attach(DevicePort& port, FarEnd far_end) {
+  TimedDevice::attach(port, far_end);
   outbox_.attach(port.buffers);
 }
 

@@ -1,8 +1,4 @@
-// The only kind of SystemC process in the fabric.
-//
-// Nothing that one device does can reach another, or its own ports, in less than a window. So a device wakes
-// once for each window in which it has work, runs its ports and then its core through the whole window, and
-// the result is the same for any window and in whatever order the kernel wakes the devices.
+// The only kind of SystemC process in the fabric. It wakes once for each window in which it has work.
 #pragma once
 
 #include <functional>
@@ -11,47 +7,25 @@
 #include <tuple>
 #include <vector>
 
-#include "nvlsim/link/device_port.h"
+#include "nvlsim/link/timebase.h"
 #include "nvlsim/phy/sleeper.h"
 #include "nvlsim/topology/routes.h"
 
 namespace nvlsim {
 
-class TimedDevice;
-
-/// What all devices share.
-struct Timebase {
-  Time window;
-  /// Nothing happens from this time on. It must be set at least a window ahead.
-  Time stop = kNever;
-  /// Called now and then with the start of the present window, for a progress bar.
-  std::function<void(Time)> heartbeat;
-  std::uint32_t wake_ups = 0;
-
-  /// Called when all devices have done everything before `pause`, and nothing from then on. It must move
-  /// `pause` on. Nothing wakes for it, so in a quiet fabric the call comes later.
-  std::function<void()> on_pause;
-  Time pause = kNever;
-  std::vector<TimedDevice*> devices;
-
-  // In a busy fabric nearly every device is due again in the very next window. The first to say so sets its
-  // alarm, and wakes the others.
-  Time next_window = 0;
-  std::vector<TimedDevice*> due_next;
-  std::vector<TimedDevice*> due_now;
-  std::vector<const DevicePort*> ports_in_line;  // of `due_now`; the next to advance comes last
-};
-
-Time kernel_time();
-
 class TimedDevice : public sc_core::sc_module, public Sleeper {
  public:
   using Task = std::function<void(Time now)>;
 
+  struct FarEnd {
+    TimedDevice* device;
+    DevicePort* port;
+  };
+
   TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase);
 
   /// In the order of LocalPort.
-  virtual void attach(DevicePort& port) { ports_.push_back(&port); }
+  virtual void attach(DevicePort& port, FarEnd far_end);
   /// `routes` outlives its use.
   virtual void use_routes(const Routes& /*routes*/, Time /*now*/) {}
 
@@ -72,6 +46,8 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
   std::vector<DevicePort*> ports_;
 
  private:
+  friend class Timebase;
+
   struct Posted {
     Time time;
     std::uint32_t sender;
@@ -84,13 +60,13 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
   };
 
   SC_HAS_PROCESS(TimedDevice);
-  void wake();
-  [[gnu::noinline]] void pause_all();
-  void run_window();
-  void prefetch_ports();
+  void wake() { timebase_.wake(*this); }
+  void take_turn(Time end);
   void book(Time time) override;
 
+  bool is_lined_up_ = false;
   Timebase& timebase_;
+  std::vector<FarEnd> far_ends_;
   sc_core::sc_event alarm_;
   std::priority_queue<Posted, std::vector<Posted>, std::greater<>> tasks_;
   std::uint64_t posted_ = 0;
