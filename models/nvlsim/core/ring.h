@@ -35,10 +35,14 @@ class Ring {
   void settle() {
     if (empty()) head_ = tail_ = 0;
   }
-  /// For the next `kCount` elements to be appended.
-  template <int kCount>
+  /// For the next `kCount` elements to be appended, or for those that follow them.
+  template <int kCount, int kSkipped = 0>
   void prefetch_back() const {
-    prefetch<kCount * sizeof(T)>(slots_.get() + (tail_ & mask_));
+    prefetch<kCount * sizeof(T), kSkipped * sizeof(T)>(slots_.get() + (tail_ & mask_));
+  }
+  /// The element need not exist.
+  void prefetch_at(std::uint32_t position) const {
+    if (slots_) prefetch<sizeof(T)>(&(*this)[position]);
   }
 
  private:

@@ -24,6 +24,9 @@ class SlotClock {
            static_cast<Time>(Uint128{static_cast<std::uint64_t>(slot)} * scaled_slot_ >> kFractionBits);
   }
 
+  /// Rounded down.
+  Time whole_slot() const { return static_cast<Time>(scaled_slot_ >> kFractionBits); }
+
   /// The first slot that starts at `time` or later.
   std::int64_t first_slot_from(Time time) const {
     if (time <= origin_) return 0;

@@ -19,6 +19,13 @@ constexpr Time kLongestTime = 240 * kHour;
 /// Later than any event, yet far enough from overflow that a delay can be added to it.
 constexpr Time kNever = std::numeric_limits<Time>::max() / 2;
 
+/// As std::min of a list, which the compiler would turn into a loop.
+template <class... Times>
+constexpr Time earliest_of(Time first, Times... others) {
+  ((first = others < first ? others : first), ...);
+  return first;
+}
+
 constexpr double in_units(Time time, Time unit) {
   return static_cast<double>(time) / static_cast<double>(unit);
 }

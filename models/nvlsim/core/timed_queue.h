@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "nvlsim/core/either.h"
 #include "nvlsim/core/prefetch.h"
 #include "nvlsim/core/time.h"
 
@@ -38,6 +39,7 @@ class TimedQueue {
     }
     T& slot = *std::exchange(tail_, next);
     next->*kTime = kNever;
+    prefetch_beyond(next);
     slot.*kTime = time;
     return slot;
   }
@@ -49,7 +51,10 @@ class TimedQueue {
       std::swap(*slot, *before(slot));
   }
 
-  void pop() { head_ = after(head_); }
+  void pop() {
+    head_ = after(head_);
+    prefetch_beyond(head_);
+  }
   /// Without a branch, for a condition that cannot be predicted.
   void pop_if(bool condition) { head_ = wrapped(head_ + int{condition}); }
   void drop_newest() {
@@ -57,24 +62,25 @@ class TimedQueue {
     tail_->*kTime = kNever;
   }
 
-  /// For the next `kCount` elements to be taken, or to be appended.
-  template <int kCount>
-  void prefetch_front() const {
-    prefetch<(kCount + 1) * sizeof(T)>(head_);
-  }
-  template <int kCount>
-  void prefetch_back() const {
-    prefetch<(kCount + 1) * sizeof(T)>(tail_);
+  /// Calls `action` on each element that is due before `end`.
+  template <class Action>
+  void for_each_before(Time end, Action action) const {
+    for (T* slot = head_; slot->*kTime < end; slot = after(slot)) action(std::as_const(*slot));
   }
 
+  /// Before a series of pops or appends, each of which then looks further ahead by itself.
+  void prefetch_front() const { prefetch<kLookAheadBytes + kCacheLineBytes>(head_); }
+  void prefetch_back() const { prefetch<kLookAheadBytes + kCacheLineBytes>(tail_); }
+
  private:
+  static constexpr std::size_t kLookAheadBytes =
+      sizeof(T) < kCacheLineBytes / 2 ? kCacheLineBytes : 3 * kCacheLineBytes;
+
+  static void prefetch_beyond(const T* slot) { prefetch<sizeof(T), kLookAheadBytes>(slot); }
   std::size_t capacity() const { return end_ - begin_; }
   T* before(T* slot) const { return (slot == begin_ ? end_ : slot) - 1; }
   T* after(T* slot) const { return wrapped(slot + 1); }
-  T* wrapped(T* slot) const {
-    T* const first = begin_;
-    return __builtin_expect_with_probability(slot == end_, 1, 0.5) ? first : slot;
-  }
+  T* wrapped(T* slot) const { return either(slot == end_, begin_, slot); }
   T* slot_at(std::size_t position) const {
     const std::size_t offset = head_ - begin_ + position;
     return begin_ + (offset < capacity() ? offset : offset - capacity());

@@ -46,12 +46,17 @@ class Completer {
   virtual void complete(const Packet& request, PayloadRef data, Time now) = 0;
 };
 
+/// A window's arrivals are announced twice, as a hint to the cache: first for the records of their sources,
+/// then for the entries that those point to.
+enum class Foresight : std::uint8_t { Records, Entries };
+
 /// Serves the requests that reach an endpoint. Only a read can come twice, after a link has failed.
 class Memory {
  public:
   virtual ~Memory() = default;
   /// Must complete the request, at once or from a later task of the same endpoint.
   virtual void serve(const Packet& request, Completer& completer, Time now) = 0;
+  virtual void foresee_write(const Packet& /*write*/, Foresight /*depth*/) const {}
 };
 
 /// The scoreboard's view of the endpoints. It may label packets, and the model never reads it.
@@ -62,6 +67,7 @@ class DeliveryObserver {
   virtual void on_answer(const Packet& response) = 0;
   /// A request that is about to be served for the first time, or a response with data that was awaited.
   virtual void on_delivery(DeviceId at, const Packet& packet, Time now) = 0;
+  virtual void foresee(const Packet& /*packet*/) const {}
 };
 
 /// Hears of what no endpoint can put right.

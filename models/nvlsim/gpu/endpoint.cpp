@@ -1,15 +1,21 @@
 #include "nvlsim/gpu/endpoint.h"
 
+#include "nvlsim/gpu/arrival_order.h"
+
 namespace nvlsim {
+namespace {
+
+/// With no more endpoints than this, what they know of each other stays in the cache.
+constexpr int kFewEndpoints = 16;
+
+}  // namespace
 
 Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config)
     : TimedDevice(name, timebase),
       config_(config),
       outbox_(config),
       requester_(config, outbox_),
-      responder_(config, outbox_) {
-  next_arrivals_.fill(kNever);
-}
+      responder_(config, outbox_) {}
 
 void Endpoint::attach(DevicePort& port, FarEnd far_end) {
   TimedDevice::attach(port, far_end);
@@ -42,22 +48,25 @@ void Endpoint::check_requests(Time now) {
 
 void Endpoint::prefetch_core() const {
   prefetch<sizeof outbox_>(&outbox_);
-  prefetch<sizeof(Time)>(&next_arrivals_);
+
   if (pacer_ != nullptr) prefetch<3 * kCacheLineBytes>(pacer_);
 }
 
 [[gnu::flatten]] Time Endpoint::run_core(Time end) {
-  for (std::size_t link = 0; link < ports_.size(); ++link)
-    next_arrivals_[link] = ports_[link]->buffers.arrivals.next_time();
-  for (LocalPort link = first_to_receive();;) {
-    const Time arrival = next_arrivals_[link];
+  if (config_.endpoints > kFewEndpoints && pacer_ == nullptr) foresee_arrivals(end);
+  ArrivalOrder order(ports_.size(), end,
+                     [&](std::size_t link) { return ports_[link]->buffers.arrivals.next_time(); });
+  for (Time arrival = order.time();;) {
     const Time paced = pacer_ == nullptr ? kNever : pacer_->due;
     const Time relief = outbox_.next_due();
-    const Time now = std::min({arrival, paced, relief, next_task()});
+    const Time now = earliest_of(arrival, paced, relief, next_task());
     if (now >= end) return now;
     if (now == arrival) {
-      receive(link);
-      link = first_to_receive();
+      const LocalPort link = order.link();
+      PortBuffers& buffers = ports_[link]->buffers;
+      receive(link, buffers);
+      order.update(link, buffers.arrivals.next_time());
+      arrival = order.time();
     } else if (now == paced) {
       pacer_->tick(now);
     } else if (now == relief) {
@@ -68,33 +77,39 @@ void Endpoint::prefetch_core() const {
   }
 }
 
-LocalPort Endpoint::first_to_receive() const {
-  std::size_t first = 0;
-  Time earliest = next_arrivals_[0];
-  for (std::size_t link = 1; link < ports_.size(); ++link) {
-    first = next_arrivals_[link] < earliest ? link : first;
-    earliest = std::min(earliest, next_arrivals_[link]);
+/// One by one, each packet would wait for memory half a dozen times.
+void Endpoint::foresee_arrivals(Time end) const {
+  for (const Foresight depth : {Foresight::Records, Foresight::Entries}) {
+    for (const DevicePort* port : ports_) {
+      port->buffers.arrivals.for_each_before(end, [&](const Arrival& arrival) {
+        const Packet& packet = arrival.packet;
+        if (depth == Foresight::Records && !is_response(packet.opcode)) config_.observer.foresee(packet);
+        if (!is_sound(packet)) return;
+        if (packet.opcode == Opcode::Write) responder_.foresee_write(packet, depth);
+        if (packet.opcode == Opcode::Response) requester_.foresee_response(packet, depth);
+      });
+    }
   }
-  return static_cast<LocalPort>(first);
 }
 
-void Endpoint::receive(LocalPort link) {
-  PortBuffers& buffers = ports_[link]->buffers;
+/// Only damage that escaped the CRC can name a source that does not exist, or bring another's packet here.
+bool Endpoint::is_sound(const Packet& packet) const {
+  return (index(packet.source) < static_cast<std::size_t>(config_.endpoints) ||
+          packet.opcode == Opcode::Sum) &&
+         (packet.target == config_.id || is_collective(packet.opcode));
+}
+
+void Endpoint::receive(LocalPort link, PortBuffers& buffers) {
   const Arrival& arrival = buffers.arrivals.front();
   const Packet& packet = arrival.packet;
   buffers.release(packet, arrival.time + config_.parameters.latency);
-  // Only damage that escaped the CRC can name a source that does not exist, or bring another's packet here.
-  const bool sound =
-      (packet.opcode == Opcode::Sum || index(packet.source) < static_cast<std::size_t>(config_.endpoints)) &&
-      (is_collective(packet.opcode) || packet.target == config_.id);
   if (packet.poisoned) [[unlikely]] {
     config_.errors.on_poison(config_.id, arrival.time);
-  } else if (arrival.kind == ArrivalKind::Accepted && sound) [[likely]] {
+  } else if (arrival.kind == ArrivalKind::Accepted && is_sound(packet)) [[likely]] {
     is_response(packet.opcode) ? requester_.on_response(packet, arrival.time)
                                : responder_.on_request(packet, link, arrival.time);
   }
   buffers.arrivals.pop();
-  next_arrivals_[link] = buffers.arrivals.next_time();
 }
 
 }  // namespace nvlsim

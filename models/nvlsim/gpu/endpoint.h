@@ -38,8 +38,9 @@ class Endpoint final : public TimedDevice {
  private:
   Time run_core(Time end) override;
   void prefetch_core() const override;
-  LocalPort first_to_receive() const;
-  void receive(LocalPort link);
+  [[gnu::noinline]] void foresee_arrivals(Time end) const;
+  bool is_sound(const Packet& packet) const;
+  void receive(LocalPort link, PortBuffers& buffers);
   void set_timer(Time waiting_since);
   void check_requests(Time now);
 
@@ -49,7 +50,6 @@ class Endpoint final : public TimedDevice {
   Outbox outbox_;
   Requester requester_;
   Responder responder_;
-  std::array<Time, kMaxEndpointPorts> next_arrivals_{};  // by port
 };
 
 }  // namespace nvlsim

@@ -20,10 +20,11 @@ class Requester::Stream final : public Sender {
       : config_(requester.config_),
         outbox_(requester.outbox_),
         answers_(static_cast<std::uint16_t>(answers)) {
-    answered_by_.resize(answers > 1 ? config_.endpoints : 1);
+    if (answers > 1) answered_by_.resize(config_.endpoints);
   }
 
   void submit(const Access& access, Time now) {
+    held_.prefetch_back<4>();
     if (held_.empty()) moved_at_ = now;
     accesses_.push({access});
     issuing_ = access.listener;
@@ -36,11 +37,18 @@ class Requester::Stream final : public Sender {
   }
 
   void on_writes_served(DeviceId by, std::uint32_t writes, Time now) {
-    std::uint32_t& answered = answered_by_[answered_by_.size() == 1 ? 0 : index(by)];
+    std::uint32_t& answered = answers_ == 1 ? answered_ : answered_by_[index(by)];
     const std::uint32_t fresh = (writes - answered) & WriteCount::kMask;
     if (fresh > retired_ + held_.size() - answered) return;
     for (std::uint32_t n = 0; n < fresh; ++n) --held_[answered++ - retired_].answers_left;
     retire(now);
+  }
+
+  void prefetch_answered(std::uint32_t writes) const {
+    const std::uint32_t fresh = std::min((writes - answered_) & WriteCount::kMask, held_.size());
+    for (std::uint32_t n = 0; n <= fresh; ++n)
+      prefetch<1>(n < held_.size() ? &held_[n].answers_left : nullptr);
+    accesses_.prefetch_at(0);
   }
 
   void on_data(const Packet& response, Time now) {
@@ -82,7 +90,7 @@ class Requester::Stream final : public Sender {
     std::uint16_t answers_left;
   };
 
-  void pump(Time now) {
+  [[gnu::flatten, gnu::noinline]] void pump(Time now) {
     while (!waiting_ && (sent_ < held_.size() || cut_packet(now))) {
       Held& held = held_[sent_];
       if (held.answers_left > 0) {
@@ -115,12 +123,13 @@ class Requester::Stream final : public Sender {
 
     const auto tag = static_cast<std::uint16_t>(retired_ + held_.size());
     Held& held = held_.append();
-    held = {.packet = {.source = config_.id, .target = access.target, .tag = tag, .opcode = access.opcode},
-            .data = access.data == nullptr ? nullptr : access.data + done,
-            .data_bytes = static_cast<std::uint16_t>(bytes),
-            .data_offset = static_cast<std::uint8_t>(address % kFlitBytes),
-            .issued = false,
-            .answers_left = answers_};
+    held_.prefetch_back<1, 3>();
+    held.packet.assign({.source = config_.id, .target = access.target, .tag = tag, .opcode = access.opcode});
+    held.data = access.data == nullptr ? nullptr : access.data + done;
+    held.data_bytes = static_cast<std::uint16_t>(bytes);
+    held.data_offset = static_cast<std::uint8_t>(address % kFlitBytes);
+    held.issued = false;
+    held.answers_left = answers_;
     Packet& packet = held.packet;
     packet.set_span(address, bytes);
     if (!carries_data(access.opcode)) {
@@ -142,7 +151,8 @@ class Requester::Stream final : public Sender {
     return true;
   }
 
-  static void load(Packet& packet, const std::uint8_t* data, const std::uint8_t* byte_enables) {
+  [[gnu::noinline]] static void load(Packet& packet, const std::uint8_t* data,
+                                     const std::uint8_t* byte_enables) {
     if (packet.data_flits == 0) return;
     packet.payload = new Payload;
     std::memcpy(&packet.payload->bytes[packet.offset_in_flit()], data, packet.bytes);
@@ -178,7 +188,8 @@ class Requester::Stream final : public Sender {
   std::uint32_t sent_ = 0;
   std::uint32_t retired_ = 0;
   Time moved_at_ = 0;  // when the oldest request became that
-  std::vector<std::uint32_t> answered_by_;
+  std::uint32_t answered_ = 0;
+  std::vector<std::uint32_t> answered_by_;  // in its place, for a group
 };
 
 Requester::Requester(const EndpointConfig& config, Outbox& outbox) : config_(config), outbox_(outbox) {}
@@ -209,6 +220,13 @@ void Requester::on_response(const Packet& response, Time now) {
   const auto [writes, group] = WriteCount::read(response);
   Stream* stream = group < 0 ? find(Kind::Writes, index(response.source)) : find(Kind::Multicasts, group);
   if (stream != nullptr) stream->on_writes_served(response.source, writes, now);
+}
+
+void Requester::foresee_response(const Packet& response, Foresight depth) const {
+  const auto [writes, group] = WriteCount::read(response);
+  const Stream* stream = group < 0 ? find(Kind::Writes, index(response.source)) : nullptr;
+  if (stream == nullptr) return;
+  depth == Foresight::Records ? prefetch<sizeof *stream>(stream) : stream->prefetch_answered(writes);
 }
 
 void Requester::reissue(Time now) {

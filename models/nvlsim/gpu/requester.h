@@ -28,7 +28,7 @@ struct WriteCount {
 };
 
 /// Gives a packet bytes that depend on all that it is, for runs that need some but were given none.
-void invent_data(Packet& packet, Time now);
+[[gnu::noinline]] void invent_data(Packet& packet, Time now);
 
 class Requester {
  public:
@@ -37,6 +37,7 @@ class Requester {
 
   void submit(const Access& access, Time now);
   [[gnu::noinline]] void on_response(const Packet& response, Time now);
+  void foresee_response(const Packet& response, Foresight depth) const;
   /// Sends everything again that has not been answered.
   void reissue(Time now);
 

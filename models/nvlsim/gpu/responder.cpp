@@ -17,6 +17,19 @@ std::uint32_t key(DeviceId source, std::size_t rest) {
 
 Responder::Responder(const EndpointConfig& config, Outbox& outbox) : config_(config), outbox_(outbox) {}
 
+void Responder::map(std::uint64_t base, Memory& memory) {
+  const auto below =
+      std::ranges::find_if(memories_, [&](const auto& mapped) { return mapped.first <= base; });
+  memories_.emplace(below, base, &memory);
+}
+
+void Responder::foresee_write(const Packet& write, Foresight depth) const {
+  if (write_tags_.empty()) return;
+  const Tags& tags = write_tags_[index(write.source)];
+  depth == Foresight::Records ? prefetch<sizeof tags>(&tags) : tags.window.prefetch(write.tag);
+  if (const Memory* memory = memory_at(write.address)) memory->foresee_write(write, depth);
+}
+
 void Responder::on_request(const Packet& request, LocalPort link, Time now) {
   arrival_link_ = link;
   // A posted write never comes twice, and a reducing read carries the switch's tag.
@@ -31,6 +44,11 @@ void Responder::on_request(const Packet& request, LocalPort link, Time now) {
 }
 
 Responder::Tags& Responder::tags_of(const Packet& request) {
+  return request.opcode == Opcode::Write && !write_tags_.empty() ? write_tags_[index(request.source)]
+                                                                 : find_tags(request);
+}
+
+Responder::Tags& Responder::find_tags(const Packet& request) {
   if (request.opcode == Opcode::MulticastWrite)
     return multicast_tags_[key(request.source, index(request.target))];
   std::vector<Tags>& tags = request.opcode == Opcode::Write ? write_tags_ : fetch_tags_;
@@ -38,9 +56,16 @@ Responder::Tags& Responder::tags_of(const Packet& request) {
   return tags[index(request.source)];
 }
 
+Memory* Responder::memory_at(std::uint64_t address) const {
+  for (const auto& [base, memory] : memories_) {
+    if (base <= address) return memory;
+  }
+  return nullptr;
+}
+
 void Responder::serve(const Packet& request, Time now) {
-  const auto memory = memories_.lower_bound(request.address);
-  memory == memories_.end() ? complete(request, nullptr, now) : memory->second->serve(request, *this, now);
+  Memory* const memory = memory_at(request.address);
+  memory == nullptr ? complete(request, nullptr, now) : memory->serve(request, *this, now);
 }
 
 /// The response may have been lost as well.

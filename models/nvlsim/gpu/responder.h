@@ -14,9 +14,10 @@ class Responder final : private Completer {
   Responder(const EndpointConfig& config, Outbox& outbox);
 
   /// `memory` serves the addresses from `base` up to the next memory's. Others are served with nothing.
-  void map(std::uint64_t base, Memory& memory) { memories_[base] = &memory; }
+  void map(std::uint64_t base, Memory& memory);
 
   void on_request(const Packet& request, LocalPort link, Time now);
+  void foresee_write(const Packet& write, Foresight depth) const;
 
  private:
   struct Tags {
@@ -24,7 +25,9 @@ class Responder final : private Completer {
     int unanswered_writes = 0;
   };
 
-  [[gnu::noinline]] Tags& tags_of(const Packet& request);
+  Tags& tags_of(const Packet& request);
+  [[gnu::noinline]] Tags& find_tags(const Packet& request);
+  Memory* memory_at(std::uint64_t address) const;
   void serve(const Packet& request, Time now);
   [[gnu::noinline]] void on_duplicate(const Packet& request, Time now);
   [[gnu::noinline]] void complete(const Packet& request, PayloadRef data, Time now) override;
@@ -33,8 +36,8 @@ class Responder final : private Completer {
 
   EndpointConfig config_;
   Outbox& outbox_;
-  std::map<std::uint64_t, Memory*, std::greater<>> memories_;
-  std::vector<Tags> write_tags_;  // by source
+  std::vector<std::pair<std::uint64_t, Memory*>> memories_;  // the highest base first
+  std::vector<Tags> write_tags_;                             // by source
   std::vector<Tags> fetch_tags_;
   std::unordered_map<std::uint32_t, Tags> multicast_tags_;  // by source and group
   /// An atomic or a probe must not be served twice, so its answer is kept, by source and tag.

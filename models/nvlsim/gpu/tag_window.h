@@ -31,6 +31,8 @@ class TagWindow {
     return reached;
   }
 
+  void prefetch(std::uint16_t tag) const { beyond_.prefetch_at(position_of(tag)); }
+
   std::uint32_t served_without_gap() const { return without_gap_; }
 
  private:

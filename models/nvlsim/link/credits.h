@@ -23,57 +23,48 @@ class CreditGate {
 
   bool admits(const Packet& packet) const {
     if (size_.sharing == BufferSharing::PerVc) [[likely]] {
-      return in_use_[header_pool(packet.vc)] < size_.headers &&
-             in_use_[data_pool(packet.vc)] + packet.data_flits <= size_.data_flits;
+      return in_use(header_pool(packet.vc)) < size_.headers &&
+             in_use(data_pool(packet.vc)) + packet.data_flits <= size_.data_flits;
     }
     return fits_shared(header_pool(packet.vc), 1, size_.headers, 1) &&
            fits_shared(data_pool(packet.vc), packet.data_flits, size_.data_flits, kMaxDataFlits);
   }
-
-  void take(const Packet& packet) {
-    in_use_[header_pool(packet.vc)] += 1;
-    in_use_[data_pool(packet.vc)] += packet.data_flits;
-  }
-
-  /// Whether a report returns no more than is out. Only damage that escaped the CRC can make it do so.
-  bool is_plausible(CreditPool pool, std::uint32_t freed_total) const {
-    return returned_by(pool, freed_total) <= static_cast<std::uint32_t>(in_use_[pool]);
-  }
-  /// True if the report brought credits back.
-  bool update(CreditPool pool, std::uint32_t freed_total) {
-    doubtful_pools_ &= ~(1U << pool);
-    return is_plausible(pool, freed_total) && take_back(pool, freed_total);
-  }
-  /// The same for a plausible report, while nothing is in doubt.
-  bool take_back(CreditPool pool, std::uint32_t freed_total) {
-    const std::uint32_t returned = returned_by(pool, freed_total);
-    freed_[pool] = freed_total;
-    in_use_[pool] -= static_cast<int>(returned);
-    return returned != 0;
-  }
-
   /// Packets of this many flits in all are sure to be admitted.
   int assured_flits(Vc vc) const {
     if (size_.sharing != BufferSharing::PerVc) return 0;
-    return std::min(size_.headers - in_use_[header_pool(vc)], size_.data_flits - in_use_[data_pool(vc)]);
+    return std::min(size_.headers - in_use(header_pool(vc)), size_.data_flits - in_use(data_pool(vc)));
   }
+
+  void take(const Packet& packet) {
+    taken_[header_pool(packet.vc)] += 1;
+    taken_[data_pool(packet.vc)] += packet.data_flits;
+  }
+
+  /// True if the report brought credits back.
+  bool update(CreditPool pool, std::uint32_t freed_total) {
+    doubtful_pools_ &= ~(1U << pool);
+    const std::uint32_t returned = (freed_total - freed_[pool]) & total_mask_;
+    // More than is out can only come from damage that escaped the CRC.
+    if (returned > static_cast<std::uint32_t>(in_use(pool))) [[unlikely]]
+      return false;
+    believe(pool, freed_total);
+    return returned != 0;
+  }
+  /// The same while nothing is in doubt, and no damage has escaped.
+  void believe(CreditPool pool, std::uint32_t freed_total) { freed_[pool] = freed_total; }
 
   /// A header was lost, and it may have held the last report on any pool.
   void doubt_all() { doubtful_pools_ = kAllPools; }
   bool in_doubt() const { return doubtful_pools_ != 0; }
 
-  int in_use(CreditPool pool) const { return in_use_[pool]; }
+  int in_use(CreditPool pool) const { return static_cast<int>((taken_[pool] - freed_[pool]) & total_mask_); }
 
  private:
-  std::uint32_t returned_by(CreditPool pool, std::uint32_t freed_total) const {
-    return (freed_total - freed_[pool]) & total_mask_;
-  }
-
   [[gnu::noinline]] bool fits_shared(CreditPool pool, int wanted, int size, int reserved) const {
     // Room for one packet is held back for every channel, so that none can shut another out.
     int claimed = 0;
     for (int other = pool % 2; other < kCreditPools; other += 2) {
-      claimed += std::max(reserved, in_use_[other] + (other == pool ? wanted : 0));
+      claimed += std::max(reserved, in_use(static_cast<CreditPool>(other)) + (other == pool ? wanted : 0));
     }
     return claimed <= kVcs * size;
   }
@@ -81,7 +72,7 @@ class CreditGate {
   CreditParameters size_;
   std::uint32_t total_mask_;
   unsigned doubtful_pools_ = 0;
-  std::array<int, kCreditPools> in_use_{};
+  std::array<std::uint32_t, kCreditPools> taken_{};
   std::array<std::uint32_t, kCreditPools> freed_{};
 };
 
@@ -102,21 +93,22 @@ class CreditReporter {
 
   /// Fills one of a header's places: pools with news go first, in turn; otherwise an old total is repeated.
   void report(LinkHeader& header, int place) {
-    last_pool_ = kNextPool[last_pool_][news_];
-    news_ &= ~(1U << last_pool_);
-    header.freed[place] = freed_[last_pool_];
-    header.pools[place] = static_cast<CreditPool>(last_pool_);
+    const CreditPool pool = kNextPool[last_pool_ * (kAllPools + 1) + news_];
+    last_pool_ = pool;
+    news_ &= ~(1U << pool);
+    header.freed[place] = freed_[pool];
+    header.pools[place] = pool;
   }
 
  private:
   /// By the pool that was reported last, and those with news.
   static constexpr auto kNextPool = [] {
-    std::array<std::array<CreditPool, kAllPools + 1>, kCreditPools> table{};
+    std::array<CreditPool, kCreditPools*(kAllPools + 1)> table{};
     for (unsigned last = 0; last < kCreditPools; ++last) {
       for (unsigned news = 0; news <= kAllPools; ++news) {
         unsigned pool = (last + 1) % kCreditPools;
         while (news != 0 && (news >> pool & 1) == 0) pool = (pool + 1) % kCreditPools;
-        table[last][news] = static_cast<CreditPool>(pool);
+        table[last * (kAllPools + 1) + news] = static_cast<CreditPool>(pool);
       }
     }
     return table;

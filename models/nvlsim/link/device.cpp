@@ -33,8 +33,14 @@ void TimedDevice::run_next_task() {
   posted.task(posted.time);
 }
 
+void TimedDevice::prefetch_buffers() const {
+  prefetch_core();
+  for (const DevicePort* port : ports_) prefetch<PortBuffers::kBusyBytes>(&port->buffers);
+}
+
 /// Its links have run.
 void TimedDevice::take_turn(Time end) {
+  for (const DevicePort* port : ports_) port->buffers.prefetch_for_core();
   Time next = run_core(end);
   const Time next_window_end = std::min(end + timebase_.window(), timebase_.stop);
   for (DevicePort* port : ports_) {

@@ -61,6 +61,7 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
 
   SC_HAS_PROCESS(TimedDevice);
   void wake() { timebase_.wake(*this); }
+  void prefetch_buffers() const;
   void take_turn(Time end);
   void book(Time time) override;
 

@@ -6,37 +6,9 @@
 
 namespace nvlsim {
 
-/// When a receiver that has run ahead accepted each packet, for its transmitter to learn in time order.
-class Acceptances {
- public:
-  Acceptances() = default;
-  Acceptances(const Acceptances&) = delete;
-  Acceptances& operator=(const Acceptances&) = delete;
-
-  bool is_full() const { return end_ == &times_.back(); }
-  /// kNever stands for none, which saves the caller a branch.
-  void add(Time time) {
-    *end_ = time;
-    end_ += time != kNever ? 1 : 0;
-  }
-  /// Ends the adding.
-  void seal() { *end_ = kNever; }
-
-  Time next_time() const { return *next_; }
-  /// How many more have happened by `now`. Mostly that is one or none, as good as at random.
-  std::uint32_t take_until(Time now) {
-    const Time* const first = next_;
-    do {
-      next_ += *next_ <= now ? 1 : 0;
-    } while (*next_ <= now);
-    return static_cast<std::uint32_t>(next_ - first);
-  }
-
- private:
-  std::array<Time, 512> times_;
-  Time* end_ = times_.data();
-  const Time* next_ = times_.data();
-};
+/// When a receiver that has run ahead accepted each packet, for its transmitter to learn in time order. The
+/// last is kNever.
+using Acceptances = const Time*;
 
 /// What a receiver has to tell the far end. It rides in the next header, and takes a flit of its own only
 /// when none has come by for a while.
@@ -53,8 +25,13 @@ class Feedback {
 
   /// The same for all that a receiver running ahead had accepted by `now`.
   void catch_up(Acceptances& acceptances, Time now) {
-    const Time since = acceptances.next_time();
-    acknowledge(accepted_total_ + acceptances.take_until(now), since);
+    oldest_news_ = std::min(oldest_news_, *acceptances);
+    // As with releases, one and none take the same way.
+    do {
+      const unsigned is_due = *acceptances <= now ? 1 : 0;
+      accepted_total_ += is_due;
+      acceptances += is_due;
+    } while (*acceptances <= now);
   }
 
   /// The far end has had trouble, and may have missed anything.
@@ -66,7 +43,9 @@ class Feedback {
   /// kNever or later if there is nothing to tell.
   Time due() const { return std::min(oldest_news_, releases_.next_time()) + patience_; }
 
-  Time due(const Acceptances& coming) const { return std::min(due(), coming.next_time() + patience_); }
+  Time due(Acceptances coming) const {
+    return earliest_of(oldest_news_, releases_.next_time(), *coming) + patience_;
+  }
 
   void write(LinkHeader& header, FrameKind kind, Time now) {
     const Time oldest = std::min(oldest_news_, releases_.next_time());

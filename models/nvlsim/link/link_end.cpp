@@ -3,6 +3,11 @@
 #include <utility>
 
 namespace nvlsim {
+namespace {
+
+constexpr std::size_t kMostCalmPackets = 512;
+
+}  // namespace
 
 LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound)
     : buffers_(buffers),
@@ -19,7 +24,8 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
 
 Time LinkEnd::next_due() {
   transmitter_.plan();
-  return std::min({inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), housekeeping_due()});
+  return earliest_of(inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(),
+                     housekeeping_due());
 }
 
 [[gnu::flatten]] void LinkEnd::advance(Time end) {
@@ -31,37 +37,50 @@ Time LinkEnd::next_due() {
 /// then run ahead and the transmitter follow, each in a short loop of its own, with the very result of taking
 /// turns frame by frame. Returns how far that went.
 Time LinkEnd::run_calmly(Time start, Time end) {
-  if (outbound_ == nullptr || !up_ || receives_with_care_ || !receiver_.is_in_step()) return start;
-  end = transmitter_.free_until(start, std::min({end, housekeeping_due(), inbound_.transparent_until()}));
+  if (outbound_ == nullptr || outbound_->has_had_an_escape() || !up_ || receives_with_care_ ||
+      !receiver_.is_in_step())
+    return start;
+  end = transmitter_.free_until(start, earliest_of(end, housekeeping_due(), inbound_.clean_until()));
   if (end <= start) return start;
-  Acceptances acceptances;
+  std::array<Time, kMostCalmPackets> acceptances;
   receive_calmly(end, acceptances);
-  acceptances.seal();
-  end = std::min({end, inbound_.next_arrival(), receiver_.verdict_due()});
-  transmitter_.run_freely(end, acceptances, *outbound_);
+  end = earliest_of(end, inbound_.next_arrival(), receiver_.verdict_due());
+  transmitter_.run_freely(end, acceptances.data(), *outbound_);
   return end;
 }
 
-/// Stops at the first frame that is not a clean packet or idle flit, right where the last packet ended.
-void LinkEnd::receive_calmly(Time end, Acceptances& acceptances) {
-  if (receiver_.verdict_due() != kNever && receiver_.verdict_due() != inbound_.next_arrival()) return;
-  for (; inbound_.next_arrival() < end && !acceptances.is_full(); inbound_.pop()) {
+/// Stops at the first frame that is more than a packet or an idle flit.
+void LinkEnd::receive_calmly(Time end, std::span<Time> acceptances) {
+  // A packet is accepted when the next header arrives, which is known as soon as it is opened.
+  acceptances[0] = receiver_.verdict_due();
+  bool is_open = acceptances[0] != kNever;
+  std::uint32_t opened = is_open ? 1 : 0;
+  Crossing crossing = inbound_.begin_crossing();
+  const Frame* last = nullptr;
+  for (; inbound_.next_arrival() < end; inbound_.pop()) {
     const Frame& frame = inbound_.front();
-    if (frame.link.stomp) [[unlikely]]
-      return;
-    if (frame.link.kind == FrameKind::Packet) {
+    if (frame.link.stomp || frame.link.kind > FrameKind::Packet || opened + 1 == acceptances.size())
+        [[unlikely]]
+      break;
+    last = &frame;
+    transmitter_.hear_credits_ahead(frame.link, 0);
+    is_open = frame.link.kind == FrameKind::Packet;
+    if (is_open) {
       const int flits = frame.packet.wire_flits();
-      if (!inbound_.pass_if_clean(frame.slot, flits) || !transmitter_.hear_ahead(frame.link, 1)) [[unlikely]]
-        return;
-      acceptances.add(receiver_.accept_open_packet());
-      receiver_.open_fresh_packet(frame.packet, frame.time, inbound_.arrival_of(frame.slot + flits));
+      crossing.add(frame.slot, flits);
+      receiver_.open_fresh_packet(frame.packet, frame.time,
+                                  acceptances[opened++] = inbound_.arrival_of(frame.slot + flits));
     } else {
-      if (frame.link.kind != FrameKind::Idle || !inbound_.pass_if_clean(frame.slot, 1) ||
-          !transmitter_.hear_ahead(frame.link, 2)) [[unlikely]]
-        return;
-      acceptances.add(receiver_.accept_open_packet());
+      crossing.add(frame.slot, 1);
+      transmitter_.hear_credits_ahead(frame.link, 1);
     }
   }
+  const std::uint32_t accepted = opened - (is_open ? 1 : 0);
+  acceptances[accepted] = kNever;
+  if (last == nullptr) return;
+  inbound_.pass(crossing);
+  receiver_.close_packets(accepted, !is_open);
+  transmitter_.hear_ack_ahead(last->link.ack);
 }
 
 void LinkEnd::run_with_care(Time end) {

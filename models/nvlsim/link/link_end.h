@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "nvlsim/link/managed_end.h"
@@ -67,7 +68,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
 
  private:
   Time run_calmly(Time start, Time end);
-  void receive_calmly(Time end, Acceptances& acceptances);
+  void receive_calmly(Time end, std::span<Time> acceptances);
   [[gnu::noinline]] void run_with_care(Time end);
   Time run_flits(Time end);
   void receive_flits(Frame& frame);

@@ -20,7 +20,7 @@ void LinkPort::prefetch_wires() const {
 }
 
 void LinkPort::prefetch_queues() const {
-  buffers.prefetch();
+  buffers.prefetch_for_port();
   end_.prefetch_queues();
   outbound_channel_->prefetch_to_send();
 }

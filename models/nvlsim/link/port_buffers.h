@@ -42,6 +42,9 @@ struct Freed {
 
 class PortBuffers {
  public:
+  /// All but the queues of the second set of virtual channels.
+  static constexpr std::size_t kBusyBytes = 4 * kCacheLineBytes;
+
   explicit PortBuffers(int output_flits) { room_flits_.fill(output_flits); }
 
   // The core's side.
@@ -113,19 +116,26 @@ class PortBuffers {
   Packet& depart(Vc vc, Time now) {
     OutputQueue& queue = output_[vc];
     Packet& packet = queue.front().packet;
-    departures_.push({now, vc, static_cast<std::uint8_t>(packet.buffer_flits())});
+    const auto flits = static_cast<std::uint8_t>(packet.buffer_flits());
     queue.pop();
+    Freed& freed = departures_.append(now);
+    freed.vc = vc;
+    freed.flits = flits;
     return packet;
   }
 
-  /// For the packets of about a window.
-  void prefetch() const {
-    arrivals.prefetch_back<3>();
-    releases.prefetch_front<2>();
-    departures_.prefetch_back<2>();
-    releases.prefetch_back<1>();
-    output_[0].prefetch_front<3>();
-    output_[0].prefetch_back<2>();
+  void prefetch_for_port() const {
+    arrivals.prefetch_back();
+    releases.prefetch_front();
+    departures_.prefetch_back();
+    output_[0].prefetch_front();
+    if (used_vcs_ > 1) output_[1].prefetch_front();
+  }
+  void prefetch_for_core() const {
+    arrivals.prefetch_front();
+    releases.prefetch_back();
+    output_[0].prefetch_back();
+    if (used_vcs_ > 1) output_[1].prefetch_back();
   }
 
  private:

@@ -23,13 +23,13 @@ class Receiver {
   void close_packet(bool stomped, Time now) {
     if (stomped && is_open()) [[unlikely]]
       void_packet(ArrivalKind::Stomped, now);
-    const Time since = accept_open_packet();
-    feedback_.acknowledge(accepted_ & sequence_mask_, since);
-  }
-  /// The same for a good packet, but with no word to the feedback yet. Returns kNever if none was open.
-  Time accept_open_packet() {
     accepted_ += is_open() ? 1 : 0;
-    return std::exchange(verdict_due_, kNever);
+    feedback_.acknowledge(accepted_ & sequence_mask_, std::exchange(verdict_due_, kNever));
+  }
+  /// The same for a stretch of good packets, of which the feedback hears by itself.
+  void close_packets(std::uint32_t count, bool the_last_too) {
+    accepted_ += count;
+    verdict_due_ = either(the_last_too, kNever, verdict_due_);
   }
 
   void open_packet(const Packet& packet, Time now, Time next_header) {

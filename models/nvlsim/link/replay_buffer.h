@@ -19,9 +19,10 @@ class ReplayBuffer {
 
   void add(const Packet& packet) {
     Held& held = held_.append();
-    held.packet.assign(packet);
+    held_.prefetch_back<1, 3>();
     held.flits_before = added_flits_;
     added_flits_ += packet.wire_flits();
+    held.packet.assign(packet);
   }
   Packet& newest() { return held_.back().packet; }
 
@@ -43,12 +44,9 @@ class ReplayBuffer {
 
   enum class Progress : std::uint8_t { None, Some, BeyondReplay };
 
-  bool covers_only_sent(std::uint32_t accepted_total) const {
-    return newly_covered_by(accepted_total) <= sent_;
-  }
   /// BeyondReplay: the ACK covers packets that a replay has not reached yet, which are now skipped.
   Progress acknowledge(std::uint32_t accepted_total) {
-    const std::uint32_t count = newly_covered_by(accepted_total);
+    const std::uint32_t count = (accepted_total - oldest_sequence_) & sequence_mask_;
     if (count > sent_) [[unlikely]] {
       if (count > held_.size()) return Progress::None;
       sent_ = count;
@@ -59,10 +57,9 @@ class ReplayBuffer {
     return count == 0 ? Progress::None : Progress::Some;
   }
 
-  /// For the packets of about a window.
   void prefetch() const {
-    nvlsim::prefetch<1>(held_.empty() ? nullptr : &held_.front().flits_before);
-    held_.prefetch_back<5>();
+    held_.prefetch_at(0);
+    held_.prefetch_back<4>();
   }
 
  private:
@@ -72,9 +69,6 @@ class ReplayBuffer {
     std::uint32_t flits_before;
   };
 
-  std::uint32_t newly_covered_by(std::uint32_t accepted_total) const {
-    return (accepted_total - oldest_sequence_) & sequence_mask_;
-  }
   void retire(std::uint32_t count) {
     held_.pop(count);
     oldest_sequence_ += count;

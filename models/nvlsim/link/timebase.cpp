@@ -63,7 +63,7 @@ void Timebase::run_turns(Time start, Time end) {
   std::size_t link = 0;
   for (const Turn& turn : turns_) {
     if (++turns_taken_ % kTurnsPerHeartbeat == 0 && heartbeat) heartbeat(start);
-    if (&turn != &turns_.back()) (&turn)[1].device->prefetch_core();
+    if (&turn != &turns_.back()) (&turn)[1].device->prefetch_buffers();
     for (; link < turn.end_link; ++link) {
       prefetch_links(link + 1);
       run_link(links_[link], start, end);

@@ -70,18 +70,18 @@ Time Transmitter::free_until(Time start, Time end) {
                           stall_cause_ != nullptr || credits_.in_doubt();
   if (in_trouble) return start;
   if (timer_due_ < end) update_timer();
-  end = std::min({end, timer_due_, start + timeout_});
+  end = earliest_of(end, timer_due_, start + timeout_);
   if (packet_due_ >= end) return end;
   int assured_flits = replay_.room_flits();
   for_each_vc(buffers_.used_vcs(),
               [&](Vc vc) { assured_flits = std::min(assured_flits, credits_.assured_flits(vc)); });
   // The last packet may begin just before that time.
-  return std::min(end,
-                  std::max(earliest_, packet_due_) + (assured_flits - kMaxPacketFlits - 1) * whole_flit_ps_);
+  return std::min(
+      end, std::max(earliest_, packet_due_) + (assured_flits - kMaxPacketFlits - 1) * clock_.whole_slot());
 }
 
 /// Each turn sends a burst: the packets that follow each other without a gap, if any, and an idle flit.
-void Transmitter::run_freely(Time end, Acceptances& acceptances, Channel& outbound) {
+void Transmitter::run_freely(Time end, Acceptances acceptances, Channel& outbound) {
   const Time first_sent_at = std::max(earliest_, packet_due_);
   if (first_sent_at < end) timer_due_ = std::min(timer_due_, first_sent_at + timeout_);
   Time now =
@@ -228,7 +228,6 @@ void Transmitter::send_sync(Time now) {
   const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
   format_ = next_format_;
   clock_ = SlotClock(origin, flit_time_ps(link_, format_));
-  whole_flit_ps_ = clock_.start_of(1) - origin;
 
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
@@ -294,9 +293,9 @@ const Packet& Transmitter::commit_new_packet(Vc vc, Time now) {
   count_new(outgoing, packet.wire_flits(), now);
   credits_.take(packet);
   page_ = packet.address >> kPageBits;
-  replay_.add(packet);
   buffers_.depart(vc, now);
   packet_due_ = buffers_.first_ready(~blocked_vcs_);
+  replay_.add(packet);
   return packet;
 }
 
@@ -341,12 +340,12 @@ void Transmitter::idle_until(Time now) {
 
 void Transmitter::fill_packet(Frame& frame, const Packet& packet) {
   fill_header(frame, FrameKind::Packet, packet.wire_flits());
+  urgent_ |= kCrc;
+  replay_.mark_sent(wire_free_);
   frame.packet.assign(packet);
   // The receiver learns of a stomp from the next header, as it would from hardware.
   if (packet.stomped) [[unlikely]]
     stomp_last_ = std::exchange(frame.packet.stomped, false);
-  urgent_ |= kCrc;
-  replay_.mark_sent(wire_free_);
 }
 
 void Transmitter::fill_header(Frame& frame, FrameKind kind, int flits) {

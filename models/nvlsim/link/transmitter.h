@@ -62,20 +62,13 @@ class Transmitter {
 
   /// Until when, at most `end`, it is sure to lack no credits or room, and to see no timer go off.
   Time free_until(Time start, Time end);
-  /// As hear(), for a header before that time. False if it has to be heard in its turn after all.
-  bool hear_ahead(const LinkHeader& header, int reports) {
-    for (int place = 0; place < reports; ++place) {
-      if (!credits_.is_plausible(header.pools[place], header.freed[place])) [[unlikely]]
-        return false;
-      credits_.take_back(header.pools[place], header.freed[place]);
-    }
-    if (!replay_.covers_only_sent(header.ack)) [[unlikely]]
-      return false;
-    replay_.acknowledge(header.ack);
-    return true;
+  /// As hear(), for a header before that time. Of the ACKs, the last is enough.
+  void hear_credits_ahead(const LinkHeader& header, int place) {
+    credits_.believe(header.pools[place], header.freed[place]);
   }
+  void hear_ack_ahead(std::uint32_t accepted_total) { replay_.acknowledge(accepted_total); }
   /// As transmit(), for every frame before that time.
-  void run_freely(Time end, Acceptances& acceptances, Channel& outbound);
+  void run_freely(Time end, Acceptances acceptances, Channel& outbound);
 
   /// Voids the packet that came through the crossbar last on `vc`. The header that follows it has not left
   /// yet.
@@ -126,7 +119,6 @@ class Transmitter {
   Time timeout_;
   Time wire_free_ = 0;
   std::int64_t free_slot_ = 0;  // that starts then
-  Time whole_flit_ps_ = 0;
 
   SlotClock clock_;
   unsigned urgent_ = 0;

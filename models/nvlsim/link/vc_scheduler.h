@@ -30,6 +30,7 @@ class VcScheduler {
 
   /// `ready` is a non-empty mask.
   Vc pick(unsigned ready) {
+    if (ready == 1U << current_ && weights_.request + weights_.response == 2) return current_;
     if (turns_left_ == 0 || (ready >> current_ & 1) == 0) {
       const unsigned later = ready & ~1U << current_;
       current_ = static_cast<Vc>(std::countr_zero(later != 0 ? later : ready));

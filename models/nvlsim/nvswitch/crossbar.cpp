@@ -5,6 +5,12 @@
 #include "nvlsim/protocol/spray.h"
 
 namespace nvlsim {
+namespace {
+
+constexpr Vc kResponses = 1;
+constexpr Time kResponsePatience = kMicrosecond;
+
+}  // namespace
 
 Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports)
     : ports_(ports.begin(), ports.end()),
@@ -15,9 +21,9 @@ Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> port
           std::max<Tick>(1, std::llround(static_cast<double>(config.parameters.arbitration_interval) *
                                          config.parameters.speedup / config.link_flit_ps))),
       device_(config.device),
-      endpoints_(config.endpoints),
+      exits_(config.endpoints),
       outputs_(ports),
-      inputs_(ports.size()),
+
       vc_schedulers_(ports.size(), VcScheduler(vc_weights(config.parameters))),
       queues_(static_cast<int>(ports.size()), config.parameters.queueing),
       arbiter_(make_arbiter(config.parameters.arbiter,
@@ -34,7 +40,11 @@ Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> port
 }
 
 void Crossbar::use_routes(const Routes& routes) {
-  routes_ = &routes;
+  for (std::size_t target = 0; target < exits_.size(); ++target) {
+    const Route& route = routes.from(device_, static_cast<DeviceId>(target));
+    exits_[target] = {route.ports.data(), static_cast<std::uint32_t>(route.ports.size())};
+    for (Vc vc = 0; vc < kVcs; ++vc) exits_[target].vcs[vc] = apply(route.vc_rule, vc);
+  }
   sharp_.use_routes(routes);
 }
 
@@ -63,9 +73,11 @@ void Crossbar::run_tick(Tick tick) {
   busy_outputs_ -= marks.finished_outputs;
   outputs_.reopen(now_);
   // The two take turns to have first call on room at the outputs.
-  if (tick % 2 == 0) sharp_.copy(now_);
+  if (sharp_.has_copies() && tick % 2 == 0) [[unlikely]]
+    sharp_.copy(now_);
   arbitrate(tick);
-  if (tick % 2 != 0) sharp_.copy(now_);
+  if (sharp_.has_copies() && tick % 2 != 0) [[unlikely]]
+    sharp_.copy(now_);
 }
 
 void Crossbar::arbitrate(Tick now) {
@@ -123,16 +135,18 @@ void Crossbar::take_arrivals(int input, Tick now) {
 void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
   Input& in = inputs_[input];
   const Packet& packet = arrival.packet;
-  const Route* route = index(packet.target) < endpoints_ ? &routes_->from(device_, packet.target) : nullptr;
+  const Exits* exits = index(packet.target) < exits_.size() ? &exits_[index(packet.target)] : nullptr;
   in.newest_is_crossing = false;
-  in.waiting_since = queues_.holds_packets(input) ? in.waiting_since : now;
-  if (route == nullptr || route->ports.empty()) [[unlikely]] {
+  in.waiting_since = either(queues_.holds_packets(input), in.waiting_since, now);
+  if (exits == nullptr || exits->count == 0) [[unlikely]] {
     // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
     in.newest = queues_.push(input, packet, kNever, static_cast<LocalPort>(input), packet.vc);
-  } else {
-    const LocalPort output = route->ports[switch_spray(packet, in.gang, route->ports.size())];
-    in.newest = queues_.push(input, packet, arrival.time, output, apply(route->vc_rule, packet.vc));
+    return;
   }
+  const Vc vc = exits->vcs[packet.vc];
+  if (vc == kResponses) responses_since_ = std::min(responses_since_, arrival.time);
+  in.newest = queues_.push(input, packet, arrival.time,
+                           exits->ports[switch_spray(packet, in.gang, exits->count)], vc);
 }
 
 void Crossbar::pass_to_sharp(int input) {
@@ -162,27 +176,36 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
 /// An input and an output that are both full of data can fall out of step, so that they are never free at
 /// once. An input with an old response therefore takes nothing else until that response's output is free.
 PortMask Crossbar::inputs_holding_out() {
-  constexpr Vc kResponses = 1;
-  constexpr Time kPatience = kMicrosecond;
+  if (now_ - responses_surveyed_ > kResponsePatience / 8) {
+    responses_since_ = queues_.oldest_entry(kResponses);
+    responses_surveyed_ = now_;
+  }
   PortMask holding;
   for (const int output :
        (queues_.requested_outputs(kResponses) & busy_outputs_) - outputs_.full(kResponses)) {
     for (const int input : queues_.requests(kResponses, output) - busy_inputs_) {
       const InputQueues::Waiting& head = queues_[queues_.head(input, kResponses, output)];
-      if (head.packet.opcode == Opcode::Response && now_ - head.entered > kPatience) holding.add(input);
+      if (head.packet.opcode == Opcode::Response && now_ - head.entered > kResponsePatience)
+        holding.add(input);
     }
   }
   return holding;
 }
 
 bool Crossbar::collect_requests() {
-  const PortMask taken_inputs = queues_.vcs() == 1 ? busy_inputs_ : busy_inputs_ | inputs_holding_out();
+  PortMask taken_inputs = busy_inputs_;
+  if (now_ - responses_since_ > kResponsePatience) [[unlikely]]
+    taken_inputs |= inputs_holding_out();
   PortMask outputs;
-  for_each_vc(queues_.vcs(), [&](Vc vc) {
+  for (const int output : queues_.requested_outputs(0) - busy_outputs_ - outputs_.full(0)) {
+    const PortMask inputs = requests_.inputs[output] = queues_.requests(0, output) - taken_inputs;
+    outputs |= PortMask::only(output).when(!inputs.empty());
+  }
+  // The later channels add to what the first has asked for.
+  for_each_vc(queues_.vcs() & ~1U, [&](Vc vc) {
     for (const int output : queues_.requested_outputs(vc) - busy_outputs_ - outputs_.full(vc)) {
       const PortMask inputs = queues_.requests(vc, output) - taken_inputs;
-      PortMask& asking = requests_.inputs[output];
-      asking = queues_.vcs() == 1 ? inputs : inputs | asking.when(outputs.has(output));
+      requests_.inputs[output] = inputs | requests_.inputs[output].when(outputs.has(output));
       outputs |= PortMask::only(output).when(!inputs.empty());
     }
   });
@@ -201,13 +224,12 @@ unsigned Crossbar::open_vcs(int input, int output) const {
 void Crossbar::start_transfer(Match match, Tick now) {
   const auto [input, output] = match;
   const Vc vc = queues_.vcs() == 1 ? 0 : vc_schedulers_[output].pick(open_vcs(input, output));
-  const InputQueues::Handle handle = queues_.head(input, vc, output);
-  queues_.remove(input, handle);
+  const InputQueues::Handle handle = queues_.pop(input, vc, output);
   InputQueues::Waiting& granted = queues_[handle];
 
   Input& in = inputs_[input];
   in.newest_is_crossing = handle == in.newest;
-  in.output = granted.output;
+  in.output = static_cast<LocalPort>(output);
   in.output_vc = vc;
   in.end_stall(now);
   in.free_since = now + granted.packet.buffer_flits();

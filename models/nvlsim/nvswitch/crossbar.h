@@ -32,6 +32,13 @@ class Crossbar {
   Count arbitration_stall_ps(int input) const;
 
  private:
+  /// A route, brought together from wherever its parts lie.
+  struct Exits {
+    const LocalPort* ports;
+    std::uint32_t count;
+    std::array<Vc, kVcs> vcs;  // to leave on, by that of the arrival
+  };
+
   struct Input {
     PortBuffers* buffers = nullptr;
     Tick next_arrival = kNoTick;  // of the first in the port's queue, once that has been looked at
@@ -62,7 +69,7 @@ class Crossbar {
   [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
 
   void arbitrate(Tick now);
-  PortMask inputs_holding_out();
+  [[gnu::noinline]] PortMask inputs_holding_out();
   bool collect_requests();
   unsigned open_vcs(int input, int output) const;
   void start_transfer(Match match, Tick now);
@@ -74,16 +81,17 @@ class Crossbar {
   Time latency_;
   Tick arbitration_ticks_;
   DeviceId device_;
-  std::size_t endpoints_;
-  const Routes* routes_ = nullptr;
+  std::vector<Exits> exits_;  // by target
 
   Tick first_unrun_ = 0;
   Time now_ = 0;
+  Time responses_since_ = kNever;  // no later than the entry of the oldest that waits
+  Time responses_surveyed_ = 0;
   bool contended_ = false;  // requests are left over that the next arbitration could grant
   PortMask busy_inputs_;
   PortMask busy_outputs_;
   OutputBuffers outputs_;
-  std::vector<Input> inputs_;
+  std::array<Input, kMaxSwitchPorts> inputs_;
   std::vector<VcScheduler> vc_schedulers_;
   InputQueues queues_;
   std::unique_ptr<Arbiter> arbiter_;

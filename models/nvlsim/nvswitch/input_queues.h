@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "nvlsim/core/parameters.h"
+#include "nvlsim/core/prefetch.h"
 #include "nvlsim/nvswitch/port_mask.h"
 #include "nvlsim/protocol/packet.h"
 
@@ -16,25 +17,24 @@ class InputQueues {
   using Handle = std::uint32_t;
   static constexpr Handle kNone = ~Handle{0};
 
-  struct Waiting {
+  struct alignas(kCacheLineBytes) Waiting {
     Packet packet;  // its vc is the one that it will leave on
-    Time entered;
+    Time entered;   // kNever if it goes nowhere
     Handle next;
     LocalPort output;
     Vc input_vc;
   };
 
   InputQueues(int ports, Queueing queueing)
-      : ports_(ports),
-        queues_per_vc_(queueing == Queueing::Voq ? ports : 1),
-        queues_(kVcs * ports * queues_per_vc_),
-        requests_(kVcs * ports),
-        counts_(ports) {}
+      : output_mask_(queueing == Queueing::Voq ? ~0U : 0),
+        queues_per_input_(queueing == Queueing::Voq ? ports : 1),
+        queues_per_vc_(ports * queues_per_input_),
+        queues_(kVcs * queues_per_vc_) {}
 
   Waiting& operator[](Handle handle) { return pool_[handle]; }
 
   /// The inputs that have a packet ready for an output, and the outputs that any input has one for.
-  PortMask requests(Vc vc, int output) const { return requests_[vc * ports_ + output]; }
+  PortMask requests(Vc vc, int output) const { return requests_[vc][output]; }
   PortMask requested_outputs(Vc vc) const { return requested_outputs_[vc]; }
   /// The virtual channels that have ever been used.
   unsigned vcs() const { return vcs_; }
@@ -45,15 +45,13 @@ class InputQueues {
   Handle push(int input, const Packet& packet, Time entered, LocalPort output, Vc output_vc) {
     const Handle handle = allocate();
     Waiting& stored = pool_[handle];
-    stored.packet.assign(packet);
-    stored.packet.vc = output_vc;
     stored.entered = entered;
     stored.next = kNone;
     stored.output = output;
     stored.input_vc = packet.vc;
     Queue& joined = queue(input, output_vc, output);
     // The requests say whether a queue for one output is empty, and are more likely to be in the cache.
-    if (queues_per_vc_ == 1 ? joined.head == kNone : !requests(output_vc, output).has(input)) {
+    if (output_mask_ == 0 ? joined.head == kNone : !requests(output_vc, output).has(input)) {
       joined.head = handle;
       request(input, output_vc, output);
     } else {
@@ -61,27 +59,48 @@ class InputQueues {
     }
     joined.tail = handle;
     ++counts_[input];
+    stored.packet.assign(packet);
+    stored.packet.vc = output_vc;
     return handle;
   }
 
-  /// Takes a packet out from anywhere in its queue. It can be read until the next push.
-  void remove(int input, Handle handle) {
-    Waiting& leaving = pool_[handle];
-    const Vc vc = leaving.packet.vc;
-    const int output = leaving.output;
+  /// Takes out the head of a queue. It can be read until the next push.
+  Handle pop(int input, Vc vc, int output) {
     Queue& left = queue(input, vc, output);
-    if (left.head == handle) [[likely]] {
-      left.head = leaving.next;
-      withdraw(input, vc, output);
-      if (left.head != kNone) request(input, vc, pool_[left.head].output);
-    } else {
-      Handle before = left.head;
-      while (pool_[before].next != handle) before = pool_[before].next;
-      pool_[before].next = leaving.next;
-      if (left.tail == handle) left.tail = before;
+    const Handle handle = left.head;
+    left.head = pool_[handle].next;
+    withdraw(input, vc, output);
+    if (left.head != kNone) request(input, vc, output_mask_ == 0 ? pool_[left.head].output : output);
+    forget(input, handle);
+    return handle;
+  }
+
+  /// Takes a packet out from anywhere in its queue.
+  void remove(int input, Handle handle) {
+    const Waiting& leaving = pool_[handle];
+    Queue& left = queue(input, leaving.packet.vc, leaving.output);
+    if (left.head == handle) {
+      pop(input, leaving.packet.vc, leaving.output);
+      return;
     }
-    leaving.next = std::exchange(free_, handle);
-    --counts_[input];
+    Handle before = left.head;
+    while (pool_[before].next != handle) before = pool_[before].next;
+    pool_[before].next = leaving.next;
+    if (left.tail == handle) left.tail = before;
+    forget(input, handle);
+  }
+
+  /// When the oldest packet on `vc` entered.
+  Time oldest_entry(Vc vc) {
+    Time oldest = kNever;
+    for (const int output : requested_outputs_[vc]) {
+      for (const int input : requests_[vc][output]) {
+        Handle handle = head(input, vc, output);
+        while (pool_[handle].entered == kNever && pool_[handle].next != kNone) handle = pool_[handle].next;
+        oldest = std::min(oldest, pool_[handle].entered);
+      }
+    }
+    return oldest;
   }
 
  private:
@@ -91,7 +110,12 @@ class InputQueues {
   };
 
   Queue& queue(int input, Vc vc, int output) {
-    return queues_[(vc * ports_ + input) * queues_per_vc_ + (queues_per_vc_ == 1 ? 0 : output)];
+    return queues_[vc * queues_per_vc_ + input * queues_per_input_ + (output & output_mask_)];
+  }
+
+  void forget(int input, Handle handle) {
+    pool_[handle].next = std::exchange(free_, handle);
+    --counts_[input];
   }
 
   Handle allocate() {
@@ -106,26 +130,27 @@ class InputQueues {
   }
 
   void request(int input, Vc vc, int output) {
-    requests_[vc * ports_ + output].add(input);
+    requests_[vc][output].add(input);
     requested_outputs_[vc].add(output);
     vcs_ |= 1U << vc;
   }
 
   void withdraw(int input, Vc vc, int output) {
-    PortMask& inputs = requests_[vc * ports_ + output];
+    PortMask& inputs = requests_[vc][output];
     inputs.remove(input);
     requested_outputs_[vc] -= PortMask::only(output).when(inputs.empty());
   }
 
-  int ports_;
-  int queues_per_vc_;
+  unsigned output_mask_;  // none, if all outputs share a queue
+  unsigned queues_per_input_;
+  unsigned queues_per_vc_;
   unsigned vcs_ = 0;
   Handle free_ = kNone;
   std::vector<Waiting> pool_;
   std::vector<Queue> queues_;
-  std::vector<PortMask> requests_;
   std::array<PortMask, kVcs> requested_outputs_{};
-  std::vector<int> counts_;
+  std::array<int, kMaxSwitchPorts> counts_{};
+  std::array<std::array<PortMask, kMaxSwitchPorts>, kVcs> requests_{};  // by output
 };
 
 }  // namespace nvlsim

@@ -45,7 +45,7 @@ class IterativeArbiter final : public Arbiter {
 /// the outputs fall out of step and keeps later iterations from starving anyone.
 class Islip {
  public:
-  explicit Islip(const ArbiterConfig& config) : ports_(config.ports) {}
+  explicit Islip(const ArbiterConfig& /*config*/) {}
 
   int grant(int output, PortMask inputs, const Requests&) const {
     return inputs.first_from(next_input_[output]);
@@ -60,9 +60,11 @@ class Islip {
   }
 
  protected:
-  std::uint8_t after(int port) const { return static_cast<std::uint8_t>(port + 1 == ports_ ? 0 : port + 1); }
+  /// Past the last port there are no requests, so the search goes round by itself.
+  static std::uint8_t after(int port) {
+    return static_cast<std::uint8_t>((port + 1) & (kMaxSwitchPorts - 1));
+  }
 
-  int ports_;
   std::array<std::uint8_t, kMaxSwitchPorts> next_input_{};
   std::array<std::uint8_t, kMaxSwitchPorts> next_output_{};
 };
@@ -133,8 +135,9 @@ class Pim {
 
  private:
   int any_of(PortMask ports) {
-    for (std::uint32_t skipped = random_.below(ports.size()); skipped > 0; --skipped) ++ports;
-    return ports.first();
+    auto port = ports.begin();
+    for (std::uint32_t skipped = random_.below(ports.size()); skipped > 0; --skipped) ++port;
+    return *port;
   }
 
   Random random_;

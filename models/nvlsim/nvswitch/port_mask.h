@@ -4,6 +4,9 @@
 #include <bit>
 #include <cstdint>
 
+#include <iterator>
+
+#include "nvlsim/core/either.h"
 #include "nvlsim/core/ids.h"
 
 namespace nvlsim {
@@ -16,9 +19,7 @@ class PortMask {
   PortMask() = default;
 
   bool empty() const { return (words_[0] | words_[1]) == 0; }
-  bool has(int port) const {
-    return (words_[static_cast<unsigned>(port) / 64] >> static_cast<unsigned>(port) % 64 & 1) != 0;
-  }
+  bool has(int port) const { return !(*this & only(port)).empty(); }
   int size() const { return std::popcount(words_[0]) + std::popcount(words_[1]); }
   void add(int port) { *this |= only(port); }
   void remove(int port) { *this -= only(port); }
@@ -26,59 +27,72 @@ class PortMask {
   // Which way a branch on a mask goes is as good as random, so there are none here.
 
   static PortMask only(int port);
+  /// `port` and all above it.
+  static PortMask from(int port);
   /// This mask if `condition` holds, and otherwise an empty one.
-  PortMask when(bool condition) const {
-    return {words_[0] & all_if(condition), words_[1] & all_if(condition)};
-  }
+  PortMask when(bool condition) const { return PortMask(words_ & all_if(condition)); }
 
   /// Of a mask that is not empty.
-  int first() const {
-    const std::uint64_t in_high = all_if(words_[0] == 0);
-    return __builtin_ctzll(words_[0] | (words_[1] & in_high)) + static_cast<int>(in_high & 64);
-  }
+  int first() const { return *begin(); }
   /// The first from `port` on, going round if there is none.
   int first_from(int port) const {
-    const PortMask here = only(port);
-    const PortMask later =
-        *this & PortMask(-here.words_[0], -(here.words_[1] + (here.words_[0] != 0 ? 1 : 0)));
+    const PortMask later = *this & from(port);
     return (later | when(later.empty())).first();
   }
 
-  PortMask operator&(PortMask other) const {
-    return {words_[0] & other.words_[0], words_[1] & other.words_[1]};
-  }
-  PortMask operator|(PortMask other) const {
-    return {words_[0] | other.words_[0], words_[1] | other.words_[1]};
-  }
-  PortMask operator-(PortMask other) const {
-    return {words_[0] & ~other.words_[0], words_[1] & ~other.words_[1]};
-  }
+  PortMask operator&(PortMask other) const { return PortMask(words_ & other.words_); }
+  PortMask operator|(PortMask other) const { return PortMask(words_ | other.words_); }
+  PortMask operator-(PortMask other) const { return PortMask(words_ & ~other.words_); }
   PortMask& operator|=(PortMask other) { return *this = *this | other; }
   PortMask& operator-=(PortMask other) { return *this = *this - other; }
   bool operator==(PortMask other) const {
     return ((words_[0] ^ other.words_[0]) | (words_[1] ^ other.words_[1])) == 0;
   }
 
-  // A mask is its own iterator.
-  PortMask begin() const { return *this; }
-  static PortMask end() { return {}; }
-  int operator*() const { return first(); }
-  void operator++() {
-    words_[1] &= words_[1] - (words_[0] == 0 ? 1 : 0);
-    words_[0] &= words_[0] - 1;
-  }
+  class Iterator {
+   public:
+    Iterator(std::uint64_t low, std::uint64_t high) : low_(low), high_(high) {}
+    int operator*() const {
+      return either(low_ != 0, 0, 64) + __builtin_ctzll(either(low_ != 0, low_, high_));
+    }
+    void operator++() {
+      high_ &= high_ - (low_ == 0 ? 1 : 0);
+      low_ &= low_ - 1;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return (low_ | high_) == 0; }
+
+   private:
+    std::uint64_t low_;
+    std::uint64_t high_;
+  };
+  Iterator begin() const { return {words_[0], words_[1]}; }
+  static std::default_sentinel_t end() { return {}; }
 
  private:
-  constexpr PortMask(std::uint64_t low, std::uint64_t high) : words_{low, high} {}
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+
+  constexpr explicit PortMask(Words words) : words_(words) {}
   static std::uint64_t all_if(bool condition) { return -static_cast<std::uint64_t>(condition); }
 
-  std::array<std::uint64_t, 2> words_{};
+  Words words_{};
 };
 
 inline PortMask PortMask::only(int port) {
   static constexpr auto kMasks = [] {
     std::array<PortMask, kMaxSwitchPorts> masks;
-    for (int n = 0; n < kMaxSwitchPorts; ++n) masks[n].words_[n / 64] = std::uint64_t{1} << n % 64;
+    for (int n = 0; n < kMaxSwitchPorts; ++n)
+      masks[n] = PortMask(Words{std::uint64_t{n < 64} << n % 64, std::uint64_t{n >= 64} << n % 64});
+    return masks;
+  }();
+  return kMasks[port];
+}
+
+inline PortMask PortMask::from(int port) {
+  static constexpr auto kMasks = [] {
+    constexpr std::uint64_t kAll = ~std::uint64_t{0};
+    std::array<PortMask, kMaxSwitchPorts> masks;
+    for (int n = 0; n < kMaxSwitchPorts; ++n)
+      masks[n] = PortMask(n < 64 ? Words{kAll << n, kAll} : Words{0, kAll << n % 64});
     return masks;
   }();
   return kMasks[port];

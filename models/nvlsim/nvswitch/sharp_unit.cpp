@@ -40,7 +40,7 @@ void SharpUnit::accept(int input, Packet&& packet, Time now) {
   backlog_.add(input);
 }
 
-void SharpUnit::copy_in_turn(Time now) {
+void SharpUnit::copy(Time now) {
   for (PortMask waiting = backlog_; !waiting.empty();) {
     const int input = waiting.first_from(next_input_);
     if (copy_from(input, now)) {

@@ -25,11 +25,9 @@ class SharpUnit {
   /// Takes a packet whose CRC has passed, and returns its credits when it is done with it.
   void accept(int input, Packet&& packet, Time now);
 
-  /// Makes the copies that there is room for.
-  void copy(Time now) {
-    if (!backlog_.empty()) [[unlikely]]
-      copy_in_turn(now);
-  }
+  bool has_copies() const { return !backlog_.empty(); }
+  /// Makes those that there is room for.
+  [[gnu::noinline]] void copy(Time now);
 
  private:
   struct Input {
@@ -47,7 +45,6 @@ class SharpUnit {
     int terms = 0;
   };
 
-  [[gnu::noinline]] void copy_in_turn(Time now);
   bool copy_from(int input, Time now);
   bool begin(int input, Packet& request);
   PortMask branch_outputs(int input, const Packet& request);

@@ -148,7 +148,7 @@ void Channel::adopt_conditions(Time arrival) {
 }
 
 Count Channel::idle_blocks(Time arrival) const {
-  return std::max<std::int64_t>(0, block_of(arrivals_.first_slot_from(arrival)) - counted_blocks_);
+  return std::max<std::int64_t>(0, arrivals_.first_slot_from(arrival) / block_flits_ - counted_blocks_);
 }
 
 void Channel::count_idle_blocks(Time arrival) {
@@ -176,26 +176,27 @@ void Channel::plan_clean_blocks() {
   planned_clean_blocks_ = clean_blocks_ = clean_bits / (coding_.block.wire_bits() / format_.width());
 }
 
-Verdict Channel::receive_with_care(Frame& frame) {
+Verdict Channel::receive_with_care(Frame& frame, Crossing crossing) {
   // Reading may turn a damaged frame into one of another length.
   const int flits = frame.flits();
-  const auto [end_block, blocks] = blocks_to_cross(frame.slot, frame.slot + flits);
+
   follow_timeline(frame.time);
-  if (blocks > 0) carry(end_block, blocks, frame.time);
+  if (crossing.blocks > 0) carry(crossing, frame.time);
   const Inspection inspection = path_->read(frame);
   transparent_ = path_->is_transparent();
   return judge(inspection, frame.slot, flits);
 }
 
-void Channel::carry(std::int64_t end_block, std::int64_t blocks, Time arrival) {
-  BlockRun run{.first_slot = (end_block - blocks) * block_flits_,
+void Channel::carry(const Crossing& crossing, Time arrival) {
+  const std::int64_t blocks = crossing.blocks;
+  BlockRun run{.first_slot = crossing.end_slot - blocks * block_flits_,
                .flits = static_cast<int>(blocks * block_flits_),
                .format = format_,
                .conditions = conditions_,
                .errors = nullptr};
   if (blocks <= clean_blocks_ && directed_bits_.empty()) {
     path_->carry(run, in_flight_, counts_);
-    return pass(end_block, blocks);
+    return pass(crossing);
   }
   catch_up_processes();
   draw_errors(run.first_slot, static_cast<int>(blocks), arrival);
@@ -206,7 +207,7 @@ void Channel::carry(std::int64_t end_block, std::int64_t blocks, Time arrival) {
     counts_.lane_bit_errors[lane] += wrong_bits;
     counts_.bit_errors += wrong_bits;
   });
-  pass(end_block, blocks);
+  pass(crossing);
   plan_clean_blocks();
 }
 
@@ -235,6 +236,7 @@ Verdict Channel::judge(const Inspection& inspection, std::int64_t slot, int flit
     return Verdict::RejectedCodeword;
   if (inspection.crc_passed) {
     if (inspection.damaged_lanes != 0) ++counts_.crc_escapes;
+    has_had_an_escape_ = counts_.crc_escapes > 0;
     if (!inspection.well_formed) ++counts_.malformed_packets_rx;
     return inspection.well_formed ? Verdict::Good : Verdict::BadCrc;
   }

@@ -28,6 +28,25 @@ class IdleWitness {
   virtual void on_drawn(Count idle_codewords, const PortCounts& before, const PortCounts& after) = 0;
 };
 
+/// Counts the FEC blocks that frames take across the lanes. A block crosses whole, with the first frame that
+/// has a flit in it.
+struct Crossing {
+  std::int64_t block_flits;
+  std::int64_t end_slot;  // of the last block to cross
+  std::int64_t blocks = 0;
+
+  void add(std::int64_t slot, int flits) {
+    if (block_flits == 1) {
+      end_slot = slot + flits;
+      blocks += flits;
+    } else if (slot + flits > end_slot) {
+      const std::int64_t end_block = (slot + flits - 1) / block_flits + 1;
+      blocks += end_block - std::max(slot, end_slot) / block_flits;
+      end_slot = end_block * block_flits;
+    }
+  }
+};
+
 class alignas(kCacheLineBytes) Channel {
  public:
   enum class Carries : std::uint8_t { Descriptors, Bits };
@@ -67,31 +86,40 @@ class alignas(kCacheLineBytes) Channel {
 
   /// For a frame of flits. The verdict is on its header and on the body of the frame before.
   Verdict receive(Frame& frame, int flits) {
-    if (frame.time < transparent_until() && pass_if_clean(frame.slot, flits)) [[likely]]
-      return Verdict::Good;
-    return receive_with_care(frame);
+    Crossing crossing = begin_crossing();
+    crossing.add(frame.slot, flits);
+    if (crossing.blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]]
+      return receive_with_care(frame, crossing);
+    pass(crossing);
+    return Verdict::Good;
   }
-  /// Until then a frame that no error lands on arrives as it was sent.
-  Time transparent_until() const { return transparent_ ? next_change_ : 0; }
-  /// Takes the flits across unless an error lands on them. To do so twice does no harm.
-  bool pass_if_clean(std::int64_t slot, int flits) {
-    const std::int64_t end_slot = slot + flits;
-    if (end_slot <= crossed_slots_) return true;
-    const auto [end_block, blocks] = blocks_to_cross(slot, end_slot);
-    if (blocks > clean_blocks_) [[unlikely]]
-      return false;
-    pass(end_block, blocks);
-    return true;
+  /// The frames that arrive before then are sure to be as they were sent. In place of receive() for each, all
+  /// can be added to one crossing, and passed.
+  Time clean_until() const {
+    if (!transparent_ || has_had_an_escape_) return 0;
+    // The first frame and the last may each share a block with flits that lie outside.
+    const std::int64_t clean_flits =
+        (std::min(clean_blocks_, kMostBlocksAhead) - 2) * block_flits_ - kMaxPacketFlits;
+    return std::min(next_change_, next_arrival() + clean_flits * arrivals_.whole_slot());
   }
+  Crossing begin_crossing() const { return {block_flits_, crossed_slots_}; }
+  void pass(const Crossing& crossing) {
+    clean_blocks_ -= crossing.blocks;
+    counted_blocks_ += crossing.blocks;
+    crossed_slots_ = crossing.end_slot;
+  }
+  /// Once damage has escaped the CRC, the totals in either end's headers may be nonsense.
+  bool has_had_an_escape() const { return has_had_an_escape_; }
+
   /// For a training message or a Sync. False if no lane brought it intact.
   bool receive_message(const Frame& frame);
 
   void pop() { in_flight_.pop(); }
 
   void prefetch_state() const { prefetch<2 * kCacheLineBytes>(this); }
-  /// For the frames of about a window.
-  void prefetch_to_send() const { in_flight_.prefetch_back<4>(); }
-  void prefetch_to_receive() const { in_flight_.prefetch_front<4>(); }
+
+  void prefetch_to_send() const { in_flight_.prefetch_back(); }
+  void prefetch_to_receive() const { in_flight_.prefetch_front(); }
 
   /// When the flit in `slot` is decoded.
   Time arrival_of(std::int64_t slot) const { return arrivals_.start_of(slot); }
@@ -106,28 +134,16 @@ class alignas(kCacheLineBytes) Channel {
   void call_witness(IdleWitness& witness) { witness_ = &witness; }
 
  private:
+  static constexpr std::int64_t kMostBlocksAhead = 1 << 20;
+
   struct DirectedBit {
     Time arrival;
     std::int64_t position;  // slot * kFlitBits + bit
   };
 
-  std::int64_t block_of(std::int64_t slot) const { return block_flits_ == 1 ? slot : slot / block_flits_; }
-  /// The block after the last that holds one of these slots, and how many of those have not crossed yet.
-  std::pair<std::int64_t, std::int64_t> blocks_to_cross(std::int64_t slot, std::int64_t end_slot) const {
-    const std::int64_t first_slot = std::max(slot, crossed_slots_);
-    if (block_flits_ == 1) return {end_slot, end_slot - first_slot};
-    const std::int64_t end_block = block_of(end_slot - 1) + 1;
-    return {end_block, end_block - block_of(first_slot)};
-  }
-  void pass(std::int64_t end_block, std::int64_t blocks) {
-    clean_blocks_ -= blocks;
-    counted_blocks_ += blocks;
-    crossed_slots_ = end_block * block_flits_;
-  }
-
   [[gnu::noinline]] void inspect_sent(const Frame& frame);
-  [[gnu::noinline]] Verdict receive_with_care(Frame& frame);
-  void carry(std::int64_t end_block, std::int64_t blocks, Time arrival);
+  [[gnu::noinline]] Verdict receive_with_care(Frame& frame, Crossing crossing);
+  void carry(const Crossing& crossing, Time arrival);
   void draw_errors(std::int64_t first_slot, int blocks, Time arrival);
   Verdict judge(const Inspection& inspection, std::int64_t slot, int flits);
 
@@ -155,6 +171,7 @@ class alignas(kCacheLineBytes) Channel {
   std::int64_t clean_blocks_ = 0;    // that will cross before the next error
   std::int64_t counted_blocks_ = 0;  // since the Sync: those that held frames, and the idle ones drawn so far
   bool transparent_ = false;
+  bool has_had_an_escape_ = false;
   bool has_directed_errors_;
 
   std::vector<DirectedError> directed_;

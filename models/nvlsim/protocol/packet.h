@@ -71,15 +71,13 @@ struct Tracer {
   static constexpr int kSerialBits = 23;
 
   std::uint64_t serial : kSerialBits = 0;
-  std::uint64_t path : 28 = 0;  // the last four ports that the packet left by
   std::uint64_t origin : 10 = 0;
   bool watched : 1 = false;
   bool reissued : 1 = false;
-  bool tainted : 1 = false;  // stands for damage to data that a descriptor does not hold
+  bool tainted : 1 = false;     // stands for damage to data that a descriptor does not hold
+  std::uint64_t path : 28 = 0;  // the last four ports that the packet left by
 
-  void leave_by(LocalPort port) {
-    path = (static_cast<std::uint32_t>(path) * kMaxSwitchPorts + port) & 0xFFFFFFF;
-  }
+  void leave_by(LocalPort port) { path = (std::uint64_t{path} * kMaxSwitchPorts + port) & 0xFFFFFFF; }
 };
 
 struct Packet {

@@ -8,6 +8,8 @@
 namespace nvlsim {
 namespace {
 
+constexpr std::int32_t kMostPieceBytes = kPageBytes - 1;
+
 /// A bare signal counts as one byte, so that it too has to arrive.
 std::int64_t counted(std::int64_t bytes) { return std::max<std::int64_t>(1, bytes); }
 
@@ -29,7 +31,7 @@ void for_each_run(Lines lines, std::int64_t payload_bytes, std::int64_t from, st
 }  // namespace
 
 Connection::Connection(Endpoint& source, Opcode opcode, DeviceId target, std::span<const DeviceId> receivers)
-    : source_(source), opcode_(opcode), target_(target), arrived_(receivers.size()) {
+    : opcode_(opcode), target_(target), source_(source), other_receivers_(receivers.size() - 1) {
   if (!is_collective(opcode)) return;
   receiver_of_.resize(source.config().endpoints, -1);
   for (int receiver = 0; receiver < std::ssize(receivers); ++receiver)
@@ -65,11 +67,13 @@ void Connection::submit(const Piece& piece, Time now) {
   const std::uint64_t room = (counted(bytes) + kSprayBlockBytes - 1) / kSprayBlockBytes * kSprayBlockBytes;
   const std::uint64_t until_wrap = kPageBytes - next_position_ % kPageBytes;
   if (room > until_wrap) next_position_ += until_wrap;
+  const Receipt receipt{std::exchange(next_position_, next_position_ + room),
+                        static_cast<std::int32_t>(bytes),
+                        static_cast<std::int32_t>(counted(bytes)) & kMostPieceBytes, piece.ends_chunk};
+  first_receiver_.receipts.push(receipt);
+  for (Receiver& receiver : other_receivers_) receiver.receipts.push(receipt);
   Slot& slot = slots_.append();
   slot.piece = piece;
-  slot.position = std::exchange(next_position_, next_position_ + room);
-  slot.wire_bytes = bytes;
-  slot.missing_bytes.assign(arrived_.size(), counted(bytes));
   std::uint8_t* data = piece.source_data;
   if (data != nullptr && graph.lines.have_flags()) {
     slot.flagged_data.assign(bytes, kFlag);
@@ -81,7 +85,7 @@ void Connection::submit(const Piece& piece, Time now) {
   }
   source_.submit({.opcode = opcode_,
                   .target = target_,
-                  .address = slot.position % kPageBytes,
+                  .address = receipt.position % kPageBytes,
                   .bytes = bytes,
                   .packet_bytes = graph.packet_bytes,
                   .data = data,
@@ -92,59 +96,86 @@ void Connection::submit(const Piece& piece, Time now) {
 }
 
 PayloadRef Connection::serve(const Packet& packet, DeviceId at, Time now) {
-  const int receiver = receiver_of_.empty() ? 0 : receiver_of_[index(at)];
-  Slot* slot = slot_at(packet.address);
-  if (slot == nullptr || receiver < 0) return nullptr;
-  const auto offset = static_cast<std::int64_t>(packet.address - slot->position % kPageBytes);
-  const Piece& piece = slot->piece;
-  if (offset >= counted(slot->wire_bytes)) return nullptr;
+  const int number = is_collective(opcode_) ? receiver_of_[index(at)] : 0;
+  if (number < 0) return nullptr;
+  Receiver& receiver = receiver_at(number);
+  const std::optional<std::uint32_t> slot = slot_at(receiver, packet.address);
+  if (!slot) return nullptr;
+  Receipt& receipt = receiver.receipts[*slot];
+  const auto offset = static_cast<std::int64_t>(packet.address - receipt.position % kPageBytes);
+  if (offset >= counted(receipt.wire_bytes)) return nullptr;
+  if (!carries_data(opcode_)) return read(slots_[*slot], packet, number, offset);
+  if (offset + packet.bytes > receipt.wire_bytes) return nullptr;
 
-  if (!carries_data(opcode_)) {
-    const std::uint8_t* data = piece.owner->data_at(piece, receiver);
-    if (data == nullptr) return nullptr;
-    // A read asks for whole flits.
-    PayloadRef answer = new Payload;
-    std::memcpy(answer->bytes.data(), data + offset,
-                std::min<std::int64_t>(packet.bytes, piece.bytes - offset));
-    return answer;
-  }
-  if (offset + packet.bytes > slot->wire_bytes) return nullptr;
-  if (std::uint8_t* data = packet.payload ? piece.owner->data_at(piece, receiver) : nullptr) {
-    const std::uint8_t* written = &packet.payload->bytes[packet.offset_in_flit()];
-    const std::uint8_t kept = piece.adds ? 0xFF : 0;
-    for_each_run(piece.owner->graph().lines, piece.bytes, offset, offset + packet.bytes,
-                 [&](std::int64_t payload, std::int64_t wire, std::int64_t length) {
-                   for (std::int64_t n = 0; n < length; ++n)
-                     data[payload + n] =
-                         static_cast<std::uint8_t>((data[payload + n] & kept) + written[wire - offset + n]);
-                 });
-  }
-  slot->missing_bytes[receiver] -= counted(packet.bytes);
-  for (std::uint32_t& arrived = arrived_[receiver];
-       arrived - answered_ < slots_.size() && slots_[arrived - answered_].missing_bytes[receiver] <= 0;) {
-    const Piece whole = slots_[arrived++ - answered_].piece;
-    whole.owner->on_arrived(whole, receiver, now);
+  if (packet.payload) write(slots_[*slot], packet, number, offset);
+  receipt.missing_bytes =
+      std::max(0, receipt.missing_bytes - std::max(1, int{packet.bytes})) & kMostPieceBytes;
+  while (receiver.whole < receiver.receipts.size() && receiver.receipts[receiver.whole].missing_bytes == 0) {
+    if (!receiver.receipts[receiver.whole++].ends_chunk) continue;
+    const Piece last = slots_[receiver.whole - 1].piece;
+    last.owner->on_chunk_arrived(last, number, now);
   }
   return nullptr;
+}
+
+void Connection::foresee_write(Foresight depth) const {
+  depth == Foresight::Records ? prefetch<1>(this)
+                              : first_receiver_.receipts.prefetch_at(first_receiver_.whole);
+}
+
+PayloadRef Connection::read(const Slot& slot, const Packet& packet, int receiver, std::int64_t offset) {
+  const Piece& piece = slot.piece;
+  const std::uint8_t* data = piece.owner->data_at(piece, receiver);
+  if (data == nullptr) return nullptr;
+  // A read asks for whole flits.
+  PayloadRef answer = new Payload;
+  std::memcpy(answer->bytes.data(), data + offset,
+              std::min<std::int64_t>(packet.bytes, piece.bytes - offset));
+  return answer;
+}
+
+void Connection::write(const Slot& slot, const Packet& packet, int receiver, std::int64_t offset) {
+  const Piece& piece = slot.piece;
+  std::uint8_t* data = piece.owner->data_at(piece, receiver);
+  if (data == nullptr) return;
+  const std::uint8_t* written = &packet.payload->bytes[packet.offset_in_flit()];
+  const std::uint8_t kept = piece.adds ? 0xFF : 0;
+  for_each_run(piece.owner->graph().lines, piece.bytes, offset, offset + packet.bytes,
+               [&](std::int64_t payload, std::int64_t wire, std::int64_t length) {
+                 for (std::int64_t n = 0; n < length; ++n)
+                   data[payload + n] =
+                       static_cast<std::uint8_t>((data[payload + n] & kept) + written[wire - offset + n]);
+               });
 }
 
 void Connection::on_access_done(std::uint64_t /*cookie*/, Time now) {
   const Piece done = std::move(slots_.front().piece);
   slots_.pop();
-  ++answered_;
+  for (int number = 0; number <= std::ssize(other_receivers_); ++number) {
+    Receiver& receiver = receiver_at(number);
+    receiver.receipts.pop();
+    --receiver.whole;
+  }
   done.owner->on_answered(done, now);
 }
 
-/// Null for an address that damage has made up, or that a read asks for again after its piece is done.
-Connection::Slot* Connection::slot_at(std::uint64_t address) {
-  if (slots_.empty() || address >= kPageBytes) return nullptr;
-  const std::uint64_t oldest = slots_.front().position;
+/// None for an address that damage has made up, or that a read asks for again after its piece is done.
+std::optional<std::uint32_t> Connection::slot_at(const Receiver& receiver, std::uint64_t address) {
+  const Ring<Receipt>& receipts = receiver.receipts;
+  if (receipts.empty() || address >= kPageBytes) return std::nullopt;
+  // Mostly it is the first that is still to arrive.
+  if (receiver.whole < receipts.size()) {
+    const Receipt& next = receipts[receiver.whole];
+    if (address - next.position % kPageBytes < static_cast<std::uint64_t>(next.wire_bytes))
+      return receiver.whole;
+  }
+  const std::uint64_t oldest = receipts.front().position;
   const std::uint64_t position = oldest + (address - oldest) % kPageBytes;
   std::uint32_t first = 0;
-  for (std::uint32_t count = slots_.size(); count > 1; count -= count / 2) {
-    if (slots_[first + count / 2].position <= position) first += count / 2;
+  for (std::uint32_t count = receipts.size(); count > 1; count -= count / 2) {
+    if (receipts[first + count / 2].position <= position) first += count / 2;
   }
-  return position / kPageBytes == slots_[first].position / kPageBytes ? &slots_[first] : nullptr;
+  return position / kPageBytes == receipts[first].position / kPageBytes ? std::optional(first) : std::nullopt;
 }
 
 }  // namespace nvlsim

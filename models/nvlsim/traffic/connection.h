@@ -20,8 +20,8 @@ class PieceOwner {
   virtual const TransferGraph& graph() const = 0;
   /// At the source: the piece has had its turn, and the next may join the line.
   virtual void on_taken(const Piece& piece, Time now) = 0;
-  /// At a receiver, which has this piece and all before it.
-  virtual void on_arrived(const Piece& piece, int receiver, Time now) = 0;
+  /// At a receiver, which has this piece, the last of its chunk, and all before it.
+  virtual void on_chunk_arrived(const Piece& piece, int receiver, Time now) = 0;
   /// At the source: every packet has been answered.
   virtual void on_answered(const Piece& piece, Time now) = 0;
   /// Where the piece lies in a receiver's buffer; null without real data.
@@ -41,7 +41,7 @@ struct Piece {
   bool more_follows;  // without waiting for anybody
 };
 
-class Connection final : private AccessListener {
+class alignas(kCacheLineBytes) Connection final : private AccessListener {
  public:
   /// `receivers` are numbered in their order.
   Connection(Endpoint& source, Opcode opcode, DeviceId target, std::span<const DeviceId> receivers);
@@ -49,33 +49,54 @@ class Connection final : private AccessListener {
   void send(Piece piece, Time now);
   /// Serves one of this connection's packets at a receiver. Returns the data for a read.
   PayloadRef serve(const Packet& packet, DeviceId at, Time now);
+  void foresee_write(Foresight depth) const;
 
  private:
   struct Slot {
     Piece piece;
+    std::vector<std::uint8_t> flagged_data;  // real data in a protocol's lines
+  };
+
+  /// What one receiver knows of a slot.
+  struct Receipt {
     std::uint64_t position;  // in the circular buffer, without wrapping
-    std::int64_t wire_bytes;
-    std::vector<std::int64_t> missing_bytes;  // by receiver
-    std::vector<std::uint8_t> flagged_data;   // real data in a protocol's lines
+    std::int32_t wire_bytes;
+    std::int32_t missing_bytes : 31;
+    bool ends_chunk : 1;
+  };
+
+  struct Receiver {
+    Ring<Receipt> receipts;  // one for each slot
+    /// How many of the first have arrived. It wraps round below zero for reads, and for a piece that damage
+    /// has left incomplete.
+    std::uint32_t whole = 0;
   };
 
   void serve_line(Time now);
   void submit(const Piece& piece, Time now);
   void on_access_issued(Time now) override;
   void on_access_done(std::uint64_t cookie, Time now) override;
-  Slot* slot_at(std::uint64_t address);
+  static std::optional<std::uint32_t> slot_at(const Receiver& receiver, std::uint64_t address);
+  [[gnu::noinline]] static PayloadRef read(const Slot& slot, const Packet& packet, int receiver,
+                                           std::int64_t offset);
+  [[gnu::noinline]] static void write(const Slot& slot, const Packet& packet, int receiver,
+                                      std::int64_t offset);
+  Receiver& receiver_at(int number) { return number == 0 ? first_receiver_ : other_receivers_[number - 1]; }
 
-  Endpoint& source_;
+  // What a receiver touches for every packet:
+  Receiver first_receiver_;
   Opcode opcode_;
+
   DeviceId target_;
-  std::vector<int> receiver_of_;  // by endpoint, for a group
-  Ring<Piece> line_;
   bool packetizer_busy_ = false;
   bool serving_line_ = false;
+  Endpoint& source_;
+  Ring<Piece> line_;
   Ring<Slot> slots_;
   std::uint64_t next_position_ = 0;
-  std::uint32_t answered_ = 0;
-  std::vector<std::uint32_t> arrived_;  // by receiver
+  // For a group:
+  std::vector<Receiver> other_receivers_;
+  std::vector<int> receiver_of_;  // by endpoint
 };
 
 }  // namespace nvlsim

@@ -215,8 +215,8 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
     prepare_piece(piece.transfer, flows_[piece.transfer].piece_ready, now);
   }
 
-  void on_arrived(const Piece& piece, int receiver, Time now) override {
-    if (piece.ends_chunk) receive_chunk(piece, position_of(piece, receiver), receiver, now);
+  void on_chunk_arrived(const Piece& last, int receiver, Time now) override {
+    receive_chunk(last, position_of(last, receiver), receiver, now);
   }
 
   void on_answered(const Piece& piece, Time now) override {
@@ -286,6 +286,11 @@ class PacketTransport::Staging final : public Memory {
     completer.complete(request, connection ? connection->serve(request, id_, now) : nullptr, now);
   }
 
+  void foresee_write(const Packet& write, Foresight depth) const override {
+    if (const auto& connection = transport_.connection(Opcode::Write, write.source, id_))
+      connection->foresee_write(depth);
+  }
+
  private:
   PacketTransport& transport_;
   DeviceId id_;
@@ -320,8 +325,14 @@ double PacketTransport::progress(const Job& job) const {
 }
 
 std::unique_ptr<Connection>& PacketTransport::connection(Opcode opcode, DeviceId source, DeviceId target) {
-  if (opcode != Opcode::Write) return other_connections_[{opcode, source, target}];
-  return pair_connections_[index(source) * endpoints_.size() + index(target)];
+  if (opcode != Opcode::Write) [[unlikely]]
+    return other_connection(opcode, source, target);
+  return pair_connections_[index(target) * endpoints_.size() + index(source)];
+}
+
+std::unique_ptr<Connection>& PacketTransport::other_connection(Opcode opcode, DeviceId source,
+                                                               DeviceId target) {
+  return other_connections_[{opcode, source, target}];
 }
 
 }  // namespace nvlsim

@@ -28,6 +28,8 @@ class PacketTransport final : public Transport {
   class Staging;
 
   std::unique_ptr<Connection>& connection(Opcode opcode, DeviceId source, DeviceId target);
+  [[gnu::noinline]] std::unique_ptr<Connection>& other_connection(Opcode opcode, DeviceId source,
+                                                                  DeviceId target);
 
   std::vector<Endpoint*> endpoints_;
   Time control_latency_;

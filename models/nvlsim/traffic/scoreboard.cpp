@@ -74,6 +74,7 @@ void Scoreboard::measure_between(Time from, Time until) {
 
 [[gnu::flatten]] void Scoreboard::on_issue(Packet& request, Time offered) {
   Origin& origin = origins_[index(request.source)];
+  origin.open.prefetch_back<1, 8>();
   if (origin.open.size() >= origin.tidy_at_size) [[unlikely]]
     tidy(origin);
   request.tracer = {.serial = (origin.oldest_serial + origin.open.size()) & kSerialMask,
@@ -116,6 +117,11 @@ void Scoreboard::on_answer(const Packet& response) {
   // A read's latency runs until its answer is back; each copy of a multicast has its own.
   if (--entry->deliveries_left == 0 || packet.opcode == Opcode::MulticastWrite)
     latencies_.add(now - entry->offered);
+}
+
+void Scoreboard::foresee(const Packet& packet) const {
+  const Origin& origin = origins_[packet.tracer.origin];
+  origin.open.prefetch_at(static_cast<std::uint32_t>(packet.tracer.serial - origin.oldest_serial));
 }
 
 /// Forgets the oldest requests, as far as they are done with.

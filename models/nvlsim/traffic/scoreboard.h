@@ -38,6 +38,8 @@ class Scoreboard final : public DeliveryObserver {
   void on_answer(const Packet& response) override;
   void on_delivery(DeviceId at, const Packet& packet, Time now) override;
 
+  void foresee(const Packet& packet) const override;
+
   /// Whatever is still under way counts as lost.
   Integrity integrity() const;
   /// Without the accepted load, which needs to know the links.
