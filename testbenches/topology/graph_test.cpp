@@ -71,7 +71,7 @@ TEST(Place, ThatDoesNotExistIsRefusedWithWhatDoes) {
                                           {"gpu0.link18", "expected link0-17"},
                                           {"switch0.port0", "expected port32-63"},
                                           {"swich0", "did you mean 'switch'"},
-                                          {"gpu0.port1", "did you mean 'link'"},
+                                          {"gpu0.port1", "one of: link"},
                                           {"switch_tray0", "has no switch_tray"},
                                           {"gpu0.link1.lane8", "lane0 to lane7"},
                                           {"gpu0.link1.lane1.rx", "found 'rx'"},
