@@ -39,9 +39,10 @@ simulate() { measure "$1" build/bin/nvlsim "${@:2}" --json; }
 
 # relative_speed NAME OTHER: in packets for each CPU second.
 relative_speed() { calculate "(${packets[$1]} / ${cpu_s[$1]}) / (${packets[$2]} / ${cpu_s[$2]})" 3; }
+relative_time() { calculate "${cpu_s[$1]} / ${cpu_s[$2]}" 2; }
 rate() { calculate "${packets[$1]} / ${cpu_s[$1]} / 1e6" 3; }
 
-# report LABEL VALUE [TARGET], where a target is such as '>= 8'.
+# report LABEL VALUE [TARGET], where a target is such as '>= 15'.
 missed=0
 report() {
   local verdict=""
@@ -49,16 +50,34 @@ report() {
     verdict=met
     [[ $(calculate "($2 $3)" 0) == 1 ]] || verdict=MISSED missed=1
   fi
-  printf '%-64s %8s  %-8s %s\n' "$1" "$2" "${3:-}" "$verdict"
+  printf '%-68s %8s  %-8s %s\n' "$1" "$2" "${3:-}" "$verdict"
 }
 
 crossbar=(traffic uniform --system crossbar --set topology.gpus=72 --load 0.5 --payload 256)
+ring=(bench all_reduce --algorithm ring --protocol simple --fidelity packet)
+alltoall=(bench alltoall --fidelity packet)
+small=(bench all_reduce -b 1K --fidelity packet)
 # Long enough to outweigh start-up. The codes of later generations are slow to run on real bits.
 bit_duration=([1]=30us [2]=30us [3]=30us [4]=15us [5]=1us)
+printf 'op,size,compute_us\nall_reduce,1M,0\nall_reduce,1M,%d\n' 0 >"$scratch/no_pause.csv"
+printf 'op,size,compute_us\nall_reduce,1M,0\nall_reduce,1M,%d\n' 3600000000 >"$scratch/idle_hour.csv"
+
 # The runs take turns, so that a busy spell of the machine falls on both sides of a ratio.
 for ((repeat = 0; repeat < repeats; repeat++)); do
   measure ns3 "$scratch/ns3_switch"
   simulate crossbar "${crossbar[@]}"
+  simulate ring "${ring[@]}" -b 16M --system hgx-h100
+  simulate tenfold_ring "${ring[@]}" -b 160M --system hgx-h100
+  simulate alltoall72 "${alltoall[@]}" -b 18M --system gb200-nvl72
+  simulate ring8 "${ring[@]}" -b 16M --system hgx-b200
+  simulate ring576 "${ring[@]}" -b 1152K --system gb200-nvl576
+  simulate alltoall8 "${alltoall[@]}" -b 32M --system hgx-b200
+  simulate alltoall576 "${alltoall[@]}" -b 576K --system gb200-nvl576
+  for trace in no_pause idle_hour; do
+    simulate $trace run "$scratch/$trace.csv" --system hgx-h100 --fidelity packet --set link.ber=1e-12
+  done
+  simulate small8 "${small[@]}" --system hgx-h100
+  simulate small72 "${small[@]}" --system gb200-nvl72
   for generation in 1 2 3 4 5; do
     simulate "packet$generation" "${crossbar[@]}" --set link.generation=$generation
     simulate "bit$generation" "${crossbar[@]}" --set link.generation=$generation --fidelity bit \
@@ -69,8 +88,19 @@ done
 
 report "ns-3, 72 hosts on one switch: million packets per CPU second" "$(rate ns3)"
 report "nvlsim, 72 GPUs on one switch: million packets per CPU second" "$(rate crossbar)"
-report "  against ns-3" "$(relative_speed crossbar ns3)" '>= 8'
+report "  against ns-3" "$(relative_speed crossbar ns3)" '>= 15'
 report "  peak memory, MB" "${peak_mb[crossbar]}" '< 100'
+report "Ring all-reduce on hgx-h100, against that packet rate" "$(relative_speed ring crossbar)" '>= 0.5'
+report "All-to-all on gb200-nvl72, against that packet rate" "$(relative_speed alltoall72 crossbar)" '>= 0.5'
+report "Cost of a packet on gb200-nvl576 against hgx-b200: ring all-reduce" \
+  "$(relative_speed ring8 ring576)" '<= 3'
+report "  all-to-all" "$(relative_speed alltoall8 alltoall576)" '<= 3'
+report "  peak memory of that all-to-all, MB" "${peak_mb[alltoall576]}" '< 4000'
+report "Ten times the bytes: time" "$(relative_time tenfold_ring ring)" '<= 11'
+report "  memory" "$(calculate "${peak_mb[tenfold_ring]} / ${peak_mb[ring]}" 2)" '<= 1.1'
+report "Two all-reduces an idle hour apart, against back to back" "$(relative_time idle_hour no_pause)" '<= 1.2'
+report "A small run on hgx-h100, CPU seconds" "${cpu_s[small8]}" '<= 0.1'
+report "  on gb200-nvl72" "${cpu_s[small72]}" '<= 1'
 for generation in 1 2 3 4 5; do
   target=()
   ((generation > 3)) || target=('>= 0.1')
@@ -78,8 +108,4 @@ for generation in 1 2 3 4 5; do
     "$(relative_speed "bit$generation" "packet$generation")" "${target[@]}"
 done
 report "Generation 5 at link.ber=1e-6 against error-free" "$(relative_speed noisy packet5)" '>= 0.5'
-
-simulate nvl576 bench alltoall -b 576K --system gb200-nvl576 --fidelity packet
-report "All-to-all on gb200-nvl576, packet level, one run: CPU seconds" "${cpu_s[nvl576]}"
-report "  peak memory, MB" "${peak_mb[nvl576]}" '< 4000'
 exit $missed
