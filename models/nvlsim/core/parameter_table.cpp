@@ -261,7 +261,7 @@ Table declare_fabric(Parameters& p) { return {
   {"fabric.on_repair", choice(p.fabric.on_repair, {"restore", "leave_down"}), "restore", Assumed, "whether a failed or narrowed link trains again once its fault has ended"},
   {"fabric.return_delay", time(p.fabric.return_delay, 0, kLongestTime), "10ms", Assumed, "from the end of the fault until then"},
   {"fabric.recovery_budget", count(p.fabric.recovery_budget, 0, 1'000'000, "recoveries"), "0", Assumed, "recoveries after which a link is given up; 0 for no limit, which burn-in takes as 1000"},
-  {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how often a busy device wakes; changes speed, never results; auto is the shortest latency"},
+  {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how far one end of a link runs ahead of the other; changes speed, never results; auto is the shortest latency"},
 };}
 
 Table declare_counters(CounterParameters& counters) { return {

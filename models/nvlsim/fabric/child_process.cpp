@@ -4,10 +4,10 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <system_error>
 
-#include <cstdio>
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/program.h"
 

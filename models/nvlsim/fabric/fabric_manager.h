@@ -25,11 +25,10 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   void watch(PortId port, ManagedEnd& end);
   /// Once every link has trained or given up, `action` is told when the job starts, which is a little later.
   void on_start(std::function<void(Time start)> action) { start_actions_.push_back(std::move(action)); }
-  /// Fails a job that is still running gpu.request_timeout after `time`.
-  void expect_end_after(Time time);
 
   void finish(Time time) override;
   void fail(Time time, const std::string& reason) override { conclude(time, reason, {}); }
+  void expect_end_after(Time time) override;
   void on_unreachable(DeviceId from, DeviceId target, Time now) override;
   void on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) override;
   void on_poison(DeviceId at, Time now) override;

@@ -66,7 +66,7 @@ class Simulation {
       driver_->start(start);
       if (flows_) flows_->start(start);
     });
-    set_timeouts();
+    for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
     attach_probes();
     if (scenario.sample_interval > 0)
       sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
@@ -121,15 +121,6 @@ class Simulation {
     return flows_->transport();
   }
 
-  void set_timeouts() {
-    for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
-    // Nobody waits for a posted write, so none would time out behind a stalled port.
-    const auto* traffic = std::get_if<SyntheticTraffic>(&scenario_.work);
-    if (traffic != nullptr && std::ranges::count(scenario_.faults, FaultKind::PortStall, &Fault::kind) > 0)
-      manager_.on_start(
-          [this, traffic](Time start) { manager_.expect_end_after(start + traffic->duration); });
-  }
-
   void attach_probes() {
     const Probes& wanted = scenario_.probes;
     if (files_.vcd) probes_.push_back(make_waveform(*files_.vcd));
@@ -175,7 +166,6 @@ class Simulation {
 void check_runnable(const Scenario& scenario) {
   check_rtl(scenario);
   check(scenario);
-
   if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
       !obstacle.empty())
     throw InputError("the flow level cannot run this: {}; use --fidelity packet", obstacle);

@@ -48,7 +48,6 @@ void Endpoint::check_requests(Time now) {
 
 void Endpoint::prefetch_core() const {
   prefetch<sizeof outbox_>(&outbox_);
-
   if (pacer_ != nullptr) prefetch<3 * kCacheLineBytes>(pacer_);
 }
 

@@ -42,7 +42,6 @@ class Feedback {
 
   /// kNever or later if there is nothing to tell.
   Time due() const { return std::min(oldest_news_, releases_.next_time()) + patience_; }
-
   Time due(Acceptances coming) const {
     return earliest_of(oldest_news_, releases_.next_time(), *coming) + patience_;
   }

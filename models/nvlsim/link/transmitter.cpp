@@ -228,7 +228,6 @@ void Transmitter::send_sync(Time now) {
   const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
   format_ = next_format_;
   clock_ = SlotClock(origin, flit_time_ps(link_, format_));
-
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
   timeout_ = replay_timeout(link_, format_);

@@ -119,7 +119,6 @@ class Transmitter {
   Time timeout_;
   Time wire_free_ = 0;
   std::int64_t free_slot_ = 0;  // that starts then
-
   SlotClock clock_;
   unsigned urgent_ = 0;
   unsigned blocked_vcs_ = 0;

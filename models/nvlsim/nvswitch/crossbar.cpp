@@ -23,7 +23,6 @@ Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> port
       device_(config.device),
       exits_(config.endpoints),
       outputs_(ports),
-
       vc_schedulers_(ports.size(), VcScheduler(vc_weights(config.parameters))),
       queues_(static_cast<int>(ports.size()), config.parameters.queueing),
       arbiter_(make_arbiter(config.parameters.arbiter,
@@ -245,7 +244,6 @@ void Crossbar::start_transfer(Match match, Tick now) {
     in.output_vc = kVcs;
     return;
   }
-
   outputs_.enqueue(output, granted.packet, now_, now_ + latency_, granted.entered);
 }
 

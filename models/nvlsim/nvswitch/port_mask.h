@@ -3,7 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-
 #include <iterator>
 
 #include "nvlsim/core/either.h"

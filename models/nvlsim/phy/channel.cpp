@@ -179,7 +179,6 @@ void Channel::plan_clean_blocks() {
 Verdict Channel::receive_with_care(Frame& frame, Crossing crossing) {
   // Reading may turn a damaged frame into one of another length.
   const int flits = frame.flits();
-
   follow_timeline(frame.time);
   if (crossing.blocks > 0) carry(crossing, frame.time);
   const Inspection inspection = path_->read(frame);

@@ -117,7 +117,6 @@ class alignas(kCacheLineBytes) Channel {
   void pop() { in_flight_.pop(); }
 
   void prefetch_state() const { prefetch<2 * kCacheLineBytes>(this); }
-
   void prefetch_to_send() const { in_flight_.prefetch_back(); }
   void prefetch_to_receive() const { in_flight_.prefetch_front(); }
 

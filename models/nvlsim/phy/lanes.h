@@ -1,5 +1,5 @@
-// The lanes of one direction as a SystemC module. The sender hands over a window's frames in one socket call;
-// the receiver takes each out of the channel when it falls due.
+// The lanes of one direction as a SystemC module. The sender hands over a window's frames in one socket call,
+// or builds them in the channel itself while the link is calm. The receiver takes each out when it falls due.
 #pragma once
 
 #include <systemc>

@@ -86,7 +86,7 @@ class alignas(kCacheLineBytes) Connection final : private AccessListener {
   // What a receiver touches for every packet:
   Receiver first_receiver_;
   Opcode opcode_;
-
+  // The source's:
   DeviceId target_;
   bool packetizer_busy_ = false;
   bool serving_line_ = false;

@@ -12,6 +12,8 @@ class JobControl {
   virtual ~JobControl() = default;
   virtual void finish(Time time) = 0;
   virtual void fail(Time time, const std::string& reason) = 0;
+  /// Fails a job that is still running gpu.request_timeout after `time`.
+  virtual void expect_end_after(Time time) = 0;
 };
 
 /// What gives the fabric its work.

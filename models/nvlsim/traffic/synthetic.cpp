@@ -141,6 +141,7 @@ SyntheticDriver::SyntheticDriver(const Scenario& scenario, std::span<Endpoint* c
     : traffic_(std::get<SyntheticTraffic>(scenario.work)),
       scoreboard_(scoreboard),
       control_(control),
+      may_stall_(std::ranges::count(scenario.faults, FaultKind::PortStall, &Fault::kind) > 0),
       idle_slots_(traffic_.load) {
   const int gpus = scenario.system.topology.gpu_count();
   const std::vector<int> cycle = random_cycle(gpus, scenario.seed);
@@ -163,6 +164,8 @@ void SyntheticDriver::start(Time time) {
   unsettled_ = std::ssize(generators_);
   scoreboard_.measure_between(time + warm_up(), time + traffic_.duration);
   for (const auto& generator : generators_) generator->start(time);
+  // Nobody waits for a posted write, so none would time out behind a stalled port.
+  if (may_stall_) control_.expect_end_after(time + traffic_.duration);
 }
 
 void SyntheticDriver::report(Time /*end*/, Result& result) const {

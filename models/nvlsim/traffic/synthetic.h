@@ -37,6 +37,7 @@ class SyntheticDriver final : public Driver, private Memory {
   const SyntheticTraffic& traffic_;
   Scoreboard& scoreboard_;
   JobControl& control_;
+  bool may_stall_;
   TabulatedGeometric idle_slots_;
   std::vector<std::unique_ptr<Generator>> generators_;
   double offering_flits_per_ps_ = 0;
