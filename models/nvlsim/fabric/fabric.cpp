@@ -49,8 +49,7 @@ Fabric::Fabric(const Scenario& scenario, Callers callers)
     const Port& port = topology_[near];
     if (near < port.peer)
       port.kind == LinkKind::Pcie ? add_pcie_link(near, port.peer) : add_link(near, port.peer);
-    devices_[index(port.device)]->attach(*ports_[id],
-                                         {&device(topology_.across(near)), ports_[index(port.peer)].get()});
+    devices_[index(port.device)]->attach(*ports_[id], timed_port(port.peer));
   }
   for (const auto& device : devices_) manager_.manage(*device);
   manager_.on_start([this](Time start) {
@@ -188,8 +187,7 @@ void Fabric::add_pcie_link(PortId near, PortId far) {
     return std::make_unique<PciePort>(
         module_name(topology_[id].name).c_str(),
         to_host ? host_link(parameters_.pcie, topology_.gpu_count()) : parameters_.pcie,
-        std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
-        *devices_[index(topology_[id].device)]);
+        std::max(parameters_.gpu.latency, parameters_.nvswitch.latency), timed_port(id));
   };
   auto near_port = make_port(near);
   auto far_port = make_port(far);
@@ -209,7 +207,7 @@ Lanes& Fabric::add_lanes_into(PortId receiver) {
                                            scenario_.seed, name);
   channels_[index(receiver)] = channel.get();
   return *lanes_.emplace_back(
-      std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), *devices_[index(port.device)]));
+      std::make_unique<Lanes>(module_name(name).c_str(), std::move(channel), timed_port(receiver)));
 }
 
 void Fabric::add_port(PortId id, Lanes& inbound, Lanes& outbound) {
@@ -226,7 +224,7 @@ void Fabric::add_port(PortId id, Lanes& inbound, Lanes& outbound) {
   } else {
     auto link_port = std::make_unique<LinkPort>(module_name(port.name).c_str(), config, inbound);
     link_port->drive(outbound);
-    if (is_nvlink(port.kind)) port_faults_.attend(id, link_port->end(), *devices_[index(port.device)]);
+    if (is_nvlink(port.kind)) port_faults_.attend(id, link_port->end(), timed_port(id));
     ports_[index(id)] = std::move(link_port);
   }
   manager_.watch(id, managed_end(id));
@@ -242,6 +240,10 @@ void Fabric::add_rtl_port(PortId id, const LinkConfig& config, Lanes& inbound, L
                                 });
   rtl_port->drive(outbound);
   ports_[index(id)] = std::move(rtl_port);
+}
+
+TimedPort& Fabric::timed_port(PortId port) {
+  return devices_[index(topology_[port].device)]->timed_port(topology_[port].local);
 }
 
 ManagedEnd& Fabric::managed_end(PortId port) {

@@ -27,7 +27,7 @@ class Fabric {
   const FaultSchedule& faults() const { return faults_; }
   Scoreboard& scoreboard() { return scoreboard_; }
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
-  TimedDevice& device(DeviceId id) { return *devices_[index(id)]; }
+  TimedPort& timed_port(PortId port);
   /// Of an NVLink port.
   ManagedEnd& managed_end(PortId port);
   /// Of one that is not RTL.

@@ -270,7 +270,7 @@ void FabricManager::set_standing(PortId port, Standing standing, Time now) {
 void FabricManager::command(PortId port, LinkState state, Time now) {
   for (const PortId end : {port, topology_[port].peer}) {
     known_ports_[index(end)].end->command(state, now + latency_);
-    devices_[index(topology_[end].device)]->expect(now + latency_);
+    devices_[index(topology_[end].device)]->timed_port(topology_[end].local).expect(now + latency_);
   }
 }
 

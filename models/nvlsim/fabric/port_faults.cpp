@@ -4,13 +4,13 @@
 
 namespace nvlsim {
 
-void PortFaults::attend(PortId port, LinkEnd& end, Sleeper& device) {
+void PortFaults::attend(PortId port, LinkEnd& end, Sleeper& sleeper) {
   const LinkParameters& link = end.parameters();
   std::optional<LaneHeat> heat = schedule_.heat(port);
   const bool is_named = !schedule_.episodes_into(port).empty() ||
                         !schedule_.episodes_into(scenario_.system.topology[port].peer).empty();
   if (!is_named && link.monitor.errors == 0) return;
-  Attended& attended = attended_.emplace_back(Attended{port, &end, &device});
+  Attended& attended = attended_.emplace_back(Attended{port, &end, &sleeper});
   if (link.monitor.errors > 0)
     attended.monitor.emplace(end, schedule_.channel(port, link.ber), heat ? heat->worst_ber() : 0);
   // No frame passes at the flow level, which follows the heat itself.
@@ -20,9 +20,9 @@ void PortFaults::attend(PortId port, LinkEnd& end, Sleeper& device) {
 void PortFaults::start(Time workload_start) {
   for (Attended& attended : attended_) {
     post_upsets(attended, workload_start);
-    if (attended.heat) attended.device->expect(attended.heat->start(workload_start));
+    if (attended.heat) attended.sleeper->expect(attended.heat->start(workload_start));
     if (attended.monitor) attended.monitor->start(workload_start);
-    attended.device->expect(workload_start);
+    attended.sleeper->expect(workload_start);
   }
 }
 

@@ -17,7 +17,7 @@ class PortFaults {
       : scenario_(scenario), schedule_(schedule) {}
 
   /// Each NVLink port, before the simulation starts.
-  void attend(PortId port, LinkEnd& end, Sleeper& device);
+  void attend(PortId port, LinkEnd& end, Sleeper& sleeper);
   /// `workload_start` lies at least a window ahead.
   void start(Time workload_start);
 
@@ -25,7 +25,7 @@ class PortFaults {
   struct Attended {
     PortId port;
     LinkEnd* end;
-    Sleeper* device;
+    Sleeper* sleeper;
     std::optional<HeatFollower> heat;
     std::optional<ErrorMonitor> monitor;
   };

@@ -114,7 +114,7 @@ class Simulation {
     for (const Device& device : scenario_.system.topology.devices) {
       for (const PortId id : device.ports) {
         const Port& port = scenario_.system.topology[id];
-        if (port.kind != LinkKind::Pcie) flows_->watch(id, fabric_.link_end(id), fabric_.device(port.device));
+        if (port.kind != LinkKind::Pcie) flows_->watch(id, fabric_.link_end(id), fabric_.timed_port(id));
       }
     }
     manager_.manage(*flows_);

@@ -9,12 +9,12 @@ FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, 
       watches_(scenario.system.topology.ports.size()),
       transport_(scenario, schedule, *this, control, errors) {}
 
-void FlowDevice::watch(PortId port, LinkEnd& end, Sleeper& device) {
+void FlowDevice::watch(PortId port, LinkEnd& end, Sleeper& sleeper) {
   Watch& watch = watches_[index(port)];
   watch.owner = this;
   watch.port = port;
   watch.end = &end;
-  watch.device = &device;
+  watch.sleeper = &sleeper;
   end.watch_states(watch);
 }
 
@@ -47,14 +47,14 @@ Time FlowDevice::run_core(Time end) {
 void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
   const Watch& watch = watches_[index(port)];
   watch.end->foresee_replay_limit(now + latency_, fruitless);
-  watch.device->expect(now + latency_);
+  watch.sleeper->expect(now + latency_);
 }
 
 void FlowDevice::warm(PortId port, const HeatReading& reading, Time now) {
   const Watch& watch = watches_[index(port)];
   watch.end->post(now + latency_, LinkEnd::Source::Heat,
                   [end = watch.end, reading](Time then) { end->warm(reading, then); });
-  watch.device->expect(now + latency_);
+  watch.sleeper->expect(now + latency_);
 }
 
 Count FlowDevice::failures(PortId port, Time now) {

@@ -14,7 +14,7 @@ class FlowDevice final : public TimedDevice, private RealPorts {
              const FaultSchedule& schedule, JobControl& control, ErrorListener& errors);
 
   /// Each port that is not PCIe, before the simulation starts.
-  void watch(PortId port, LinkEnd& end, Sleeper& device);
+  void watch(PortId port, LinkEnd& end, Sleeper& sleeper);
   /// Once the client has set its first alarms.
   void start(Time start);
   void use_routes(const Routes& routes, Time now) override { transport_.use_routes(routes, now); }
@@ -28,7 +28,7 @@ class FlowDevice final : public TimedDevice, private RealPorts {
     FlowDevice* owner;
     PortId port;
     LinkEnd* end;
-    Sleeper* device;
+    Sleeper* sleeper;
   };
 
   Time run_core(Time end) override;

@@ -17,7 +17,7 @@ Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, cons
       requester_(config, outbox_),
       responder_(config, outbox_) {}
 
-void Endpoint::attach(DevicePort& port, FarEnd far_end) {
+void Endpoint::attach(DevicePort& port, TimedPort& far_end) {
   TimedDevice::attach(port, far_end);
   outbox_.attach(port.buffers);
 }

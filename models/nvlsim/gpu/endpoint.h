@@ -21,7 +21,7 @@ class Endpoint final : public TimedDevice {
  public:
   Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const EndpointConfig& config);
 
-  void attach(DevicePort& port, FarEnd far_end) override;
+  void attach(DevicePort& port, TimedPort& far_end) override;
   void use_routes(const Routes& routes, Time now) override;
 
   const EndpointConfig& config() const { return config_; }

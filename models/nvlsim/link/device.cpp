@@ -1,5 +1,7 @@
 #include "nvlsim/link/device.h"
 
+#include <algorithm>
+
 namespace nvlsim {
 
 TimedDevice::TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase)
@@ -12,13 +14,20 @@ TimedDevice::TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase
   timebase.devices_.push_back(this);
 }
 
-void TimedDevice::attach(DevicePort& port, FarEnd far_end) {
+void TimedDevice::attach(DevicePort& port, TimedPort& far_end) {
+  TimedPort& timed = timed_ports_[ports_.size()];
+  timed.booked_ = 0;
+  timed.far_ = &far_end;
+  timed.device_ = this;
+  timed.port_ = &port;
+  timed.number_ = static_cast<LocalPort>(ports_.size());
+  port.buffers.announce_work_in(timed.booked_);
   ports_.push_back(&port);
-  far_ends_.push_back(far_end);
 }
 
 void TimedDevice::post(Time time, std::uint32_t sender, Task task) {
-  tasks_.push({time, sender, posted_++, std::move(task)});
+  tasks_.push_back({time, sender, posted_++, std::move(task)});
+  std::push_heap(tasks_.begin(), tasks_.end(), std::greater());
   expect(time);
 }
 
@@ -28,28 +37,31 @@ Time TimedDevice::run_core(Time end) {
 }
 
 void TimedDevice::run_next_task() {
-  const Posted posted = tasks_.top();
-  tasks_.pop();
+  std::pop_heap(tasks_.begin(), tasks_.end(), std::greater());
+  const Posted posted = std::move(tasks_.back());
+  tasks_.pop_back();
   posted.task(posted.time);
 }
 
 void TimedDevice::prefetch_buffers() const {
   prefetch_core();
-  for (const DevicePort* port : ports_) prefetch<PortBuffers::kBusyBytes>(&port->buffers);
+  for (const int port : stirred_ports_) prefetch<PortBuffers::kBusyBytes>(&ports_[port]->buffers);
 }
 
 /// Its links have run.
 void TimedDevice::take_turn(Time end) {
-  for (const DevicePort* port : ports_) port->buffers.prefetch_for_core();
+  for (const int port : stirred_ports_) ports_[port]->buffers.prefetch_for_core();
   Time next = run_core(end);
-  const Time next_window_end = std::min(end + timebase_.window(), timebase_.stop);
-  for (DevicePort* port : ports_) {
-    if (next < next_window_end) break;
-    next = std::min(next, port->next_due());
-  }
+  for (std::size_t port = 0; port < ports_.size(); ++port) next = std::min(next, timed_ports_[port].booked_);
+  stirred_ports_ = {};
   is_lined_up_ = false;
   booked_ = kNever;
   expect(next);
+}
+
+void TimedPort::book(Time time) {
+  booked_ = time;
+  device_->expect(time);
 }
 
 void TimedDevice::book(Time time) {

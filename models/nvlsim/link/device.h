@@ -1,14 +1,14 @@
 // The only kind of SystemC process in the fabric. It wakes once for each window in which it has work.
 #pragma once
 
+#include <array>
 #include <functional>
-#include <queue>
 #include <systemc>
 #include <tuple>
 #include <vector>
 
+#include "nvlsim/link/port_mask.h"
 #include "nvlsim/link/timebase.h"
-#include "nvlsim/phy/sleeper.h"
 #include "nvlsim/topology/routes.h"
 
 namespace nvlsim {
@@ -17,15 +17,12 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
  public:
   using Task = std::function<void(Time now)>;
 
-  struct FarEnd {
-    TimedDevice* device;
-    DevicePort* port;
-  };
-
   TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase);
 
   /// In the order of LocalPort.
-  virtual void attach(DevicePort& port, FarEnd far_end);
+  virtual void attach(DevicePort& port, TimedPort& far_end);
+  /// Even before it is attached.
+  TimedPort& timed_port(LocalPort port) { return timed_ports_[port]; }
   /// `routes` outlives its use.
   virtual void use_routes(const Routes& /*routes*/, Time /*now*/) {}
 
@@ -40,10 +37,12 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
   /// The device is next in line to run.
   virtual void prefetch_core() const {}
 
-  Time next_task() const { return tasks_.empty() ? kNever : tasks_.top().time; }
+  Time next_task() const { return tasks_.empty() ? kNever : tasks_.front().time; }
   void run_next_task();
 
   std::vector<DevicePort*> ports_;
+  /// Those that have run since the core's last turn. No other has a new arrival.
+  PortMask stirred_ports_;
 
  private:
   friend class Timebase;
@@ -67,10 +66,10 @@ class TimedDevice : public sc_core::sc_module, public Sleeper {
 
   bool is_lined_up_ = false;
   Timebase& timebase_;
-  std::vector<FarEnd> far_ends_;
   sc_core::sc_event alarm_;
-  std::priority_queue<Posted, std::vector<Posted>, std::greater<>> tasks_;
+  std::vector<Posted> tasks_;  // a heap
   std::uint64_t posted_ = 0;
+  std::array<TimedPort, kMaxSwitchPorts> timed_ports_;
 };
 
 }  // namespace nvlsim

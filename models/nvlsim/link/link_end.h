@@ -38,7 +38,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   std::vector<Frame>& wire() { return wire_; }
 
   void stomp(Vc vc);
-  /// As Training has it. `at` lies at least a window ahead, and the port's device must be awake for it.
+  /// As Training has it. `at` lies at least a window ahead, and the port must be awake for it.
   void foresee_replay_limit(Time at, bool fruitless);
   void command(LinkState state, Time at) override;
 

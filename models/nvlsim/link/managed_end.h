@@ -29,7 +29,7 @@ class ManagedEnd {
   virtual void watch_states(LinkMonitor& monitor) = 0;
   virtual void watch_frames(LinkMonitor& monitor) = 0;
 
-  /// As Training::force(). `at` lies at least a window ahead, and the port's device must be awake for it.
+  /// As Training::force(). `at` lies at least a window ahead, and the port must be awake for it.
   virtual void command(LinkState state, Time at) = 0;
 
   virtual LinkState state() const = 0;

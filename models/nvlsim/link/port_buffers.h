@@ -47,20 +47,29 @@ class PortBuffers {
 
   explicit PortBuffers(int output_flits) { room_flits_.fill(output_flits); }
 
+  /// Whatever the core hands over brings `port_due` forward to its time.
+  void announce_work_in(Time& port_due) { port_due_ = &port_due; }
+
   // The core's side.
 
   TimedQueue<Arrival> arrivals;
   /// Returns an arrived packet's credits.
-  void release(const Packet& packet, Time time) { releases.push({time, packet.vc, packet.data_flits}); }
+  void release(const Packet& packet, Time time) { release({time, packet.vc, packet.data_flits}); }
+  void release(Freed freed) {
+    releases.push(freed);
+    announce_work(freed.time);
+  }
   /// The same, for a time that may lie before that of the last.
   void release_in_order(const Packet& packet, Time time) {
     releases.insert({time, packet.vc, packet.data_flits});
+    announce_work(time);
   }
 
   Packet& enqueue(const Packet& packet, Time ready, Time entered = kNever) {
     const Vc vc = packet.vc;
     room_flits_[vc] -= packet.buffer_flits();
     used_vcs_ |= 1U << vc;
+    announce_work(ready);
     Outgoing& outgoing = output_[vc].append(ready);
     outgoing.entered = entered;
     outgoing.packet.assign(packet);
@@ -139,6 +148,11 @@ class PortBuffers {
   }
 
  private:
+  void announce_work(Time time) { *port_due_ = std::min(*port_due_, time); }
+
+  static inline Time unheard_due = 0;  // of every port that is stepped without a device
+
+  Time* port_due_ = &unheard_due;
   unsigned used_vcs_ = 0;
   std::array<int, kVcs> room_flits_{};
   Time last_departure_ = 0;

@@ -42,7 +42,7 @@ void Timebase::wake(TimedDevice& woken) {
 void Timebase::pause_all(Time start) {
   if (start < pause) {
     for (TimedDevice* device : devices_) line_up(*device, start);
-    for (const Link link : links_) run_link(link, start, pause);
+    for (const Link& link : links_) run_link(link, start, pause);
     for (TimedDevice* device : devices_) {
       if (device->booked_ == start) device->run_core(pause);
     }
@@ -53,8 +53,12 @@ void Timebase::pause_all(Time start) {
 void Timebase::line_up(TimedDevice& device, Time start) {
   if (device.booked_ != start || std::exchange(device.is_lined_up_, true)) return;
   for (std::size_t port = 0; port < device.ports_.size(); ++port) {
-    const TimedDevice::FarEnd& far = device.far_ends_[port];
-    if (!far.device->is_lined_up_) links_.push_back({device.ports_[port], far.port});
+    TimedPort& near = device.timed_ports_[port];
+    const TimedPort& far = *near.far_;
+    if (std::min(near.booked_, far.booked_) >= start + window_ || far.device_->is_lined_up_) continue;
+    links_.push_back({near.port_, far.port_, &near});
+    device.stirred_ports_.add(near.number_);
+    far.device_->stirred_ports_.add(far.number_);
   }
   turns_.push_back({&device, links_.size()});
 }
@@ -76,10 +80,12 @@ void Timebase::run_turns(Time start, Time end) {
 
 /// Each end stays within a step of the other. A frame that reaches a sleeping device wakes it for this
 /// window.
-void Timebase::run_link(Link link, Time start, Time end) const {
+void Timebase::run_link(const Link& link, Time start, Time end) const {
   if (start + step_ < end) link.near->advance(start + step_);
   link.far->advance(end);
   link.near->advance(end);
+  link.timed_near->look_ahead();
+  link.timed_near->far_->look_ahead();
 }
 
 /// Each stage needs the pointers that the one before has fetched.

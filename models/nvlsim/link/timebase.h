@@ -1,7 +1,7 @@
 // Runs the devices a window at a time.
 //
 // Nothing that a device's core does can reach its own ports, or another core, in less than a window. So in
-// each window the links of the devices that have work run first, and their cores second. The result is the
+// each window the links that have work run first, and the cores second. The result is the
 // same for any window, and in whatever order the devices run.
 #pragma once
 
@@ -9,11 +9,9 @@
 #include <systemc>
 #include <vector>
 
-#include "nvlsim/link/device_port.h"
+#include "nvlsim/link/timed_port.h"
 
 namespace nvlsim {
-
-class TimedDevice;
 
 Time kernel_time();
 
@@ -39,6 +37,7 @@ class Timebase {
   struct Link {
     DevicePort* near;
     DevicePort* far;
+    TimedPort* timed_near;
   };
   struct Turn {
     TimedDevice* device;
@@ -51,7 +50,7 @@ class Timebase {
   [[gnu::noinline]] void pause_all(Time start);
   void line_up(TimedDevice& device, Time start);
   void run_turns(Time start, Time end);
-  void run_link(Link link, Time start, Time end) const;
+  void run_link(const Link& link, Time start, Time end) const;
   void prefetch_links(std::size_t next) const;
 
   Time step_;

@@ -10,7 +10,7 @@
 
 #include "nvlsim/core/random.h"
 #include "nvlsim/core/time.h"
-#include "nvlsim/nvswitch/port_mask.h"
+#include "nvlsim/link/port_mask.h"
 
 namespace nvlsim {
 

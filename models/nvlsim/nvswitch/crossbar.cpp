@@ -47,9 +47,9 @@ void Crossbar::use_routes(const Routes& routes) {
   sharp_.use_routes(routes);
 }
 
-[[gnu::flatten]] Time Crossbar::run(Time start, Time end) {
+[[gnu::flatten]] Time Crossbar::run(Time start, Time end, PortMask fed_inputs) {
   first_unrun_ = std::max(first_unrun_, clock_.first_slot_from(start));
-  for (int input = 0; input < std::ssize(ports_); ++input) {
+  for (const int input : fed_inputs) {
     if (inputs_[input].next_arrival == kNoTick) schedule_arrival(input, first_unrun_);
   }
   for (Tick tick = next_tick(first_unrun_); tick != kNoTick; tick = next_tick(first_unrun_)) {
@@ -156,7 +156,7 @@ void Crossbar::pass_to_sharp(int input) {
   arrivals.pop();
   const Arrival& verdict = arrivals.front();
   if (verdict.kind == ArrivalKind::Stomped)
-    return_credits(input, verdict.packet.vc, verdict.packet.data_flits);
+    inputs_[input].buffers->release_in_order(verdict.packet, now_ + latency_);
 }
 
 void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
@@ -168,7 +168,7 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
     return;
   }
   queues_.remove(input, in.newest);
-  if (!comes_again) return_credits(input, arrival.packet.vc, arrival.packet.data_flits);
+  if (!comes_again) in.buffers->release_in_order(arrival.packet, now_ + latency_);
   if (!queues_.holds_packets(input)) in.end_stall(now);
 }
 
@@ -233,7 +233,7 @@ void Crossbar::start_transfer(Match match, Tick now) {
   in.end_stall(now);
   in.free_since = now + granted.packet.buffer_flits();
   // The credits go back when the tail has crossed, unless a verdict before then says that it will come again.
-  in.buffers->releases.push(
+  in.buffers->release(
       {clock_.start_of(in.free_since) + latency_, granted.input_vc, granted.packet.data_flits});
   busy_inputs_.add(input);
   busy_outputs_.add(output);
@@ -245,10 +245,6 @@ void Crossbar::start_transfer(Match match, Tick now) {
     return;
   }
   outputs_.enqueue(output, granted.packet, now_, now_ + latency_, granted.entered);
-}
-
-void Crossbar::return_credits(int input, Vc vc, std::uint8_t data_flits) {
-  inputs_[input].buffers->releases.insert({now_ + latency_, vc, data_flits});
 }
 
 }  // namespace nvlsim

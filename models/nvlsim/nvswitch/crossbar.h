@@ -26,8 +26,8 @@ class Crossbar {
   void use_routes(const Routes& routes);
 
   /// Runs the ticks from `start` to `end`, up to which the ports have run, and returns when there is more to
-  /// do.
-  Time run(Time start, Time end);
+  /// do. Only `fed_inputs` have had arrivals since the last call.
+  Time run(Time start, Time end, PortMask fed_inputs);
 
   Count arbitration_stall_ps(int input) const;
 
@@ -73,7 +73,6 @@ class Crossbar {
   bool collect_requests();
   unsigned open_vcs(int input, int output) const;
   void start_transfer(Match match, Tick now);
-  void return_credits(int input, Vc vc, std::uint8_t data_flits);
 
   std::vector<DevicePort*> ports_;
   SlotClock clock_;

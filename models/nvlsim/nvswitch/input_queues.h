@@ -5,7 +5,7 @@
 
 #include "nvlsim/core/parameters.h"
 #include "nvlsim/core/prefetch.h"
-#include "nvlsim/nvswitch/port_mask.h"
+#include "nvlsim/link/port_mask.h"
 #include "nvlsim/protocol/packet.h"
 
 namespace nvlsim {

@@ -13,10 +13,10 @@ void NvSwitch::use_routes(const Routes& routes, Time /*now*/) {
 Time NvSwitch::run_core(Time end) {
   const Time start = booked_;
   while (next_task() < end) {
-    crossbar_->run(start, next_task());
+    crossbar_->run(start, next_task(), stirred_ports_);
     run_next_task();
   }
-  return std::min(crossbar_->run(start, end), next_task());
+  return std::min(crossbar_->run(start, end, stirred_ports_), next_task());
 }
 
 }  // namespace nvlsim

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "nvlsim/link/device_port.h"
-#include "nvlsim/nvswitch/port_mask.h"
+#include "nvlsim/link/port_mask.h"
 
 namespace nvlsim {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "nvlsim/nvswitch/port_mask.h"
+#include "nvlsim/link/port_mask.h"
 
 namespace nvlsim {
 

@@ -15,11 +15,11 @@ int buffer_flits(const PcieParameters& pcie, Time device_latency) {
 }  // namespace
 
 PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
-                   Sleeper& device)
+                   Sleeper& sleeper)
     : sc_module(name),
       DevicePort(buffer_flits(pcie, device_latency)),
       pcie_(pcie),
-      device_(device),
+      sleeper_(sleeper),
       byte_clock_(0, pcie_byte_time_ps(pcie)),
       credits_({buffer_flits(pcie, device_latency), buffer_flits(pcie, device_latency), BufferSharing::PerVc},
                ~0U),
@@ -41,7 +41,7 @@ PortStatus PciePort::status(Time /*now*/) {
 
 void PciePort::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
   for (Frame& frame : batch) in_flight_.push(std::move(frame));
-  device_.expect(next_arrival());
+  sleeper_.expect(next_arrival());
 }
 
 Time PciePort::next_transmit() const {

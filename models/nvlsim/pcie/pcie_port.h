@@ -14,7 +14,7 @@ class PciePort final : public sc_core::sc_module, public DevicePort, private Wir
  public:
   /// `device_latency` is how long the slower of the two devices holds a packet's credits.
   PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
-           Sleeper& device);
+           Sleeper& sleeper);
 
   void drive(PciePort& far_end) { output_.socket.bind(far_end.input_); }
 
@@ -34,7 +34,7 @@ class PciePort final : public sc_core::sc_module, public DevicePort, private Wir
   Frame& send(int bytes, Time now);
 
   PcieParameters pcie_;
-  Sleeper& device_;
+  Sleeper& sleeper_;
   SlotClock byte_clock_;
   std::int64_t next_byte_ = 0;
   Time earliest_ = 0;

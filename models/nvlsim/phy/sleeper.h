@@ -4,12 +4,12 @@
 
 namespace nvlsim {
 
-/// A device that sleeps until there is work for it.
+/// A device or a port that sleeps until there is work for it.
 class Sleeper {
  public:
   virtual ~Sleeper() = default;
 
-  /// Makes sure that the device is awake in the window that holds `time`.
+  /// Makes sure that it is awake in the window that holds `time`.
   void expect(Time time) {
     if (time < booked_) book(time);
   }
@@ -17,7 +17,7 @@ class Sleeper {
  protected:
   virtual void book(Time time) = 0;
 
-  Time booked_ = kNever;  // the start of the next window in which the device will be awake
+  Time booked_ = kNever;  // in the next window in which it will be awake
 };
 
 }  // namespace nvlsim

@@ -54,6 +54,7 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
   }
   void on_poison(DeviceId /*at*/, Time /*now*/) override {}
   void finish(Time time) override { result_.sim_time = time; }
+  void expect_end_after(Time /*time*/) override {}
   void fail(Time /*time*/, const std::string& reason) override { result_.failure = reason; }
 
   std::map<LinkKind, LineFormat> formats_;

@@ -10,7 +10,7 @@
 
 namespace nvlsim {
 
-/// A set of a switch's ports. `for (int port : mask)` visits them in ascending order.
+/// A set of a device's ports. `for (int port : mask)` visits them in ascending order.
 class PortMask {
  public:
   static_assert(kMaxSwitchPorts == 128);
