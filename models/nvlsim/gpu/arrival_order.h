@@ -17,7 +17,7 @@ class ArrivalOrder {
   template <class TimeOf>
   ArrivalOrder(std::size_t links, Time now, TimeOf time_of) : leaves_(std::bit_ceil(links)), now_(now) {
     for (std::size_t link = 0; link < leaves_; ++link)
-      keys_[leaves_ + link] = key(link, link < links ? time_of(link) : kNever);
+      keys_[leaves_ + link] = key(link, link < links ? time_of(static_cast<int>(link)) : kNever);
     for (std::size_t node = leaves_ - 1; node > 0; --node)
       keys_[node] = std::min(keys_[2 * node], keys_[2 * node + 1]);
   }

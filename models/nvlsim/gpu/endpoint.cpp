@@ -52,14 +52,19 @@ void Endpoint::prefetch_core() const {
 }
 
 [[gnu::flatten]] Time Endpoint::run_core(Time end) {
+  fed_links_ |= stirred_ports_;
   if (config_.endpoints > kFewEndpoints && pacer_ == nullptr) foresee_arrivals(end);
-  ArrivalOrder order(ports_.size(), end,
-                     [&](std::size_t link) { return ports_[link]->buffers.arrivals.next_time(); });
+  ArrivalOrder order(ports_.size(), end, [&](int link) {
+    return fed_links_.has(link) ? ports_[link]->buffers.arrivals.next_time() : kNever;
+  });
   for (Time arrival = order.time();;) {
     const Time paced = pacer_ == nullptr ? kNever : pacer_->due;
     const Time relief = outbox_.next_due();
     const Time now = earliest_of(arrival, paced, relief, next_task());
-    if (now >= end) return now;
+    if (now >= end) {
+      if (arrival == kNever) fed_links_ = {};
+      return now;
+    }
     if (now == arrival) {
       const LocalPort link = order.link();
       PortBuffers& buffers = ports_[link]->buffers;
@@ -79,8 +84,8 @@ void Endpoint::prefetch_core() const {
 /// One by one, each packet would wait for memory half a dozen times.
 void Endpoint::foresee_arrivals(Time end) const {
   for (const Foresight depth : {Foresight::Records, Foresight::Entries}) {
-    for (const DevicePort* port : ports_) {
-      port->buffers.arrivals.for_each_before(end, [&](const Arrival& arrival) {
+    for (const int link : fed_links_) {
+      ports_[link]->buffers.arrivals.for_each_before(end, [&](const Arrival& arrival) {
         const Packet& packet = arrival.packet;
         if (depth == Foresight::Records && !is_response(packet.opcode)) config_.observer.foresee(packet);
         if (!is_sound(packet)) return;

@@ -47,6 +47,7 @@ class Endpoint final : public TimedDevice {
   EndpointConfig config_;
   Pacer* pacer_ = nullptr;
   bool timer_is_free_ = false;
+  PortMask fed_links_;  // no other holds an arrival
   Outbox outbox_;
   Requester requester_;
   Responder responder_;

@@ -37,19 +37,19 @@ class Requester::Stream final : public Sender {
   }
 
   void on_writes_served(DeviceId by, std::uint32_t writes, Time now) {
-    std::uint32_t& answered = answers_ == 1 ? answered_ : answered_by_[index(by)];
+    if (answers_ == 1) {
+      if (const std::uint32_t fresh = (writes - retired_) & WriteCount::kMask; fresh <= held_.size())
+        retire(fresh, now);
+      return;
+    }
+    std::uint32_t& answered = answered_by_[index(by)];
     const std::uint32_t fresh = (writes - answered) & WriteCount::kMask;
     if (fresh > retired_ + held_.size() - answered) return;
     for (std::uint32_t n = 0; n < fresh; ++n) --held_[answered++ - retired_].answers_left;
-    retire(now);
+    retire(answered_without_gap(), now);
   }
 
-  void prefetch_answered(std::uint32_t writes) const {
-    const std::uint32_t fresh = std::min((writes - answered_) & WriteCount::kMask, held_.size());
-    for (std::uint32_t n = 0; n <= fresh; ++n)
-      prefetch<1>(n < held_.size() ? &held_[n].answers_left : nullptr);
-    accesses_.prefetch_at(0);
-  }
+  void prefetch_oldest_access() const { accesses_.prefetch_at(0); }
 
   void on_data(const Packet& response, Time now) {
     const auto position = static_cast<std::uint16_t>(response.tag - retired_);
@@ -60,7 +60,7 @@ class Requester::Stream final : public Sender {
       std::memcpy(held.data, &response.payload->bytes[held.data_offset], held.data_bytes);
     }
     held.answers_left = 0;
-    retire(now);
+    retire(answered_without_gap(), now);
   }
 
   void reissue(Time now) {
@@ -162,12 +162,17 @@ class Requester::Stream final : public Sender {
     packet.has_byte_enables |= packet.payload->holes != 0;
   }
 
-  void retire(Time now) {
-    for (; !held_.empty() && held_.front().answers_left == 0; held_.pop()) {
-      ++retired_;
-      moved_at_ = now;
-      sent_ -= sent_ > 0 ? 1 : 0;
-    }
+  std::uint32_t answered_without_gap() const {
+    std::uint32_t count = 0;
+    while (count < held_.size() && held_[count].answers_left == 0) ++count;
+    return count;
+  }
+
+  void retire(std::uint32_t count, Time now) {
+    held_.pop(count);
+    retired_ += count;
+    sent_ -= std::min(sent_, count);
+    if (count > 0) moved_at_ = now;
     while (cut_accesses_ > 0 && static_cast<std::int32_t>(retired_ - accesses_.front().end) >= 0) {
       const Access done = accesses_.front().access;
       accesses_.pop();
@@ -187,9 +192,8 @@ class Requester::Stream final : public Sender {
   Ring<Held> held_;
   std::uint32_t sent_ = 0;
   std::uint32_t retired_ = 0;
-  Time moved_at_ = 0;  // when the oldest request became that
-  std::uint32_t answered_ = 0;
-  std::vector<std::uint32_t> answered_by_;  // in its place, for a group
+  Time moved_at_ = 0;                       // when the oldest request became that
+  std::vector<std::uint32_t> answered_by_;  // each member of a group
 };
 
 Requester::Requester(const EndpointConfig& config, Outbox& outbox) : config_(config), outbox_(outbox) {}
@@ -223,10 +227,10 @@ void Requester::on_response(const Packet& response, Time now) {
 }
 
 void Requester::foresee_response(const Packet& response, Foresight depth) const {
-  const auto [writes, group] = WriteCount::read(response);
-  const Stream* stream = group < 0 ? find(Kind::Writes, index(response.source)) : nullptr;
+  const bool from_group = WriteCount::read(response).group >= 0;
+  const Stream* stream = from_group ? nullptr : find(Kind::Writes, index(response.source));
   if (stream == nullptr) return;
-  depth == Foresight::Records ? prefetch<sizeof *stream>(stream) : stream->prefetch_answered(writes);
+  depth == Foresight::Records ? prefetch<sizeof *stream>(stream) : stream->prefetch_oldest_access();
 }
 
 void Requester::reissue(Time now) {

@@ -1,5 +1,6 @@
 #include "nvlsim/link/timebase.h"
 
+#include <ranges>
 #include <utility>
 
 #include "nvlsim/link/device.h"
@@ -29,7 +30,7 @@ void Timebase::wake(TimedDevice& woken) {
   if (start >= next_window_) {
     // Last come, first served: the order turns round in every window, and begins with what is still in the
     // cache.
-    for (auto device = due_next_.rbegin(); device != due_next_.rend(); ++device) line_up(**device, start);
+    for (TimedDevice* device : std::views::reverse(due_next_)) line_up(*device, start);
     due_next_.clear();
     next_window_ = start + window_;
   }

@@ -84,6 +84,7 @@ void Crossbar::arbitrate(Tick now) {
   if (!contended_ || (arbitration_ticks_ > 1 && now % arbitration_ticks_ != 0)) return;
   matches_.clear();
   arbiter_->match(requests_, matches_);
+  for (const Match match : matches_) queues_.prefetch_heads(match.input, match.output);
   for (const Match match : matches_) start_transfer(match, now);
   contended_ = !(requests_.outputs - busy_outputs_).empty();
 }

@@ -41,6 +41,14 @@ class InputQueues {
   bool holds_packets(int input) const { return counts_[input] > 0; }
 
   Handle head(int input, Vc vc, int output) { return queue(input, vc, output).head; }
+  /// A packet that has waited is no longer in the cache. In a small pool none has waited long.
+  void prefetch_heads(int input, int output) {
+    if (pool_.size() < kSmallPool) return;
+    for (Vc vc = 0; vcs_ >> vc != 0; ++vc) {
+      const Handle handle = head(input, vc, output);
+      prefetch<1>(&pool_[handle == kNone ? 0 : handle]);
+    }
+  }
 
   Handle push(int input, const Packet& packet, Time entered, LocalPort output, Vc output_vc) {
     const Handle handle = allocate();
@@ -104,6 +112,8 @@ class InputQueues {
   }
 
  private:
+  static constexpr std::size_t kSmallPool = 512;
+
   struct Queue {
     Handle head = kNone;
     Handle tail = kNone;

@@ -70,6 +70,7 @@ void Connection::submit(const Piece& piece, Time now) {
   const Receipt receipt{std::exchange(next_position_, next_position_ + room),
                         static_cast<std::int32_t>(bytes),
                         static_cast<std::int32_t>(counted(bytes)) & kMostPieceBytes, piece.ends_chunk};
+  newest_room_ = static_cast<std::uint32_t>(room);
   first_receiver_.receipts.push(receipt);
   for (Receiver& receiver : other_receivers_) receiver.receipts.push(receipt);
   Slot& slot = slots_.append();
@@ -118,9 +119,10 @@ PayloadRef Connection::serve(const Packet& packet, DeviceId at, Time now) {
   return nullptr;
 }
 
-void Connection::foresee_write(Foresight depth) const {
-  depth == Foresight::Records ? prefetch<1>(this)
-                              : first_receiver_.receipts.prefetch_at(first_receiver_.whole);
+void Connection::foresee_write(const Packet& write, Foresight depth) const {
+  if (depth == Foresight::Records) return prefetch<1>(this);
+  first_receiver_.receipts.prefetch_at(first_receiver_.whole);
+  first_receiver_.receipts.prefetch_at(likely_slot(first_receiver_, write.address));
 }
 
 PayloadRef Connection::read(const Slot& slot, const Packet& packet, int receiver, std::int64_t offset) {
@@ -159,15 +161,20 @@ void Connection::on_access_done(std::uint64_t /*cookie*/, Time now) {
   done.owner->on_answered(done, now);
 }
 
+/// It is right if the pieces from that one on are all of a size, as they mostly are. It need not exist.
+std::uint32_t Connection::likely_slot(const Receiver& receiver, std::uint64_t address) const {
+  const auto bytes_behind = static_cast<std::uint32_t>((next_position_ - 1 - address) % kPageBytes);
+  return receiver.receipts.size() - 1 - bytes_behind / newest_room_;
+}
+
 /// None for an address that damage has made up, or that a read asks for again after its piece is done.
-std::optional<std::uint32_t> Connection::slot_at(const Receiver& receiver, std::uint64_t address) {
+std::optional<std::uint32_t> Connection::slot_at(const Receiver& receiver, std::uint64_t address) const {
   const Ring<Receipt>& receipts = receiver.receipts;
   if (receipts.empty() || address >= kPageBytes) return std::nullopt;
-  // Mostly it is the first that is still to arrive.
-  if (receiver.whole < receipts.size()) {
-    const Receipt& next = receipts[receiver.whole];
-    if (address - next.position % kPageBytes < static_cast<std::uint64_t>(next.wire_bytes))
-      return receiver.whole;
+  for (const std::uint32_t guess : {receiver.whole, likely_slot(receiver, address)}) {
+    if (guess < receipts.size() && address - receipts[guess].position % kPageBytes <
+                                       static_cast<std::uint64_t>(receipts[guess].wire_bytes))
+      return guess;
   }
   const std::uint64_t oldest = receipts.front().position;
   const std::uint64_t position = oldest + (address - oldest) % kPageBytes;

@@ -49,7 +49,7 @@ class alignas(kCacheLineBytes) Connection final : private AccessListener {
   void send(Piece piece, Time now);
   /// Serves one of this connection's packets at a receiver. Returns the data for a read.
   PayloadRef serve(const Packet& packet, DeviceId at, Time now);
-  void foresee_write(Foresight depth) const;
+  void foresee_write(const Packet& write, Foresight depth) const;
 
  private:
   struct Slot {
@@ -76,7 +76,8 @@ class alignas(kCacheLineBytes) Connection final : private AccessListener {
   void submit(const Piece& piece, Time now);
   void on_access_issued(Time now) override;
   void on_access_done(std::uint64_t cookie, Time now) override;
-  static std::optional<std::uint32_t> slot_at(const Receiver& receiver, std::uint64_t address);
+  std::uint32_t likely_slot(const Receiver& receiver, std::uint64_t address) const;
+  std::optional<std::uint32_t> slot_at(const Receiver& receiver, std::uint64_t address) const;
   [[gnu::noinline]] static PayloadRef read(const Slot& slot, const Packet& packet, int receiver,
                                            std::int64_t offset);
   [[gnu::noinline]] static void write(const Slot& slot, const Packet& packet, int receiver,
@@ -85,6 +86,8 @@ class alignas(kCacheLineBytes) Connection final : private AccessListener {
 
   // What a receiver touches for every packet:
   Receiver first_receiver_;
+  std::uint64_t next_position_ = 0;
+  std::uint32_t newest_room_ = 1;  // bytes of the buffer that the last piece took
   Opcode opcode_;
   // The source's:
   DeviceId target_;
@@ -93,7 +96,6 @@ class alignas(kCacheLineBytes) Connection final : private AccessListener {
   Endpoint& source_;
   Ring<Piece> line_;
   Ring<Slot> slots_;
-  std::uint64_t next_position_ = 0;
   // For a group:
   std::vector<Receiver> other_receivers_;
   std::vector<int> receiver_of_;  // by endpoint

@@ -288,7 +288,7 @@ class PacketTransport::Staging final : public Memory {
 
   void foresee_write(const Packet& write, Foresight depth) const override {
     if (const auto& connection = transport_.connection(Opcode::Write, write.source, id_))
-      connection->foresee_write(depth);
+      connection->foresee_write(write, depth);
   }
 
  private:
