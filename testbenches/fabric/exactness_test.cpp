@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "support/files.h"
 #include "support/simulation.h"
 
 namespace nvlsim::test {
@@ -48,6 +49,22 @@ TEST(Windows, DoNotChangeNarrowingReroutingOrReduction) {
 TEST(Windows, DoNotChangeAFailure) {
   expect_the_same_in_every_window({"crossbar", {}, ber_fault("gpu1.link0.rx", 1e-2)},
                                   [](const Rig& rig) { return run_collective(rig, kSmallAllReduce); });
+}
+
+// A watched port takes every frame in turn, where a calm one lets its receiver run ahead.
+TEST(Watching, EveryPortChangesNothing) {
+  const ScratchFolder folder;
+  for (const char* setting :
+       {"link.ber=0", "link.ber=2e-6", "link.generation=5", "link.credits.headers=16"}) {
+    Scenario scenario = scenario_of({"crossbar", {"topology.gpus=3", setting}});
+    scenario.work = SyntheticTraffic{.load = 0.7, .duration = 30 * kMicrosecond, .read_share = 0.3};
+    const Result unwatched = simulate(scenario);
+    EXPECT_GT(unwatched.traffic.packets_delivered, 1000);
+    for (std::size_t port = 0; port < scenario.system.topology.ports.size(); ++port)
+      scenario.probes.ports.push_back(static_cast<PortId>(port));
+    scenario.probes.vcd_file = folder.path() / "all.vcd";
+    EXPECT_TRUE(comparable(simulate(scenario)) == comparable(unwatched)) << setting;
+  }
 }
 
 TEST(Seeds, RepeatExactlyAndAFaultOnOneLinkLeavesTheOthersErrorsAlone) {
