@@ -203,6 +203,7 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndNamesTheCause) {
            {"bench p2p --protocol ll", "no effect on p2p"},
            {"bench p2p --engine sm --system pcie-gen4 --set pcie.path=host_staged",
             "cannot reach each other's memory"},
+           {"validate --system hgx-h100 --set switch.arbiter=islp", "did you mean 'islip'"},
            {"validate --system pair", "no measurement matches"},
            {"run missing.csv", "missing.csv"},
            {"run empty.csv", "empty"},

@@ -33,6 +33,9 @@ expect 2 '-gt needs a value' smi well.json nvlink -gt
 
 expect 0 'crc_flit' counters explain dcgm:409
 expect 0 'is no error' counters explain FEC Errors - 0
+expect 0 'a link of the GPU dies' counters explain Xid 74
+expect 0 'SXid 20034 is' counters explain sxid:20034
+expect 2 'Xid 74, Xid 79' counters explain Xid 13
 expect 2 "did you mean 'replay'" counters explain repaly
 expect 0 '"name": "effective_ber"' counters list --json
 expect 0 '40000000,gpu2.link0,gpu0.link2,1,25781,0,0,0,0,0,0,65535,65535,' counters export sick.json --format csv

@@ -82,6 +82,12 @@ TEST(BurnIn, FindsConnectorsThatAShortTestMisses) {
   EXPECT_LT(raw_ber, 4e-12);
 }
 
+TEST(BurnIn, IsNotDeceivedByAFullRegister) {
+  const Result result =
+      run_burn_in({"hgx-b200", {"counters.gpu_error_bits=16"}, ber_fault("gpu0.link0.rx", 1e-6)}, kHour);
+  EXPECT_THAT(summarize_burn_in(result), HasSubstr("raw BER 1.0e-06 at gpu0.link0"));
+}
+
 TEST(BurnIn, FindsLongCablesPoorCoolingAndStalls) {
   const Result result =
       run_burn_in({"hgx-b200",

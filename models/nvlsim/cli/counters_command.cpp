@@ -48,7 +48,7 @@ void add_counters_explain(Command counters) {
   Command command = counters.subcommand("explain", "Say what a counter means");
   command.arguments(
       "NAME", *words,
-      "Its name here or in a result, a tool's label or name, or an id such as nvml:161 or dcgm:409");
+      "Its name here or in a result, a tool's label or name, an id such as nvml:161 or dcgm:409, or Xid 74");
   command.action([words] {
     print_text(explain_counter(join(*words, " "), built_generations()));
     return ExitStatus::Done;

@@ -15,6 +15,7 @@ namespace {
 /// Of the bytes that the busiest direction carried.
 constexpr double kLeastShareCarried = 0.99;
 
+/// It goes by the exact counts, as would a tester who clears each register before it fills.
 class Inspector {
  public:
   Inspector(const Result& result, const LinkParameters& link, double most_raw_ber)
@@ -45,14 +46,14 @@ class Inspector {
                                    worse.lane_rate_gbps));
     }
     const auto recoveries = [](const PortRecord& port) {
-      return port.counters.values.recoveries_succeeded + port.counters.values.recoveries_failed;
+      return port.truth.values.recoveries_succeeded + port.truth.values.recoveries_failed;
     };
     if (const Count most = std::max(recoveries(near), recoveries(far)); most > 0)
       found_.push_back(fmt::format("{} {}", most, most == 1 ? "recovery" : "recoveries"));
   }
 
   void check_receiver(const PortRecord& port) {
-    const PortCounts& read = port.counters.values;
+    const PortCounts& read = port.truth.values;
     const bool has_fec = link_.fec.code != FecCode::None;
     if (const Count errors = has_fec ? read.fec_uncorrectable : read.crc_flit_errors; errors > 0)
       found_.push_back(

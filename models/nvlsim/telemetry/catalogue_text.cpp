@@ -6,6 +6,7 @@
 #include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/telemetry/clearing.h"
+#include "nvlsim/telemetry/kernel_codes.h"
 
 namespace nvlsim {
 namespace {
@@ -228,6 +229,7 @@ std::string explain_counter(std::string_view name, Generations generations) {
   std::vector<std::string> explained;
   for (const Counter* row : counters_called(name)) explained.push_back(explain_row(*row, generations));
   if (!explained.empty()) return join(explained, "\n");
+  if (const std::optional<std::string> code = explain_kernel_code(name)) return *code;
   std::vector<std::string> known;
   for (const CounterSpec& spec : counter_specs()) {
     if (spec.name == canonical(name))

@@ -12,10 +12,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr int kSxidRecovery = 20002;
-constexpr int kSxidErrorRate = 20009;
-constexpr int kSxidLinkFault = 20034;
-
 constexpr std::string_view kNoProcess = "pid='<unknown>', name=<unknown>, ";
 
 /// The line of Xids 144 to 150. Bits 17 to 13 of its first word repeat the link.
