@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/text.h"
 #include "nvlsim/report/report.h"
 #include "support/program.h"
 #include "support/refusal.h"
@@ -81,6 +82,36 @@ TEST_F(Report, ReadsASweepAsASpreadsheetSavesIt) {
   saved.replace(saved.find("point"), 5, "Point").replace(saved.find(";10;"), 4, ";10,0;");
   EXPECT_EQ(to_html(page_of("sweep.csv", saved + ";;;\r\n")),
             to_html(page_of("sweep.csv", std::string(kSweep))));
+}
+
+TEST_F(Report, FindsASweepsKeysAmongMovedAndAddedColumns) {
+  const std::map<std::string, std::array<std::string, 2>> columns{
+      {"link.latency", {"50ns", "1us"}},
+      {"load", {"0.5", "0.9"}},
+      {"seed", {"1", "1"}},
+      {"status", {"completed", "completed"}},
+      {"busbw_GBps", {"10", "2"}},
+      {"sim_time_us", {"1", "5"}},
+      {"my notes", {"good", "bad"}},
+      {"rerun",
+       {"nvlsim traffic --set link.latency=50ns --load 0.5",
+        "nvlsim traffic --set link.latency=1us --load 0.9"}}};
+  const auto page_with = [&](std::string_view order) {
+    std::string head = "point", first = "0", second = "1";
+    for (const std::string_view name : split(order, ',')) {
+      head += "," + std::string(name);
+      first += "," + columns.at(std::string(name))[0];
+      second += "," + columns.at(std::string(name))[1];
+    }
+    return page_of("sweep.csv", head + "\n" + first + "\n" + second + "\n");
+  };
+  const report::Page written = page_with("link.latency,load,seed,status,busbw_GBps,sim_time_us,rerun");
+  EXPECT_THAT(written.findings.at(0).text, HasSubstr("2 GB/s (link.latency 1us, load 0.9)"));
+  for (const char* order : {"seed,link.latency,load,status,busbw_GBps,sim_time_us,rerun",
+                            "link.latency,load,busbw_GBps,status,seed,sim_time_us,rerun",
+                            "rerun,sim_time_us,busbw_GBps,status,seed,link.latency,load",
+                            "link.latency,load,seed,my notes,status,busbw_GBps,sim_time_us,rerun,load"})
+    EXPECT_EQ(to_html(page_with(order)), to_html(written)) << order;
 }
 
 TEST_F(Report, RefusesWhatItCannotReadWithTheReason) {

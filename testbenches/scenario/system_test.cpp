@@ -275,6 +275,7 @@ TEST(PastedMatrix, ThatIsBrokenIsRefusedWithItsLine) {
            {"GPU0 X NV4 NV4\nGPU1 NV4 X NV4", ":1: found an NV# cell past GPU1"},
            {"GPU0 X NV4 NV4\nGPU2 NV4 NV4 X", ":2: found the row of GPU2; expected GPU1"},
            {"GPU0 X NV999\nGPU1 NV999 X", "expected NV1 to NV64"},
+           {"GPU1 GPU0\nGPU0 NV4 X\nGPU1 X NV4", "with the columns in the order of the rows"},
            {"GPU0 X OK\nGPU1 OK X", "under GPU1"},
            {"GPU0 X\nGPU1 NV1 X", ":1: found 1 cells; expected 2"},
            {"GPU0 X 0-7", "expected at least 2"}}) {

@@ -58,7 +58,7 @@ class PageMaker {
       if (StudyTable::recognises(text)) return add_study(name, StudyTable(text));
       if (!trim(text).starts_with('{'))
         throw InputError(
-            "found {}; expected a result, or the CSV of a sweep or a campaign, as --out saves them",
+            "found {}; expected a result, or the CSV of a sweep or a campaign with its column 'point' first",
             text.empty() ? "nothing" : in_quotes(text));
       add_run({name, result_from_json(text)});
     });

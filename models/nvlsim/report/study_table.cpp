@@ -5,6 +5,7 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
+#include "nvlsim/study/csv.h"
 #include "nvlsim/trace/csv_rows.h"
 
 namespace nvlsim::report {
@@ -27,6 +28,10 @@ void undo_spreadsheet(std::string& cell, char separator) {
     std::ranges::replace(cell, ',', '.');
 }
 
+bool sets(std::string_view command, std::string_view key) {
+  return contains(command, fmt::format(" {}=", key)) || contains(command, fmt::format(" --{} ", key));
+}
+
 }  // namespace
 
 bool StudyTable::recognises(std::string_view text) { return study_rows(text).has_value(); }
@@ -38,7 +43,6 @@ StudyTable::StudyTable(std::string_view text) {
   for (const char* column : {"seed", "status", "sim_time_us", "rerun"}) {
     if (!has(column)) throw InputError("line 1: the column '{}' is missing", column);
   }
-  varied_keys_.assign(head.begin() + 1, head.begin() + static_cast<int>(*position_of("seed")));
   while (!rows.rest.empty()) {
     std::vector<std::string> cells = rows.take_row();
     if (std::ranges::count(cells, "") == std::ssize(cells)) continue;
@@ -49,6 +53,11 @@ StudyTable::StudyTable(std::string_view text) {
     rows_.push_back({rows.line, std::move(cells)});
   }
   if (rows_.empty()) throw InputError("the study has no points");
+  for (std::size_t n = 1; n < head.size(); ++n) {
+    if (is_fixed_column(head[n]) || position_of(head[n]) != n) continue;
+    // A study puts its keys before `seed`. One that was moved from there is still in the point's command.
+    if (n < position_of("seed") || sets(cell(0, "rerun"), head[n])) varied_keys_.push_back(head[n]);
+  }
 }
 
 std::string_view StudyTable::cell(std::size_t row, std::string_view column) const {

@@ -28,19 +28,26 @@ std::string csv_of(std::initializer_list<std::vector<std::string>> groups) {
   return join(cells, ",") + '\n';
 }
 
+std::vector<std::string> columns_after_keys(bool of_search, bool of_campaign) {
+  std::vector<std::string> columns{"seed", "status"};
+  if (of_search) columns.emplace_back("target_met");
+  if (of_campaign) columns.insert(columns.end(), {"outcome", "fault_kind", "fault_target"});
+  columns.insert(columns.end(), {"reason", "fidelity_used"});
+  std::ranges::copy(measure_names(), back_inserter(columns));
+  columns.emplace_back("rerun");
+  return columns;
+}
+
 }  // namespace
 
 std::string csv_header(const Study& study) {
-  std::vector<std::string> own;
-  if (study.search) own = {"target_met"};
-  if (study.kind == StudyKind::Campaign) own = {"outcome", "fault_kind", "fault_target"};
   return csv_of({{"point"},
                  study.varied_keys(),
-                 {std::string("seed"), "status"},
-                 own,
-                 {std::string("reason"), "fidelity_used"},
-                 measure_names(),
-                 {"rerun"}});
+                 columns_after_keys(study.search.has_value(), study.kind == StudyKind::Campaign)});
+}
+
+bool is_fixed_column(std::string_view name) {
+  return std::ranges::count(columns_after_keys(true, true), lower_case(name), lower_case) > 0;
 }
 
 std::string csv_line(const Study& study, const StudyRow& row) {

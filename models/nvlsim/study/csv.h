@@ -7,5 +7,7 @@ namespace nvlsim {
 
 std::string csv_header(const Study& study);
 std::string csv_line(const Study& study, const StudyRow& row);
+/// Whether a table has this column whatever its study varies. Case does not matter.
+bool is_fixed_column(std::string_view name);
 
 }  // namespace nvlsim

@@ -46,7 +46,8 @@ Paste find_rows(std::string_view text, const std::string& source) {
 int read_cell(std::string_view cell, int row, int column) {
   if (row == column) {
     if (cell == "x") return 0;
-    throw InputError("found {} under GPU{}; expected X", in_quotes(cell), column);
+    throw InputError("found {} under GPU{}; expected X, with the columns in the order of the rows",
+                     in_quotes(cell), column);
   }
   const std::optional<int> links = nvlinks_in_cell(cell);
   if (!links || *links > kMaxEndpointPorts) {
