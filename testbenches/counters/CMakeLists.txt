@@ -11,3 +11,12 @@ foreach(client nvml prometheus)
   set_tests_properties(Counters.RealClient.${client} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT
     "NVLSIM=$<TARGET_FILE:nvlsim>;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nvlsim_nvml>")
 endforeach()
+
+# Python can load a library built with AddressSanitizer only if the runtime comes first, and its own leaks are
+# none of ours.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
+    OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set_property(TEST Counters.RealClient.nvml APPEND PROPERTY ENVIRONMENT
+    "LD_PRELOAD=${asan_runtime} libstdc++.so.6" "ASAN_OPTIONS=detect_leaks=0")
+endif()
