@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures the simulator's speed and memory against the targets in docs/speed.md, and exits 1 if one is missed.
 # Usage: scripts/benchmark.sh [REPEATS]
-# Times are CPU seconds of the whole process, user and system, and the best of REPEATS runs (3).
+# Times are CPU seconds of the whole process, user and system, and the best of REPEATS runs (3); NVL576 runs once.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export LC_ALL=C
@@ -56,6 +56,7 @@ report() {
 crossbar=(traffic uniform --system crossbar --set topology.gpus=72 --load 0.5 --payload 256)
 ring=(bench all_reduce --algorithm ring --protocol simple --fidelity packet)
 alltoall=(bench alltoall --fidelity packet)
+sendrecv=(bench sendrecv --fidelity packet)
 small=(bench all_reduce -b 1K --fidelity packet)
 # Long enough to outweigh start-up. The codes of later generations are slow to run on real bits.
 bit_duration=([1]=30us [2]=30us [3]=30us [4]=15us [5]=1us)
@@ -70,9 +71,8 @@ for ((repeat = 0; repeat < repeats; repeat++)); do
   simulate tenfold_ring "${ring[@]}" -b 160M --system hgx-h100
   simulate alltoall72 "${alltoall[@]}" -b 18M --system gb200-nvl72
   simulate ring8 "${ring[@]}" -b 16M --system hgx-b200
-  simulate ring576 "${ring[@]}" -b 1152K --system gb200-nvl576
+  simulate sendrecv8 "${sendrecv[@]}" -b 32M --system hgx-b200
   simulate alltoall8 "${alltoall[@]}" -b 32M --system hgx-b200
-  simulate alltoall576 "${alltoall[@]}" -b 576K --system gb200-nvl576
   for trace in no_pause idle_hour; do
     simulate $trace run "$scratch/$trace.csv" --system hgx-h100 --fidelity packet --set link.ber=1e-12
   done
@@ -85,6 +85,10 @@ for ((repeat = 0; repeat < repeats; repeat++)); do
   done
   simulate noisy "${crossbar[@]}" --set link.generation=5 --set link.ber=1e-6
 done
+# These take minutes, which is long enough to even such spells out.
+simulate sendrecv576 "${sendrecv[@]}" -b 4M --system gb200-nvl576
+simulate alltoall576 "${alltoall[@]}" -b 576K --system gb200-nvl576
+simulate ring576 "${ring[@]}" -b 1152K --system gb200-nvl576
 
 report "ns-3, 72 hosts on one switch: million packets per CPU second" "$(rate ns3)"
 report "nvlsim, 72 GPUs on one switch: million packets per CPU second" "$(rate crossbar)"
@@ -92,8 +96,9 @@ report "  against ns-3" "$(relative_speed crossbar ns3)" '>= 15'
 report "  peak memory, MB" "${peak_mb[crossbar]}" '< 100'
 report "Ring all-reduce on hgx-h100, against that packet rate" "$(relative_speed ring crossbar)" '>= 0.5'
 report "All-to-all on gb200-nvl72, against that packet rate" "$(relative_speed alltoall72 crossbar)" '>= 0.5'
-report "Cost of a packet on gb200-nvl576 against hgx-b200: ring all-reduce" \
-  "$(relative_speed ring8 ring576)" '<= 3'
+report "Cost of a packet on gb200-nvl576 against hgx-b200: send and receive" \
+  "$(relative_speed sendrecv8 sendrecv576)" '<= 3'
+report "  ring all-reduce" "$(relative_speed ring8 ring576)" '<= 3'
 report "  all-to-all" "$(relative_speed alltoall8 alltoall576)" '<= 3'
 report "  peak memory of that all-to-all, MB" "${peak_mb[alltoall576]}" '< 4000'
 report "Ten times the bytes: time" "$(relative_time tenfold_ring ring)" '<= 11'
