@@ -60,6 +60,12 @@ TEST(FlowAgainstPacket, AgreesWhenDataKeepsTheCrossbarBusyForLong) {
       scenario_of({"hgx-a100", {"gpu.max_outstanding=8192"}, AllGather, Algorithm::Ring, 64 * kMiB}));
 }
 
+TEST(FlowAgainstPacket, AgreesWhenResponsesAreOverdueForManyOutputsOrAllTheTime) {
+  // A DGX-2's kernels can fill its links, so holding out for responses has no slack to use.
+  for (const auto kind : {AllToAll, SendRecv})
+    expect_agreement(scenario_of({.system = "dgx2", .kind = kind, .bytes = 4 * kMiB}));
+}
+
 TEST(FlowAgainstPacket, IsHeldBackByTheSameParameters) {
   const Bench roomy{.system = "pair", .kind = SendRecv};
   const Time unhindered = run_at(Fidelity::Flow, scenario_of(roomy)).sim_time;

@@ -5,12 +5,6 @@
 #include "nvlsim/protocol/spray.h"
 
 namespace nvlsim {
-namespace {
-
-constexpr Vc kResponses = 1;
-constexpr Time kResponsePatience = kMicrosecond;
-
-}  // namespace
 
 Crossbar::Crossbar(const SwitchConfig& config, std::span<DevicePort* const> ports)
     : ports_(ports.begin(), ports.end()),
@@ -80,13 +74,22 @@ void Crossbar::run_tick(Tick tick) {
 }
 
 void Crossbar::arbitrate(Tick now) {
+  if (!responses_.draining_inputs().empty()) [[unlikely]]
+    drain_responses(now);
   contended_ = collect_requests();
   if (!contended_ || (arbitration_ticks_ > 1 && now % arbitration_ticks_ != 0)) return;
   matches_.clear();
   arbiter_->match(requests_, matches_);
   for (const Match match : matches_) queues_.prefetch_heads(match.input, match.output);
-  for (const Match match : matches_) start_transfer(match, now);
+  for (const Match match : matches_) start_transfer(match, choose_vc(match), now);
   contended_ = !(requests_.outputs - busy_outputs_).empty();
+}
+
+void Crossbar::drain_responses(Tick now) {
+  for (const int input : responses_.draining_inputs() - busy_inputs_) {
+    const Match grant{input, inputs_[input].output};
+    if (responses_.renews(grant)) start_transfer(grant, ResponseGuard::kVc, now);
+  }
 }
 
 Tick Crossbar::next_tick(Tick from) const {
@@ -144,7 +147,7 @@ void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
     return;
   }
   const Vc vc = exits->vcs[packet.vc];
-  if (vc == kResponses) responses_since_ = std::min(responses_since_, arrival.time);
+  responses_.on_entry(vc, arrival.time);
   in.newest = queues_.push(input, packet, arrival.time,
                            exits->ports[switch_spray(packet, in.gang, exits->count)], vc);
 }
@@ -173,44 +176,23 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
   if (!queues_.holds_packets(input)) in.end_stall(now);
 }
 
-/// An input and an output that are both full of data can fall out of step, so that they are never free at
-/// once. An input with an old response therefore takes nothing else until that response's output is free.
-PortMask Crossbar::inputs_holding_out() {
-  if (now_ - responses_surveyed_ > kResponsePatience / 8) {
-    responses_since_ = queues_.oldest_entry(kResponses);
-    responses_surveyed_ = now_;
-  }
-  PortMask holding;
-  for (const int output :
-       (queues_.requested_outputs(kResponses) & busy_outputs_) - outputs_.full(kResponses)) {
-    for (const int input : queues_.requests(kResponses, output) - busy_inputs_) {
-      const InputQueues::Waiting& head = queues_[queues_.head(input, kResponses, output)];
-      if (head.packet.opcode == Opcode::Response && now_ - head.entered > kResponsePatience)
-        holding.add(input);
-    }
-  }
-  return holding;
-}
-
 bool Crossbar::collect_requests() {
-  PortMask taken_inputs = busy_inputs_;
-  if (now_ - responses_since_ > kResponsePatience) [[unlikely]]
-    taken_inputs |= inputs_holding_out();
   PortMask outputs;
   for (const int output : queues_.requested_outputs(0) - busy_outputs_ - outputs_.full(0)) {
-    const PortMask inputs = requests_.inputs[output] = queues_.requests(0, output) - taken_inputs;
+    const PortMask inputs = requests_.inputs[output] = queues_.requests(0, output) - busy_inputs_;
     outputs |= PortMask::only(output).when(!inputs.empty());
   }
   // The later channels add to what the first has asked for.
   for_each_vc(queues_.vcs() & ~1U, [&](Vc vc) {
     for (const int output : queues_.requested_outputs(vc) - busy_outputs_ - outputs_.full(vc)) {
-      const PortMask inputs = queues_.requests(vc, output) - taken_inputs;
+      const PortMask inputs = queues_.requests(vc, output) - busy_inputs_;
       requests_.inputs[output] = inputs | requests_.inputs[output].when(outputs.has(output));
       outputs |= PortMask::only(output).when(!inputs.empty());
     }
   });
   requests_.outputs = outputs;
-  return !outputs.empty();
+  responses_.narrow(requests_, busy_inputs_, busy_outputs_, now_);
+  return !requests_.outputs.empty();
 }
 
 unsigned Crossbar::open_vcs(int input, int output) const {
@@ -221,9 +203,15 @@ unsigned Crossbar::open_vcs(int input, int output) const {
   return open;
 }
 
-void Crossbar::start_transfer(Match match, Tick now) {
+Vc Crossbar::choose_vc(Match match) {
+  if (queues_.vcs() == 1) return 0;
+  if (responses_.claims(match, now_)) [[unlikely]]
+    return ResponseGuard::kVc;
+  return vc_schedulers_[match.output].pick(open_vcs(match.input, match.output));
+}
+
+void Crossbar::start_transfer(Match match, Vc vc, Tick now) {
   const auto [input, output] = match;
-  const Vc vc = queues_.vcs() == 1 ? 0 : vc_schedulers_[output].pick(open_vcs(input, output));
   const InputQueues::Handle handle = queues_.pop(input, vc, output);
   InputQueues::Waiting& granted = queues_[handle];
 

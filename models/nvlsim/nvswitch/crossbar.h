@@ -13,6 +13,7 @@
 #include "nvlsim/link/vc_scheduler.h"
 #include "nvlsim/nvswitch/arbiter.h"
 #include "nvlsim/nvswitch/input_queues.h"
+#include "nvlsim/nvswitch/response_guard.h"
 #include "nvlsim/nvswitch/sharp_unit.h"
 #include "nvlsim/nvswitch/tick_wheel.h"
 #include "nvlsim/topology/routes.h"
@@ -69,10 +70,11 @@ class Crossbar {
   [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
 
   void arbitrate(Tick now);
-  [[gnu::noinline]] PortMask inputs_holding_out();
+  [[gnu::noinline]] void drain_responses(Tick now);
   bool collect_requests();
   unsigned open_vcs(int input, int output) const;
-  void start_transfer(Match match, Tick now);
+  Vc choose_vc(Match match);
+  void start_transfer(Match match, Vc vc, Tick now);
 
   std::vector<DevicePort*> ports_;
   SlotClock clock_;
@@ -84,8 +86,6 @@ class Crossbar {
 
   Tick first_unrun_ = 0;
   Time now_ = 0;
-  Time responses_since_ = kNever;  // no later than the entry of the oldest that waits
-  Time responses_surveyed_ = 0;
   bool contended_ = false;  // requests are left over that the next arbitration could grant
   PortMask busy_inputs_;
   PortMask busy_outputs_;
@@ -93,6 +93,7 @@ class Crossbar {
   std::array<Input, kMaxSwitchPorts> inputs_;
   std::vector<VcScheduler> vc_schedulers_;
   InputQueues queues_;
+  ResponseGuard responses_{queues_, outputs_};
   std::unique_ptr<Arbiter> arbiter_;
   std::vector<Match> matches_;
   Requests requests_;
