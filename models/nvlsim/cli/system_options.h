@@ -25,7 +25,7 @@ struct SystemOptions {
   /// With every `auto` resolved.
   System load() const {
     System loaded = load_resolved_system(system, settings);
-    choose("switch.arbiter", loaded.parameters.values().nvswitch.arbiter, arbiter_names());
+    require_known_arbiter(loaded.parameters.values().nvswitch.arbiter);
     return loaded;
   }
 };

@@ -191,9 +191,9 @@ ExitStatus validate(const ValidateOptions& options) {
   for (Experiment& experiment : experiments) {
     experiment.settings.insert(experiment.settings.end(), options.system.settings.begin(),
                                options.system.settings.end());
-    // The flow level has no arbiter, and would let a misspelt one pass.
-    SystemOptions{experiment.system, experiment.settings}.load();
-    Predictor(experiment).predict(level);
+    Predictor predictor(experiment);
+    require_known_arbiter(predictor.system().parameters.values().nvswitch.arbiter);
+    predictor.predict(level);
     if (!experiment.copy && (options.readings || !options.log.empty())) text += readings_table(experiment);
   }
   text += error_tables(experiments);

@@ -26,6 +26,10 @@ constexpr auto kArbiters = std::to_array<KnownArbiter>({
     {"wavefront", make<WavefrontArbiter>},
 });
 
+const KnownArbiter& arbiter_called(const std::string& name) {
+  return kArbiters[choose("switch.arbiter", name, arbiter_names())];
+}
+
 }  // namespace
 
 std::vector<std::string> arbiter_names() {
@@ -35,8 +39,10 @@ std::vector<std::string> arbiter_names() {
   return names;
 }
 
+void require_known_arbiter(const std::string& name) { arbiter_called(name); }
+
 std::unique_ptr<Arbiter> make_arbiter(const std::string& name, const ArbiterConfig& config) {
-  return kArbiters[choose("switch.arbiter", name, arbiter_names())].make(config);
+  return arbiter_called(name).make(config);
 }
 
 }  // namespace nvlsim

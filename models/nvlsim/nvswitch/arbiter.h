@@ -42,5 +42,7 @@ struct ArbiterConfig {
 /// Throws InputError for a name that it does not know.
 std::unique_ptr<Arbiter> make_arbiter(const std::string& name, const ArbiterConfig& config);
 std::vector<std::string> arbiter_names();
+/// Throws InputError. For runs that make no arbiter, and would let a misspelt one pass.
+void require_known_arbiter(const std::string& name);
 
 }  // namespace nvlsim
