@@ -1,6 +1,7 @@
 #include "nvlsim/study/csv.h"
 
 #include <algorithm>
+#include <set>
 
 #include "nvlsim/core/ids.h"
 #include "nvlsim/core/text.h"
@@ -47,7 +48,12 @@ std::string csv_header(const Study& study) {
 }
 
 bool is_fixed_column(std::string_view name) {
-  return std::ranges::count(columns_after_keys(true, true), lower_case(name), lower_case) > 0;
+  static const std::set<std::string> fixed = [] {
+    std::set<std::string> columns;
+    for (const std::string& column : columns_after_keys(true, true)) columns.insert(lower_case(column));
+    return columns;
+  }();
+  return fixed.contains(lower_case(name));
 }
 
 std::string csv_line(const Study& study, const StudyRow& row) {
