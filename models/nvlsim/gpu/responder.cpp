@@ -99,7 +99,8 @@ void Responder::complete(const Packet& request, PayloadRef data, Time now) {
 void Responder::answer_writes(const Packet& request, Tags& tags, Time now) {
   tags.unanswered_writes = 0;
   const int group = request.opcode == Opcode::MulticastWrite ? static_cast<int>(request.target) : -1;
-  Packet response{.source = config_.id, .target = request.source, .opcode = Opcode::Response, .vc = 1};
+  Packet response{
+      .source = config_.id, .target = request.source, .opcode = Opcode::Response, .vc = kResponseVc};
   WriteCount{tags.window.served_without_gap(), group}.write(response);
   if (request.source == config_.id) {
     // A multicast comes back to its source, which answers itself through the switch like any member.
@@ -111,7 +112,7 @@ void Responder::answer_writes(const Packet& request, Tags& tags, Time now) {
 
 void Responder::answer_with_data(const Packet& request, PayloadRef data, Time now) {
   Packet response = answer_to(request);
-  response.vc = 1;
+  response.vc = kResponseVc;
   response.payload = std::move(data);
   if (!response.payload && config_.invents_data) invent_data(response, now);
   config_.observer.on_answer(response);

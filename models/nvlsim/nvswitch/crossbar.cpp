@@ -88,7 +88,7 @@ void Crossbar::arbitrate(Tick now) {
 void Crossbar::drain_responses(Tick now) {
   for (const int input : responses_.draining_inputs() - busy_inputs_) {
     const Match grant{input, inputs_[input].output};
-    if (responses_.renews(grant)) start_transfer(grant, ResponseGuard::kVc, now);
+    if (responses_.renews(grant)) start_transfer(grant, kResponseVc, now);
   }
 }
 
@@ -206,7 +206,7 @@ unsigned Crossbar::open_vcs(int input, int output) const {
 Vc Crossbar::choose_vc(Match match) {
   if (queues_.vcs() == 1) return 0;
   if (responses_.claims(match, now_)) [[unlikely]]
-    return ResponseGuard::kVc;
+    return kResponseVc;
   return vc_schedulers_[match.output].pick(open_vcs(match.input, match.output));
 }
 

@@ -4,12 +4,12 @@ namespace nvlsim {
 
 void ResponseGuard::hold_out(Requests& requests, PortMask busy_inputs, PortMask busy_outputs, Time now) {
   if (now - surveyed_at_ > kPatience / 8) {
-    oldest_entry_ = queues_.oldest_entry(kVc);
+    oldest_entry_ = queues_.oldest_entry(kResponseVc);
     surveyed_at_ = now;
   }
   PortMask holding;
-  for (const int output : queues_.requested_outputs(kVc) & busy_outputs)
-    holding |= overdue_among(queues_.requests(kVc, output) - busy_inputs, output, now);
+  for (const int output : queues_.requested_outputs(kResponseVc) & busy_outputs)
+    holding |= overdue_among(queues_.requests(kResponseVc, output) - busy_inputs, output, now);
   if (holding.empty()) return;
   holding_inputs_ |= holding;
   for (const int output : PortMask(requests.outputs)) {
@@ -43,8 +43,9 @@ PortMask ResponseGuard::overdue_among(PortMask inputs, int output, Time now) {
 
 /// When the response that could cross next entered the switch, or kNever if none could.
 Time ResponseGuard::next_entry(int input, int output) {
-  if (outputs_.full(kVc).has(output) || !queues_.requests(kVc, output).has(input)) return kNever;
-  const InputQueues::Waiting& head = queues_[queues_.head(input, kVc, output)];
+  if (outputs_.full(kResponseVc).has(output) || !queues_.requests(kResponseVc, output).has(input))
+    return kNever;
+  const InputQueues::Waiting& head = queues_[queues_.head(input, kResponseVc, output)];
   return head.packet.opcode == Opcode::Response ? head.entered : kNever;
 }
 

@@ -16,13 +16,12 @@ namespace nvlsim {
 
 class ResponseGuard {
  public:
-  static constexpr Vc kVc = 1;
   static constexpr Time kPatience = kMicrosecond;
 
   ResponseGuard(InputQueues& queues, const OutputBuffers& outputs) : queues_(queues), outputs_(outputs) {}
 
   void on_entry(Vc vc, Time entered) {
-    if (vc == kVc) oldest_entry_ = std::min(oldest_entry_, entered);
+    if (vc == kResponseVc) oldest_entry_ = std::min(oldest_entry_, entered);
   }
 
   /// Takes out of `requests` what the inputs that hold out do not ask for.

@@ -31,6 +31,8 @@ constexpr std::uint64_t kPageBytes = std::uint64_t{1} << kPageBits;
 /// Two sets of virtual channels, each with one for requests and one for responses: set * 2 + is_response.
 using Vc = std::uint8_t;
 constexpr int kVcs = 4;
+/// In the first set of channels.
+constexpr Vc kResponseVc = 1;
 
 enum class Opcode : std::uint8_t {
   // Requests with data:
@@ -129,7 +131,7 @@ inline Packet answer_to(const Packet& request) {
                 .target = request.source,
                 .tag = request.tag,
                 .opcode = request.opcode == Opcode::ReducingRead ? Opcode::Sum : Opcode::DataResponse,
-                .vc = static_cast<Vc>(request.vc | 1)};
+                .vc = static_cast<Vc>(request.vc | kResponseVc)};
   answer.set_span(request.address - request.offset_in_flit(), request.spanned_flits() * kFlitBytes);
   return answer;
 }
