@@ -1,8 +1,8 @@
 nvlsim_layer(trace
   SOURCES
-    capture.cpp chakra_writer.cpp csv_rows.cpp deadlock.cpp domain.cpp generate.cpp input.cpp json.cpp limits.cpp
-    load.cpp match.cpp mirror.cpp operation.cpp pickle.cpp rank_list.cpp read.cpp step_order.cpp summary.cpp
-    timeline.cpp value.cpp workload.cpp
+    capture.cpp chakra_writer.cpp coverage.cpp csv_rows.cpp deadlock.cpp domain.cpp generate.cpp input.cpp json.cpp
+    limits.cpp load.cpp match.cpp mirror.cpp operation.cpp pickle.cpp rank_list.cpp read.cpp step_order.cpp
+    summary.cpp timeline.cpp value.cpp workload.cpp
     formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/inspector.cpp formats/kineto.cpp
     formats/msccl.cpp formats/nccl_log.cpp formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp
     formats/roster.cpp formats/simai.cpp

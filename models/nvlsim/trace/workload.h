@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nvlsim/core/time.h"
+#include "nvlsim/trace/coverage.h"
 
 namespace nvlsim {
 
@@ -36,6 +37,9 @@ struct Collective {
   /// shares.
   std::vector<std::int64_t> splits;
   std::optional<Time> recorded_time;
+  /// An uneven all-gather or reduce-scatter: each member's part of the buffer. Empty for equal shares.
+  std::vector<std::int64_t> shares;
+  bool by_copy_engine = false;  // an all-gather, all-to-all or send that is made of copies, with no kernel
 };
 
 struct Step {
@@ -54,6 +58,9 @@ struct Workload {
   /// The steps are those of one kernel on each GPU, as in an MSCCL algorithm: the launch is paid once, and
   /// not for each Send.
   bool single_kernel = false;
+  std::string protocol = "auto";  // as --protocol has it, which overrides it; an MSCCL file names one
+  /// Of every profile, and of any other trace from which something was left out. The notes give the reasons.
+  std::optional<Coverage> coverage;
 };
 
 }  // namespace nvlsim
