@@ -106,7 +106,7 @@ TEST(Files, AWriteReplacesTheWholeFileAndLeavesNoDraft) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
   EXPECT_THAT(refusal([&] { read_file(path, 2); }), HasSubstr("larger than the limit"));
   EXPECT_THAT(refusal([&] { read_file(folder.path()); }), HasSubstr("Is a directory"));
-  EXPECT_THAT(refusal([&] { require_writable(folder.path() / "no" / "such"); }), HasSubstr("No such file"));
+  EXPECT_THAT(refusal([&] { note_output_file(folder.path() / "no" / "such"); }), HasSubstr("No such file"));
 }
 
 }  // namespace

@@ -43,9 +43,32 @@ void refuse_unknown_words(const CLI::App& program) {
   throw unknown_name(known.empty() ? "argument" : "command", word, known);
 }
 
+CLI::Option* add_output(CLI::App& app, const std::string& names, std::string& path, const std::string& help,
+                        void (*note)(const std::string&)) {
+  const auto take = [names, &path, note](const std::string& value) {
+    if (trim(value).empty()) throw InputError("{} is empty; expected where to write", names);
+    path = value;
+    note(path);
+  };
+  return app.add_option_function<std::string>(names, take, help)->take_last();
+}
+
+/// Last first, as CLI11 takes them. It would give "--out=" the next word for its value.
+std::vector<std::string> words_to_parse(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int n = argc - 1; n > 0; --n) {
+    std::string_view word = argv[n];
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.emplace_back();
+      word.remove_suffix(1);
+    }
+    words.emplace_back(word);
+  }
+  return words;
+}
+
 void parse(CLI::App& program, int argc, char** argv) {
-  // CLI11 takes the words last first.
-  std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
+  std::vector<std::string> words = words_to_parse(argc, argv);
   if (words.empty()) throw InputError("expected a command\n\n{}", trim(program.help()));
   if (words.back() == "help") {
     words.pop_back();
@@ -75,6 +98,7 @@ void prepare_process() {
 ExitStatus Command::run_program(int argc, char** argv, void (*declare)(Command program)) {
   prepare_process();
   try {
+    const CommandFiles files;
     ExitStatus status = ExitStatus::Done;
     CLI::App program("A cycle-approximate model of NVLink and NVSwitch", "nvlsim");
     program.set_version_flag("--version", "nvlsim " NVLSIM_VERSION);
@@ -100,6 +124,14 @@ Command Command::subcommand(const std::string& name, const std::string& help) {
 void Command::option(const std::string& names, const std::string& placeholder, std::string& value,
                      const std::string& help) {
   app_->add_option(names, value, help)->type_name(placeholder)->default_str(value)->take_last();
+}
+
+void Command::output_file(const std::string& names, std::string& path, const std::string& help) {
+  add_output(*app_, names, path, help, note_output_file)->type_name("FILE");
+}
+
+void Command::output_folder(const std::string& names, std::string& path, const std::string& help) {
+  add_output(*app_, names, path, help, note_output_folder)->type_name("FOLDER");
 }
 
 void Command::repeated_option(const std::string& names, const std::string& placeholder,

@@ -31,6 +31,10 @@ class Command {
   /// Values stay text, so that core/units.h reads them all and words the errors. Help shows a preset value.
   void option(const std::string& names, const std::string& placeholder, std::string& value,
               const std::string& help);
+  /// Where the command writes. It may not be empty, and goes on the list of CommandFiles before the action
+  /// runs.
+  void output_file(const std::string& names, std::string& path, const std::string& help);
+  void output_folder(const std::string& names, std::string& path, const std::string& help);
   void repeated_option(const std::string& names, const std::string& placeholder,
                        std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& names, bool& value, const std::string& help);

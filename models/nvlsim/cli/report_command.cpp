@@ -15,7 +15,6 @@ struct ReportOptions {
 };
 
 ExitStatus run(const ReportOptions& options) {
-  require_writable(options.html, options.paths);
   const report::Page page = report::make_page(options.paths);
   if (!options.html.empty()) write_file(options.html, to_html(page));
   for (const auto& [subject, text] : page.findings)
@@ -30,7 +29,7 @@ void add_report_command(Command program) {
   Command command = program.subcommand("report", "Say what limited a run, and draw why");
   command.arguments("RESULT", options->paths,
                     "What --out has saved: results, or the CSV of a sweep or a campaign");
-  command.option("--html", "FILE", options->html, "Write the report, as one file that works offline");
+  command.output_file("--html", options->html, "Write the report, as one file that works offline");
   command.action([options] { return run(*options); });
 }
 

@@ -10,7 +10,6 @@
 #include "nvlsim/fabric/simulate.h"
 #include "nvlsim/flow/level_choice.h"
 #include "nvlsim/rtl/rtl_limits.h"
-#include "nvlsim/scenario/presets.h"
 #include "nvlsim/telemetry/clearing.h"
 #include "nvlsim/topology/place.h"
 
@@ -64,13 +63,12 @@ void SimulationOptions::declare(Command& command) {
                           "Run this port's link layer as Verilated RTL, at the bit level");
   command.option("--seed", "N", seed_, "Seeds every random stream");
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
-  command.option("--out", "FILE", out_, "Save the result");
+  command.output_file("--out", out_, "Save the result");
   command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
   command.repeated_option("--reset-counters", "TIME[:PLACE[:errors|throughput|all]]", resets_,
                           "Clear counters during the run; by default every GPU's errors");
-  command.option("--timeline", "FILE", timeline_,
-                 "Write collectives, transfers and link events for Perfetto");
-  command.option("--vcd", "FILE", vcd_, "Write waveforms of the watched ports");
+  command.output_file("--timeline", timeline_, "Write collectives, transfers and link events for Perfetto");
+  command.output_file("--vcd", vcd_, "Write waveforms of the watched ports");
   command.flag("--log-packets", log_packets_,
                "Print every frame at the watched ports; to standard error with --json");
   command.repeated_option("--watch", "PLACE", watched_,
@@ -86,6 +84,7 @@ void SimulationOptions::declare_collective_options(Command& command) {
 }
 
 Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
+  std::ranges::for_each(input_files, note_input);
   Scenario scenario{.system = system_.load()};
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
@@ -102,7 +101,6 @@ Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files
   scenario.rtl_ports = find_rtl_ports(topology, rtl_);
   if (!sample_every_.empty())
     scenario.sample_interval = read_duration("--sample-every", sample_every_, "10us");
-  check_output_files(input_files);
   return scenario;
 }
 
@@ -111,15 +109,6 @@ CollectiveWork SimulationOptions::work(Workload workload) const {
           .algorithm = read_choice<Algorithm>("--algorithm", algorithm_, algorithm_names()),
           .protocol = read_choice<Protocol>("--protocol", protocol_, protocol_names()),
           .launch = read_choice<Launch>("--launch", launch_, launch_names())};
-}
-
-void SimulationOptions::check_output_files(std::vector<std::string> others) const {
-  others.push_back(faults_);
-  if (std::ranges::count(system_preset_names(), system_.system) == 0) others.push_back(system_.system);
-  for (const std::string& path : {out_, vcd_, timeline_}) {
-    require_writable(path, others);
-    others.push_back(path);
-  }
 }
 
 Probes SimulationOptions::probes(const Topology& topology) const {

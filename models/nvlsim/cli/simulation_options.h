@@ -18,7 +18,7 @@ class SimulationOptions {
   void declare(Command& command);
   void declare_collective_options(Command& command);
 
-  /// All but the work. No output may replace one of the work's `input_files`.
+  /// All but the work.
   Scenario scenario(const std::vector<std::string>& input_files = {}) const;
   /// As --algorithm, --protocol and --launch say.
   CollectiveWork work(Workload workload) const;
@@ -32,7 +32,6 @@ class SimulationOptions {
   ExitStatus run(Scenario& scenario, const Presenter& present = summarize) const;
 
  private:
-  void check_output_files(std::vector<std::string> others) const;
   Probes probes(const Topology& topology) const;
 
   SystemOptions system_;

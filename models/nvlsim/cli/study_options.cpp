@@ -81,8 +81,8 @@ void StudyOptions::declare(Command& command) {
   command.option("-j,--jobs", "N", jobs_,
                  "Points at a time, one a core by default; with --slurm, the most tasks");
   command.flag("--slurm", slurm_, "Run as a Slurm job array, and wait for it");
-  command.option("--out", "FILE", out_, "Save the CSV, with one row for each point");
-  command.option("--work-dir", "FOLDER", work_folder_, "Keeps the runs for resuming; STUDY.work by default");
+  command.output_file("--out", out_, "Save the CSV, with one row for each point");
+  command.output_folder("--work-dir", work_folder_, "Keeps the runs for resuming; STUDY.work by default");
   command.flag("--dry-run", dry_run_, "Check the study, print each point's command, and run none");
   command.option("--part", "K/N", part_, "Only run every Nth point from point K, into the work folder");
 }
@@ -90,7 +90,6 @@ void StudyOptions::declare(Command& command) {
 Study StudyOptions::read(StudyKind kind) const {
   if (!part_.empty() && (slurm_ || dry_run_ || saves_table()))
     throw InputError("--part only fills the work folder; give --slurm, --dry-run or --out without it");
-  require_writable(out_, {path_});
   return read_study(path_, kind);
 }
 

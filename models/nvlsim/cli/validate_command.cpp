@@ -185,7 +185,6 @@ ExitStatus validate(const ValidateOptions& options) {
     const std::vector<std::string> presets = system_preset_names();
     experiments[0].system =
         presets[choose("preset for --write-system to extend", options.system.system, presets)];
-    require_writable(options.fitted_file, {options.log});
   }
   std::string text;
   for (Experiment& experiment : experiments) {
@@ -228,8 +227,8 @@ void add_validate_command(Command program) {
   command.option("-e,--maxbytes", "SIZE", options->largest,
                  "Leave larger sizes out; 64M at the packet level");
   command.option("--fidelity", "flow|packet", options->fidelity, "The level of detail");
-  command.option("--write-system", "FILE", options->fitted_file,
-                 "Fit NCCL's parameters to the log, and save them as a system");
+  command.output_file("--write-system", options->fitted_file,
+                      "Fit NCCL's parameters to the log, and save them as a system");
   command.flag("--readings", options->readings, "Print every reading, as for a log");
   command.flag("--json", options->json, "Print JSON, and nothing else");
   command.action([options] { return validate(*options); });

@@ -22,13 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where a symbolic link leads, since renaming would replace the link.
-std::string resolved(const std::string& path) {
-  std::error_code unresolved;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, unresolved), unresolved);
-  return unresolved ? path : target.string();
-}
-
 /// Access to the list of drafts that a fatal signal must remove. The handler waits for the lock too, which is
 /// safe because the thread that holds it takes no signal.
 class Drafts {
@@ -66,7 +59,10 @@ class Drafts {
     // A forked child inherits the list, but the drafts are its parent's.
     if (owner_ == getpid()) {
       lock();
-      for (const std::string& path : paths_) unlink(path.c_str());
+      // Backwards, so that a folder comes after its files.
+      for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
+        if (unlink(path->c_str()) != 0) rmdir(path->c_str());
+      }
     }
     std::signal(number, SIG_DFL);
     sigset_t own;
@@ -87,6 +83,11 @@ class Drafts {
 }  // namespace
 
 std::string read_file(const std::string& path, std::int64_t limit_bytes) {
+  note_input(path);
+  return peek_file(path, limit_bytes);
+}
+
+std::string peek_file(const std::string& path, std::int64_t limit_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string content;
   std::array<char, 1 << 16> block{};
@@ -116,7 +117,10 @@ void Output::require(bool succeeded) {
   if (error_number_ != 0) throw InputError("cannot write {}: {}", name_, std::strerror(error_number_));
 }
 
-DraftFile::DraftFile(const std::string& path) : Output(nullptr, printable(path)), target_(resolved(path)) {
+// Renaming would replace a symbolic link, so the target is where that leads.
+DraftFile::DraftFile(const std::string& path)
+    : Output(nullptr, printable(path)), target_(resolved_path(path)) {
+  require_not_input(path);
   // Standard output may lead to a file, which is the shell's and must not be replaced.
   const bool is_own_output = path == "/dev/stdout";
   struct stat older {};
@@ -148,6 +152,30 @@ void DraftFile::commit() {
   require(draft_.empty() || std::rename(draft_.c_str(), target_.c_str()) == 0);
 }
 
+DraftFolder::DraftFolder(const std::string& path) {
+  std::error_code error;
+  fs::path folder;
+  for (const fs::path& name : fs::path(path)) {
+    folder /= name;
+    const Drafts drafts;
+    if (fs::create_directory(folder, error))
+      made_.insert(made_.begin(), *drafts->insert(resolved_path(folder)).first);
+    if (error) break;
+  }
+  if (!error) return;
+  remove_if_empty();
+  throw InputError("cannot create the folder {}: {}", printable(path), error.message());
+}
+
+DraftFolder::~DraftFolder() { remove_if_empty(); }
+
+void DraftFolder::remove_if_empty() {
+  for (const std::string& folder : made_) {
+    rmdir(folder.c_str());
+    Drafts()->erase(folder);
+  }
+}
+
 SignalsHeld::SignalsHeld() {
   sigset_t all;
   sigfillset(&all);
@@ -162,16 +190,10 @@ void write_file(const std::string& path, std::string_view content) {
   file.commit();
 }
 
-void require_writable(const std::string& path, const std::vector<std::string>& other_files) {
-  // Whoever reads a pipe would take a trial for the end of the text.
-  std::error_code absent;
-  if (path.empty() || fs::is_other(path, absent)) return;
-  for (const std::string& other : other_files) {
-    if (!other.empty() && resolved(other) == resolved(path))
-      throw InputError("cannot write {}, which this command also uses; expected another file",
-                       printable(path));
-  }
-  const DraftFile trial(path);
+std::string resolved_path(const std::string& path) {
+  std::error_code unresolved;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path, unresolved), unresolved);
+  return unresolved ? path : target.string();
 }
 
 }  // namespace nvlsim

@@ -12,8 +12,30 @@ namespace nvlsim {
 /// The most that a file typed by hand (a system, a fault schedule) may hold.
 constexpr std::int64_t kLargestTypedFileBytes = 16 << 20;
 
-/// A whole file. Throws InputError if it cannot be read or holds more than `limit_bytes`.
+/// While one exists, the process keeps a list of what its command reads and writes, and no output may replace
+/// an input. Whichever of the two is named second throws InputError. A file is the same file under any name.
+class CommandFiles {
+ public:
+  CommandFiles();
+  CommandFiles(const CommandFiles&) = delete;
+  CommandFiles& operator=(const CommandFiles&) = delete;
+  ~CommandFiles();
+};
+
+/// For a file or a folder that is read otherwise than by read_file(). A folder does not stand for its files.
+void note_input(const std::string& path);
+/// Called before the work, so that a long run is not lost at its end. Throws InputError unless write_file()
+/// could create `path`, and if another output goes there.
+void note_output_file(const std::string& path);
+void note_output_folder(const std::string& path);
+/// Throws InputError if `path` is an input. DraftFile asks this itself; whoever deletes a file must ask
+/// first.
+void require_not_input(const std::string& path);
+
+/// A whole file, as an input. Throws InputError if it cannot be read or holds more than `limit_bytes`.
 std::string read_file(const std::string& path, std::int64_t limit_bytes = kLargestTypedFileBytes);
+/// The same for a file that may be replaced: the program's own, or one that may turn out to be no input.
+std::string peek_file(const std::string& path, std::int64_t limit_bytes = kLargestTypedFileBytes);
 
 /// A stream that throws InputError when it cannot be written, and at every call after that.
 class Output {
@@ -56,6 +78,21 @@ class DraftFile : public Output {
   std::string draft_;  // empty where there is none
 };
 
+/// Makes a folder and its parents. Those that it made go again if they are empty when this object goes, or
+/// when a signal ends the process. Throws InputError.
+class DraftFolder {
+ public:
+  explicit DraftFolder(const std::string& path);
+  DraftFolder(const DraftFolder&) = delete;
+  DraftFolder& operator=(const DraftFolder&) = delete;
+  ~DraftFolder();
+
+ private:
+  void remove_if_empty();
+
+  std::vector<std::string> made_;  // the innermost first
+};
+
 /// Makes signals to this thread wait, so that several drafts are committed together.
 class SignalsHeld {
  public:
@@ -71,8 +108,7 @@ class SignalsHeld {
 /// Leaves either the complete new file or whatever was there before. Throws InputError.
 void write_file(const std::string& path, std::string_view content);
 
-/// Throws InputError unless write_file() could create `path`, so that a long run is not lost at its end, or
-/// if that would replace one of the command's `other_files`. An empty path stands for no file.
-void require_writable(const std::string& path, const std::vector<std::string>& other_files = {});
+/// Absolute, and with every symbolic link followed, whether or not the file exists.
+std::string resolved_path(const std::string& path);
 
 }  // namespace nvlsim

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/pasted_text.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 
@@ -146,14 +147,15 @@ TomlValue parse_toml(std::string_view text, std::string_view source) {
   if (std::ssize(text) > kLargestTextBytes) {
     throw InputError("{} is larger than the limit of {}", name, readable_size(kLargestTextBytes));
   }
-  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::string plain = with_context(name, [&] { return without_markup(text); });
+  const std::vector<std::string_view> lines = split(plain, '\n');
   const auto too_long = std::ranges::find_if(lines, [](auto line) { return line.size() > kLongestLine; });
   if (too_long != lines.end()) {
     throw InputError("{}:{}: the line is longer than the limit of {} characters", name,
                      too_long - lines.begin() + 1, kLongestLine);
   }
   try {
-    return TomlConverter(name).convert(toml::parse(text), "", 0);
+    return TomlConverter(name).convert(toml::parse(plain), "", 0);
   } catch (const toml::parse_error& error) {
     const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
     throw InputError("{}:{}: found {}; expected UTF-8 TOML, with names and times in straight quotes ({})",

@@ -25,7 +25,7 @@ void make_folder(const std::filesystem::path& path) {
 }
 
 RunRecord read_record(const std::string& file) {
-  return access(file.c_str(), F_OK) == 0 ? record_from_lines(read_file(file)) : RunRecord{};
+  return access(file.c_str(), F_OK) == 0 ? record_from_lines(peek_file(file)) : RunRecord{};
 }
 
 RunRecord run_alone(Arguments arguments) {
