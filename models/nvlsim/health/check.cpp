@@ -15,9 +15,9 @@ bool can_move(CounterSlot slot, bool is_older, const Evidence& evidence) {
          evidence.parameters->counters.hopper_older_fields == OlderFields::Counted;
 }
 
-class Coverage {
+class EvidenceShown {
  public:
-  explicit Coverage(const Evidence& evidence) : evidence_(evidence) {
+  explicit EvidenceShown(const Evidence& evidence) : evidence_(evidence) {
     if (evidence.before) look_at(*evidence.before);
     look_at(evidence.now);
   }
@@ -95,7 +95,7 @@ HealthReport check_health(const Evidence& evidence, HealthPolicy policy) {
                                {},
                                fmt::format("{}, and nvlsim does not know that counter", strange.front())});
   }
-  Coverage(evidence).tell(report);
+  EvidenceShown(evidence).tell(report);
   report.conclude();
   return report;
 }
