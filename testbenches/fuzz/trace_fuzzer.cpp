@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <numeric>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/trace/chakra_writer.h"
 #include "nvlsim/trace/formats/reader.h"
 #include "nvlsim/trace/load.h"
 #include "nvlsim/trace/summary.h"
@@ -36,7 +38,15 @@ void check_promises(const Workload& workload) {
     require(members > 1 && uses[i] == members && collective.bytes >= 0);
     require(static_cast<std::size_t>(collective.root) < members);
     require(collective.splits.empty() || collective.splits.size() == members * members);
+    require(collective.shares.empty() ||
+            (collective.shares.size() == members &&
+             std::reduce(collective.shares.begin(), collective.shares.end()) == collective.bytes));
   }
+  if (workload.coverage) {
+    const double share = workload.coverage->left_out_share();
+    require(share >= 0 && share <= 1 && !workload.coverage->sentence().empty());
+  }
+  chakra_notes(workload);
 }
 
 bool is_for_this_program(std::string_view bytes) {
@@ -57,6 +67,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     Capture capture = read_capture(input, {.all_ranks = 8});
     summary_text(capture);
     summary_json(capture);
+    summary_notes(capture);
     check_promises(
         to_workload(std::move(capture), {.system_gpus = 8, .ranks = size % 4 == 0 ? "0-2 5" : ""}));
   } catch (const InputError&) {

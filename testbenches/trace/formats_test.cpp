@@ -191,7 +191,8 @@ TEST(NcclLog, WorksOutRanksAndGroupsFromInitLines) {
 TEST(NcclLog, SaysWhatIsMissing) {
   const std::string log = fixture("nccl-log.log");
   EXPECT_THAT(refusal_of_text(replaced(log, "- Init", "")), HasSubstr("NCCL_DEBUG_SUBSYS=INIT,COLL"));
-  EXPECT_THAT(refusal_of_text(replaced(log, "opCount", "")), HasSubstr("NCCL_DEBUG_SUBSYS=INIT,COLL"));
+  EXPECT_THAT(refusal_of_text(log.substr(0, log.rfind('\n', log.find("opCount")))),
+              HasSubstr("NCCL_DEBUG_SUBSYS=INIT,COLL"));
   EXPECT_THAT(refusal_of_text(log.substr(0, log.size() - 50)), HasSubstr("line 25: it has no"));
 }
 
@@ -201,14 +202,15 @@ TEST(FlightRecorder, KeepsWhatAllMembersStillHold) {
         load_files({{"dump_0", fixture(first)}, {"dump_1", fixture("flight-recorder_1")}});
     EXPECT_THAT(calls_of(workload, 0), ElementsAre("all_gather 4800 [0 1]", "send 64 [0 1]"));
     EXPECT_EQ(workload.collectives[0].recorded_time, 250 * kMicrosecond);
-    EXPECT_THAT(workload.notes, Contains(HasSubstr("1 of 2 collectives")));
+    EXPECT_THAT(workload.notes, Contains(HasSubstr("not all of their members recorded: 1")));
   }
 }
 
 TEST(Inspector, KeepsGapsAndTheShortestRecordedTime) {
   const Workload workload = load_text(fixture("nccl-inspector.log"));
   EXPECT_THAT(calls_of(workload, 0), ElementsAre("all_gather 8192 [0 1]", "all_gather 16384 [0 1]"));
-  EXPECT_EQ(finish_time(workload, as_recorded), (30 + 100 + 30 + 30) * kMicrosecond);
+  EXPECT_EQ(finish_time(workload, as_recorded), (10 + 30 + 100 + 30 + 30) * kMicrosecond);
+  EXPECT_THAT(workload.notes, Contains(HasSubstr("start up to 10 us apart")));
 }
 
 TEST(ExecutionTrace, OrdersNodesByIdAndKeepsRootsAndSplits) {

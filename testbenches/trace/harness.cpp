@@ -7,6 +7,10 @@
 #include <stdexcept>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/read.h"
+#include "nvlsim/trace/summary.h"
 #include "support/files.h"
 #include "support/refusal.h"
 
@@ -78,6 +82,54 @@ Workload load_path(const std::string& path, TraceRequest request) {
 
 std::string fixture(const std::string& name) {
   return read_file(project_path("testbenches/trace/data/" + name));
+}
+
+std::string case_path(const std::string& name) { return project_path("testbenches/trace/cases/" + name); }
+
+Workload load_case(const std::string& name) { return load_path(case_path(name), {}); }
+
+std::string info_of_case(const std::string& name) {
+  const Capture capture = read_capture({case_path(name)});
+  return summary_text(capture) + join(summary_notes(capture), "\n");
+}
+
+std::string profile_of(int rank, int world_size, const std::vector<std::string>& events) {
+  return fmt::format(R"({{"distributedInfo": {{"rank": {}, "world_size": {}}}, "traceEvents": [{}]}})", rank,
+                     world_size, join(events, ",\n"));
+}
+
+std::string host_event(const std::string& name, int start, int duration, const std::string& arguments) {
+  return fmt::format(
+      R"({{"ph": "X", "cat": "cpu_op", "name": "{}", "tid": 1, "ts": {}, "dur": {}, "args": {{{}}}}})", name,
+      start, duration, arguments);
+}
+
+std::string kernel_event(const std::string& name, int launch, int start, int duration,
+                         const std::string& arguments) {
+  return fmt::format(
+      R"({{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunch", "tid": 1, "ts": {0}, "args": {{"correlation": {0}}}}},)"
+      R"({{"ph": "X", "cat": "{1}", "name": "{2}", "ts": {3}, "dur": {4}, "args": {{"stream": 7, "correlation": {0}, {5}}}}})",
+      launch, name.starts_with("Memcpy") ? "gpu_memcpy" : "kernel", name, start, duration, arguments);
+}
+
+std::string call_arguments(const std::string& name, int input, int output, const std::string& more) {
+  return fmt::format(
+      R"("Collective name": "{}", "dtype": "Byte", "In msg nelems": {}, "Out msg nelems": {}, {})", name,
+      input, output, more);
+}
+
+std::string dump_of(int world_size, const std::vector<std::string>& entries) {
+  return fmt::format(
+      R"({{"version": "2.10", "pg_config": {{"0": {{"name": "0", "desc": "default_pg", "ranks": "[{}]"}}}}, "entries": [{}]}})",
+      fmt::join(rank_range(world_size), ", "), join(entries, ",\n"));
+}
+
+std::string dump_entry(const std::string& name, int sequence, const std::string& inputs,
+                       const std::string& outputs) {
+  return fmt::format(
+      R"({{"process_group": ["0", ""], "collective_seq_id": {}, "profiling_name": "nccl:{}", )"
+      R"("input_sizes": {}, "input_dtypes": ["Byte"], "output_sizes": {}, "output_dtypes": ["Byte"]}})",
+      sequence, name, inputs, outputs);
 }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {

@@ -92,6 +92,44 @@ TEST(Csv, ARefusalNamesTheLineAndTheCause) {
   EXPECT_THAT(with("op,size", "op,bytes"), HasSubstr("a header that has 'op' and 'size'"));
 }
 
+std::string as_utf16(const std::string& ascii) {
+  std::string wide = "\xff\xfe";
+  for (const char letter : replaced(ascii, "\n", "\r\n")) wide += {letter, '\0'};
+  return wide;
+}
+
+TEST(Input, EveryTextFormatReadsTheSameAsPeoplePasteIt) {
+  EXPECT_THAT(calls_of(load_case("fenced.csv"), 0), ElementsAre("all_reduce 1048576 [0 1 2 3 4 5 6 7]"));
+  for (const std::string& clean :
+       {kCsv, fixture("kineto.json"), dump_of(2, {dump_entry("all_reduce", 1, "[[8]]", "[[8]]")}) + "\n",
+        fixture("pytorch-et.json"), fixture("nccl-log.log"), fixture("nccl-inspector.log"),
+        fixture("simai.txt"), fixture("msccl.xml")}) {
+    const auto behind = [&](const std::string& prefix) {
+      return prefix + replaced(clean, "\n", "\n" + prefix);
+    };
+    const Workload expected = load_text(clean);
+    for (const std::string& pasted :
+         {as_utf16(clean), gzipped(as_utf16(clean)), "```text\n" + clean + "\n```\n",
+          replaced(clean + " ", " ", "\u00a0"), behind("0: "), behind("node01: "), behind("[1,0]<stdout>:"),
+          behind("2026-01-05T10:00:00Z "), behind("> ")}) {
+      SCOPED_TRACE(pasted.substr(0, 100));
+      const Workload workload = load_text(pasted);
+      EXPECT_EQ(calls_of(workload, 1), calls_of(expected, 1));
+      EXPECT_EQ(finish_time(workload, each(1)), finish_time(expected, each(1)));
+    }
+  }
+}
+
+TEST(Input, AFormatThatIsNotReadIsNamed) {
+  EXPECT_THAT(refusal([] { load_case("nsys.sqlite"); }),
+              AllOf(HasSubstr("Nsight Systems"), HasSubstr("torch.profiler")));
+  EXPECT_THAT(refusal([] { load_case("jax.xplane.pb"); }),
+              AllOf(HasSubstr("binary, and none of the formats"), HasSubstr("JAX")));
+  EXPECT_THAT(refusal_of_text("PK\x03\x04" + fixture("nccl-log.log")), HasSubstr("zip archive"));
+  EXPECT_THAT(refusal_of_text("Start (ns),Duration (ns),Name\n1,2,nccl"), HasSubstr("Nsight Systems"));
+  EXPECT_THAT(refusal_of_text("\x80\x02}."), HasSubstr("expected a dump of PyTorch's flight recorder"));
+}
+
 TEST(Input, NothingToReplayIsRefused) {
   EXPECT_THAT(refusal_of_text(""), HasSubstr("empty"));
   EXPECT_THAT(refusal_of_files({}), HasSubstr("empty"));

@@ -109,9 +109,8 @@ TEST(Samples, ReplayOrSayWhyNot) {
   SKIP_WITHOUT_SAMPLES();
   const std::map<std::string, std::string> reasons{
       {"kineto/sampled-128ranks/", "rank 0's all_reduce of 107822144 bytes"},
-      {"flight-recorder/megatron-16-gpu-error/", "has no counterpart on rank 12"},
       {"flight-recorder/megatron-16-rank0-decoded.json", "pipeline stage"},
-      {"nccl-inspector/readme-records.log", "no collective is recorded by all of its members"},
+      {"nccl-inspector/readme-records.log", "not all of their members recorded"},
       {"simai/workload_analytical.txt", "9216 ranks"},
       {"nccl-log/torchtitan-tp2/", "meets rank 1's all_gather"},
       {"nccl-log/ray-prefix-128/", "meets rank 2's all_reduce of 28266288 bytes"},
@@ -134,6 +133,44 @@ TEST(Samples, OneDomainOfALargerJobReplays) {
     const Workload workload = load_workload({.paths = {trace(name)}, .system_gpus = 8, .ranks = "0-3"});
     EXPECT_EQ(workload.ranks.size(), 4) << name;
     EXPECT_THAT(workload.notes.back(), HasSubstr("left this domain")) << name;
+  }
+}
+
+TEST(Samples, AHungJobReplaysAlsoWhereSomeRanksRecordedNothing) {
+  SKIP_WITHOUT_SAMPLES();
+  constexpr std::int64_t kEntries = 289;
+  const std::string folder = trace("flight-recorder/megatron-16-gpu-error");
+  const Coverage whole = load_workload({.paths = {folder}}).coverage.value();
+  EXPECT_EQ(whole.modelled.count + whole.left_out.count, kEntries);
+  EXPECT_GT(whole.modelled.count, kEntries / 2);
+
+  Files dumps;
+  for (int rank = 0; rank < 16; ++rank) {
+    const std::string name = "_dump_" + std::to_string(rank);
+    dumps.emplace_back(name, rank % 5 == 1 ? dump_of(16, {}) : read_file(folder + "/" + name));
+  }
+  const Workload workload = load_files(dumps, {.system_gpus = 16});
+  EXPECT_LT(finish_time(workload, each(1)), kNever);
+  EXPECT_THAT(calls_of(workload, 1), testing::Contains("all_gather 83886080 [0 1]"));
+}
+
+TEST(Samples, RanksThatStartApartTakeTheirRecordedTime) {
+  SKIP_WITHOUT_SAMPLES();
+  const Workload workload = load_workload({.paths = {trace("kineto/dlrm-8xv100")}});
+  // From the first kernel of ranks 1 and 3 to the last of rank 4. The longest span on one rank is 18.85 ms.
+  EXPECT_NEAR(in_units(workload.recorded_time.value(), kMillisecond), 19.68, 0.01);
+  EXPECT_NEAR(in_units(finish_time(workload, as_recorded), kMillisecond), 19.68, 0.4);
+}
+
+TEST(Samples, ProfilesAreCoveredWhole) {
+  SKIP_WITHOUT_SAMPLES();
+  for (const auto& [name, kernels] : std::map<std::string, int>{{"dlrm-8xv100", 64},
+                                                                {"ddp-2xa100-rank0.json.gz", 21},
+                                                                {"inference-8xb200-rank0.json.gz", 74},
+                                                                {"recsys-8xa100-rank3.json.gz", 60}}) {
+    const Coverage coverage = load_workload({.paths = {trace("kineto/" + name)}}).coverage.value();
+    EXPECT_EQ(coverage.modelled.count, kernels) << name;
+    EXPECT_EQ(coverage.left_out.count, 0) << name;
   }
 }
 

@@ -114,6 +114,26 @@ TEST(Convert, WhatIsWrittenReplaysTheSame) {
   }
 }
 
+TEST(Convert, KeepsSharesCopyEnginesAndWhatWasLeftOut) {
+  const auto converted = [](const char* name) {
+    const ScratchFolder folder;
+    write_chakra(load_case(name), folder.path());
+    return load_workload({.paths = {folder.path()}});
+  };
+  EXPECT_THAT(converted("kineto-allgatherv").collectives[0].shares,
+              ElementsAre(1 << 20, 2 << 20, 3 << 20, 4 << 20));
+  EXPECT_TRUE(converted("kineto-copy-engine").collectives[1].by_copy_engine);
+  EXPECT_EQ(converted("graph-allreduce.json").coverage.value().sentence(),
+            load_case("graph-allreduce.json").coverage.value().sentence());
+}
+
+TEST(Convert, SaysWhatAstraSimCannotRun) {
+  EXPECT_THAT(
+      chakra_notes(load_case("convert.csv")),
+      ElementsAre(HasSubstr("cannot run a reduce"), HasSubstr("1 ns"), HasSubstr("whole microseconds")));
+  EXPECT_THAT(chakra_notes(load_case("fenced.csv")), ElementsAre());
+}
+
 TEST(Generate, ComputeIsSixOperationsForEachWeightAndToken) {
   const double weights = 4 * (2 * 1024 * (1024 + 256) + 3 * 1024 * 4096);
   const double expected_ps = 6 * weights * 1000 / 2;

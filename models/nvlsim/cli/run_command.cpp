@@ -14,9 +14,7 @@ struct RunOptions {
 
 ExitStatus run(const RunOptions& options) {
   TraceRequest trace = options.trace.request();
-  std::vector<std::string> trace_files = trace.paths;
-  trace_files.push_back(trace.groups_file);
-  Scenario scenario = options.simulation.scenario(trace_files);
+  Scenario scenario = options.simulation.scenario();
   CollectiveWork& work = scenario.work.emplace<CollectiveWork>(options.simulation.work({}));
   trace.system_gpus = scenario.system.topology.gpu_count();
   work.workload = load_workload(trace);

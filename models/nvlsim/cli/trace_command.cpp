@@ -34,13 +34,16 @@ ExitStatus show_info(const TraceArguments& arguments) {
   Capture capture = read_capture(request.paths, {request.gpus, request.groups_file, request.size});
   if (!capture.world_size && request.gpus > capture.ranks.rbegin()->first) capture.world_size = request.gpus;
   print_text(arguments.json ? summary_json(capture) : summary_text(capture));
+  if (arguments.json) print_notes(omissions_of(capture).notes());
   print_notes(summary_notes(capture));
   return ExitStatus::Done;
 }
 
 ExitStatus save(const Workload& workload, const std::string& folder) {
   write_chakra(workload, folder);
+  if (workload.coverage) print_notes({workload.coverage->sentence()});
   print_notes(workload.notes);
+  print_notes(chakra_notes(workload));
   tell("Wrote {} ranks with {} operations", workload.ranks.size(), workload.collectives.size());
   return ExitStatus::Done;
 }
@@ -62,7 +65,7 @@ void add_convert(Command trace) {
   Command command = trace.subcommand("convert", "Write any trace as Chakra");
   arguments->trace.declare(command);
   arguments->trace.declare_ranks(command);
-  command.option("--out", "FOLDER", arguments->out, "Where the Chakra files go");
+  command.output_folder("--out", arguments->out, "Where the Chakra files go");
   command.action([arguments] {
     require_out(arguments->out);
     return save(load_workload(arguments->trace.request()), arguments->out);
@@ -125,7 +128,7 @@ void add_generate(Command trace) {
         std::visit([](auto field) { return fmt::format("{}", ModelStep{}.*field); }, option.field);
     command.option(option.flag, "N", arguments->values[i], option.help);
   }
-  command.option("--out", "FOLDER", arguments->out, "Where the Chakra files go");
+  command.output_folder("--out", arguments->out, "Where the Chakra files go");
   command.action([arguments] {
     require_out(arguments->out);
     return save(generate_step(arguments->model()), arguments->out);

@@ -1,10 +1,10 @@
 nvlsim_layer(trace
   SOURCES
     capture.cpp chakra_writer.cpp coverage.cpp csv_rows.cpp deadlock.cpp domain.cpp generate.cpp input.cpp json.cpp
-    limits.cpp load.cpp match.cpp mirror.cpp operation.cpp pickle.cpp rank_list.cpp read.cpp step_order.cpp
-    summary.cpp timeline.cpp value.cpp workload.cpp
-    formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/inspector.cpp formats/kineto.cpp
-    formats/msccl.cpp formats/nccl_log.cpp formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp
-    formats/roster.cpp formats/simai.cpp
+    limits.cpp load.cpp match.cpp mirror.cpp omissions.cpp operation.cpp pickle.cpp rank_list.cpp read.cpp
+    reconcile.cpp start_times.cpp step_order.cpp summary.cpp timeline.cpp unmatched.cpp value.cpp workload.cpp
+    formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/foreign.cpp formats/inspector.cpp
+    formats/kernel_links.cpp formats/kernel_names.cpp formats/kineto.cpp formats/msccl.cpp formats/nccl_log.cpp
+    formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp formats/roster.cpp formats/simai.cpp
   USES core
   PRIVATE LibArchive::LibArchive pugixml::pugixml)

@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <list>
 #include <set>
@@ -54,12 +55,32 @@ class NodeRecord {
   pbf_writer writer_{bytes_};
 };
 
+void add_tally(pbf_writer& metadata, const char* key, const Coverage::Tally& tally) {
+  const std::array figures{tally.count, tally.untimed, tally.timed,
+                           static_cast<std::int64_t>(std::min(tally.bytes, 0x1p61))};
+  pbf_writer attribute(metadata, kMetadataAttributeField);
+  attribute.add_string(Key, key);
+  pbf_writer(attribute, Int64List).add_packed_int64(kValuesField, figures.begin(), figures.end());
+}
+
+std::string metadata_of(const Workload& workload) {
+  std::string bytes;
+  pbf_writer metadata(bytes);
+  metadata.add_string(kVersionField, "0.0.4");
+  if (workload.coverage && workload.coverage->left_out.count > 0) {
+    add_tally(metadata, "modelled", workload.coverage->modelled);
+    add_tally(metadata, "left_out", workload.coverage->left_out);
+    pbf_writer unit(metadata, kMetadataAttributeField);
+    unit.add_string(Key, "unit");
+    unit.add_string(String, workload.coverage->unit);
+  }
+  return bytes;
+}
+
 class RankWriter {
  public:
   RankWriter(const Workload& workload, int rank) : workload_(workload), rank_(rank) {
-    std::string metadata;
-    pbf_writer(metadata).add_string(kVersionField, "0.0.4");
-    append(metadata);
+    append(metadata_of(workload));
     for (const Step& step : workload.ranks[rank]) add_step(step);
     if (next_id_ == 0) add_step({});  // a file without nodes would pass for a truncated one
   }
@@ -146,8 +167,10 @@ class RankWriter {
     if (has_root(operation)) {
       node.attribute("root").add_int32(Int32, collective.root);
     }
-    if (!collective.splits.empty()) {
-      const auto row = std::span(collective.splits).subspan(own * size, size);
+    if (collective.by_copy_engine) node.attribute("by_copy_engine").add_bool(Bool, true);
+    const std::span row = collective.splits.empty() ? std::span(collective.shares)
+                                                    : std::span(collective.splits).subspan(own * size, size);
+    if (!row.empty()) {
       pbf_writer attribute = node.attribute("split_sizes");
       pbf_writer(attribute, Int64List).add_packed_int64(kValuesField, row.begin(), row.end());
     }
@@ -178,26 +201,53 @@ std::string group_file(const Workload& workload) {
 
 }  // namespace
 
+std::vector<std::string> chakra_notes(const Workload& workload) {
+  std::vector<std::string> notes;
+  const auto note = [&](std::string_view what, auto applies) {
+    if (const auto count = std::ranges::count_if(workload.collectives, applies); count > 0)
+      notes.push_back(fmt::format("ASTRA-sim {}; this trace has {}", what, count));
+  };
+  note("cannot run a reduce, and stops at the first",
+       [](const Collective& c) { return c.kind == CollectiveKind::Reduce; });
+  note("does not simulate a broadcast, but gives it its recorded time, or 1 ns without one",
+       [](const Collective& c) { return c.kind == CollectiveKind::Broadcast; });
+  note("gives equal shares to uneven collectives, gathers and scatters",
+       [](const Collective& c) { return !c.splits.empty() || !c.shares.empty(); });
+  const auto is_brief = [](const Step& step) {
+    return step.compute_time > 0 && step.compute_time < kMicrosecond / 2;
+  };
+  if (std::ranges::any_of(workload.ranks,
+                          [&](const auto& steps) { return std::ranges::any_of(steps, is_brief); }))
+    notes.emplace_back("ASTRA-sim reads times in whole microseconds, so it loses compute of under 0.5 us");
+  if (workload.single_kernel)
+    notes.emplace_back(
+        "Chakra keeps the algorithm's sends, but neither its protocol nor that they share one kernel");
+  return notes;
+}
+
 void write_chakra(const Workload& workload, const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw InputError("cannot create the folder {}: {}", printable(folder), error.message());
   const auto rank_file = [&](int rank) { return fmt::format("{}/trace.{}.et", folder, rank); };
+  // Ranks of an older trace would be read as part of this one.
+  std::vector<std::string> stale;
+  std::error_code error;
+  for (auto rank = static_cast<int>(workload.ranks.size()); std::filesystem::exists(rank_file(rank), error);
+       ++rank)
+    require_not_input(stale.emplace_back(rank_file(rank)));
+
+  const DraftFolder made(folder);
   std::list<DraftFile> files;
   const auto draft = [&](const std::string& path, std::string_view content) {
     files.emplace_back(path).write(content);
     files.back().close();
   };
-  int rank = 0;
-  for (; rank < std::ssize(workload.ranks); ++rank)
+  for (int rank = 0; rank < std::ssize(workload.ranks); ++rank)
     draft(rank_file(rank), RankWriter(workload, rank).bytes());
   if (const std::string groups = group_file(workload); !groups.empty())
     draft(folder + "/groups.json", groups);
 
-  // Ranks of an older trace would be read as part of this one.
   const SignalsHeld held;
   for (DraftFile& file : files) file.commit();
-  while (std::filesystem::remove(rank_file(rank), error)) ++rank;
+  for (const std::string& file : stale) std::filesystem::remove(file, error);
 }
 
 }  // namespace nvlsim

@@ -10,6 +10,7 @@
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/unmatched.h"
 
 namespace nvlsim {
 namespace {
@@ -61,7 +62,6 @@ void check_calls(const Capture& capture, int number, const RankTrace& rank) {
       throw refusal(
           fmt::format("is in group {}, which has only {}", in_quotes(group.name), ranks_text(group.members)));
     }
-    if (call.peer == Group::kUnknownRank) throw refusal("does not name its peer");
     if (call.peer >= std::ssize(group.members)) {
       throw refusal(fmt::format("names member {} of a group of {}", call.peer, group.members.size()));
     }
@@ -71,39 +71,28 @@ void check_calls(const Capture& capture, int number, const RankTrace& rank) {
   }
 }
 
-/// Ring buffers start at different operations, and profilers lose records. Only what every member holds is
-/// kept.
-void drop_unshared_calls(Capture& capture) {
-  std::map<std::pair<std::uint32_t, std::int64_t>, std::int64_t> holders;
-  std::map<std::uint32_t, std::int64_t> present;
+/// Calls that do not say with whom they communicate.
+void leave_out_unplaced(Capture& capture, int world_size) {
+  // Otherwise a member of which no file tells is a rank without a file.
+  const bool has_all_ranks = std::ssize(capture.ranks) == world_size;
+  std::vector<bool> lacks_members;
+  lacks_members.reserve(capture.groups.size());
+  for (const Group& group : capture.groups)
+    lacks_members.push_back(has_all_ranks && position_of(Group::kUnknownRank, group.members));
   for (auto& [number, rank] : capture.ranks) {
-    for (const Call& call : rank.calls) {
-      if (!call.sequence) continue;
-      ++holders[{call.group, *call.sequence}];
-      if (present.contains(call.group)) continue;
-      present[call.group] = std::ranges::count_if(capture.groups[call.group].members,
-                                                  [&](int member) { return capture.ranks.contains(member); });
-    }
+    capture.leave_out_calls(rank, "sends and receives that do not name their peer",
+                            [](const Call& call) { return call.peer == Group::kUnknownRank; });
+    capture.leave_out_calls(rank, "operations of groups whose members are not all known",
+                            [&](const Call& call) { return static_cast<bool>(lacks_members[call.group]); });
   }
-  const auto is_unshared = [&](const auto& entry) { return entry.second < present[entry.first.first]; };
-  const auto unshared = std::ranges::count_if(holders, is_unshared);
-  if (unshared == 0) return;
-  std::string example;
-  for (auto& [number, rank] : capture.ranks) {
-    for_each_call(rank, [&, &trace = rank](Step& step, const Call& call) {
-      if (!call.sequence || !is_unshared(*holders.find({call.group, *call.sequence}))) return;
-      step.collective.reset();
-      if (example.empty())
-        example = fmt::format("the {} at {}", name_of(call.operation), capture.place_of(trace, call));
-    });
-  }
-  if (unshared == std::ssize(holders)) {
-    throw InputError("the ranks disagree: no collective is recorded by all of its members, not even {}",
-                     example);
-  }
-  capture.note(fmt::format(
-      "{} of {} collectives are not recorded by all of their members and were left out, such as {}", unshared,
-      holders.size(), example));
+}
+
+/// Fixes the coverage, before ranks are added that have no file.
+void account_for_omissions(Capture& capture) {
+  require_something_modelled(capture);
+  capture.coverage = coverage_of(capture);
+  const std::vector<std::string> notes = omissions_of(capture).notes();
+  capture.notes.insert(capture.notes.begin(), notes.begin(), notes.end());
 }
 
 /// Cuts calls down to the members inside the domain, and adds up what leaves it.
@@ -129,6 +118,7 @@ class Boundary {
       step.collective.reset();
     }
     if (crosses) call.recorded_time.reset();
+    if (crosses && has_shares(call.operation)) call.splits.clear();
     call.peer = has_peer ? static_cast<int>(peer_inside - inside.positions.begin()) : 0;
     call.group = inside.group;
   }
@@ -206,11 +196,24 @@ class Boundary {
 
 }  // namespace
 
+void require_something_modelled(const Capture& capture) {
+  const Omissions omissions = omissions_of(capture);
+  const auto has_calls = [](const auto& rank) { return !rank.second.calls.empty(); };
+  if (omissions.empty() || std::ranges::any_of(capture.ranks, has_calls)) return;
+  std::vector<std::string> reasons = omissions.notes();
+  reasons.insert(reasons.end(), capture.notes.begin(), capture.notes.end());
+  throw InputError("{}: no prediction can be made: {}; {}", capture.ranks.begin()->second.file,
+                   coverage_of(capture)->sentence(), join(reasons, "; "));
+}
+
 void select_domain(Capture& capture, int world_size, const std::vector<int>& domain) {
   drop_outside_ranks(capture, domain);
   spell_out_groups(capture, world_size);
   for (const auto& [number, rank] : capture.ranks) check_calls(capture, number, rank);
-  drop_unshared_calls(capture);
+  leave_out_unplaced(capture, world_size);
+  const std::vector<int> silent = capture.loses_records ? leave_out_unmatched(capture) : std::vector<int>{};
+  account_for_omissions(capture);
+  join_silent_ranks(capture, silent);
   mirror_missing_ranks(capture, world_size, domain);
   drop_outside_ranks(capture, domain);
 

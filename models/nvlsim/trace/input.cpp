@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "nvlsim/core/files.h"
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
@@ -97,17 +98,19 @@ class Archive {
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
 };
 
-void unpack(Input& input, bool is_listed, int depth, const InputVisitor& visit) {
+bool unpack(Input& input, bool is_listed, int depth, const InputVisitor& visit) {
   const auto named = [&](auto action) { return with_context(input.name(), action); };
-  if (!named([&] { return is_packed(input); })) return named([&] { visit(input, is_listed); });
+  if (!named([&] { return is_packed(input); })) return named([&] { return visit(input, is_listed); });
   if (depth == kDeepestArchive) {
     throw InputError("{}: archives are nested deeper than the limit of {}", input.name(), kDeepestArchive);
   }
   const auto archive = named([&] { return std::make_unique<Archive>(input); });
+  bool is_used = false;
   while (auto member = named([&] { return archive->next_member(); })) {
-    unpack(*member, is_listed || archive->is_tar(), depth + 1, visit);
-    if (!archive->is_tar()) return;
+    is_used |= unpack(*member, is_listed || archive->is_tar(), depth + 1, visit);
+    if (!archive->is_tar()) break;
   }
+  return is_used;
 }
 
 void visit_file(const std::string& path, bool is_listed, const InputVisitor& visit) {
@@ -122,12 +125,12 @@ void visit_file(const std::string& path, bool is_listed, const InputVisitor& vis
     if (std::ferror(file.get()) != 0) throw InputError("cannot read it: {}", std::strerror(errno));
     return bytes;
   });
-  unpack(input, is_listed, 0, visit);
+  if (unpack(input, is_listed, 0, visit)) note_input(path);
 }
 
 }  // namespace
 
-Input::Input(std::string_view name, Source source) : name_(printable(name)), source_(std::move(source)) {}
+Input::Input(std::string_view name, ByteSource source) : name_(printable(name)), source_(std::move(source)) {}
 
 Input::Input(std::string_view name, std::string content)
     : name_(printable(name)), window_(std::move(content)) {}
@@ -154,11 +157,6 @@ void Input::skip(std::size_t bytes) {
   offset_ += static_cast<std::int64_t>(bytes);
 }
 
-void Input::skip_byte_order_mark() {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  if (peek(kMark.size()).starts_with(kMark)) skip(kMark.size());
-}
-
 std::optional<std::string_view> Input::next_line() {
   for (std::size_t searched = 0;;) {
     const std::string_view held = peek(searched + 1);
@@ -175,6 +173,31 @@ std::optional<std::string_view> Input::next_line() {
 
 std::string_view Input::rest() { return peek(std::string_view::npos); }
 
+Input decoded(Input& bytes) {
+  return {bytes.name(), as_utf8([&](char* buffer, std::size_t capacity) {
+            const std::size_t count = bytes.peek(1).copy(buffer, capacity);
+            bytes.skip(count);
+            return count;
+          })};
+}
+
+Input without_markup(Input& text, Prefixes prefixes) {
+  return {text.name(), [&text, prefixes, lines = std::string(), given = std::size_t{0}](
+                           char* buffer, std::size_t capacity) mutable {
+            if (given == lines.size()) lines.erase(0, std::exchange(given, 0));
+            for (std::string scratch; lines.size() < capacity;) {
+              const std::optional<std::string_view> line = text.next_line();
+              if (!line) break;
+              const std::string_view plain = without_markup(*line, scratch);
+              lines += prefixes == Prefixes::Kept ? plain : split_prefix(plain).text;
+              if (!text.peek(1).empty()) lines += '\n';
+            }
+            const std::size_t count = lines.copy(buffer, capacity, given);
+            given += count;
+            return count;
+          }};
+}
+
 void for_each_line(Input& input, const std::function<void(std::string_view, std::int64_t)>& visit) {
   std::int64_t number = 1;
   try {
@@ -185,6 +208,7 @@ void for_each_line(Input& input, const std::function<void(std::string_view, std:
 }
 
 void for_each_input(const std::string& path, const InputVisitor& visit) {
+  note_input(path);
   std::error_code error;
   if (!fs::is_directory(path, error)) return visit_file(path, false, visit);
   std::vector<std::string> files;

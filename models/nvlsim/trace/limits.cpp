@@ -45,6 +45,12 @@ Time duration_of(double count, Time unit) {
   return std::llround(count * static_cast<double>(unit));
 }
 
+void require_split_count(std::int64_t splits) {
+  if (splits > kMostTableEntries)
+    throw InputError("the uneven collectives have more splits in all than the limit of {}",
+                     kMostTableEntries);
+}
+
 void require_step_count(std::int64_t steps) {
   if (steps > kMostSteps) {
     throw InputError(

@@ -24,7 +24,7 @@ constexpr int kMostRanks = 1 << (18 - kLimitShift);
 constexpr int kMostReplayedRanks = 1 << 12;
 /// Operations and compute gaps, over all ranks.
 constexpr std::int64_t kMostSteps = 1LL << (24 - kLimitShift);
-/// The members of all groups; the splits of all uneven all-to-alls.
+/// The members of all groups; the splits of all uneven collectives.
 constexpr std::int64_t kMostTableEntries = 1LL << (27 - kLimitShift);
 
 /// Numbers from a file, and arithmetic on them. Each throws InputError for one that is negative or past its
@@ -36,5 +36,6 @@ std::int64_t size_product(std::int64_t count, std::int64_t bytes_each);
 std::int64_t size_sum(std::int64_t total, std::int64_t bytes);
 Time duration_of(double count, Time unit);
 void require_step_count(std::int64_t steps);
+void require_split_count(std::int64_t splits);
 
 }  // namespace nvlsim

@@ -83,6 +83,7 @@ Workload load_workload(const TraceRequest& request) {
 
 Workload to_workload(Capture capture, const TraceRequest& request) {
   if (!capture.obstacle.empty()) throw InputError("{}", capture.obstacle);
+  require_something_modelled(capture);
   const std::string file = capture.ranks.begin()->second.file;
   const int world_size = world_size_of(capture, request);
   const std::vector<int> domain = with_context(file, [&] { return domain_of(world_size, request); });

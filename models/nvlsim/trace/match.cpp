@@ -5,26 +5,33 @@
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 #include "nvlsim/trace/deadlock.h"
 #include "nvlsim/trace/limits.h"
 #include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/start_times.h"
 
 namespace nvlsim {
 namespace {
 
 class Matcher {
  public:
-  explicit Matcher(Capture& capture) : capture_(capture) {
+  explicit Matcher(Capture& capture) : capture_(capture), start_times_(capture.ranks.size()) {
     for (const auto& [number, rank] : capture.ranks) numbers_.push_back(number);
     workload_.notes = capture.notes;
     workload_.single_kernel = capture.single_kernel;
+    workload_.protocol = capture.protocol;
+    workload_.coverage = capture.coverage;
   }
 
   Workload run() {
     for (const int number : numbers_) add_rank(number, capture_.ranks.at(number));
     for (const auto& [key, channel] : channels_) require_complete(channel);
-    for (Collective& collective : workload_.collectives) settle_splits(collective);
+    for (Collective& collective : workload_.collectives) {
+      if (are_all_equal(collective.splits)) collective.splits = {};
+    }
     require_progress();
+    delay_late_ranks();
     return std::move(workload_);
   }
 
@@ -71,7 +78,6 @@ class Matcher {
     const int gpu = gpu_of(number);
     std::vector<Step>& steps = workload_.ranks.emplace_back(std::move(rank.steps));
     std::vector<std::uint32_t>& calls = call_of_step_.emplace_back(steps.size());
-    workload_.recorded_time = std::max(workload_.recorded_time, rank.recorded_time);
     Time computed = 0;
     for (std::uint32_t index = 0; index < steps.size(); ++index) {
       Step& step = steps[index];
@@ -104,7 +110,11 @@ class Matcher {
       workload_.collectives.push_back({.kind = kind_of(call.operation),
                                        .bytes = call.bytes,
                                        .group = channel.group,
-                                       .root = has_root(call.operation) ? call.peer : 0});
+                                       .root = has_root(call.operation) ? call.peer : 0,
+                                       .by_copy_engine = call.by_copy_engine});
+      if (has_shares(call.operation)) workload_.collectives.back().shares = call.splits;
+    } else if (call.span) {
+      start_times_.meet(part_of(origins_[channel.collectives[turn]]), part_of(origin));
     }
     const std::uint32_t index = channel.collectives[turn];
     Collective& collective = workload_.collectives[index];
@@ -128,11 +138,7 @@ class Matcher {
   void set_row(Collective& collective, int position, const Call& call) {
     const auto size = std::ssize(workload_.groups[collective.group]);
     if (collective.splits.empty()) {
-      split_entries_ += size * size;
-      if (split_entries_ > kMostTableEntries) {
-        throw InputError("the uneven all-to-alls have more splits in all than the limit of {}",
-                         kMostTableEntries);
-      }
+      require_split_count(split_entries_ += size * size);
       collective.splits.assign(size * size, collective.bytes / size);
     }
     for (std::int64_t to = 0; to < size; ++to) {
@@ -141,9 +147,26 @@ class Matcher {
     collective.bytes = std::max(collective.bytes, call.bytes);
   }
 
-  static void settle_splits(Collective& collective) {
-    if (std::ranges::adjacent_find(collective.splits, std::not_equal_to{}) == collective.splits.end()) {
-      collective.splits = {};
+  StartTimes::Part part_of(Origin origin) const {
+    return {gpu_of(origin.number), capture_.ranks.at(origin.number), *origin.call};
+  }
+
+  void delay_late_ranks() {
+    const std::vector<Time> delays = start_times_.delays();
+    for (std::size_t gpu = 0; gpu < delays.size(); ++gpu) {
+      for (Step& step : workload_.ranks[gpu]) step.compute_time += step.after.empty() ? delays[gpu] : 0;
+      if (const std::optional<Time> recorded = capture_.ranks.at(numbers_[gpu]).recorded_time)
+        workload_.recorded_time = std::max(workload_.recorded_time.value_or(0), delays[gpu] + *recorded);
+    }
+    if (start_times_.clocks_disagree()) {
+      workload_.notes.emplace_back(
+          "the ranks' clocks disagree, so the ranks are aligned at the ends of the collectives that they "
+          "share");
+    }
+    if (const Time latest = std::ranges::max(delays); latest > 0) {
+      workload_.notes.push_back(
+          fmt::format("the ranks start up to {} apart, as they were recorded; a late start counts as compute",
+                      readable_time(latest)));
     }
   }
 
@@ -181,13 +204,14 @@ class Matcher {
     if (call.operation == Operation::Send || call.operation == Operation::Reduce) detail = " to rank ";
     if (call.operation == Operation::Recv || call.operation == Operation::Broadcast) detail = " from rank ";
     if (!detail.empty()) detail += std::to_string(group.members[call.peer]);
-    if (call.tag != 0) detail += fmt::format(" with tag {}", call.tag);
+    if (call.tag != 0 && !capture_.loses_records) detail += fmt::format(" with tag {}", call.tag);
     if (!group.name.empty()) detail += " in group " + in_quotes(group.name);
     return fmt::format("rank {}'s {} of {} bytes{} ({})", origin.number, name_of(call.operation), call.bytes,
                        detail, capture_.place_of(capture_.ranks.at(origin.number), call));
   }
 
   Capture& capture_;
+  StartTimes start_times_;
   Workload workload_;
   std::vector<int> numbers_;  // the trace's rank, by GPU
   std::map<std::tuple<std::uint32_t, std::pair<int, int>, std::int64_t>, Channel> channels_;

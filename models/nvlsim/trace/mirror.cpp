@@ -53,7 +53,7 @@ class Mirror {
     for (Call& call : trace.calls) {
       const auto [moved, shift] = moves.at(call.group);
       const std::vector<int>& members = capture_.groups[moved].members;
-      if (!call.splits.empty())
+      if (call.operation == Operation::AllToAll && !call.splits.empty())
         std::rotate(call.splits.begin(), call.splits.end() - shift, call.splits.end());
       if (is_point_to_point(call.operation)) {
         const int original_peer = capture_.groups[call.group].members[call.peer];

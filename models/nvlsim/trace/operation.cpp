@@ -27,18 +27,12 @@ std::optional<Operation> operation_named(std::string_view name) {
   constexpr std::array<std::string_view, 11> kStems{"allreduce", "allgather", "reducescatter", "alltoall",
                                                     "broadcast", "reduce",    "sendrecv",      "send",
                                                     "recv",      "gather",    "scatter"};
-  constexpr std::array<std::string_view, 10> kEndings{"",
-                                                      "v",
-                                                      "base",
-                                                      "oop",
-                                                      "single",
-                                                      "tensor",
-                                                      "intotensor",
-                                                      "coalesced",
-                                                      "tensorcoalesced",
-                                                      "intotensorcoalesced"};
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {"", "v", "base", "oop", "single", "vsingle", "pexec", "tensor", "intotensor", "coalesced",
+       "singlecoalesced", "tensorcoalesced", "intotensorcoalesced"});
   std::string letters = lower_case(name);
   std::erase_if(letters, [](char c) { return c == '_' || c == '-' || c == ' '; });
+  if (letters.starts_with("all2all")) letters.replace(3, 1, "to");
   for (std::size_t i = 0; i < kStems.size(); ++i) {
     if (letters.starts_with(kStems[i]) &&
         std::ranges::count(kEndings, letters.substr(kStems[i].size())) > 0) {

@@ -27,7 +27,7 @@ enum class Operation : std::uint8_t {
 CollectiveKind kind_of(Operation operation);
 /// One of collective_names(), or "recv".
 std::string_view name_of(Operation operation);
-/// Reads every producer's spelling: "AllGather", "_allgather_base", "all_to_allv", "ALLREDUCE".
+/// Reads every producer's spelling: "AllGather", "_allgather_base", "all_to_all_v_single", "All2All".
 std::optional<Operation> operation_named(std::string_view name);
 
 /// One in which all members of a group do the same.
@@ -39,6 +39,17 @@ constexpr bool is_point_to_point(Operation operation) {
 
 constexpr bool has_root(Operation operation) {
   return operation == Operation::Broadcast || operation == Operation::Reduce ||
+         operation == Operation::Gather || operation == Operation::Scatter;
+}
+
+/// Each member has a part of the buffer, and these may differ in size.
+constexpr bool has_shares(Operation operation) {
+  return operation == Operation::AllGather || operation == Operation::ReduceScatter;
+}
+
+/// One that only moves data to where it stays, so that NCCL can do it with copies.
+constexpr bool has_copy_engine_form(Operation operation) {
+  return operation == Operation::AllGather || operation == Operation::AllToAll ||
          operation == Operation::Gather || operation == Operation::Scatter;
 }
 

@@ -53,7 +53,7 @@ std::vector<int> grid_group(int rank, int count, int stride) {
 }
 
 std::optional<int> position_of(int rank, const std::vector<int>& members) {
-  if (rank < std::ssize(members) && members[rank] == rank) return rank;
+  if (rank >= 0 && rank < std::ssize(members) && members[rank] == rank) return rank;
   const auto found = std::ranges::find(members, rank);
   return found == members.end() ? std::nullopt : std::optional(static_cast<int>(found - members.begin()));
 }

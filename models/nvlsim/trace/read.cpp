@@ -8,8 +8,10 @@
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/trace/formats/foreign.h"
 #include "nvlsim/trace/formats/reader.h"
 #include "nvlsim/trace/rank_list.h"
+#include "nvlsim/trace/reconcile.h"
 #include "nvlsim/trace/value.h"
 
 namespace nvlsim {
@@ -20,18 +22,7 @@ namespace fs = std::filesystem;
 /// How much of a file decides its format. A job may print a good deal before NCCL's first line.
 constexpr std::size_t kHeadBytes = 4 << 20;
 
-std::string why_unrecognised(std::string_view head) {
-  if (trim(head).empty()) return "the file is empty";
-  return fmt::format(
-      "found {}; expected a Chakra trace or a flight-recorder dump, or in UTF-8: CSV with a header that has "
-      "'op' "
-      "and 'size', a PyTorch profile or execution trace, an NCCL debug or Inspector log, a SimAI workload or "
-      "MSCCL XML",
-      in_quotes(trim(head.substr(0, head.find('\n')))));
-}
-
 GroupTable parse_groups(Input& input) {
-  input.skip_byte_order_mark();
   ValuePool pool;
   const Value& root = read_json(input, pool);
   if (root.type != Value::Type::Map || root.items.empty()) {
@@ -69,7 +60,7 @@ class Collector {
   explicit Collector(ReadOptions options) : options_(std::move(options)) {}
 
   InputVisitor visitor() {
-    return [this](Input& input, bool is_listed) { take(input, is_listed); };
+    return [this](Input& input, bool is_listed) { return take(input, is_listed); };
   }
 
   Capture finish(const std::vector<std::string>& paths) {
@@ -84,9 +75,12 @@ class Collector {
                                 passed_over_.size(), passed_over_.begin()->first));
     }
     reader_->finish(capture_, {options_, [&] { return group_table(paths.front()); }});
-    if (std::ranges::all_of(capture_.ranks, [](const auto& rank) { return rank.second.calls.empty(); })) {
+    if (std::ranges::all_of(capture_.ranks, [](const auto& rank) { return rank.second.calls.empty(); }) &&
+        (capture_.ranks.empty() || omissions_of(capture_).empty())) {
+      std::vector<std::string> reasons = capture_.omissions.notes();
+      if (!capture_.obstacle.empty()) reasons.push_back(capture_.obstacle);
       throw InputError("{}: {}", where,
-                       capture_.obstacle.empty() ? "the trace holds no communication" : capture_.obstacle);
+                       reasons.empty() ? "the trace holds no communication" : join(reasons, "; "));
     }
     std::int64_t steps = 0;
     for (const auto& [number, rank] : capture_.ranks) steps += std::ssize(rank.steps);
@@ -95,22 +89,43 @@ class Collector {
     if (highest >= capture_.world_size.value_or(highest + 1)) {
       throw InputError("{}: found rank {} in a job of {} ranks", where, highest, *capture_.world_size);
     }
+    with_context(where, [&] { reconcile_ranks(capture_); });
     return std::move(capture_);
   }
 
  private:
-  void take(Input& input, bool is_listed) {
-    input.skip_byte_order_mark();
+  bool take(Input& bytes, bool is_listed) {
+    Input input = decoded(bytes);
+    const std::optional<std::string> container = foreign_container(input.peek(kHeadBytes));
+    if (!container && take_trace(input)) return true;
     const std::string_view head = input.peek(kHeadBytes);
-    if (const Format* format = format_of(head)) {
-      read(*format, input);
-    } else if (looks_like_groups(head)) {
+    if (!is_binary(head) && looks_like_groups(without_markup(head))) {
       group_files_[input.name()] = input.rest();
-    } else if (is_listed) {
-      passed_over_[input.name()] = why_unrecognised(head);
-    } else {
-      throw InputError("{}", why_unrecognised(head));
+      return true;
     }
+    const std::string reason = container ? *container : why_unrecognised(head);
+    if (!is_listed) throw InputError("{}", reason);
+    passed_over_[input.name()] = reason;
+    return false;
+  }
+
+  bool take_trace(Input& input) {
+    const std::string_view head = input.peek(kHeadBytes);
+    const Format* format = format_of(head);
+    // Nobody pastes a large document, and it may be one line that is too long to hold.
+    if (format != nullptr && !format->is_by_line && (is_binary(head) || head.size() >= kHeadBytes)) {
+      read(*format, input);
+      return true;
+    }
+    for (const Prefixes prefixes : {Prefixes::Kept, Prefixes::Removed}) {
+      Input start(input.name(), std::string(head));
+      format = format_of(without_markup(start, prefixes).rest());
+      if (format == nullptr) continue;
+      Input plain = without_markup(input, prefixes);
+      read(*format, plain);
+      return true;
+    }
+    return false;
   }
 
   void read(const Format& format, Input& input) {
@@ -132,9 +147,11 @@ class Collector {
     if (!fs::is_regular_file(path, error)) return;
     for (const auto& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
       if (entry.path().extension() != ".json" || entry.file_size(error) > kLargestTypedFileBytes) continue;
-      Input input(entry.path().string(), read_file(entry.path()));
-      input.skip_byte_order_mark();
-      if (looks_like_groups(input.rest())) group_files_[input.name()] = input.rest();
+      const std::string file = entry.path();
+      const std::string text = with_context(printable(file), [&] { return without_markup(peek_file(file)); });
+      if (!looks_like_groups(text)) continue;
+      note_input(file);
+      group_files_[printable(file)] = text;
     }
   }
 
@@ -148,8 +165,11 @@ class Collector {
       throw InputError("both {} and {} define groups; choose one with --groups", group_files_.begin()->first,
                        group_files_.rbegin()->first);
     }
-    Input input(group_files_.begin()->first, group_files_.begin()->second);
-    return with_context(input.name(), [&] { return parse_groups(input); });
+    const auto& [name, text] = *group_files_.begin();
+    return with_context(name, [&, &bytes = text] {
+      Input input("", without_markup(bytes));
+      return parse_groups(input);
+    });
   }
 
   ReadOptions options_;

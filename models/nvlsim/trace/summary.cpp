@@ -19,6 +19,27 @@ std::map<int, Totals> totals_by_rank(const Capture& capture) {
   return totals;
 }
 
+std::string details_of(const Total& total) {
+  std::vector<std::string> details(total.forms.begin(), total.forms.end());
+  if (total.roots.size() == 1) details.push_back(fmt::format("root {}", *total.roots.begin()));
+  if (total.roots.size() > 1)
+    details.push_back("roots at " + ranks_text({total.roots.begin(), total.roots.end()}));
+  return details.empty() ? "" : "   " + join(details, ", ");
+}
+
+std::string tally_json(const Coverage::Tally& tally) {
+  const std::optional<Time> time = tally.recorded_time();
+  return fmt::format(R"({{"count":{},"recorded_us":{}}})", tally.count,
+                     time ? fmt::format("{}", in_units(*time, kMicrosecond)) : "null");
+}
+
+std::string coverage_json(const std::optional<Coverage>& coverage) {
+  if (!coverage) return "";
+  return fmt::format(R"(,"coverage":{{"unit":"{}","modelled":{},"left_out":{},"left_out_share":{}}})",
+                     coverage->unit, tally_json(coverage->modelled), tally_json(coverage->left_out),
+                     coverage->left_out_share());
+}
+
 }  // namespace
 
 std::string summary_text(const Capture& capture) {
@@ -33,16 +54,22 @@ std::string summary_text(const Capture& capture) {
       fmt::format("Format  {}\nJob     {}\nHolds   {}\n", capture.format,
                   capture.world_size ? fmt::format("{} ranks", *capture.world_size) : "size not recorded",
                   ranks_text(present));
+  if (const std::optional<Coverage> coverage = coverage_of(capture)) {
+    text += fmt::format("Covers  {}\n", coverage->sentence());
+    if (coverage->is_no_prediction()) text += "        A replay of this trace is no prediction.\n";
+  }
   for (const auto& [rank, totals] : by_rank) {
     const std::vector<int>& ranks = alike[totals];
-    if (ranks.front() != rank) continue;
+    if (ranks.front() != rank || totals.empty()) continue;
     text += fmt::format("\n{}{}\n  {:<16}{:>10}{:>16}\n", ranks_text(ranks), ranks.size() > 1 ? ", each" : "",
                         "operation", "count", "whole buffers");
     for (const auto& [name, total] : totals) {
-      text += fmt::format("  {:<16}{:>10}{:>16}\n", name, total.count, readable_size(total.bytes));
+      text += fmt::format("  {:<16}{:>10}{:>16}{}\n", name, total.count, readable_size(total.bytes),
+                          details_of(total));
     }
   }
-  return text;
+  const std::vector<std::string> omissions = omissions_of(capture).notes();
+  return omissions.empty() ? text : fmt::format("{}\n{}\n", text, join(omissions, "\n"));
 }
 
 std::string summary_json(const Capture& capture) {
@@ -55,8 +82,8 @@ std::string summary_json(const Capture& capture) {
     ranks.push_back(fmt::format(R"({{"rank":{},"ops":{{{}}}}})", rank, join(operations, ",")));
   }
   const std::string world_size = capture.world_size ? std::to_string(*capture.world_size) : "null";
-  return fmt::format(R"({{"format":"{}","world_size":{},"ranks":[{}]}})", capture.format, world_size,
-                     join(ranks, ",")) +
+  return fmt::format(R"({{"format":"{}","world_size":{},"ranks":[{}]{}}})", capture.format, world_size,
+                     join(ranks, ","), coverage_json(coverage_of(capture))) +
          '\n';
 }
 

@@ -14,9 +14,7 @@ namespace {
 /// chance.
 constexpr std::int64_t kShortestWaitNs = 10'000;
 
-Time elapsed(std::int64_t from_ns, std::int64_t to_ns) {
-  return to_ns > from_ns ? duration_of(static_cast<double>(to_ns - from_ns), kNanosecond) : 0;
-}
+Time elapsed(std::int64_t from_ns, std::int64_t to_ns) { return Span{from_ns, to_ns}.duration(); }
 
 /// The latest end among spans that start no later than a given time.
 class LatestEnd {
@@ -74,6 +72,7 @@ class Sweep {
       : timeline_(timeline),
         rank_(rank),
         host_waits_(std::move(timeline.host_waits)),
+        origin_ns_(origin_ns),
         line_ns_(origin_ns),
         busy_until_ns_(origin_ns) {
     std::ranges::sort(timeline.joins_ns, std::greater{});
@@ -151,7 +150,9 @@ class Sweep {
     std::vector<std::uint32_t> steps;
     for (std::uint32_t i = 0; i < kernel.call_count; ++i) {
       Call& call = timeline_.calls[kernel.first_call + i];
-      call.recorded_time = elapsed(kernel.start_ns, kernel.end_ns);
+      call.recorded_time = kernel.duration();
+      call.span = {kernel.start_ns - origin_ns_, kernel.end_ns - origin_ns_};
+      call.shares_kernel = i > 0;
       steps.push_back(rank_.add_call(std::move(call), after, delay));
     }
     const Flight flight{&kernel, steps.size() == 1 ? steps[0] : rank_.add_compute(0, steps)};
@@ -162,6 +163,7 @@ class Sweep {
   Timeline& timeline_;
   RankTrace& rank_;
   LatestEnd host_waits_;
+  std::int64_t origin_ns_;
   std::int64_t line_ns_;                   // the compute line has its steps up to here
   std::vector<std::uint32_t> line_after_;  // what its next step waits for
   std::int64_t busy_until_ns_;
@@ -184,10 +186,17 @@ Span span_from_microseconds(double start, double duration) {
   return {start_ns, start_ns + duration_of(std::max(duration, 0.0), kMicrosecond) / kNanosecond};
 }
 
+void Timeline::attach(Kernel& kernel, Call call) {
+  if (kernel.call_count++ == 0) kernel.first_call = static_cast<std::uint32_t>(calls.size());
+  calls.push_back(std::move(call));
+  require_step_count(std::ssize(calls));
+}
+
 void add_steps(Timeline timeline, RankTrace& rank) {
   if (timeline.kernels.empty()) return;
   const std::vector<Onset> onsets = onsets_of(timeline.kernels);
   const std::int64_t origin_ns = onsets.front().time_ns;
+  rank.origin_ns = origin_ns;
   rank.recorded_time = elapsed(origin_ns, std::ranges::max(timeline.kernels, {}, &Kernel::end_ns).end_ns);
   rank.calls.reserve(rank.calls.size() + timeline.calls.size());
   rank.steps.reserve(rank.steps.size() + 2 * timeline.calls.size() + 1);

@@ -14,11 +14,6 @@
 
 namespace nvlsim {
 
-struct Span {
-  std::int64_t start_ns = 0;
-  std::int64_t end_ns = 0;
-};
-
 /// Throws InputError for times out of range.
 Span span_from_microseconds(double start, double duration);
 
@@ -36,9 +31,12 @@ struct Timeline {
   std::vector<Call> calls;
   std::vector<Span> host_waits;        // the host was blocked on the GPU
   std::vector<std::int64_t> joins_ns;  // what the host launched after these waits for communication
+
+  /// A kernel's calls must be attached one after another. Throws InputError past the limit.
+  void attach(Kernel& kernel, Call call);
 };
 
-/// Also sets the recorded time of the rank and of its calls.
+/// Also sets the recorded times of the rank and of its calls.
 void add_steps(Timeline timeline, RankTrace& rank);
 
 }  // namespace nvlsim

@@ -81,10 +81,14 @@ void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree
   }
 }
 
-Schedule over_trees(const Collective& collective, const std::vector<Tree>& trees) {
-  Schedule schedule;
+void add_trees(Schedule& schedule, const Collective& collective, const std::vector<Tree>& trees) {
   for (int n = 0; n < std::ssize(trees); ++n)
     climb_and_descend(schedule, collective.kind, trees[n], part_for(n, std::ssize(trees), collective.bytes));
+}
+
+Schedule over_trees(const Collective& collective, const std::vector<Tree>& trees) {
+  Schedule schedule;
+  add_trees(schedule, collective, trees);
   return schedule;
 }
 
@@ -109,6 +113,19 @@ Schedule ring_schedule(const Collective& collective, const Rings& rings) {
   Schedule schedule;
   for (int n = 0; n < std::ssize(rings); ++n)
     go_round(schedule, collective.kind, rings[n], part_for(n, std::ssize(rings), share));
+  return schedule;
+}
+
+Schedule uneven_schedule(const Collective& collective, const Rings& rings) {
+  Schedule schedule;
+  for (int member = 0; member < std::ssize(collective.shares); ++member) {
+    const Collective part{.kind = collective.kind == AllGather ? Broadcast : Reduce,
+                          .bytes = collective.shares[member],
+                          .root = member};
+    if (part.bytes == 0) continue;
+    schedule.layout.segments.push_back({schedule.layout.bytes, part.bytes, member});
+    add_trees(schedule, part, chains_along(rings, part));
+  }
   return schedule;
 }
 
@@ -141,12 +158,12 @@ Schedule nvls_schedule(const Collective& collective, int members) {
 std::vector<Share> direct_shares(const Collective& collective, int members) {
   std::vector<Share> shares;
   // Each member starts with its neighbour and goes round, so that no target is everybody's first.
-  const int peers = collective.kind == AllToAll ? members - 1 : 1;
+  const bool to_all = collective.kind == AllToAll || collective.kind == AllGather;
+  const int peers = to_all ? members - 1 : 1;
   for (int from = 0; from < (collective.kind == Send ? 1 : members); ++from) {
     for (int distance = 1; distance <= peers; ++distance) {
       const int to = (from + distance) % members;
-      const std::int64_t equal =
-          collective.kind == AllToAll ? share_of(collective.bytes, members) : collective.bytes;
+      const std::int64_t equal = to_all ? share_of(collective.bytes, members) : collective.bytes;
       shares.push_back(
           {from, to, collective.splits.empty() ? equal : collective.splits[from * members + to]});
     }

@@ -31,13 +31,17 @@ using Rings = std::vector<std::vector<int>>;
 
 /// All-reduce, all-gather and reduce-scatter go round the rings; broadcast and reduce go along them.
 Schedule ring_schedule(const Collective& collective, const Rings& rings);
+/// An uneven all-gather or reduce-scatter, as PyTorch issues it: a broadcast or a reduce for each member's
+/// share, all at once.
+Schedule uneven_schedule(const Collective& collective, const Rings& rings);
 /// All-reduce as a reduce up and a broadcast down: two binary trees that share the bytes, or, where only
 /// neighbours are linked, a chain along each ring.
 Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any);
 /// All-reduce, all-gather and reduce-scatter in the switches: each member has its share added up, and
 /// multicasts it.
 Schedule nvls_schedule(const Collective& collective, int members);
-/// All-to-all and send/receive. A buffer holds what is sent, and then what is received.
+/// All-to-all, send/receive, and an all-gather by copies. A buffer holds what is sent, and then what is
+/// received.
 Schedule direct_schedule(const Collective& collective, int members);
 
 /// What member `from` sends to member `to` in a direct schedule, and where in the two buffers.

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "nvlsim/core/input_error.h"
 #include "nvlsim/topology/rings.h"
 #include "nvlsim/traffic/kernels.h"
 
@@ -37,10 +38,16 @@ MulticastGroups multicast_groups(const Scenario& scenario) {
 }
 
 Planner::Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes)
-    : system_(system), work_(work), routes_(healthy_routes) {}
+    : system_(system),
+      work_(work),
+      routes_(healthy_routes),
+      protocol_(work.protocol != Protocol::Auto
+                    ? work.protocol
+                    : static_cast<Protocol>(choose("protocol", work.workload.protocol, protocol_names()))) {}
 
 std::shared_ptr<const Plan> Planner::plan(const Collective& collective) {
-  if (!collective.splits.empty()) return std::make_shared<Plan>(make_plan(collective));
+  if (!collective.splits.empty() || !collective.shares.empty() || collective.by_copy_engine)
+    return std::make_shared<Plan>(make_plan(collective));
   if (recent_.size() == kRememberedPlans) recent_.clear();
   auto& plan = recent_[{collective.kind, collective.bytes, collective.group, collective.root}];
   if (!plan) plan = std::make_shared<Plan>(make_plan(collective));
@@ -58,8 +65,11 @@ Plan Planner::make_plan(const Collective& collective) {
                       .multicast_group = static_cast<int>(collective.group),
                       .head_start_bytes =
                           eager ? std::numeric_limits<std::int64_t>::max() : parameters.nccl.buffer_bytes}};
+  // Copies go straight into the peers' own buffers, so all must have arrived.
+  if (collective.by_copy_engine) plan.graph.head_start_bytes = 0;
   if (plan.graph.members.size() < 2) return plan;
-  collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send
+  collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send ||
+          (collective.by_copy_engine && collective.shares.empty())
       ? plan_sends(collective, plan)
       : plan_collective(collective, plan);
   if (parameters.pcie.path == PciePath::HostStaged) stage_through_host(plan);
@@ -71,9 +81,9 @@ void Planner::plan_sends(const Collective& collective, Plan& plan) const {
   const int members = static_cast<int>(plan.graph.members.size());
   plan.algorithm = "direct";
   adopt(direct_schedule(collective, members), plan);
-  if (work_.plain_copy) {
-    plan.protocol = work_.plain_copy->by_copy_engine ? "ce" : "sm";
-    return run_as_plain_copy(plan.graph, *work_.plain_copy, parameters.gpu);
+  if (const auto copy = collective.by_copy_engine ? PlainCopy{.by_copy_engine = true} : work_.plain_copy) {
+    plan.protocol = copy->by_copy_engine ? "ce" : "sm";
+    return run_as_plain_copy(plan.graph, *copy, parameters.gpu);
   }
   std::int64_t largest_bytes = 0;
   for (const Transfer& transfer : plan.graph.transfers)
@@ -82,7 +92,7 @@ void Planner::plan_sends(const Collective& collective, Plan& plan) const {
   for (int member = 0; collective.kind == CollectiveKind::AllToAll && member < members; ++member)
     own_bytes[member] =
         collective.splits.empty() ? largest_bytes : collective.splits[member * members + member];
-  const Protocol protocol = tune_sends(largest_bytes, work_.protocol);
+  const Protocol protocol = tune_sends(largest_bytes, protocol_);
   plan.protocol = protocol_names()[index(protocol)];
   run_on_send_kernel(plan.graph, protocol, own_bytes, parameters);
 }
@@ -90,11 +100,15 @@ void Planner::plan_sends(const Collective& collective, Plan& plan) const {
 void Planner::plan_collective(const Collective& collective, Plan& plan) {
   const Parameters& parameters = system_.parameters.values();
   const Group& group = group_of(collective.group);
+  const bool is_uneven = !collective.shares.empty();
   const auto [algorithm, protocol] =
-      tune(collective, group.terrain, {work_.algorithm, work_.protocol}, parameters);
+      tune(collective, group.terrain, {is_uneven ? Algorithm::Ring : work_.algorithm, protocol_}, parameters);
   plan.algorithm = algorithm_names()[index(algorithm)];
   plan.protocol = protocol_names()[index(protocol)];
-  if (algorithm == Algorithm::Nvls) {
+  if (is_uneven) {
+    adopt(uneven_schedule(collective, group.rings), plan);
+    run_on_chain_kernel(plan.graph, protocol, parameters);
+  } else if (algorithm == Algorithm::Nvls) {
     // The switches read and write the members' own buffers, so all must have arrived.
     plan.graph.head_start_bytes = 0;
     adopt(nvls_schedule(collective, group.terrain.members), plan);

@@ -47,6 +47,7 @@ class Planner {
   const System& system_;
   const CollectiveWork& work_;
   const Routes& routes_;
+  Protocol protocol_;  // the one that was asked for, or else the workload's own
   std::map<std::uint32_t, Group> groups_;
   std::map<std::tuple<CollectiveKind, std::int64_t, std::uint32_t, int>, std::shared_ptr<const Plan>> recent_;
 };

@@ -8,6 +8,8 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/trace/formats/chakra_schema.h"
+#include "nvlsim/trace/formats/foreign.h"
+#include "nvlsim/trace/formats/kernel_names.h"
 #include "nvlsim/trace/formats/pytorch.h"
 #include "nvlsim/trace/formats/reader.h"
 #include "nvlsim/trace/rank_list.h"
@@ -129,6 +131,24 @@ bool is_node(pbf_reader message) {
   return false;
 }
 
+/// What `trace convert` had to leave out stays known.
+std::optional<Coverage> inherited_coverage(pbf_reader metadata) {
+  Record record;
+  while (metadata.next(kMetadataAttributeField, Wire::length_delimited))
+    record.attributes.push_back(decode_attribute(metadata.get_message()));
+  if (record.attribute("left_out").list.empty()) return std::nullopt;
+  const auto tally = [&](std::string_view key) {
+    const std::vector<std::int64_t>& figures = record.attribute(key).list;
+    if (figures.size() != 4)
+      throw InputError("the attribute {} has {} numbers; expected 4", key, figures.size());
+    return Coverage::Tally{as_size(figures[0]), as_size(figures[1]),
+                           require_in_range(figures[2], 0, kNever, key),
+                           static_cast<double>(require_in_range(figures[3], 0, kNever, key))};
+  };
+  return Coverage{record.attribute("unit").text == "kernels" ? "kernels" : "records", tally("modelled"),
+                  tally("left_out")};
+}
+
 std::optional<pbf_reader> next_record(Input& input) {
   const std::string_view prefix = input.peek(protozero::max_varint_length);
   if (prefix.empty()) return std::nullopt;
@@ -203,7 +223,7 @@ class ChakraReader : public Reader {
   void read(Input& input, Capture& capture) override {
     capture.place_name = "node";
     RankTrace& rank = add_rank_by_file_name(input, capture);
-    std::vector<Node> nodes = read_nodes(input, capture);
+    std::vector<Node> nodes = read_nodes(input, rank, capture);
     if (nodes.empty()) throw InputError("the trace is empty: it has no nodes");
     schedule(nodes, link(nodes, rank.file, capture), rank);
   }
@@ -237,14 +257,17 @@ class ChakraReader : public Reader {
   }
 
  private:
-  std::vector<Node> read_nodes(Input& input, Capture& capture) {
+  std::vector<Node> read_nodes(Input& input, RankTrace& rank, Capture& capture) {
     std::vector<Node> nodes;
     std::int64_t offset = 0;
     try {
       for (; const auto record = next_record(input); offset = input.offset()) {
-        if (offset == 0 && !is_node(*record)) continue;
+        if (offset == 0 && !is_node(*record)) {
+          if (!capture.coverage) capture.coverage = inherited_coverage(*record);
+          continue;
+        }
         require_step_count(++node_count_);
-        nodes.push_back(interpret(decode_node(*record), capture));
+        nodes.push_back(interpret(decode_node(*record), rank, capture));
       }
     } catch (const protozero::exception&) {
       throw InputError("the Chakra trace is truncated or damaged in the record at byte {}", offset);
@@ -252,7 +275,7 @@ class ChakraReader : public Reader {
     return nodes;
   }
 
-  Node interpret(Record record, Capture& capture) {
+  Node interpret(Record record, RankTrace& rank, Capture& capture) {
     Node node{.id = record.id,
               .control_deps = std::move(record.control_deps),
               .data_deps = std::move(record.data_deps)};
@@ -271,6 +294,7 @@ class ChakraReader : public Reader {
         return node;
       }
       node.compute_time = duration;
+      if (!on_host) count_hidden_communication(record, duration, rank);
       node.engine = {on_host, record.number("stream").value_or(record.number("tid").value_or(0))};
       if (contains(record.name, kGroupListName) ||
           (record.type == MetadataNode && contains(record.inputs, "pg_name"))) {
@@ -286,6 +310,14 @@ class ChakraReader : public Reader {
     return node;
   }
 
+  /// Chakra's converter takes every kernel that is not NCCL's for compute.
+  static void count_hidden_communication(const Record& record, Time duration, RankTrace& rank) {
+    if (record.type > CollectiveNode) return rank.omissions.add("nodes of a type that is not known");
+    if (duration == 0 || !record.number("stream")) return;
+    const KernelClass kind = classify_kernel(record.name);
+    if (!kind.unsized.empty()) rank.omissions.add(kind.unsized, tally_of_one(duration));
+  }
+
   static Call collective_of(const Record& record, Capture& capture) {
     const std::int64_t type =
         require_in_range(record.required("comm_type"), 0, std::ssize(kCommTypes) - 1, "comm_type");
@@ -295,12 +327,14 @@ class ChakraReader : public Reader {
     if (name.ends_with(".0")) name.resize(name.size() - 2);
     Call call{.operation = operation,
               .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather,
+              .knows_root = record.number("root").has_value(),
+              .by_copy_engine = has_copy_engine_form(operation) && record.number("by_copy_engine") == 1,
               .group = capture.group(name),
               .peer = as_rank(record.number("root").value_or(0)),
               .bytes = type == kBarrier ? 0 : as_size(record.required("comm_size"))};
     for (const std::int64_t bytes : record.attribute("split_sizes").list)
       call.splits.push_back(as_size(bytes));
-    if (!record.number("root")) note_assumed_root(operation, capture);
+    if (has_shares(operation)) call.set_shares(std::exchange(call.splits, {}));
     return call;
   }
 
@@ -335,8 +369,7 @@ bool is_chakra(std::string_view head) {
   if (start.end() - last_of_length < 2 || last_of_length - start.begin() > 3 || start.starts_with("\0\0"sv))
     return false;
   const bool has_field = *last_of_length == 0 || begins_record(last_of_length[1]);
-  return has_field &&
-         std::ranges::any_of(start, [](unsigned char c) { return c < '\t' || (c > '\r' && c < '\x1b'); });
+  return has_field && is_binary(start);
 }
 
 }  // namespace

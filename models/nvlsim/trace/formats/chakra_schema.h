@@ -9,7 +9,8 @@
 namespace nvlsim::chakra {
 
 constexpr std::uint32_t kVersionField = 1;  // of GlobalMetadata
-constexpr std::uint32_t kValuesField = 1;   // of IOInfo, and of every list message
+constexpr std::uint32_t kMetadataAttributeField = 2;
+constexpr std::uint32_t kValuesField = 1;  // of IOInfo, and of every list message
 
 /// Whether a byte is the tag of a field that can come first in GlobalMetadata or in a Node.
 constexpr bool begins_record(char byte) {

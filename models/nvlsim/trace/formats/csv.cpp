@@ -214,6 +214,6 @@ bool is_csv(std::string_view head) { return find_header(head).has_value(); }
 
 }  // namespace
 
-const Format kCsvFormat{"csv", is_csv, make_reader<CsvReader>};
+const Format kCsvFormat{"csv", is_csv, make_reader<CsvReader>, true};
 
 }  // namespace nvlsim

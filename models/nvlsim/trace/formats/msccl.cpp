@@ -189,6 +189,7 @@ Capture capture_of(const MscclAlgorithm& algorithm, std::int64_t bytes) {
   Capture capture;
   capture.format = kMscclFormat.name;
   capture.single_kernel = true;
+  capture.protocol = algorithm.protocol;
   capture.world_size = static_cast<int>(algorithm.gpus.size());
   const std::uint32_t everyone = capture.group("", rank_range(*capture.world_size));
   const std::int64_t chunk_bytes = (bytes + algorithm.chunks_per_buffer - 1) / algorithm.chunks_per_buffer;
@@ -238,7 +239,12 @@ const Format kMscclFormat{"msccl", is_msccl, make_reader<MscclReader>};
 
 MscclAlgorithm read_msccl(const std::string& path) {
   std::vector<MscclAlgorithm> found;
-  for_each_input(path, [&](Input& input, bool /*is_listed*/) { found.push_back(parse_checked(input)); });
+  for_each_input(path, [&](Input& input, bool /*is_listed*/) {
+    Input text = decoded(input);
+    Input plain = without_markup(text, Prefixes::Removed);
+    found.push_back(parse_checked(plain));
+    return true;
+  });
   if (found.size() != 1)
     throw InputError("{}: found {} algorithms; expected one", printable(path), found.size());
   return std::move(found.front());

@@ -36,6 +36,15 @@ std::int64_t number_after(std::string_view text, std::string_view key) {
   return with_context(trim(key), [&] { return parse_integer(word); });
 }
 
+/// Which split of its parent a communicator comes from, as NCCL says from 2.24 on between "parent 0x1" and
+/// "color". Its key was splitCount, and is childCount from 2.29.2. Ranks outside a split log nothing, so
+/// counting their lines is only the last resort.
+std::string_view split_number(std::string_view text) {
+  text.remove_prefix(text.find(" parent "));
+  const std::vector<std::string_view> words = words_of(text.substr(0, text.find(" color ")));
+  return words.size() == 4 ? words.back() : std::string_view();
+}
+
 /// Read from the right, as launchers put all sorts of things in front.
 Roster::Gpu gpu_in(std::string_view prefix) {
   const auto take_last = [&](std::string_view separators) {
@@ -57,13 +66,17 @@ class NcclLogReader : public Reader {
  public:
   void read(Input& input, Capture& capture) override {
     for_each_line(input, [&](std::string_view line, std::int64_t number) {
+      if (!PastedLine{line}.is_text() && !contains(line, kMarker))
+        capture.omissions.add("lines that are not text", tally_of_one(),
+                              fmt::format("{}, line {}", input.name(), number));
       // Processes that share a file can write into the middle of each other's lines.
       for (std::size_t marker = line.find(kMarker); marker != std::string_view::npos;) {
         const std::string_view prefix = line.substr(0, marker);
         line.remove_prefix(marker + kMarker.size() - 1);
         marker = line.find(kMarker);
         const std::string_view text = line.substr(0, marker);
-        if (contains(text, ": opCount ")) read_call(gpu_in(prefix), text, {input.name(), number}, capture);
+        if (contains(text, ": opCount ") || contains(text, "[nranks="))
+          read_call(gpu_in(prefix), text, {input.name(), number}, capture);
         if (contains(text, " nranks ") && contains(text, "- Init "))
           read_init(gpu_in(prefix), text, input.name());
       }
@@ -72,6 +85,7 @@ class NcclLogReader : public Reader {
 
   void finish(Capture& capture, const ReadContext& /*context*/) override {
     if (entries_.empty()) {
+      if (!capture.omissions.empty()) return;
       return capture.obstruct(
           "the log names no collective; capture it again with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL");
     }
@@ -80,6 +94,7 @@ class NcclLogReader : public Reader {
     for (; !entries_.empty(); entries_.pop_front()) {
       Entry& entry = entries_.front();
       const Roster::Seat& seat = roster_.seats[entry.seat];
+      if (seat.is_of_other_run) continue;
       entry.call.group = seat.group;
       orders.try_emplace(seat.rank, capture.ranks.at(seat.rank))
           .first->second.add(std::move(entry.call), entry.stream);
@@ -119,8 +134,8 @@ class NcclLogReader : public Reader {
     std::string name(word_after(text, " commId "));
     if (const std::string_view parent_pointer = word_after(text, " parent "); !parent_pointer.empty()) {
       Handle& parent = handle_of(gpu, parent_pointer);
-      const std::int64_t count =
-          contains(text, " splitCount ") ? number_after(text, " splitCount ") : ++parent.splits;
+      const std::string_view number = split_number(text);
+      const std::string count = number.empty() ? std::to_string(++parent.splits) : std::string(number);
       if (name.empty()) name = fmt::format("{:.64}/{}", parent.seat.communicator, count);
       name += fmt::format(":{}", word_after(text, " color "));
     }
@@ -130,7 +145,8 @@ class NcclLogReader : public Reader {
                        .file = file,
                        .communicator = std::move(name),
                        .position = as_rank(number_after(text, " rank ")),
-                       .size = as_rank_count(number_after(text, " nranks "))},
+                       .size = as_rank_count(number_after(text, " nranks ")),
+                       .slot = std::string(word_after(text, " busId "))},
               .is_starting = contains(text, "Init START")};
     // Even a communicator that is never used tells the global ranks.
     if (!handle.seat.communicator.empty()) seat_of(handle);
@@ -147,7 +163,9 @@ class NcclLogReader : public Reader {
   void read_call(Roster::Gpu gpu, std::string_view text, Line line, Capture& capture) {
     const std::string_view name = trim(text.substr(0, text.find(':')));
     const std::optional<Operation> operation = operation_named(name);
-    if (!operation) return note_unknown_operation(name, capture);
+    if (!operation)
+      return capture.omissions.add(unknown_operations(name), tally_of_one(),
+                                   fmt::format("{}, line {}", line.file, line.number));
     const std::int64_t datatype =
         require_in_range(number_after(text, " datatype "), 0, std::ssize(kDatatypeBytes) - 1, "datatype");
     const int size = as_rank_count(number_after(text, "[nranks="));
@@ -167,6 +185,7 @@ class NcclLogReader : public Reader {
                     .place = line.number};
     const std::string stream(word_after(text, " stream "));
     entries_.push_back({call, seat_of(handle), streams_.try_emplace(stream, streams_.size()).first->second});
+    ++roster_.seats[entries_.back().seat].records;
     require_step_count(std::ssize(entries_));
   }
 
@@ -181,6 +200,6 @@ bool is_nccl_log(std::string_view head) { return contains(head, kMarker); }
 
 }  // namespace
 
-const Format kNcclLogFormat{"nccl-log", is_nccl_log, make_reader<NcclLogReader>};
+const Format kNcclLogFormat{"nccl-log", is_nccl_log, make_reader<NcclLogReader>, true};
 
 }  // namespace nvlsim

@@ -1,6 +1,7 @@
 #include "nvlsim/trace/formats/pytorch.h"
 
 #include <algorithm>
+#include <array>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -15,6 +16,32 @@ std::int64_t tensor_elements(const Value& shape) {
   for (const std::int64_t extent : shape.integers("a tensor's shape"))
     elements = size_product(elements, extent);
   return elements;
+}
+
+/// The "send" of "nccl:send 0->3".
+std::string_view operation_word(std::string_view name) {
+  name.remove_prefix(name.find(':') + 1);
+  return name.substr(0, name.find(' '));
+}
+
+/// The list form has a tensor for each member on one side, and one tensor on the other. torchcomms records
+/// the list of an all-gather as its input.
+void read_shares(Call& call, std::string_view word, const Tensors& input, const Tensors& output) {
+  const bool input_is_list = input.parts.size() > 1;
+  if (word.ends_with("gather") || word.ends_with("scatter")) call.evenness = Evenness::Unknown;
+  if (word.ends_with('v')) call.evenness = Evenness::Uneven;
+  if (input_is_list == (output.parts.size() > 1)) return;
+  if (input_is_list && call.operation == Operation::AllGather) call.bytes = output.bytes;
+  call.evenness = Evenness::Even;
+  call.set_shares((input_is_list ? input : output).parts);
+}
+
+/// torchcomms records a single tensor as one split, whatever its real splits are.
+void read_splits(Call& call, std::string_view word, const Tensors& input, const Tensors& output) {
+  if (input.parts.size() > 1) return call.split_in_proportion(input.parts);
+  call.received_bytes = output.bytes;
+  if (contains(word, "_v_") || (output.bytes > 0 && output.bytes != input.bytes))
+    call.evenness = Evenness::Uneven;
 }
 
 }  // namespace
@@ -56,10 +83,6 @@ std::uint32_t ProcessGroups::resolve(const GroupClue& clue, Capture& capture) co
   const auto declared = members.find(clue.name);
   if (clue.members.empty() && declared == members.end()) {
     if (clue.size > 0 && clue.size != world_size.value_or(clue.size)) {
-      capture.obstruct(
-          fmt::format("the trace does not tell which {} ranks are in group {}; capture it again with PyTorch "
-                      "2.4 or later",
-                      clue.size, in_quotes(clue.name)));
       return capture.group(clue.name, std::vector(clue.size, Group::kUnknownRank));
     }
     if (clue.size == 0) capture.note("calls that name no group are taken to span all ranks");
@@ -77,6 +100,28 @@ void ProcessGroups::add_json(std::string_view text) {
     add(with_context("the list of groups", [&]() -> const Value& { return parse_json(text, pool); }));
 }
 
+void settle_job(Capture& capture) {
+  std::map<std::uint32_t, std::set<int>> callers;
+  for (const auto& [number, rank] : capture.ranks) {
+    for (const Call& call : rank.calls) {
+      const std::vector<int>& members = capture.groups[call.group].members;
+      if (!members.empty() && members[0] == Group::kUnknownRank) callers[call.group].insert(number);
+    }
+  }
+  for (const auto& [index, ranks] : callers) {
+    Group& group = capture.groups[index];
+    if (ranks.size() == group.members.size()) {
+      group.members.assign(ranks.begin(), ranks.end());
+    } else {
+      capture.obstruct(fmt::format(
+          "the trace does not tell which {} ranks are in group {}, which {} use; give the files of all its "
+          "members, or capture it again with the process groups of PyTorch 2.4 or later",
+          group.members.size(), in_quotes(group.name), ranks_text({ranks.begin(), ranks.end()})));
+    }
+  }
+  infer_world_size(capture);
+}
+
 std::vector<int> ranks_in(const Value& list) {
   std::vector<int> ranks;
   if (list.type == Value::Type::Text && (list.text.empty() || contains(list.text, "..."))) return ranks;
@@ -87,10 +132,10 @@ std::vector<int> ranks_in(const Value& list) {
 
 std::int64_t element_bytes(std::string_view type) {
   static const std::map<std::int64_t, std::vector<std::string_view>> names_by_bytes{
-      {1, {"byte", "char", "bool", "unsigned char", "signed char"}},
-      {2, {"half", "bfloat16", "short", "short int", "uint16"}},
+      {1, {"byte", "char", "bool", "unsigned char", "signed char", "qint8", "quint8", "bits8"}},
+      {2, {"half", "bfloat16", "short", "short int", "short unsigned int", "uint16", "bits16"}},
       {4, {"float", "int", "unsigned int", "uint32", "complexhalf"}},
-      {8, {"double", "long", "long int", "uint64", "complexfloat", "complex<float>"}},
+      {8, {"double", "long", "long int", "long unsigned int", "uint64", "complexfloat", "complex<float>"}},
       {16, {"complexdouble", "complex<double>"}}};
   const std::string name = lower_case(type.starts_with("c10::") ? type.substr(5) : type);
   if (name.starts_with("float8") || name.starts_with("float4")) return 1;  // Float4 comes packed in pairs
@@ -103,45 +148,50 @@ std::int64_t element_bytes(std::string_view type) {
 std::int64_t element_count(const Value& shape) {
   if (shape.item(0).type != Value::Type::List) return tensor_elements(shape);
   std::int64_t elements = 0;
-  for (const Value* tensor : shape.items) elements = size_sum(elements, tensor_elements(*tensor));
+  for (const Value* tensor : shape.items) elements = size_sum(elements, element_count(*tensor));
   return elements;
 }
 
-std::optional<Call> pytorch_call(std::string_view name, std::int64_t input_bytes, std::int64_t output_bytes,
-                                 Capture& capture) {
-  name.remove_prefix(name.find(':') + 1);
-  const std::string_view word = name.substr(0, name.find(' '));
-  if (contains(word, "barrier")) return Call{};
-  const std::optional<Operation> operation = operation_named(word);
-  if (!operation) {
-    if (word != "wait" && word != "init" && word != "coalesced" && word != "split")
-      note_unknown_operation(word, capture);
-    return std::nullopt;
+void Tensors::add(std::int64_t tensor_bytes) {
+  bytes = as_size(size_sum(bytes, tensor_bytes));
+  parts.push_back(tensor_bytes);
+}
+
+std::optional<Operation> pytorch_operation(std::string_view name) {
+  const std::string_view word = operation_word(name);
+  return contains(word, "barrier") ? Operation::AllReduce : operation_named(word);
+}
+
+bool is_bookkeeping(std::string_view name) {
+  constexpr std::array kWords{"wait", "init", "split", "new_window", "reconfigure", "finalize"};
+  return std::ranges::count(kWords, operation_word(name)) > 0;
+}
+
+Call pytorch_call(std::string_view name, const Tensors& input, const Tensors& output) {
+  const std::string_view word = operation_word(name);
+  if (contains(word, "barrier")) return {};
+  Call call{.operation = operation_named(word).value(), .knows_root = false, .bytes = input.bytes};
+  switch (call.operation) {
+    case Operation::AllGather: call.bytes_are_share = true; [[fallthrough]];
+    case Operation::ReduceScatter: read_shares(call, word, input, output); break;
+    case Operation::AllToAll: read_splits(call, word, input, output); break;
+    case Operation::Gather:
+    case Operation::Scatter:
+      // One side is a share, and the other is the root's whole buffer or nothing. Writers differ on which.
+      call.bytes_are_share = true;
+      if (output.bytes > 0 && (input.bytes == 0 || output.bytes < input.bytes)) call.bytes = output.bytes;
+      break;
+    case Operation::Recv: call.bytes = output.bytes > 0 ? output.bytes : input.bytes; [[fallthrough]];
+    case Operation::Send: call.peer = peer_in(name); break;
+    default: break;
   }
-  // Only the root of a scatter has an input, and a receive may have none.
-  const bool counts_output =
-      (operation == Operation::Scatter || operation == Operation::Recv) && output_bytes > 0;
-  return Call{.operation = *operation,
-              .bytes_are_share = operation == Operation::AllGather || operation == Operation::Gather ||
-                                 (operation == Operation::Scatter && counts_output),
-              .peer = is_point_to_point(*operation) ? peer_in(name) : 0,
-              .bytes = counts_output ? output_bytes : input_bytes};
+  return call;
 }
 
 int peer_in(std::string_view name) {
   const std::size_t arrow = std::min(name.find("->"), name.find("<-"));
   return arrow == std::string_view::npos ? Group::kUnknownRank
                                          : as_rank(parse_integer(name.substr(arrow + 2)));
-}
-
-void set_splits(Call& call, const std::vector<std::int64_t>& shares) {
-  std::int64_t rows = 0;
-  for (const std::int64_t share : shares) rows = size_sum(rows, as_size(share));
-  if (call.operation != Operation::AllToAll || rows == 0) return;
-  call.splits.clear();
-  for (const std::int64_t share : shares) {
-    call.splits.push_back(static_cast<std::int64_t>(static_cast<__int128_t>(call.bytes) * share / rows));
-  }
 }
 
 }  // namespace nvlsim

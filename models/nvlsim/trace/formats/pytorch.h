@@ -18,7 +18,9 @@ struct GroupClue {
   std::string name;
   std::vector<int> members;
   int size = 0;
+  bool has_global_peers = false;  // the call names its peer by global rank, not by position
 
+  auto operator<=>(const GroupClue&) const = default;
   /// Any of the three may be null, or negative for a group that is not evenly spaced.
   void set_layout(const Value& first_rank, const Value& stride, const Value& group_size);
 };
@@ -37,6 +39,10 @@ struct ProcessGroups {
   std::uint32_t resolve(const GroupClue& clue, Capture& capture) const;
 };
 
+/// After the last file: infers the size of the job if none gave it, and the members of groups that none
+/// listed.
+void settle_job(Capture& capture);
+
 /// Empty if PyTorch cut the list short.
 std::vector<int> ranks_in(const Value& list);
 
@@ -45,14 +51,22 @@ std::int64_t element_bytes(std::string_view type);
 /// The elements of a tensor's shape, or of a list of shapes.
 std::int64_t element_count(const Value& shape);
 
-/// A call from PyTorch's name for it ("allreduce", "nccl:send 0->3") and the bytes of its tensors, with 0 for
-/// an unknown output. Nothing for a wait, and for what nvlsim does not know, which leaves a note.
-std::optional<Call> pytorch_call(std::string_view name, std::int64_t input_bytes, std::int64_t output_bytes,
-                                 Capture& capture);
+/// The inputs or the outputs of a call.
+struct Tensors {
+  std::int64_t bytes = 0;           // 0 where they are not recorded
+  std::vector<std::int64_t> parts;  // the bytes of each, or an all-to-all's splits in any unit
+
+  void add(std::int64_t tensor_bytes);
+};
+
+/// From the name that PyTorch or torchcomms has for it: "allreduce", "nccl:send 0->3". A barrier is an
+/// all-reduce.
+std::optional<Operation> pytorch_operation(std::string_view name);
+/// Whether the name is that of a wait or another record that moves no data.
+bool is_bookkeeping(std::string_view name);
+/// For a name that has a pytorch_operation(). The root is left unknown.
+Call pytorch_call(std::string_view name, const Tensors& input, const Tensors& output);
 /// The 3 of "nccl:send 0->3" or "nccl:recv 0<-3", or Group::kUnknownRank.
 int peer_in(std::string_view name);
-
-/// Divides an all-to-all's bytes in proportion to `shares`, which count rows of the tensor.
-void set_splits(Call& call, const std::vector<std::int64_t>& shares);
 
 }  // namespace nvlsim

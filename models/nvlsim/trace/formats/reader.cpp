@@ -46,12 +46,9 @@ void infer_world_size(Capture& capture) {
   capture.world_size_is_inferred = true;
 }
 
-void note_assumed_root(Operation operation, Capture& capture) {
-  if (has_root(operation)) capture.note("the trace names no roots; the first rank of each group is assumed");
-}
-
-void note_unknown_operation(std::string_view name, Capture& capture) {
-  capture.note(fmt::format("the operation {} is not known and was left out", in_quotes(name)));
+std::string unknown_operations(std::string_view name) {
+  return name.empty() ? "operations without a name"
+                      : fmt::format("operations {}, which are not known", in_quotes(name));
 }
 
 }  // namespace nvlsim

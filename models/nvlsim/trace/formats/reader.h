@@ -34,6 +34,7 @@ struct Format {
   std::string_view name;
   bool (*recognises)(std::string_view head);
   std::unique_ptr<Reader> (*make_reader)();
+  bool is_by_line = false;  // so even a large file may have what people and launchers add to lines
 };
 
 /// By the first bytes of a file; null if they are of no known format.
@@ -51,8 +52,8 @@ bool is_json_with(std::string_view head, std::string_view key);
 RankTrace& add_rank_by_file_name(const Input& input, Capture& capture);
 /// Where no file gave the size of the job, several files or a list of groups still suggest one.
 void infer_world_size(Capture& capture);
-void note_assumed_root(Operation operation, Capture& capture);
-void note_unknown_operation(std::string_view name, Capture& capture);
+/// What to call the omitted operations of this name.
+std::string unknown_operations(std::string_view name);
 
 extern const Format kChakraFormat;
 extern const Format kCsvFormat;

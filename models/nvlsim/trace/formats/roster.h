@@ -34,19 +34,27 @@ class Roster {
     std::optional<int> position;
     int size = 1;
     std::optional<int> global_rank;
+    std::string slot;  // tells the GPU from the others of its host, whichever process uses it; may be empty
+    std::optional<Span> lifetime;
+    std::int64_t records = 0;
     // Set by settle():
+    bool is_of_other_run = false;
     int rank = 0;
     std::uint32_t group = 0;
   };
 
   std::vector<Seat> seats;
 
-  /// Adds the ranks and groups to `capture`, and sets its world size.
+  /// Adds the ranks and groups to `capture`, and sets its world size. Of several runs on the same GPUs, the
+  /// one with the most records stays, and the records of the others count as left out.
   void settle(Capture& capture);
 
  private:
+  void mark_other_runs();
   void number_ranks(Capture& capture);
   void form_groups(Capture& capture);
+
+  std::vector<Seat*> kept_;
 };
 
 }  // namespace nvlsim

@@ -71,7 +71,7 @@ class SimAiReader : public Reader {
       } else if (std::ssize(layers_) < *declared) {
         read_layer(words, number);
       } else {
-        capture.note(fmt::format("the workload declares {} rows; those after them were left out", *declared));
+        capture.omissions.add(fmt::format("rows after the {} that the workload declares", *declared));
       }
     });
     if (std::ssize(layers_) < declared.value_or(1)) {
@@ -131,8 +131,8 @@ class SimAiReader : public Reader {
                     Time compute_time) const {
     RankTrace& rank = capture.ranks.at(0);
     for (const Operation operation : phase.operations) {
-      note_assumed_root(operation, capture);
       const Call call{.operation = operation,
+                      .knows_root = false,
                       .group = groups_[static_cast<int>(phase.axis)],
                       .bytes = phase.bytes,
                       .place = line};
