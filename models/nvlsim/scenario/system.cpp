@@ -38,7 +38,7 @@ Source read_source(const std::string& name_or_file) {
   const std::string text = read_file(name_or_file);
   Source source{.name = printable(std::filesystem::path(name_or_file).stem().string())};
   if (const auto matrix = read_smi_matrix(text, name_or_file)) {
-    source.inferred = infer_system(*matrix, name_or_file);
+    source.inferred = infer_system(*matrix, name_or_file, read_link_mbytes_per_s(text));
     source.file.description = "read from the output of nvidia-smi topo -m";
     source.file.settings.push_back(
         {"link.generation", std::to_string(source.inferred->generation), Basis::Assumed, Author::Preset});
@@ -83,6 +83,23 @@ void fill_in_presets(const std::vector<Setting>& settings, System& system) {
   const int generation = system.parameters.values().link.generation;
   fill_in(read_system_file(generation_preset(generation), Author::Preset).settings);
   fill_in(calibration_of(family_of(system)));
+}
+
+/// The lanes share the rate that a pasted text gives for a link, unless the user has set their own.
+void assign_pasted_rate(const Source& source, System& system) {
+  const auto is_set = [&](std::string_view key) {
+    return std::ranges::any_of(source.file.settings, [&](const Setting& setting) {
+      return canonical(setting.key) == canonical(key);
+    });
+  };
+  if (!source.inferred || !source.inferred->link_mbytes_per_s || is_set("link.lane_rate_gbps")) return;
+  const double gbytes_per_s = *source.inferred->link_mbytes_per_s / 1000.0;
+  with_context("the rate of a link in " + source.name, [&] {
+    const double lane_rate_gbps = 8 * gbytes_per_s / system.parameters.values().link.lanes;
+    system.parameters.assign("link.lane_rate_gbps", fmt::format("{}", lane_rate_gbps), Basis::Assumed);
+    if (!is_set("link.advertised_GBps"))
+      system.parameters.assign("link.advertised_GBps", fmt::format("{}", gbytes_per_s), Basis::Assumed);
+  });
 }
 
 /// Why `key` could change nothing in this system, if that is so.
@@ -162,6 +179,7 @@ System load_system(const std::string& name_or_file, const std::vector<std::strin
                       : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
   system.topology = build_topology(blueprint);
   fill_in_presets(source.file.settings, system);
+  assign_pasted_rate(source, system);
   refuse_idle_settings(source.file.settings, system, topology_keys_used);
   system.notes = notes_on(system, source, blueprint);
   return system;

@@ -61,9 +61,37 @@ int generation_for(int links, bool bridged) {
   return links > 4 || bridged ? 2 : 1;
 }
 
+/// As nvidia-smi shows the links of SXM modules. Some drivers leave the coding out of generation 5's.
+std::optional<int> generation_with_rate(int mbytes_per_s) {
+  switch (mbytes_per_s) {
+    case 20'000: return 1;
+    case 25'781: return 2;
+    case 25'000: return 3;
+    case 26'562: return 4;
+    case 50'000:
+    case 53'125: return 5;
+    default: return std::nullopt;
+  }
+}
+
+void take_link_rate(int mbytes_per_s, InferredSystem& system) {
+  const double gbytes_per_s = mbytes_per_s / 1000.0;
+  if (const std::optional<int> generation = generation_with_rate(mbytes_per_s)) {
+    // Generation 6 has the link of generation 5.
+    if (system.generation != 6 || *generation != 5) system.generation = *generation;
+    system.generation_note =
+        fmt::format("took NVLink generation {}, as a link runs at {} GB/s", system.generation, gbytes_per_s);
+  } else {
+    system.link_mbytes_per_s = mbytes_per_s;
+    system.generation_note = fmt::format("took NVLink generation {}, with the text's {} GB/s for each link",
+                                         system.generation, gbytes_per_s);
+  }
+}
+
 }  // namespace
 
-InferredSystem infer_system(const NvlinkMatrix& matrix, std::string_view source) {
+InferredSystem infer_system(const NvlinkMatrix& matrix, std::string_view source,
+                            std::optional<int> link_mbytes_per_s) {
   std::vector<int> widest;
   int most_if_direct = 0;
   for (const std::vector<int>& row : matrix) {
@@ -81,6 +109,7 @@ InferredSystem infer_system(const NvlinkMatrix& matrix, std::string_view source)
   system.generation_note = fmt::format(
       "took NVLink generation {}, as a GPU has {} links; --set link.generation={}", system.generation, links,
       system.generation == 4 ? "5 if it is a Blackwell" : "N changes it");
+  if (link_mbytes_per_s) take_link_rate(*link_mbytes_per_s, system);
   if (switched) {
     wire_to_switches(system.blueprint, widest);
     system.switch_note = fmt::format("assumed NVSwitches ({}), as direct wiring would take {} links on a GPU",

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/pasted_text.h"
 #include "nvlsim/core/text.h"
+#include "nvlsim/core/units.h"
 #include "nvlsim/topology/names.h"
 #include "nvlsim/topology/routes.h"
 
@@ -29,7 +32,7 @@ Paste find_rows(std::string_view text, const std::string& source) {
   for (const std::string_view line : lines_of(text)) {
     ++line_number;
     const std::vector<std::string> words = matrix_words(line);
-    if (words.empty() || trim(line).starts_with('#')) continue;
+    if (words.empty() || trim(line).starts_with('#') || is_p2p_row(words)) continue;
     const std::optional<int> gpu = number_after("gpu", words.front());
     if (gpu && std::ranges::find(words, "x") != words.end()) {
       paste.rows.push_back(
@@ -115,8 +118,33 @@ std::optional<int> nvlinks_in_cell(std::string_view word) {
   return std::ranges::count(kPciePaths, word) > 0 ? 0 : number_after("nv", word);
 }
 
+bool is_p2p_row(const std::vector<std::string>& words) {
+  constexpr std::array<std::string_view, 8> kP2pCells{"x", "ok", "cns", "gns", "tns", "ns", "dr", "u"};
+  const auto is_p2p_cell = [&](std::string_view word) { return std::ranges::count(kP2pCells, word) > 0; };
+  return words.size() > 2 && number_after("gpu", words.front()) &&
+         std::all_of(words.begin() + 1, words.end(), is_p2p_cell);
+}
+
+std::optional<int> link_mbytes_per_s_in(std::string_view text) {
+  constexpr double kHighestGbytesPerS = 100'000;
+  text = trim(text);
+  const std::optional<double> gbytes_per_s = take_number<double>(text);
+  const bool is_rate = gbytes_per_s >= 0 && gbytes_per_s <= kHighestGbytesPerS && trim(text) == "GB/s";
+  return is_rate ? std::optional(static_cast<int>(std::lround(*gbytes_per_s * 1000))) : std::nullopt;
+}
+
+std::optional<int> read_link_mbytes_per_s(std::string_view text) {
+  std::optional<int> highest;
+  for_each_pasted_line(text, [&](const PastedLine& line, std::int64_t /*number*/) {
+    const std::size_t colon = line.text.find(':');
+    if (colon != std::string_view::npos && trim(line.text).starts_with("Link "))
+      highest = std::max(highest, link_mbytes_per_s_in(line.text.substr(colon + 1)));
+  });
+  return highest > 0 ? highest : std::nullopt;
+}
+
 std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_view source) {
-  const auto [rows, last_in_header] = find_rows(without_terminal_codes(text), printable(source));
+  const auto [rows, last_in_header] = find_rows(without_prefixes(text), printable(source));
   if (rows.empty()) return std::nullopt;
   const auto gpus = static_cast<int>(rows.size());
   if (gpus > kMaxEndpoints) {

@@ -22,6 +22,13 @@ std::string format_smi_matrix(const NvlinkMatrix& matrix, std::string_view over_
 std::vector<std::string> matrix_words(std::string_view line);
 /// 18 for "nv18", and 0 for a path over PCIe. Nothing for a word that is neither.
 std::optional<int> nvlinks_in_cell(std::string_view word);
+/// Whether the words are a row of `topo -p2p`, which has the same shape.
+bool is_p2p_row(const std::vector<std::string>& words);
+
+/// 14062 for "14.062 GB/s", as `nvidia-smi nvlink -s` gives a link's rate. Nothing for other text.
+std::optional<int> link_mbytes_per_s_in(std::string_view text);
+/// The highest of the rates that `text` gives for a link, since a slower link has lost lanes.
+std::optional<int> read_link_mbytes_per_s(std::string_view text);
 
 /// Nothing if `text` holds no row of such a matrix. Throws InputError, naming `source`, for a broken one.
 std::optional<NvlinkMatrix> read_smi_matrix(std::string_view text, std::string_view source);
