@@ -1,5 +1,5 @@
 nvlsim_tests(counters
-  SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp registers_test.cpp views_test.cpp
+  SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp paste_test.cpp registers_test.cpp views_test.cpp
   USES telemetry health PRIVATE test_simulation)
 
 add_test(NAME Counters.Commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.sh $<TARGET_FILE:nvlsim>)

@@ -50,3 +50,17 @@ expect 1 'Verdict: faulty' counters check before.txt after.txt --elapsed 10s
 expect 1 'gpu2.link0.rx: noisy, from gpu0.link2' counters diagnose before.txt after.txt --elapsed 10s --out twin.toml
 expect 0 'crc_flit_errors 65535' traffic idle --system v100-quad --duration 60s --faults twin.toml
 expect 0 'No link is suspect' counters diagnose well.json
+expect 2 'after.txt' counters diagnose before.txt after.txt --out after.txt
+grep -q 'CRC Errors' after.txt
+
+cases=$project/testbenches/counters/cases
+expect 0 'NLREP; older NRELT' counters explain DCGM_FI_DEV_NVLINK_REPLAY_TOTAL
+expect 0 'a link failed to train' counters explain Xid 136
+expect 0 '"line": 29' counters check "$cases/status-cut-short.txt" --json
+{ sed 's/^/node1: /' before.txt && sed 's/^/node2: /' "$cases/xid155.txt"; } >hosts.txt
+expect 1 '"host": "node2"' counters check hosts.txt --json
+expect 2 'the lines of 2 hosts' counters diagnose hosts.txt
+expect 2 'differ in their hosts' counters check hosts.txt after.txt
+# Four links of 14.062 GB/s carry 56.25 at most.
+expect 0 '14.062 GB/s' bench all_reduce -b 1G --system "$cases/rtx3090-rate.txt"
+awk '/Avg bus bandwidth/ { found = $NF > 28 && $NF <= 56.25 } END { exit !found }' output

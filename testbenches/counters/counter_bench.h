@@ -40,6 +40,13 @@ inline std::string smi_text(const Snapshot& snapshot, std::initializer_list<SmiV
   return text;
 }
 
+/// Of a text that holds one host.
+inline Snapshot read_paste(std::string_view text, std::string_view source) {
+  std::map<std::string, Snapshot> hosts = read_pasted_hosts(text, source);
+  EXPECT_EQ(hosts.size(), 1);
+  return std::move(hosts.begin()->second);
+}
+
 struct Circumstances {
   std::string system;
   std::optional<Time> elapsed;

@@ -11,6 +11,18 @@ from results import ResultTest, fault, nvlsim
 
 RULES = Path(__file__).resolve().parents[2] / "traces/nvlink-alerts.yml"
 TWENTY_MINUTES = "--duration 1200s --sample-every 60s"
+# As dcgm_fields.h of DCGM 4.6.0 has them.
+RENAMED_FIELDS = {
+    "_ERROR_DL_CRC": "_CRC_ERROR_TOTAL",
+    "_ERROR_DL_REPLAY": "_REPLAY_TOTAL",
+    "_ERROR_DL_RECOVERY": "_RECOVERY_TOTAL",
+    "_COUNT_EFFECTIVE_ERRORS": "_EFFECTIVE_ERROR_TOTAL",
+    "_COUNT_LINK_RECOVERY_EVENTS": "_RECOVERY_EVENT_TOTAL",
+    "_PLR_XMIT_RETRY_EVENTS": "_PLR_TX_RETRY_EVENT_TOTAL",
+    "_LINK_FLIT_ERRORS": "_LINK_FLIT_ERROR_TOTAL",
+    "_BANDWIDTH_TOTAL": "_THROUGHPUT_TOTAL",
+    "_XID_ERRORS": "_XID_ERROR",
+}
 
 
 def promtool(*arguments: str | Path, text: str = "") -> subprocess.CompletedProcess[str]:
@@ -55,13 +67,18 @@ class Exports(ResultTest):
 
 
 class Alerts(ResultTest):
-    def outcome(self, run: str, firing: dict[str, int], fields: str = "") -> subprocess.CompletedProcess[str]:
+    def outcome(
+        self, run: str, firing: dict[str, int], fields: str = "", spellings: dict[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
         """Expects each alert to have fired for that many series at some time, and no other ever."""
-        values = defaultdict(list)
-        for line in nvlsim(f"counters export {self.simulate(run)} --format openmetrics").splitlines():
+        page = nvlsim(f"counters export {self.simulate(run)} --format openmetrics")
+        values: dict[str, dict[int, str]] = defaultdict(dict)
+        for line in page.splitlines():
             if not line.startswith("#") and re.search(fields, line):
-                name, value, _ = line.rsplit(" ", 2)
-                values[name].append(value)
+                series, value, seconds = line.rsplit(" ", 2)
+                for old, new in (spellings or {}).items():
+                    series = series.replace(old, new)
+                values[series][int(float(seconds)) // 60] = value
         expectation = {
             "expr": 'count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))',
             "eval_time": "20m",
@@ -69,7 +86,10 @@ class Alerts(ResultTest):
                 {"labels": f'{{alertname="{name}"}}', "value": count} for name, count in firing.items()
             ],
         }
-        inputs = [{"series": name, "values": " ".join(each)} for name, each in values.items()]
+        inputs = [
+            {"series": series, "values": " ".join(each.get(minute, "_") for minute in range(21))}
+            for series, each in values.items()
+        ]
         test = self.folder / "test.yml"
         test.write_text(
             json.dumps(
@@ -82,8 +102,27 @@ class Alerts(ResultTest):
         return promtool("test", "rules", test)
 
     def expect(self, run: str, firing: dict[str, int], fields: str = "") -> None:
-        tested = self.outcome(run, firing, fields)
-        self.assertEqual(tested.returncode, 0, tested.stdout)
+        for spellings in ({}, RENAMED_FIELDS):
+            tested = self.outcome(run, firing, fields, spellings)
+            self.assertEqual(tested.returncode, 0, tested.stdout)
+
+    def test_an_alert_names_its_host_by_the_old_label_or_the_new(self) -> None:
+        for label in ("Hostname", "hostname"):
+            alert = {
+                "exp_labels": {"gpu": "2", label: "tray07", "severity": "critical"},
+                "exp_annotations": {"summary": "GPU 2 of tray07 logged Xid 155."},
+            }
+            case = {
+                "interval": "1m",
+                "input_series": [
+                    {"series": f'DCGM_FI_DEV_XID_ERROR{{gpu="2",{label}="tray07"}}', "values": "155x3"}
+                ],
+                "alert_rule_test": [{"eval_time": "2m", "alertname": "NvlinkXid", "exp_alerts": [alert]}],
+            }
+            test = self.folder / "test.yml"
+            test.write_text(json.dumps({"rule_files": [str(RULES)], "tests": [case]}))
+            tested = promtool("test", "rules", test)
+            self.assertEqual(tested.returncode, 0, tested.stdout)
 
     def test_healthy_machines_are_quiet(self) -> None:
         for system in ("v100-quad", "hgx-h100 --set link.ber=1e-12", "hgx-b300 --set link.ber=1e-9"):

@@ -58,7 +58,10 @@ TEST(Smi, PrintsARealOutputAgainAsItWasRead) {
 
 TEST(Exporter, WritesTheLinesOfARealTray) {
   SKIP_WITHOUT_SAMPLES();
-  const std::string real = real_output("exporter_gb200.prom");
+  std::string real = real_output("exporter_gb200.prom");
+  // The exporter has renamed this label since.
+  for (std::size_t at = real.find("Hostname"); at != std::string::npos; at = real.find("Hostname"))
+    real[at] = 'h';
   const Result result = run_traffic({"gb200-nvl72"}, idle_for(kMicrosecond));
   Snapshot tray = Host(result, 0).snapshot(0);
   for (const auto& [number, gpu] : read_paste(real, "real").gpus) tray.gpus.at(number).bus_id = gpu.bus_id;

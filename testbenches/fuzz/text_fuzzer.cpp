@@ -7,6 +7,7 @@
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/faults/fault.h"
 #include "nvlsim/health/check.h"
+#include "nvlsim/health/diagnosis.h"
 #include "nvlsim/health/paste.h"
 #include "nvlsim/report/study_table.h"
 #include "nvlsim/scenario/scenario.h"
@@ -20,7 +21,7 @@ namespace {
 
 void read_system_text(std::string_view text) {
   if (const auto matrix = read_smi_matrix(text, "fuzzed")) {
-    build_topology(infer_system(*matrix, "fuzzed").blueprint);
+    build_topology(infer_system(*matrix, "fuzzed", read_link_mbytes_per_s(text)).blueprint);
     return;
   }
   const SystemFile file = read_system_file(parse_toml(text, "fuzzed"), Author::User);
@@ -33,6 +34,21 @@ void read_system_text(std::string_view text) {
 void read_fault_text(std::string_view text) {
   static const System system = load_resolved_system("hgx-h100");
   read_faults(parse_toml(text, "fuzzed"), system.topology, system.parameters.values().link);
+}
+
+void read_counter_text(std::string_view text) {
+  static const System system = load_resolved_system("hgx-h100");
+  std::map<std::string, Evidence> hosts;
+  for (const auto& [name, snapshot] : read_pasted_hosts(text, "fuzzed")) {
+    // The text's length picks the options, so that every seed stays a text that a user could give.
+    hosts[name] =
+        evidence_from(text.size() % 3 == 0 ? std::optional(snapshot) : std::nullopt, snapshot, std::nullopt,
+                      text.size() % 4 == 0 ? std::optional(system) : std::nullopt, std::nullopt);
+    summarize(diagnose(hosts[name]));
+  }
+  const HealthReport report = check_health(hosts, HealthPolicy::Dcgm);
+  summarize(report);
+  if (report.verdict == MachineHealth::Healthy && report.unread.count > 0) std::abort();
 }
 
 void read_result_text(std::string_view text) {
@@ -63,7 +79,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   try {
     if (program == "fuzz-system") read_system_text(text);
     if (program == "fuzz-faults") read_fault_text(text);
-    if (program == "fuzz-counters") read_paste(text, "fuzzed");
+    if (program == "fuzz-counters") read_counter_text(text);
     if (program == "fuzz-nccl-tests") read_nccl_tests_log(text, "fuzzed");
     if (program == "fuzz-result") read_result_text(text);
     if (program == "fuzz-study") read_study_text(text);

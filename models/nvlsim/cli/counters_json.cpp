@@ -19,12 +19,17 @@ std::string to_json(const HealthReport& report) {
   Json json{{"verdict", health_names()[index(report.verdict)]},
             {"policy", health_policy_names()[index(report.policy)]},
             {"shown", report.shown},
-            {"findings", Json::array()}};
+            {"hosts", report.hosts},
+            {"findings", Json::array()},
+            {"unread", {{"count", report.unread.count}, {"lines", Json::array()}}}};
+  for (const auto& [file, number, text] : report.unread.first)
+    json["unread"]["lines"].push_back({{"file", file}, {"line", number}, {"text", text}});
   for (const HealthFinding& finding : report.findings) {
     std::vector<std::string> places(finding.places.size());
     std::ranges::transform(finding.places, places.begin(), &PortName::text);
     json["findings"].push_back({{"verdict", health_names()[index(finding.health)]},
                                 {"rule", finding.rule},
+                                {"host", finding.host.empty() ? Json() : Json(finding.host)},
                                 {"places", places},
                                 {"text", finding.text},
                                 {"first_seen_us", microseconds_or_null(finding.first_seen)}});

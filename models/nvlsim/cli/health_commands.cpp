@@ -1,5 +1,7 @@
 // nvlsim counters check|diagnose
+#include <algorithm>
 #include <memory>
+#include <ranges>
 #include <utility>
 
 #include "nvlsim/cli/commands.h"
@@ -9,19 +11,30 @@
 #include "nvlsim/cli/reading_options.h"
 #include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/pasted_text.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/health/paste.h"
 
 namespace nvlsim {
 namespace {
 
+using EvidenceByHost = std::map<std::string, Evidence>;
+
+/// A fault file numbers the GPUs of one machine.
+const Evidence& only_host(const EvidenceByHost& hosts) {
+  if (hosts.size() == 1) return hosts.begin()->second;
+  throw InputError(
+      "the text holds the lines of {} hosts, {} among them; expected those of one, which grep can pick",
+      hosts.size(), in_quotes(hosts.rbegin()->first));
+}
+
 /// What `check` and `diagnose` are given: a result, or one or two files of pasted text.
 class CaseOptions {
  public:
   void declare(Command& command) {
-    command.argument(
-        "BEFORE", first_,
-        "A result, or pasted output of nvidia-smi, dcgmi, dcgm-exporter or dmesg; - is standard input");
+    command.argument("BEFORE", first_,
+                     "A result, or pasted output of nvidia-smi, dcgmi, dcgm-exporter, Fabric Manager or "
+                     "dmesg; - is standard input");
     command.optional_argument("AFTER", second_, "The same output, taken later");
     command.option("--elapsed", "TIME", elapsed_,
                    "Between the two, or since the counters of the one were cleared");
@@ -36,9 +49,7 @@ class CaseOptions {
     return read_choice<HealthPolicy>("--policy", policy_, health_policy_names());
   }
 
-  std::vector<std::string> files() const { return {first_, second_}; }
-
-  /// Calls `on_result` with a Host and a reading, or else `on_text` with the Evidence.
+  /// Calls `on_result` with a Host and a reading, or else `on_text` with the Evidence of each host.
   template <class OnResult, class OnText>
   auto examine(OnResult on_result, OnText on_text) const {
     const std::string first = text_of(first_);
@@ -56,31 +67,40 @@ class CaseOptions {
 
  private:
   static std::string text_of(const std::string& path) {
-    return read_file(path == "-" ? "/dev/stdin" : path, kLargestResultBytes);
+    const std::string bytes = read_file(path == "-" ? "/dev/stdin" : path, kLargestResultBytes);
+    return with_context(printable(path), [&] { return as_utf8(bytes); });
   }
   static bool is_result(std::string_view text) {
     return text.find("\"nvlsim.result/") != std::string_view::npos;
   }
 
-  Snapshot pasted(const std::string& path, const std::string& text) const {
+  std::map<std::string, Snapshot> pasted(const std::string& path, const std::string& text) const {
     if (is_result(text))
       throw InputError("{} is a result, which holds its own history; expected it alone", printable(path));
     if (reading_.names_time())
       throw InputError("--at picks a sample of a result, and {} is none", printable(path));
-    return read_paste(text, path);
+    return read_pasted_hosts(text, path);
   }
 
-  Evidence pasted_evidence(const std::string& first) const {
-    std::optional<Snapshot> before;
-    Snapshot after = pasted(first_, first);
+  EvidenceByHost pasted_evidence(const std::string& first) const {
+    std::map<std::string, Snapshot> before;
+    std::map<std::string, Snapshot> after = pasted(first_, first);
     if (!second_.empty()) before = std::exchange(after, pasted(second_, text_of(second_)));
+    if (!before.empty() && !std::ranges::equal(std::views::keys(before), std::views::keys(after)))
+      throw InputError("{} and {} differ in their hosts; expected two readings of the same",
+                       printable(first_), printable(second_));
     std::optional<Time> elapsed;
     if (!elapsed_.empty()) elapsed = read_duration("--elapsed", elapsed_, "60s");
     if (system_.system.empty() && (reading_.node() || !system_.settings.empty()))
       throw InputError("--node and --set need --system, which says what machine the text is from");
-    return evidence_from(std::move(before), std::move(after), elapsed,
-                         system_.system.empty() ? std::nullopt : std::optional(system_.load()),
-                         reading_.node());
+    const std::optional<System> system =
+        system_.system.empty() ? std::nullopt : std::optional(system_.load());
+    EvidenceByHost hosts;
+    for (auto& [name, snapshot] : after) {
+      hosts[name] = evidence_from(before.empty() ? std::nullopt : std::optional(std::move(before[name])),
+                                  std::move(snapshot), elapsed, system, reading_.node());
+    }
+    return hosts;
   }
 
   std::string first_;
@@ -103,7 +123,7 @@ void add_counters_check(Command counters) {
     const HealthPolicy policy = options->policy();
     const HealthReport report = options->examine(
         [&](const Host& host, std::size_t reading) { return check_health(host, reading, policy); },
-        [&](const Evidence& evidence) { return check_health(evidence, policy); });
+        [&](const EvidenceByHost& hosts) { return check_health(hosts, policy); });
     options->print(report);
     return report.verdict >= MachineHealth::Suspect ? ExitStatus::JobFailed : ExitStatus::Done;
   });
@@ -115,15 +135,14 @@ void add_counters_diagnose(Command counters) {
   Command command =
       counters.subcommand("diagnose", "Name the suspect link and direction, and estimate its bit error rate");
   options->declare(command);
-  command.option("--out", "FILE", *out, "Save a fault file that reproduces the symptoms");
+  command.output_file("--out", *out, "Save a fault file that reproduces the symptoms");
   command.action([options, out] {
     const HealthPolicy policy = options->policy();
-    require_writable(*out, options->files());
     const Diagnosis diagnosis = options->examine(
         [&](const Host& host, std::size_t reading) {
           return diagnose(evidence_from(host, std::nullopt, reading), policy);
         },
-        [&](const Evidence& evidence) { return diagnose(evidence, policy); });
+        [&](const EvidenceByHost& hosts) { return diagnose(only_host(hosts), policy); });
     if (!out->empty() && diagnosis.fault_file.empty())
       tell("note: no fault can be placed, so {} is not written", printable(*out));
     if (!out->empty() && !diagnosis.fault_file.empty()) write_file(*out, diagnosis.fault_file);

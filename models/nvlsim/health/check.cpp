@@ -1,8 +1,7 @@
 #include "nvlsim/health/check.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <set>
 
 namespace nvlsim {
 namespace {
@@ -29,40 +28,55 @@ class EvidenceShown {
                                          {"wiring", wiring_},
                                          {"the kernel log", log_}})
       (is_shown ? report.shown : report.not_shown).emplace_back(name);
+    if (fabric_) report.shown.emplace_back("the fabric's state");
+    const auto add = [&](const char* rule, std::vector<PortName> places, const char* text) {
+      report.findings.push_back({MachineHealth::Unknown, rule, std::move(places), text});
+    };
     if (dead_zeros_ && !errors_) {
-      report.findings.push_back(
-          {MachineHealth::Unknown,
-           "false_zero",
-           {},
-           "on this generation these error fields can read 0 whatever happens; use nvidia-smi nvlink -e"});
-    } else if (!states_ && !errors_ && !throughput_ && !wiring_) {
-      report.findings.push_back({MachineHealth::Unknown,
-                                 "not_shown",
-                                 {},
-                                 "the text shows neither the state of a link nor an error counter"});
+      add("false_zero", {},
+          counts_as_nvlink5(evidence_.parameters->link.generation)
+              ? "generation 5 lacks these counters, so they read 0 whatever happens; give its own, such as "
+                "those of "
+                "dcgmi dmon -e 1204,1206,1213,1214,1219"
+              : "on this generation these error fields can read 0 whatever happens; use nvidia-smi nvlink "
+                "-e");
+    } else if (!states_ && !errors_ && !throughput_ && !wiring_ && !is_vouched_for_) {
+      add("not_shown", {}, "the text shows neither the state of a link nor an error counter");
+    } else if (errors_) {
+      for (const int gpu : blank_gpus_) {
+        if (!counting_gpus_.contains(gpu))
+          add("not_shown", {{DeviceKind::Gpu, gpu}},
+              "its error counters have no value, and those of other GPUs do");
+      }
     }
   }
 
  private:
   void look_at(const Snapshot& snapshot) {
-    log_ |= !snapshot.log.empty() || evidence_.is_simulated;
-    for (const auto& [number, gpu] : snapshot.gpus) {
-      states_ |= gpu.all_links_down;
-      wiring_ |= !gpu.remotes.empty() || !gpu.nvlinks_to.empty();
-      look_at(gpu.totals, false);
-      look_at(gpu.older_totals, true);
+    log_ |= snapshot.shows_kernel_log || !snapshot.log.empty();
+    for (const StatusReport& report : snapshot.reports) {
+      fabric_ |= report.source == ReportSource::FabricState && report.severity != Severity::Note;
+      is_vouched_for_ |= report.severity == Severity::Good;
     }
-    snapshot.for_each_link([&](PortName /*port*/, const LinkReading& link) {
+    for (const auto& [number, gpu] : snapshot.gpus) {
+      states_ |= gpu.all_links_down || !gpu.reported_down.empty();
+      wiring_ |= !gpu.remotes.empty() || !gpu.nvlinks_to.empty();
+      if (gpu.has_blank_errors) blank_gpus_.insert(number);
+      look_at({DeviceKind::Gpu, number}, gpu.totals, false);
+      look_at({DeviceKind::Gpu, number}, gpu.older_totals, true);
+    }
+    snapshot.for_each_link([&](PortName port, const LinkReading& link) {
       states_ |= link.status != LinkStatus::NotShown;
       throughput_ |= link.values.contains({CounterId::DataTx}) || link.values.contains({CounterId::RawTx});
-      look_at(link.values, false);
+      look_at(port, link.values, false);
     });
   }
 
-  void look_at(const CounterValues& values, bool are_older) {
+  void look_at(PortName place, const CounterValues& values, bool are_older) {
     for (const auto& [slot, value] : values) {
-      if (counter(slot.id).is_error())
-        (value > 0 || can_move(slot, are_older, evidence_) ? errors_ : dead_zeros_) = true;
+      if (!counter(slot.id).is_error()) continue;
+      (value > 0 || can_move(slot, are_older, evidence_) ? errors_ : dead_zeros_) = true;
+      if (place.kind == DeviceKind::Gpu) counting_gpus_.insert(place.device);
     }
   }
 
@@ -73,6 +87,10 @@ class EvidenceShown {
   bool throughput_ = false;
   bool wiring_ = false;
   bool log_ = false;
+  bool fabric_ = false;
+  bool is_vouched_for_ = false;
+  std::set<int> blank_gpus_;
+  std::set<int> counting_gpus_;
 };
 
 }  // namespace
@@ -83,21 +101,42 @@ void HealthReport::conclude() {
 }
 
 HealthReport check_health(const Evidence& evidence, HealthPolicy policy) {
-  HealthReport report{.policy = policy};
-  check_links(evidence, report.findings);
+  HealthReport report{.policy = policy, .unread = evidence.now.unread};
+  check_links(evidence, policy, report.findings);
   check_matrix(evidence, report.findings);
   check_error_counters(evidence, policy, report.findings);
   check_throughput(evidence, report.findings);
   check_kernel_log(evidence.now, policy, report.findings);
-  if (const std::vector<std::string>& strange = evidence.now.strange_errors; !strange.empty()) {
-    report.findings.push_back({MachineHealth::Unknown,
-                               "unknown_counter",
-                               {},
-                               fmt::format("{}, and nvlsim does not know that counter", strange.front())});
-  }
+  check_reports(evidence.now, policy, report.findings);
   EvidenceShown(evidence).tell(report);
   report.conclude();
   return report;
+}
+
+HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPolicy policy) {
+  if (hosts.size() == 1) return check_health(hosts.begin()->second, policy);
+  HealthReport all{.policy = policy};
+  for (const auto& [name, evidence] : hosts) {
+    HealthReport report = check_health(evidence, policy);
+    // A kind of evidence counts as shown only if every host shows it.
+    if (all.hosts.empty()) all.shown = report.shown;
+    std::erase_if(all.shown,
+                  [&](const std::string& kind) { return std::ranges::count(report.shown, kind) == 0; });
+    std::ranges::copy_if(report.not_shown, std::back_inserter(all.not_shown), [&](const std::string& kind) {
+      return std::ranges::count(all.not_shown, kind) == 0;
+    });
+    all.hosts.push_back(name.empty() ? "unlabelled" : name);
+    all.unread.add(report.unread);
+    for (HealthFinding& finding : report.findings) {
+      // Those are told together, as some may be of a host that printed nothing else.
+      if (finding.rule == "unread") continue;
+      finding.host = all.hosts.back();
+      all.findings.push_back(std::move(finding));
+    }
+  }
+  check_reports({.unread = all.unread}, policy, all.findings);
+  all.conclude();
+  return all;
 }
 
 }  // namespace nvlsim

@@ -21,6 +21,8 @@ struct HealthReport {
   std::vector<std::string> shown;  // the kinds of evidence that the verdict rests on
   std::vector<std::string> not_shown;
   HealthFindings findings;  // the worst first
+  UnreadLines unread;
+  std::vector<std::string> hosts;  // where the text holds several
   std::optional<std::vector<Reckoning>> truth;
 
   /// Sorts the findings, and takes the verdict from them.
@@ -28,6 +30,9 @@ struct HealthReport {
 };
 
 HealthReport check_health(const Evidence& evidence, HealthPolicy policy);
+
+/// Each host is judged alone, and the worst gives the verdict. A single host's name is empty.
+HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPolicy policy);
 
 /// As a monitor would that looks at every reading up to `last`, and set against the injected faults.
 HealthReport check_health(const Host& host, std::size_t last, HealthPolicy policy);

@@ -32,6 +32,15 @@ std::string first_lines(const std::vector<Item>& items, Line line) {
              : text;
 }
 
+std::string unread_text(const UnreadLines& unread) {
+  constexpr std::int64_t kMostUnreadLines = 10;
+  const std::int64_t shown = std::min(kMostUnreadLines, unread.count);
+  std::string text = "\nNot read:\n";
+  for (const auto& [file, number, line] : std::span(unread.first).first(shown))
+    text += fmt::format("  {}:{}: {}\n", file, number, line);
+  return shown < unread.count ? fmt::format("{}  and {} more\n", text, unread.count - shown) : text;
+}
+
 }  // namespace
 
 const std::vector<std::string>& detection_names() {
@@ -42,6 +51,7 @@ const std::vector<std::string>& detection_names() {
 std::string summarize(const HealthReport& report) {
   std::string text = fmt::format("Verdict: {}, by the {} policy\n", health_names()[index(report.verdict)],
                                  health_policy_names()[index(report.policy)]);
+  if (!report.hosts.empty()) text += fmt::format("Hosts: {}, each judged alone\n", report.hosts.size());
   if (!report.shown.empty()) text += fmt::format("Read: {}\n", join(report.shown, ", "));
   if (!report.not_shown.empty())
     text += fmt::format("Not shown, so not judged: {}\n", join(report.not_shown, ", "));
@@ -53,6 +63,7 @@ std::string summarize(const HealthReport& report) {
         finding.placed_text(),
         finding.first_seen ? fmt::format(" [at {}]", readable_time(*finding.first_seen)) : "");
   });
+  if (report.unread.count > 0) text += unread_text(report.unread);
   if (!report.truth) return text;
   if (report.truth->empty())
     return text + "\nAgainst the truth: no fault was injected, and no alarm raised\n";

@@ -15,8 +15,6 @@ constexpr double kMostCrcErrorsPerS = 100;
 constexpr double kHighestEffectiveBer = 1e-12;
 /// So that a reading of 1e-12 is not above it.
 constexpr double kRoundingOfPowers = 1.001;
-/// Only the word for no errors, and DCGM's sums of it, lie below this.
-constexpr double kCleanBer = 1e-200;
 
 struct Ruling {
   MachineHealth health;

@@ -201,7 +201,7 @@ class Diagnoser {
 
   void find_dead_links() {
     HealthFindings findings;
-    check_links(evidence_, findings);
+    check_links(evidence_, HealthPolicy::Dcgm, findings);
     // The matrix adds nothing to the state of each link.
     if (std::ranges::none_of(findings, &HealthFinding::is_alarm)) check_matrix(evidence_, findings);
     // A GPU that has lost every link explains the far ends of them all, so it goes first.
@@ -257,8 +257,9 @@ class Diagnoser {
     std::set<std::pair<std::string, int>> told;
     for (const KernelMessage& message : evidence_.now.log) {
       const bool is_sxid = message.source == DeviceKind::NvSwitch;
-      const bool is_first_cause =
-          is_sxid ? !has_unnamed_lost_gpu_ : message.code == kXidNvlinkError || message.code == kXidLinkEvent;
+      const bool tells_of_dead_link = message.code == kXidNvlinkError || message.code == kXidTrainingFailed ||
+                                      message.code == kXidLinkEvent;
+      const bool is_first_cause = is_sxid ? !has_unnamed_lost_gpu_ : tells_of_dead_link;
       if (!is_first_cause || !message.is_fatal || !message.link ||
           !told.emplace(message.bus_id, *message.link).second)
         continue;
@@ -319,10 +320,10 @@ class Diagnoser {
 std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, const HealthReport& report,
                                   const Evidence& evidence) {
   std::vector<std::string> notes;
-  if (suspects.empty()) {
-    for (const HealthFinding& finding : report.findings) {
-      if (finding.health != MachineHealth::Healthy) notes.push_back(finding.placed_text());
-    }
+  for (const HealthFinding& finding : report.findings) {
+    if (finding.health != MachineHealth::Healthy && (suspects.empty() || finding.rule == "unread"))
+      notes.push_back(finding.placed_text() +
+                      (finding.rule == "unread" ? "; `counters check` lists them" : ""));
   }
   const auto any = [&](auto test) { return std::ranges::any_of(suspects, test); };
   if (any([](const SuspectLink& each) { return each.ailment == Ailment::Noisy && !each.ber; }))

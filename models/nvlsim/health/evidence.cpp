@@ -60,6 +60,7 @@ void carry_over(const DeviceReading& earlier, DeviceReading& later) {
   if (later.name.empty()) later.name = earlier.name;
   if (later.bus_id.empty()) later.bus_id = earlier.bus_id;
   later.all_links_down |= earlier.all_links_down && later.links.empty() && later.remotes.empty();
+  if (later.links.empty() && later.reported_down.empty()) later.reported_down = earlier.reported_down;
   later.remotes.insert(earlier.remotes.begin(), earlier.remotes.end());
   later.nvlinks_to.insert(earlier.nvlinks_to.begin(), earlier.nvlinks_to.end());
   for (const auto& [number, was] : earlier.links) {
@@ -68,6 +69,24 @@ void carry_over(const DeviceReading& earlier, DeviceReading& later) {
     link.status = was.status;
     link.mbytes_per_s = was.mbytes_per_s;
   }
+}
+
+void carry_over(const Snapshot& earlier, Snapshot& later) {
+  for (const auto& [number, gpu] : earlier.gpus) carry_over(gpu, later.gpus[number]);
+  for (const auto& [number, chip] : earlier.switches) carry_over(chip, later.switches[number]);
+  later.log.insert(later.log.begin(), earlier.log.begin(), earlier.log.end());
+  later.shows_kernel_log |= earlier.shows_kernel_log;
+  // A state that the later text shows again is out of date. A log is not.
+  std::set<ReportSource> shown_again;
+  for (const StatusReport& report : later.reports) {
+    if (report.source == ReportSource::FabricState || report.source == ReportSource::DcgmHealth)
+      shown_again.insert(report.source);
+  }
+  std::ranges::copy_if(earlier.reports, std::back_inserter(later.reports),
+                       [&](const StatusReport& report) { return !shown_again.contains(report.source); });
+  UnreadLines unread = earlier.unread;
+  unread.add(later.unread);
+  later.unread = std::move(unread);
 }
 
 void renumber(Snapshot& snapshot, const std::vector<int>& gpus, const System& system) {
@@ -93,6 +112,10 @@ void renumber(Snapshot& snapshot, const std::vector<int>& gpus, const System& sy
   snapshot.gpus = std::move(renumbered);
   for (KernelMessage& message : snapshot.log) {
     if (message.source == DeviceKind::Gpu && message.device) message.device = gpus[*message.device];
+  }
+  for (StatusReport& report : snapshot.reports) {
+    if (report.place && report.place->kind == DeviceKind::Gpu)
+      report.place->device = gpus[report.place->device];
   }
 }
 
@@ -138,7 +161,9 @@ PlacedValues values_by_place(const Snapshot& snapshot) {
     for (const auto& [number, link] : device.links) {
       for (const auto& [slot, value] : link.values) {
         placed[{{owner.kind, owner.device, number}, slot}] = value;
-        totals.erase(slot);
+        // A total that no link accounts for is evidence of its own.
+        const Counter& row = counter(slot.id);
+        if (!row.is_zero(value) || row.is_zero(value_of(totals, slot).value_or(0))) totals.erase(slot);
       }
     }
     for (const auto& [slot, value] : totals) {
@@ -202,7 +227,7 @@ std::optional<ExpectedLinks> Evidence::expected_links(int gpu) const {
   std::vector<int> live;
   for (const auto& [number, link] : reading.links) {
     listed.push_back(number);
-    if (link.status != LinkStatus::Down) live.push_back(number);
+    if (!link.is_inactive()) live.push_back(number);
   }
   std::optional<GpuModel> model = gpu_model_named(reading.name);
   if (!topology && !model)
@@ -227,15 +252,16 @@ std::vector<int> Evidence::dead_links(int gpu) const {
   const DeviceReading& reading = now.gpus.at(gpu);
   const std::optional<ExpectedLinks> expected = expected_links(gpu);
   if (reading.all_links_down) return expected ? expected->wired : std::vector<int>();
-  std::vector<int> dead;
-  std::size_t live = 0;
-  for (const auto& [number, link] : reading.links) {
-    live += link.status == LinkStatus::Up || link.status == LinkStatus::Asleep ? 1 : 0;
-    if (link.status == LinkStatus::Down && (!expected || std::ranges::binary_search(expected->wired, number)))
-      dead.push_back(number);
-  }
+  std::vector<int> dead = reading.links_down();
+  if (!expected) return dead;
+  std::erase_if(dead, [&](int link) { return !std::ranges::binary_search(expected->wired, link); });
+  const auto live = std::ranges::count_if(reading.links, [&](const auto& held) {
+    const auto& [number, link] = held;
+    return link.status != LinkStatus::NotShown && !link.is_inactive() &&
+           !reading.reported_down.contains(number);
+  });
   // Enough links are up, only under other numbers.
-  if (expected && live >= expected->wired.size()) dead.clear();
+  if (live >= std::ssize(expected->wired)) dead.clear();
   return dead;
 }
 
@@ -269,11 +295,7 @@ Evidence evidence_from(std::optional<Snapshot> before, Snapshot after, std::opti
     renumber(evidence.now, gpus, *system);
     if (evidence.before) renumber(*evidence.before, gpus, *system);
   }
-  if (evidence.before) {
-    for (const auto& [number, gpu] : evidence.before->gpus) carry_over(gpu, evidence.now.gpus[number]);
-    const std::vector<KernelMessage>& log = evidence.before->log;
-    evidence.now.log.insert(evidence.now.log.begin(), log.begin(), log.end());
-  }
+  if (evidence.before) carry_over(*evidence.before, evidence.now);
   connect_remote_ends(evidence.now);
   evidence.parameters = system ? system->parameters.values() : parameters_told_by(evidence.now);
   evidence.fastest_mbytes_per_s = fastest_link(evidence.now);

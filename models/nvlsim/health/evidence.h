@@ -36,7 +36,7 @@ struct ExpectedLinks {
 };
 
 struct Evidence {
-  Snapshot now;  // with the names, states, wiring and log that only `before` shows
+  Snapshot now;  // with the names, states, wiring, log and reports that only `before` shows
   std::optional<Snapshot> before;
   std::optional<Time> elapsed;  // since `before`, or since the counters were 0
   std::optional<Parameters> parameters;

@@ -30,7 +30,7 @@ std::string places_text(const std::vector<PortName>& places) {
 }
 
 std::string HealthFinding::placed_text() const {
-  return places.empty() ? text : places_text(places) + ": " + text;
+  return (host.empty() ? "" : host + ": ") + (places.empty() ? "" : places_text(places) + ": ") + text;
 }
 
 }  // namespace nvlsim

@@ -19,15 +19,21 @@ enum class HealthPolicy : std::uint8_t {
 };
 const std::vector<std::string>& health_policy_names();
 
+/// For what DCGM only warns of.
+constexpr MachineHealth health_of_warning(HealthPolicy policy) {
+  return policy == HealthPolicy::Strict ? MachineHealth::Faulty : MachineHealth::Suspect;
+}
+
 struct HealthFinding {
   MachineHealth health;
   std::string rule;
   std::vector<PortName> places;  // links of one device, or whole devices; none for the whole machine
   std::string text;
   std::optional<Time> first_seen;  // in a result
+  std::string host;                // where the text holds several
 
   bool is_alarm() const { return health >= MachineHealth::Suspect; }
-  /// With the places in front.
+  /// With the host and the places in front.
   std::string placed_text() const;
 };
 using HealthFindings = std::vector<HealthFinding>;
@@ -36,11 +42,12 @@ using HealthFindings = std::vector<HealthFinding>;
 std::string places_text(const std::vector<PortName>& places);
 
 /// The parts of check_health(), each in a file *_rules.cpp.
-void check_links(const Evidence& evidence, HealthFindings& findings);
+void check_links(const Evidence& evidence, HealthPolicy policy, HealthFindings& findings);
 void check_matrix(const Evidence& evidence, HealthFindings& findings);
 void check_throughput(const Evidence& evidence, HealthFindings& findings);
 void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthFindings& findings);
 void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindings& findings);
+void check_reports(const Snapshot& snapshot, HealthPolicy policy, HealthFindings& findings);
 
 /// Below this share of its rate, a link has lost lanes or speed. Some drivers leave the coding out of it.
 constexpr double kLeastRateShare = 0.9;

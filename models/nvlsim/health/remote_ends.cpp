@@ -9,7 +9,7 @@ namespace {
 void restore_link_numbers(DeviceReading& gpu) {
   std::vector<int> live;
   for (const auto& [number, link] : gpu.links) {
-    if (link.status != LinkStatus::Down) live.push_back(number);
+    if (!link.is_inactive()) live.push_back(number);
   }
   const bool counts_from_zero =
       !gpu.remotes.empty() && gpu.remotes.rbegin()->first + 1 == std::ssize(gpu.remotes);
@@ -72,6 +72,9 @@ void connect_remote_ends(Snapshot& snapshot) {
   for (KernelMessage& message : snapshot.log) {
     if (message.source == DeviceKind::Gpu && owners.contains(message.bus_id))
       message.device = owners[message.bus_id];
+  }
+  for (StatusReport& report : snapshot.reports) {
+    if (owners.contains(report.bus_id)) report.place = {DeviceKind::Gpu, owners[report.bus_id]};
   }
 }
 

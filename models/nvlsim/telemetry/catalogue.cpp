@@ -230,6 +230,8 @@ bool belongs(CounterFamily family, PortTraits port) {
 
 std::span<const Counter> catalogue() { return kCatalogue; }
 
+bool Counter::is_zero(Count value) const { return is_ber() ? value % kNoErrorsWord == 0 : value == 0; }
+
 int Counter::elements(int lanes) const {
   if (form == CounterForm::ByBin) return kFecHistogramBins;
   if (form != CounterForm::ByLane && form != CounterForm::PackedBerByLane) return 1;

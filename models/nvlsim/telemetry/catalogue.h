@@ -118,6 +118,8 @@ struct Counter {
   bool is_rate() const { return form == CounterForm::Rate || form == CounterForm::RateInThousands; }
   bool is_by_link() const { return !is_rate() && form != CounterForm::LastCode; }
   bool is_error() const { return symptom > Symptom::Corrected; }
+  /// Whether `value` stands for no event at all, on one link or summed over a device's.
+  bool is_zero(Count value) const;
   /// How many values it has on a link of this many lanes.
   int elements(int lanes) const;
   /// The position of `source` in counter_specs().

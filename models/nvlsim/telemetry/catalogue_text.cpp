@@ -6,6 +6,7 @@
 #include "nvlsim/core/number_list.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/telemetry/clearing.h"
+#include "nvlsim/telemetry/dcgm_fields.h"
 #include "nvlsim/telemetry/kernel_codes.h"
 
 namespace nvlsim {
@@ -97,9 +98,6 @@ std::vector<std::string> names_of(const Counter& row) {
     names.push_back(slot_name({row.id, element}));
     for (const std::string_view label : {row.smi_label, row.dcgmi_label})
       names.push_back(canonical(with_element(label, element)));
-    for (const std::string_view name : {row.dcgm.name, row.dcgm.older_name}) {
-      if (!name.empty()) names.push_back(canonical(std::string(kDcgmPrefix) + with_element(name, element)));
-    }
     if (row.nvml.field != 0) add_id("nvml", row.nvml.field + element);
   }
   for (int link = 0; link < OlderNvmlFields::kLinks && row.nvml.older.total != 0; ++link)
@@ -118,6 +116,7 @@ std::vector<const Counter*> counters_called(std::string_view name) {
   const std::string wanted = canonical(name);
   const auto own = std::ranges::find(catalogue(), wanted, &Counter::name);
   if (own != catalogue().end()) return {&*own};
+  if (const std::optional<DcgmField> field = dcgm_field_named(name)) return {&counter(field->slot.id)};
   std::vector<const Counter*> found;
   for (const Counter& row : catalogue()) {
     if (std::ranges::count(names_of(row), wanted) > 0) found.push_back(&row);
@@ -201,6 +200,8 @@ CounterFacts facts_about(const Counter& row, Generations generations) {
           {"dcgmi", std::string(row.dcgmi_label)},
           {"nvml", nvml_text(row)},
           {"dcgm", with_n(dcgm_text(row))},
+          {"dcgm_4_6", with_n(renamed_fields_text(row))},
+          {"dmon", with_n(dmon_columns_text(row))},
           {"result_key", std::string(row.source)}};
 }
 

@@ -19,6 +19,10 @@ constexpr std::array kNvlink5Rows{
     CounterId::EffectiveErrors, CounterId::TxDiscards,      CounterId::LinkIntegrity,
     CounterId::SymbolBer,       CounterId::EffectiveBer};
 
+char letter_of(LinkStatus status) {
+  return status == LinkStatus::Down ? 'D' : status == LinkStatus::Disabled ? 'X' : 'U';
+}
+
 /// `unlisted` stands for a link that the device's reading lacks.
 std::string status_letters(std::string_view title, const DeviceReading& device, int least, char unlisted) {
   std::string text = fmt::format("    {} {}:\n       ", title, device.index);
@@ -26,7 +30,7 @@ std::string status_letters(std::string_view title, const DeviceReading& device, 
   for (int link = 0; link < links; ++link) {
     const auto found = device.links.find(link);
     text += ' ';
-    text += found == device.links.end() ? unlisted : found->second.status == LinkStatus::Down ? 'D' : 'U';
+    text += found == device.links.end() ? unlisted : letter_of(found->second.status);
   }
   return text + "\n";
 }

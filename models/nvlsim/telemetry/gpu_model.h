@@ -15,6 +15,8 @@ struct GpuModel {
   int links;               // that the tools list
   std::vector<int> wired;  // those that a board or a full set of bridges connects
   bool may_stand_alone;    // a card is healthy with no bridge at all
+
+  bool operator==(const GpuModel&) const = default;
 };
 
 /// For a name as nvidia-smi prints it; nothing for one that is not known.

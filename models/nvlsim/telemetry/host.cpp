@@ -108,6 +108,7 @@ std::size_t Host::reading_at(Time time) const {
 
 Snapshot Host::snapshot(std::size_t reading) const {
   Snapshot snapshot = blank_;
+  snapshot.shows_kernel_log = true;
   for (const VisiblePort& port : ports_) {
     auto& devices = port.name.kind == DeviceKind::Gpu ? snapshot.gpus : snapshot.switches;
     add_link(port, reading, devices.at(port.name.device));

@@ -6,6 +6,8 @@
 #include <set>
 #include <sstream>
 
+#include "nvlsim/telemetry/kernel_codes.h"
+
 namespace nvlsim {
 namespace {
 
@@ -13,6 +15,12 @@ std::string quoted_label(std::string_view text) {
   std::ostringstream escaped;
   escaped << std::quoted(text);
   return escaped.str();
+}
+
+/// The exporter spells the last Xid out in two labels, so each code has a series of its own.
+std::string xid_labels(Count code) {
+  const char* title = code == 0 ? "No Error" : nvlink_kernel_code(static_cast<int>(code))->in_exporter;
+  return fmt::format(R"(,err_code="{}",err_msg="{}")", code, title);
 }
 
 /// Both formats want the lines of one metric together, and within it those of one series.
@@ -23,14 +31,14 @@ class MetricFamilies {
     for (const auto& [number, gpu] : snapshot.gpus) {
       const PortName name{DeviceKind::Gpu, number};
       const std::string labels = fmt::format(
-          R"(gpu="{0}",UUID="{1}",pci_bus_id="{2}",device="nvidia{0}",modelName={3},Hostname="{4}")",
+          R"(gpu="{0}",UUID="{1}",pci_bus_id="{2}",device="nvidia{0}",modelName={3},hostname="{4}")",
           gpu.index, gpu.uuid, gpu.bus_id, quoted_label(gpu.name), gpu.host);
       add_values(name, labels, gpu.totals, false, stamp);
       add_values(name, labels, gpu.older_totals, true, stamp);
     }
     for (const auto& [number, chip] : snapshot.switches) {
       if (!chip.is_known_to_dcgm()) continue;
-      const std::string labels = fmt::format(R"(nvswitch="nvswitch{}",Hostname="{}")", number, chip.host);
+      const std::string labels = fmt::format(R"(nvswitch="nvswitch{}",hostname="{}")", number, chip.host);
       add_values({DeviceKind::NvSwitch, number}, labels, chip.totals, false, stamp);
       for (const auto& [port, link] : chip.links)
         add_values({DeviceKind::NvSwitch, number, port}, fmt::format(R"(nvlink="{}",{})", port, labels),
@@ -67,11 +75,14 @@ class MetricFamilies {
                   const std::string& stamp) {
     for (const auto& [slot, value] : values) {
       const Metric metric{slot, are_older};
-      families_[metric][place] += fmt::format("{}{{{}}} {}{}\n", metric.name(), labels, value, stamp);
+      const std::string own_labels = slot.id == CounterId::LastXid ? xid_labels(value) : "";
+      families_[metric][{place, own_labels}] +=
+          fmt::format("{}{{{}{}}} {}{}\n", metric.name(), labels, own_labels, value, stamp);
     }
   }
 
-  std::map<Metric, std::map<PortName, std::string>> families_;
+  using Series = std::pair<PortName, std::string>;
+  std::map<Metric, std::map<Series, std::string>> families_;
 };
 
 }  // namespace

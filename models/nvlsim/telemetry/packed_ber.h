@@ -10,6 +10,8 @@ namespace nvlsim {
 
 /// 15e-255.
 constexpr Count kNoErrorsWord = 0xFFF;
+/// Only that word, and DCGM's sums of it, lie below this.
+constexpr double kCleanBer = 1e-200;
 
 constexpr Count ber_word(Count mantissa, Count exponent) { return mantissa << 8 | exponent; }
 constexpr int ber_mantissa(Count word) { return static_cast<int>(word >> 8 & 0xF); }
@@ -17,7 +19,7 @@ constexpr int ber_exponent(Count word) { return static_cast<int>(word & 0xFF); }
 
 /// Keeps one digit, and drops the rest.
 inline Count pack_ber(double ratio) {
-  if (!(ratio > 1e-200)) return kNoErrorsWord;
+  if (!(ratio > kCleanBer)) return kNoErrorsWord;
   const double raised = std::fmin(1, ratio) * (1 + 1e-12);  // so that 3e-9 is not taken for 2.999e-9
   const double exponent = -std::floor(std::log10(raised));
   return ber_word(static_cast<Count>(raised * std::pow(10, exponent)), static_cast<Count>(exponent));

@@ -31,8 +31,7 @@ std::string link_lines(const DeviceReading& gpu, int number, SmiView view) {
   }
   if (!gpu.links.contains(number)) return "";
   const LinkReading& link = gpu.links.at(number);
-  if (view == SmiView::Status)
-    return line(link.status == LinkStatus::Down ? "<inactive>" : speed_text(link.mbytes_per_s));
+  if (view == SmiView::Status) return line(link.is_inactive() ? "<inactive>" : speed_text(link.mbytes_per_s));
   std::string text;
   for (const auto& [slot, value] : link.values) {
     const Counter& row = counter(slot.id);

@@ -26,8 +26,22 @@ std::optional<PortName> port_named(std::string_view text) {
   return std::nullopt;
 }
 
+std::vector<int> DeviceReading::links_down() const {
+  std::set<int> down = reported_down;
+  for (const auto& [number, link] : links) {
+    if (link.status == LinkStatus::Down) down.insert(number);
+  }
+  return {down.begin(), down.end()};
+}
+
 bool DeviceReading::may_be(std::string_view other_uuid) const {
   return uuid.empty() || other_uuid.empty() || lower_case(uuid) == lower_case(other_uuid);
+}
+
+void UnreadLines::add(const UnreadLines& more) {
+  count += more.count;
+  const std::size_t taken = std::min(kMostKept - first.size(), more.first.size());
+  std::ranges::copy(std::span(more.first).first(taken), std::back_inserter(first));
 }
 
 const DeviceReading* Snapshot::device(PortName name) const {

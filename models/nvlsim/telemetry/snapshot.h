@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,14 +32,16 @@ struct PortName {
 /// Nothing unless `text` is the name of one NVLink port.
 std::optional<PortName> port_named(std::string_view text);
 
-/// A link that was never wired is Down too, as the tools cannot tell.
-enum class LinkStatus : std::uint8_t { NotShown, Up, Asleep, Down };
+/// A link that was never wired is Down too, as the tools cannot tell. Only DCGM tells Disabled from Down.
+enum class LinkStatus : std::uint8_t { NotShown, Up, Asleep, Down, Disabled };
 
 struct LinkReading {
   LinkStatus status = LinkStatus::NotShown;
   int mbytes_per_s = 0;  // one way, coding included; 0 if not shown
   std::optional<PortName> peer;
   CounterValues values;
+
+  bool is_inactive() const { return status == LinkStatus::Down || status == LinkStatus::Disabled; }
 };
 
 /// The far end as `nvlink -R` gives it.
@@ -56,12 +59,16 @@ struct DeviceReading {
   std::string bus_id;
   std::string host;
   bool all_links_down = false;
+  bool has_blank_errors = false;  // a tool had no value for an error counter
+  std::set<int> reported_down;    // the links that DCGM's health check fails
   std::map<int, LinkReading> links;
   std::map<int, RemoteEnd> remotes;
   CounterValues totals;           // DCGM's, over all links
   CounterValues older_totals;     // the same from its older fields
   std::map<int, int> nvlinks_to;  // its row of `topo -m`
 
+  /// By their state or by DCGM's report, in order.
+  std::vector<int> links_down() const;
   /// Not so a switch of generation 5.
   bool is_known_to_dcgm() const { return !totals.empty(); }
   /// False only if both UUIDs are known, and differ.
@@ -78,13 +85,50 @@ struct KernelMessage {
   std::optional<int> link;
   bool is_fatal;
   std::string text;
+  std::optional<int> cause;  // an earlier Xid, which the line names
+};
+
+enum class Severity : std::uint8_t {
+  Good,  // vouches for the links
+  Note,
+  Unclear,
+  Warning,
+  Failure,
+};
+
+enum class ReportSource : std::uint8_t { FabricState, FabricManager, DcgmHealth, Driver, UnknownCounter };
+
+/// What a tool says in words or with a state code, and no counter of the catalogue holds.
+struct StatusReport {
+  ReportSource source;
+  Severity severity;
+  std::string text;
+  std::optional<PortName> place;
+  std::string bus_id;  // of a GPU that the tool does not number
+};
+
+/// The lines of pasted text that look like a tool's output or an error, and that no reader claimed.
+struct UnreadLines {
+  static constexpr std::size_t kMostKept = 100;
+  struct Line {
+    std::string file;
+    std::int64_t number;
+    std::string text;
+  };
+
+  std::int64_t count = 0;
+  std::vector<Line> first;
+
+  void add(const UnreadLines& more);
 };
 
 struct Snapshot {
   std::map<int, DeviceReading> gpus;  // by their number in the system
   std::map<int, DeviceReading> switches;
   std::vector<KernelMessage> log;
-  std::vector<std::string> strange_errors;  // error counters above 0 that the catalogue lacks
+  bool shows_kernel_log = false;  // even if it holds no Xid
+  std::vector<StatusReport> reports;
+  UnreadLines unread;
 
   /// Null if it is not shown.
   const DeviceReading* device(PortName name) const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <functional>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/pasted_text.h"
@@ -19,6 +20,7 @@ struct Row {
   std::string where;
   int gpu;
   std::vector<std::string> cells;
+  bool is_of_p2p;
 };
 
 struct Paste {
@@ -32,17 +34,22 @@ Paste find_rows(std::string_view text, const std::string& source) {
   for (const std::string_view line : lines_of(text)) {
     ++line_number;
     const std::vector<std::string> words = matrix_words(line);
-    if (words.empty() || trim(line).starts_with('#') || is_p2p_row(words)) continue;
+    if (words.empty() || trim(line).starts_with('#')) continue;
     const std::optional<int> gpu = number_after("gpu", words.front());
     if (gpu && std::ranges::find(words, "x") != words.end()) {
-      paste.rows.push_back(
-          {fmt::format("{}:{}", source, line_number), *gpu, {words.begin() + 1, words.end()}});
+      paste.rows.push_back({fmt::format("{}:{}", source, line_number),
+                            *gpu,
+                            {words.begin() + 1, words.end()},
+                            is_p2p_row(words)});
     } else if (paste.rows.empty() && std::ranges::find(words, "gpu1") != words.end()) {
       for (const std::string_view word : words) {
         paste.last_in_header = number_after("gpu", word).value_or(paste.last_in_header);
       }
     }
   }
+  // A matrix of `topo -p2p` may stand beside it. Alone, that is refused for its cells.
+  if (!std::ranges::all_of(paste.rows, &Row::is_of_p2p))
+    std::erase_if(paste.rows, std::mem_fn(&Row::is_of_p2p));
   return paste;
 }
 

@@ -30,6 +30,16 @@ class LineScanner {
     return number;
   }
 
+  /// The next word.
+  std::string_view word() {
+    const std::string_view word = rest_.substr(0, rest_.find(' '));
+    rest_ = trim(rest_.substr(word.size()));
+    return word;
+  }
+
+  /// The number that follows the next `mark`.
+  std::optional<int> number_after(std::string_view mark) { return up_to(mark) ? number() : std::nullopt; }
+
   /// All that comes before `mark`, which is taken too.
   std::optional<std::string_view> up_to(std::string_view mark) {
     const std::size_t found = rest_.find(mark);
