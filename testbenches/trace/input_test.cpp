@@ -126,6 +126,7 @@ TEST(Input, AFormatThatIsNotReadIsNamed) {
   EXPECT_THAT(refusal([] { load_case("jax.xplane.pb"); }),
               AllOf(HasSubstr("binary, and none of the formats"), HasSubstr("JAX")));
   EXPECT_THAT(refusal_of_text("PK\x03\x04" + fixture("nccl-log.log")), HasSubstr("zip archive"));
+  EXPECT_THAT(refusal_of_text("$ cat rank0.json\n" + fixture("kineto.json")), HasSubstr("other text before it"));
   EXPECT_THAT(refusal_of_text("Start (ns),Duration (ns),Name\n1,2,nccl"), HasSubstr("Nsight Systems"));
   EXPECT_THAT(refusal_of_text("\x80\x02}."), HasSubstr("expected a dump of PyTorch's flight recorder"));
 }

@@ -47,6 +47,8 @@ constexpr auto kForeignTexts = std::to_array<ForeignFormat>({
     {"\"in_msg_size\"", "a PARAM trace", "give the execution trace or profile from which it was made"},
     {"comm_group_size", "AICB's workload for real clusters", "give the workload that AICB writes for SimAI"},
     {"busbw", "the output of nccl-tests", "`nvlsim validate` compares such a log with the model"},
+    {"\"traceEvents\"", "a profile with other text before it", "remove what precedes its first '{'"},
+    {"\"coll_perf\"", "an Inspector log with other text before it", "remove what precedes its first '{'"},
     {"\"ph\"", "a Chrome trace without PyTorch's traceEvents", kCaptureInstead},
 });
 
