@@ -159,6 +159,10 @@ const std::vector<std::string> kUnreadableLines{
     R"(dcgm_nvlink_replay_error_count_total{gpu="0"} 12)",
     R"({"component": "nvlink", "health": "poor"})",
     "GPU0\tX\tNS\tOK",
+    "GPU 00000000:3B:00.0: GPU is lost.  Reboot the system to recover this GPU",
+    "Only 16 NvLinks are up out of the expected 18",
+    "GPU 3 NVLink bandwidth below threshold ERROR",
+    "link_downed=3",
     "failed",
     "[...]"};
 
@@ -169,6 +173,8 @@ const std::vector<std::string> kProse{
     "We saw an Xid 79 on another node, and I'm worried that a link is down here too.",
     "Is GPU 3 broken?",
     "Training failed twice.",
+    "Checked NVLink status on the node that failed.",
+    "Status of the links, taken at 10:32",
     "No errors showed up in dmesg.  Nothing in the logs either.  Odd.",
     "Here are the NVLink error counters:",
     "## Fabric failure on tray07",

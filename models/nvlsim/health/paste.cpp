@@ -87,7 +87,8 @@ class HostText {
   }
 
   void end_json(bool is_understood) {
-    is_recognised_ |= is_understood;
+    // A document may be understood in part.
+    is_recognised_ |= is_understood || !draft_.snapshot.gpus.empty() || !draft_.snapshot.reports.empty();
     if (!is_understood) draft_.snapshot.unread.add(json_lines_);
     json_.clear();
     json_lines_ = {};
@@ -131,7 +132,15 @@ std::map<std::string, Snapshot> read_by_host(std::string_view text, const std::s
       unread.add(snapshot.unread);
     }
   }
-  if (!snapshots.empty()) snapshots.begin()->second.unread.add(unread);
+  if (snapshots.empty()) {
+    const std::string_view first =
+        unread.count > 0 ? unread.first.front().text : lines_of(trim(text)).front();
+    throw InputError(
+        "{}: found {}; expected a result of nvlsim, or output of nvidia-smi (nvlink, topo -m or -q), dcgmi "
+        "(nvlink, dmon or health), dcgm-exporter, Fabric Manager or dmesg",
+        file, first.empty() ? "no text" : in_quotes(first));
+  }
+  snapshots.begin()->second.unread.add(unread);
   return snapshots;
 }
 
@@ -144,12 +153,6 @@ std::map<std::string, Snapshot> read_pasted_hosts(std::string_view text, std::st
                      readable_size(kLargestPasteBytes));
   const std::string decoded = with_context(file, [&] { return as_utf8(text); });
   std::map<std::string, Snapshot> hosts = read_by_host(decoded, file, host_of);
-  if (hosts.empty()) {
-    throw InputError(
-        "{}: found {}; expected a result of nvlsim, or output of nvidia-smi (nvlink, topo -m or -q), dcgmi "
-        "(nvlink, dmon or health), dcgm-exporter, Fabric Manager or dmesg",
-        file, trim(decoded).empty() ? "no text" : in_quotes(lines_of(trim(decoded)).front()));
-  }
   // Lines without a label are the one labelled host's, unless they contradict it.
   if (hosts.size() == 2 && hosts.contains("")) {
     try {

@@ -97,7 +97,8 @@ class SmiQueryReader final : public OutputReader {
     if (name == "gpu_uuid" || name == "uuid") draft_.learn_address(value, bus_id_);
     // The other sections are not about NVLink, but a lost GPU answers them with an error.
     const bool is_of_links = Wording(key).has_part("nvlink") && !says_no_value(value);
-    return section_ == Section::Other && !is_of_links && !Wording(value).tells_of_trouble();
+    return section_ == Section::Other && !is_of_links &&
+           (says_no_value(value) || !Wording(value).tells_of_trouble());
   }
 
   void add(StatusReport report) {

@@ -49,7 +49,7 @@ class SmiCsvReader final : public OutputReader {
         reports.push_back(*report);
       } else if (field == "gpu_recovery_action" && value != "None" && !says_no_value(value)) {
         reports.push_back(recovery_action_report(value));
-      } else if (Wording(value).tells_of_trouble()) {
+      } else if (!says_no_value(value) && Wording(value).tells_of_trouble()) {
         return false;
       }
     }

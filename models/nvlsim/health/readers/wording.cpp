@@ -10,12 +10,10 @@ namespace nvlsim {
 namespace {
 
 constexpr std::string_view kTroubleWords =
-    "abort aborted aborting bad broken cannot couldn critical degraded denied detected down dumped err "
-    "exception "
-    "exited fail failed failing fails failure fallen fatal fault faulty inactive incorrect insufficient "
-    "invalid killed lost "
-    "mismatch "
-    "refused sxid timedout timeout unable uncorrectable unhealthy unknown unreachable warn warning xid";
+    "abort aborted aborting cannot couldn critical degraded denied detected down dumped err exception exited "
+    "fail failed fails failure fallen fatal fault faulty inactive incorrect insufficient invalid killed lost "
+    "mismatch refused sxid timedout timeout unable unavailable uncorrectable unhealthy unknown unreachable "
+    "warn warning xid";
 constexpr std::string_view kHardwareWords =
     "cuda dcgm device driver fabric gpu imex link nccl nvidia nvml nvrm switch xid";
 
@@ -28,7 +26,7 @@ constexpr std::string_view kConversationalWords =
     "above after again also attached before below but here looks maybe morning night seem seemed seems since "
     "these think this today twice week yesterday";
 constexpr std::string_view kSentenceOpeners =
-    "a an and any as if it no none nothing please see so that the then there when";
+    "a an and any as can if it no none nothing please see so that the then there when";
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
@@ -67,7 +65,7 @@ bool is_personal(std::string_view line) {
 
 bool opens_as_error(std::string_view line) {
   return starts_with_any(line, {"failed to ", "unable to ", "could not ", "cannot ", "traceback ", "job for ",
-                                "no devices were", "nvidia-smi has", "nvidia-smi couldn", "gpu is lost"});
+                                "no devices were", "nvidia-smi has", "nvidia-smi couldn"});
 }
 
 /// A table's gaps are wider than the two spaces that some people put after a sentence.
@@ -94,29 +92,43 @@ bool has_machine_syntax(std::string_view line) {
   const bool is_row_of_letters =
       words.size() > 2 && line.find_first_not_of("udx_ ") == std::string_view::npos;
   if (is_of_link || is_key_with_value || is_row_of_letters) return true;
-  const bool gives_number = words.size() > 1 && number_in<double>(words.back()) &&
-                            (words.size() == 2 ? contains(words[0], "_") : words.end()[-2].ends_with(':'));
-  return gives_number && Wording(line).has_part("link switch fabric dcgm err");
+  // "crc errors: 5", "link_downed=3", "nvlink_errors 41"
+  const std::size_t mark = line.find_last_of(words.size() == 2 && contains(words[0], "_") ? " " : ":=");
+  const bool gives_number = mark != std::string_view::npos &&
+                            number_in<double>(trim(line.substr(mark + 1))) &&
+                            std::isdigit(static_cast<unsigned char>(line[mark - (mark > 0 ? 1 : 0)])) == 0;
+  return gives_number && Wording(line.substr(0, mark)).has_part("link switch fabric dcgm err");
 }
 
 bool reads_as_prose(std::string_view line) {
   const Wording words(line);
   const bool is_heading = line.ends_with(':') || starts_with_any(line, {"##", "**", "<details", "<summary"});
-  return is_heading || words.starts_with(kSentenceOpeners) || words.has(kConversationalWords);
+  constexpr std::size_t kFewestWordsOfSentence = 7;
+  const bool is_plain_sentence = line.ends_with('.') && words_of(line).size() >= kFewestWordsOfSentence &&
+                                 line.find_first_of("0123456789:[(=_<") == std::string_view::npos;
+  return is_heading || is_plain_sentence || words.starts_with(kSentenceOpeners) ||
+         words.has(kConversationalWords);
 }
 
-/// For a line in lower case.
-bool is_output_or_error(std::string_view plain) {
+/// A program's words, whatever sentence they stand in.
+bool has_error_phrase(std::string_view typed, std::string_view plain) {
+  return contains_any(typed, {"ERROR", "FAIL", "FATAL"}) ||
+         contains_any(
+             plain, {"error: ", "failed: ", ": fail", "gpu is lost", "fallen off the bus", "nvlink error on",
+                     "nvlink error detected", "nvlink error was detected", "out of the expected"});
+}
+
+bool is_output_or_error(std::string_view line) {
+  const std::string plain = lower_case(line);
   const auto is_control = [](unsigned char c) { return std::iscntrl(c) != 0 && std::isspace(c) == 0; };
   if (is_ellipsis(plain) || std::ranges::any_of(plain, is_control)) return true;
   if (std::ranges::none_of(plain, [](unsigned char c) { return std::isalnum(c) != 0; })) return false;
   if (is_labelled_error(plain)) return true;
   if (is_personal(plain)) return false;
   if (opens_as_error(plain) || has_columns(plain) || has_machine_syntax(plain)) return true;
+  if (has_error_phrase(line, plain)) return true;
   const Wording words(plain);
   if (!words.tells_of_trouble()) return false;
-  // Such a label, as in "NVLink check: FAILED", is a program's even if a sentence follows it.
-  if (contains_any(plain, {"error: ", "failed: ", ": fail"})) return true;
   const bool is_terse = words_of(plain).size() <= 2 || plain.find_first_of(":[(=_<") != std::string::npos;
   return !reads_as_prose(plain) && (is_terse || words.has_part(kHardwareWords));
 }
@@ -126,7 +138,7 @@ bool is_output_or_error(std::string_view plain) {
 std::string_view after_label(std::string_view line) {
   const std::size_t end = line.find_first_of(":|]>");
   if (end == std::string_view::npos || words_of(line.substr(0, end)).size() != 1) return {};
-  if (is_listed(line.substr(0, end + 1), kMailLabels)) return {};
+  if (is_listed(lower_case(line.substr(0, end + 1)), kMailLabels)) return {};
   return trim(line.substr(end + 1));
 }
 
@@ -164,8 +176,8 @@ bool Wording::tells_of_trouble() const {
   }
   return has(kTroubleWords) ||
          contains_any(words_, {" not found ", " not running ", " not ready ", " not started ",
-                               " not permitted ", " not responding ", " no such ", " no devices ",
-                               " in progress ", " timed out ", " requires reset "});
+                               " not permitted ", " not responding ", " no such ", " not supported ",
+                               " no devices ", " in progress ", " timed out ", " requires reset "});
 }
 
 bool is_command(std::string_view line) {
@@ -190,8 +202,7 @@ bool is_command(std::string_view line) {
 
 bool looks_like_output_or_error(std::string_view line) {
   constexpr int kMostLabels = 3;
-  const std::string plain = lower_case(trim(line));
-  std::string_view rest = plain;
+  std::string_view rest = trim(line);
   for (int labels = 0; labels <= kMostLabels && !rest.empty(); ++labels, rest = after_label(rest)) {
     if (is_output_or_error(rest)) return true;
   }
