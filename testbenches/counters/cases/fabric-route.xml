@@ -3,6 +3,7 @@
 <nvidia_smi_log>
 	<attached_gpus>2</attached_gpus>
 	<gpu id="00000008:01:00.0">
+		<power_smoothing>Insufficient Permissions</power_smoothing>
 		<product_name>NVIDIA GB200</product_name>
 		<uuid>GPU-11112220-aaaa-bbbb-cccc-000000000000</uuid>
 		<gpu_recovery_action>None</gpu_recovery_action>

@@ -60,7 +60,8 @@ bool may_count_errors(std::string_view label) {
 }  // namespace
 
 bool says_no_value(std::string_view text) {
-  constexpr std::array<std::string_view, 5> kWords{"n/a", "[n/a]", "nan", "not_supported", "[not_supported]"};
+  constexpr std::array<std::string_view, 4> kWords{"n/a", "nan", "not_supported", "insufficient_permissions"};
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   return std::ranges::find(kWords, canonical(text)) != kWords.end();
 }
 
