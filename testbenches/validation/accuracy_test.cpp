@@ -3,19 +3,13 @@
 
 #include <cmath>
 
-#include "nvlsim/core/files.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/validation/error_tables.h"
 #include "nvlsim/validation/fit.h"
-#include "nvlsim/validation/nccl_tests_log.h"
-#include "support/files.h"
-#include "support/refusal.h"
 #include "support/simulation.h"
 
 namespace nvlsim::test {
 namespace {
-
-using testing::HasSubstr;
 
 std::vector<Experiment> predicted_experiments(const Assignments& assignments = {}) {
   std::vector<Experiment> experiments = experiments_of(bundled_measurements(), bundled_copy_measurements());
@@ -131,44 +125,6 @@ TEST(Fit, RecoversPlantedValuesAndPredictsAnotherNumberOfGpus) {
   Predictor(experiments[2]).predict(Fidelity::Flow, fitted);
   for (const Reading& reading : experiments[2].readings)
     EXPECT_NEAR(reading.error(), 0, 0.03) << reading.size_bytes;
-}
-
-TEST(NcclTestsLog, EverySampleGivesItsRowsAndItsRun) {
-  SKIP_WITHOUT_SAMPLES();
-  for (const auto& [name, gpus, rows, last_time_us] :
-       {std::tuple("a100x8_all_gather_no_redop_column.log", 8, 29, 33646.0),
-        {"dgx2x12_broadcast_root_column.log", 12, 31, 70321.0},
-        {"h100x8_all_reduce_v2.21.1.log", 8, 30, 15682.0},
-        {"v100x8_all_reduce_2019.log", 8, 25, 1818.8}}) {
-    const NcclTestsLog log = read_nccl_tests_log(read_file(sample_path("nccl-tests") / name), name);
-    EXPECT_EQ(log.gpus, gpus) << name;
-    EXPECT_EQ(log.launch, Launch::SingleThread);
-    EXPECT_EQ(log.rows.size(), rows) << name;
-    EXPECT_NEAR(log.rows.back().time_us / last_time_us, 1, 1e-3) << name;
-  }
-}
-
-TEST(NcclTestsLog, SurvivesPrefixesMessagesAndARootThatLooksLikeATime) {
-  const NcclTestsLog log = read_nccl_tests_log(
-      "\xEF\xBB\xBF# Collective test starting: reduce_perf\r\n"
-      " 0: # nThread 1 nGpus 1 minBytes 8\r\n"
-      "[1,0]<stdout>:   1048576  262144  float  sum  3  20.00  52.43  52.43  0  19.00  55.19  55.19  0\r\n"
-      "   2097152  524288  float  sum  3  node:77:77 [0] NCCL INFO Connected all rings\r\n"
-      "node:77:78 [1] NCCL INFO 24 coll channels\r\n"
-      "  40.00  52.43  52.43  0  39.00  53.77  53.77  0\r\n",
-      "log");
-  EXPECT_EQ(log.kind, CollectiveKind::Reduce);
-  EXPECT_EQ(log.launch, Launch::PerGpu);
-  ASSERT_EQ(log.rows.size(), 2);
-  EXPECT_EQ(log.rows[0].time_us, 20);
-  EXPECT_EQ(log.rows[1].size_bytes, 2097152);
-  EXPECT_EQ(log.rows[1].time_us, 40);
-
-  EXPECT_THAT(refusal([] { read_nccl_tests_log("op,size\nall_reduce,1M\n", "x.csv"); }),
-              HasSubstr("x.csv: found no row"));
-  EXPECT_THAT(
-      refusal([] { read_nccl_tests_log("# starting: reduce_perf\n# starting: broadcast_perf\n", "two"); }),
-      HasSubstr("two:2: a second run"));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
-#include <cmath>
 #include <memory>
-
 #include <set>
+
 #include "nvlsim/cli/commands.h"
 #include "nvlsim/cli/json_output.h"
 #include "nvlsim/cli/option_values.h"
@@ -12,7 +11,7 @@
 #include "nvlsim/scenario/presets.h"
 #include "nvlsim/validation/error_tables.h"
 #include "nvlsim/validation/fit.h"
-#include "nvlsim/validation/nccl_tests_log.h"
+#include "nvlsim/validation/logged_runs.h"
 
 namespace nvlsim {
 namespace {
@@ -44,52 +43,18 @@ std::optional<CollectiveKind> kind_if_given(const ValidateOptions& options) {
   return options.collective.empty() ? std::nullopt : std::optional(benchmark_kind(options.collective));
 }
 
-/// The ratio of the log's two bandwidths gives away a wrong collective or number of GPUs.
-void require_matching_bus_bandwidth(const NcclTestsLog& log, const Experiment& experiment) {
-  const NcclTestsLog::Row row = std::ranges::max(log.rows, {}, &NcclTestsLog::Row::bus_gbytes_per_s);
-  const double factor = bus_gbytes_per_s(experiment, row.size_bytes, row.time_us) * row.time_us * 1e3 /
-                        static_cast<double>(row.size_bytes);
-  constexpr double kRoundingGbytesPerS = 0.02;
-  if (std::abs(row.bus_gbytes_per_s - factor * row.algorithm_gbytes_per_s) <=
-      kRoundingGbytesPerS + 1e-3 * row.bus_gbytes_per_s)
-    return;
-  throw InputError("busbw is {:.3f} times algbw; expected {:.3f} for {} on {} GPUs",
-                   row.bus_gbytes_per_s / row.algorithm_gbytes_per_s, factor, experiment.name(),
-                   experiment.gpus);
+Fidelity level_of(const ValidateOptions& options) {
+  return choose("--fidelity", options.fidelity, {"flow", "packet"}) == 0 ? Fidelity::Flow : Fidelity::Packet;
 }
 
-std::vector<Experiment> experiment_of_log(const ValidateOptions& options) {
-  const NcclTestsLog log = read_nccl_tests_log(read_file(options.log, kLargestLogBytes), options.log);
-  const std::optional<CollectiveKind> kind = options.collective.empty() ? log.kind : kind_if_given(options);
-  const std::optional<int> gpus = options.gpus.empty() ? log.gpus : gpus_if_given(options);
-  const std::optional<Launch> launch = choice_if_given<Launch>("--launch", options.launch, launch_names());
-  const std::optional<Algorithm> algorithm =
-      choice_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
-  if (options.system.system.empty())
-    throw InputError(
-        "a log needs --system, to say what it was measured on; `nvlsim systems` lists the presets");
-  const System system = options.system.load();
-  return with_context(printable(options.log), [&] {
-    if (!kind) throw InputError("does not name its collective; give --collective");
-    if (log.kind && log.kind != kind)
-      throw InputError("is a run of {}, not of {}", collective_names()[index(*log.kind)],
-                       printable(options.collective));
-    if (gpus.value_or(0) < 2) throw InputError("does not list two or more ranks; give -g");
-    const int hosts =
-        system.topology[static_cast<DeviceId>(system.topology.gpu_count() - 1)].node.value_or(0) + 1;
-    if (log.hosts > hosts)
-      throw InputError("ran on {} hosts, and {} has {}; only one NVLink domain is modelled", log.hosts,
-                       printable(system.name), hosts);
-    std::vector<Measurement> rows;
-    rows.reserve(log.rows.size());
-    for (const NcclTestsLog::Row& row : log.rows) {
-      rows.push_back({options.log, options.system.system, *gpus, *kind, algorithm.value_or(Algorithm::Auto),
-                      launch.value_or(log.launch.value_or(Launch::PerGpu)), row.size_bytes, row.time_us});
-    }
-    std::vector<Experiment> experiments = experiments_of(rows);
-    require_matching_bus_bandwidth(log, experiments.at(0));
-    return experiments;
-  });
+std::pair<std::int64_t, std::int64_t> size_bounds(const ValidateOptions& options) {
+  const auto bound = [](const char* name, const std::string& text, std::int64_t absent) {
+    return text.empty() ? absent : read_option(name, text, parse_size, 1, kLargestSize);
+  };
+  const std::int64_t smallest = bound("-b", options.smallest, 0);
+  // The packet level takes about a second for every 4 MiB.
+  const bool is_quick = level_of(options) == Fidelity::Flow;
+  return {smallest, bound("-e", options.largest, is_quick ? kLargestSize : std::max(smallest, kLargeBytes))};
 }
 
 std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
@@ -106,60 +71,113 @@ std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
            (gpus && gpus != each.gpus) || (launch && launch != each.launch) ||
            (algorithm && algorithm != each.algorithm);
   });
-  return experiments;
-}
-
-void keep_sizes(const ValidateOptions& options, Fidelity level, std::vector<Experiment>& experiments) {
-  const auto bound = [](const char* name, const std::string& text, std::int64_t absent) {
-    return text.empty() ? absent : read_option(name, text, parse_size, 1, kLargestSize);
-  };
-  const std::int64_t smallest = bound("-b", options.smallest, 0);
-  // The packet level takes about a second for every 4 MiB.
-  const std::int64_t largest =
-      bound("-e", options.largest, level == Fidelity::Flow ? kLargestSize : std::max(smallest, kLargeBytes));
+  const auto bounds = size_bounds(options);
   for (Experiment& experiment : experiments) {
     std::erase_if(experiment.readings, [&](const Reading& each) {
-      return each.size_bytes < smallest || each.size_bytes > largest;
+      return each.size_bytes < bounds.first || each.size_bytes > bounds.second;
     });
   }
   std::erase_if(experiments, [](const Experiment& each) { return each.readings.empty(); });
   if (experiments.empty()) throw InputError("no measurement matches these options");
+  return experiments;
 }
 
-std::string validation_json(const std::vector<Experiment>& experiments, const Assignments& fitted) {
-  Json json{{"schema", "nvlsim.validation/1"}, {"errors", Json::array()}};
+std::vector<LoggedRun> runs_of_log(const ValidateOptions& options) {
+  const NcclTestsLog log = read_nccl_tests_log(read_file(options.log, kLargestLogBytes), options.log);
+  if (options.system.system.empty())
+    throw InputError(
+        "a log needs --system, to say what it was measured on; `nvlsim systems` lists the presets");
+  const auto [smallest, largest] = size_bounds(options);
+  return logged_runs(
+      log, options.system.load(),
+      {.source = options.log,
+       .system = options.system.system,
+       .kind = kind_if_given(options),
+       .gpus = gpus_if_given(options),
+       .launch = choice_if_given<Launch>("--launch", options.launch, launch_names()),
+       .algorithm = choice_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names()),
+       .smallest_bytes = smallest,
+       .largest_bytes = largest});
+}
+
+void predict(const ValidateOptions& options, Experiment& experiment) {
+  std::ranges::copy(options.system.settings, back_inserter(experiment.settings));
+  Predictor predictor(experiment);
+  require_known_arbiter(predictor.system().parameters.values().nvswitch.arbiter);
+  predictor.predict(level_of(options));
+}
+
+Json empty_validation() { return {{"schema", "nvlsim.validation/1"}, {"errors", Json::array()}}; }
+
+/// `run` is its number in a log.
+void add_experiments(std::span<const Experiment> experiments, std::optional<std::size_t> run, Json& json) {
+  const auto add = [&](const char* list, Json entry) {
+    if (run) entry["run"] = *run;
+    json[list].push_back(std::move(entry));
+  };
   for (const ErrorSummary& summary : summarize_errors(experiments)) {
-    json["errors"].push_back({{"system", summary.system},
-                              {"collective", summary.collective},
-                              {"band", summary.band->name},
-                              {"readings", summary.readings},
-                              {"median_error", summary.median_error},
-                              {"worst_error", summary.worst_error}});
+    add("errors", {{"system", summary.system},
+                   {"collective", summary.collective},
+                   {"band", summary.band->name},
+                   {"readings", summary.readings},
+                   {"median_error", summary.median_error},
+                   {"worst_error", summary.worst_error}});
   }
   for (const Experiment& experiment : experiments) {
     for (const Reading& reading : experiment.readings) {
-      json["readings"].push_back({{"system", experiment.system},
-                                  {"settings", experiment.settings},
-                                  {"test", experiment.name()},
-                                  {"gpus", experiment.gpus},
-                                  {"launch", launch_names()[index(experiment.launch)]},
-                                  {"size_bytes", reading.size_bytes},
-                                  {"algorithm", reading.algorithm},
-                                  {"protocol", reading.protocol},
-                                  {"measured_us", reading.measured_us},
-                                  {"predicted_us", reading.predicted_us},
-                                  {"sources", reading.sources}});
+      add("readings", {{"system", experiment.system},
+                       {"settings", experiment.settings},
+                       {"test", experiment.name()},
+                       {"gpus", experiment.gpus},
+                       {"launch", launch_names()[index(experiment.launch)]},
+                       {"size_bytes", reading.size_bytes},
+                       {"algorithm", reading.algorithm},
+                       {"protocol", reading.protocol},
+                       {"measured_us", reading.measured_us},
+                       {"predicted_us", reading.predicted_us},
+                       {"sources", reading.sources}});
     }
   }
-  for (const auto& [key, value] : fitted) json["fitted"][key] = value;
-  return json_text(json);
 }
 
-std::string fitted_system_file(const ValidateOptions& options, const Experiment& experiment,
+Json runs_json(const std::vector<LoggedRun>& runs, const Assignments& fitted) {
+  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json json = empty_validation();
+  Json accounts = Json::array();
+  for (const LoggedRun& run : runs) {
+    const std::size_t number = accounts.size() + 1;
+    if (run.experiment) add_experiments({&*run.experiment, 1}, number, json);
+    accounts.push_back({{"run", number},
+                        {"line", run.line},
+                        {"left_out", text_or_null(run.left_out_because)},
+                        {"failure", text_or_null(run.failure)},
+                        {"rows_left_out", run.rows_left_out},
+                        {"notes", run.notes}});
+  }
+  json["runs"] = std::move(accounts);
+  for (const auto& [key, value] : fitted) json["fitted"][key] = value;
+  return json;
+}
+
+std::string runs_text(const std::vector<LoggedRun>& runs) {
+  std::string text;
+  for (const LoggedRun& run : runs) {
+    if (runs.size() > 1) text += run.title + '\n';
+    if (!run.experiment) text += fmt::format("Left out: {}\n", run.left_out_because);
+    for (const std::string& note : run.notes) text += fmt::format("Note: {}\n", note);
+    text += run.experiment ? readings_table(*run.experiment) + error_tables({&*run.experiment, 1}) : "\n";
+  }
+  return text;
+}
+
+std::string fitted_system_file(const ValidateOptions& options, const std::vector<Experiment>& experiments,
                                const Assignments& fitted) {
+  const Experiment& experiment = experiments.front();
+  const std::string runs = experiments.size() > 1
+                               ? fmt::format("{} runs of nccl-tests", experiments.size())
+                               : fmt::format("a run of {} on {} GPUs", experiment.name(), experiment.gpus);
   std::string text =
-      fmt::format("extends = \"{}\"\ndescription = \"{}, fitted to a run of {} on {} GPUs\"\n\n",
-                  experiment.system, experiment.system, experiment.name(), experiment.gpus);
+      fmt::format("extends = \"{0}\"\ndescription = \"{0}, fitted to {1}\"\n\n", experiment.system, runs);
   System system = load_system(experiment.system, options.system.settings);
   std::set<std::string> changed_keys;
   for (const std::string& setting : options.system.settings)
@@ -175,38 +193,43 @@ std::string fitted_system_file(const ValidateOptions& options, const Experiment&
   return text;
 }
 
-ExitStatus validate(const ValidateOptions& options) {
-  const Fidelity level =
-      choose("--fidelity", options.fidelity, {"flow", "packet"}) == 0 ? Fidelity::Flow : Fidelity::Packet;
-  std::vector<Experiment> experiments =
-      options.log.empty() ? bundled_experiments(options) : experiment_of_log(options);
-  keep_sizes(options, level, experiments);
-  if (!options.fitted_file.empty()) {
-    const std::vector<std::string> presets = system_preset_names();
-    experiments[0].system =
-        presets[choose("preset for --write-system to extend", options.system.system, presets)];
-  }
+std::string validate_bundled(const ValidateOptions& options) {
+  std::vector<Experiment> experiments = bundled_experiments(options);
   std::string text;
   for (Experiment& experiment : experiments) {
-    experiment.settings.insert(experiment.settings.end(), options.system.settings.begin(),
-                               options.system.settings.end());
-    Predictor predictor(experiment);
-    require_known_arbiter(predictor.system().parameters.values().nvswitch.arbiter);
-    predictor.predict(level);
-    if (!experiment.copy && (options.readings || !options.log.empty())) text += readings_table(experiment);
+    predict(options, experiment);
+    if (!experiment.copy && options.readings) text += readings_table(experiment);
   }
-  text += error_tables(experiments);
+  if (!options.json) return text + error_tables(experiments);
+  Json json = empty_validation();
+  add_experiments(experiments, std::nullopt, json);
+  return json_text(json);
+}
 
+std::string validate_log(const ValidateOptions& options) {
+  std::vector<LoggedRun> runs = runs_of_log(options);
+  std::string system = options.system.system;
+  if (!options.fitted_file.empty()) {
+    const std::vector<std::string> presets = system_preset_names();
+    system = presets[choose("preset for --write-system to extend", system, presets)];
+  }
+  std::vector<Experiment> compared;
+  for (LoggedRun& run : runs) {
+    if (!run.experiment) continue;
+    run.experiment->system = system;
+    predict(options, *run.experiment);
+    compared.push_back(*run.experiment);
+  }
+  std::string text = runs_text(runs);
   Assignments fitted;
   if (!options.fitted_file.empty()) {
-    std::vector<Experiment> refitted = experiments;
-    fitted = fit(refitted, FitScope::Machine);
-    write_file(options.fitted_file, fitted_system_file(options, refitted[0], fitted));
-    text += fmt::format("With the {} parameters fitted in {}:\n\n{}", fitted.size(),
-                        printable(options.fitted_file), error_tables(refitted));
+    fitted = fit(compared, FitScope::Machine);
+    write_file(options.fitted_file, fitted_system_file(options, compared, fitted));
+    text += fmt::format("With the {} parameters fitted in {}:\n\n", fitted.size(),
+                        printable(options.fitted_file));
+    for (const Experiment& experiment : compared) text += error_tables({&experiment, 1});
   }
-  print_text(fmt::format("{}\n", trim(options.json ? validation_json(experiments, fitted) : text)));
-  return ExitStatus::Done;
+  return options.json ? json_text(runs_json(runs, fitted)) : text;
 }
 
 }  // namespace
@@ -219,10 +242,12 @@ void add_validate_command(Command program) {
       "LOG", options->log,
       "The output of nccl-tests; without it, the options pick among the bundled measurements");
   options->system.declare(command);
-  command.option("--collective", "NAME", options->collective, "Where the log does not say");
-  command.option("-g,--ngpus", "N", options->gpus, "Where the log does not list its ranks");
+  command.option("--collective", "NAME", options->collective,
+                 "Where the log does not say, or to pick among its runs");
+  command.option("-g,--ngpus", "N", options->gpus, "Likewise, for the number of GPUs");
   command.option("--launch", "per-gpu|single-thread", options->launch, "Where the log lacks its first line");
-  command.option("--algorithm", "auto|ring|tree|nvls", options->algorithm, "If the run set NCCL_ALGO");
+  command.option("--algorithm", "auto|ring|tree|nvls", options->algorithm,
+                 "If the run set NCCL_ALGO and the log does not say");
   command.option("-b,--minbytes", "SIZE", options->smallest, "Leave smaller sizes out");
   command.option("-e,--maxbytes", "SIZE", options->largest,
                  "Leave larger sizes out; 64M at the packet level");
@@ -231,7 +256,11 @@ void add_validate_command(Command program) {
                       "Fit NCCL's parameters to the log, and save them as a system");
   command.flag("--readings", options->readings, "Print every reading, as for a log");
   command.flag("--json", options->json, "Print JSON, and nothing else");
-  command.action([options] { return validate(*options); });
+  command.action([options] {
+    print_text(fmt::format("{}\n",
+                           trim(options->log.empty() ? validate_bundled(*options) : validate_log(*options))));
+    return ExitStatus::Done;
+  });
 }
 
 }  // namespace nvlsim

@@ -7,7 +7,8 @@ foreach(table IN ITEMS collectives copies)
 endforeach()
 
 nvlsim_layer(validation COLD
-  SOURCES benchmarks.cpp error_tables.cpp experiments.cpp fit.cpp measurements.cpp nccl_tests_log.cpp predictor.cpp
+  SOURCES benchmarks.cpp error_tables.cpp experiments.cpp fit.cpp logged_runs.cpp measurements.cpp
+          nccl_tests_header.cpp nccl_tests_identity.cpp nccl_tests_log.cpp nccl_tests_row.cpp predictor.cpp
   USES core topology trace scenario result traffic flow fabric
   PRIVATE PkgConfig::CMinpack)
 target_include_directories(nvlsim_validation PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -105,9 +105,13 @@ std::string error_tables(std::span<const Experiment> experiments) {
 }
 
 std::string readings_table(const Experiment& experiment) {
+  const std::string split =
+      experiment.groups.size() > 1
+          ? fmt::format(", in {} groups of {} at once", experiment.groups.size(), experiment.gpus)
+          : "";
   std::string text = fmt::format(
-      "{} on {} GPUs of {}, launched {}\n  {:>10}  {:12}{:>14}{:>14}{:>9}{:>16}{:>16}\n", experiment.name(),
-      experiment.gpus, printable(experiment.system), launch_names()[index(experiment.launch)], "size",
+      "{} on {} GPUs of {}{}, launched {}\n  {:>10}  {:12}{:>14}{:>14}{:>9}{:>16}{:>16}\n", experiment.name(),
+      experiment.gpus, printable(experiment.system), split, launch_names()[index(experiment.launch)], "size",
       "algorithm", "measured us", "predicted us", "error", "measured GB/s", "predicted GB/s");
   for (const Reading& reading : experiment.readings) {
     text += fmt::format("  {:>10}  {:12}{:14.2f}{:14.2f}{:>9}{:16.2f}{:16.2f}\n",

@@ -87,6 +87,18 @@ CollectiveWork Experiment::work(const System& machine) const {
       .workload = size_sweep(kind, gpus, sizes), .algorithm = algorithm, .lockstep = true, .launch = launch};
 }
 
+CollectiveWork Experiment::work_of_groups(std::int64_t size_bytes) const {
+  Workload workload{.groups = groups};
+  for (std::uint32_t group = 0; group < groups.size(); ++group) {
+    workload.collectives.push_back({.kind = kind, .bytes = size_bytes, .group = group});
+    for (const std::size_t rank : groups[group]) {
+      workload.ranks.resize(std::max(workload.ranks.size(), rank + 1));
+      workload.ranks[rank].push_back({.collective = group});
+    }
+  }
+  return {.workload = std::move(workload), .algorithm = algorithm, .launch = launch};
+}
+
 std::vector<Experiment> experiments_of(std::span<const Measurement> measurements,
                                        std::span<const CopyMeasurement> copies) {
   std::vector<Experiment> experiments;

@@ -34,11 +34,15 @@ struct Experiment {
   /// For a copy test, which has one reading and no collective.
   std::optional<CopyMeasurement> copy;
   std::vector<Reading> readings;  // by size
+  /// Where the GPUs were split: groups of `gpus` each, which ran at the same time.
+  std::vector<std::vector<int>> groups;
 
   /// "all_reduce", or "write ce".
   std::string name() const;
   /// One collective for each reading.
   CollectiveWork work(const System& machine) const;
+  /// One collective of this size in each group.
+  CollectiveWork work_of_groups(std::int64_t size_bytes) const;
 };
 
 /// Sources are alike if they ran the same on the same system, and below kLargeBytes launched it alike.

@@ -61,6 +61,15 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
   Result result_;
 };
 
+/// nccl-tests gives the mean time of all ranks.
+void take_prediction(std::span<const CollectiveRecord> groups, Reading& reading) {
+  reading.predicted_us = 0;
+  for (const CollectiveRecord& record : groups)
+    reading.predicted_us += in_units(record.duration, kMicrosecond) / static_cast<double>(groups.size());
+  reading.algorithm = groups.front().algorithm;
+  reading.protocol = groups.front().protocol;
+}
+
 }  // namespace
 
 Predictor::Predictor(Experiment& experiment)
@@ -80,18 +89,26 @@ void Predictor::predict(Fidelity level, const Assignments& assignments) {
   for (const auto& [key, text] : assignments) parameters.assign(key, text, Basis::Calibrated);
   resolve_parameters(parameters.values(), system().topology);
   scenario_.fidelity = level;
+  std::vector<Reading>& readings = experiment_->readings;
+  if (experiment_->groups.empty()) {
+    const Result result = run();
+    for (std::size_t n = 0; n < readings.size(); ++n)
+      take_prediction({&result.collectives.at(n), 1}, readings[n]);
+    return;
+  }
+  for (Reading& reading : readings) {
+    scenario_.work = experiment_->work_of_groups(reading.size_bytes);
+    take_prediction(run().collectives, reading);
+  }
+}
+
+Result Predictor::run() const {
   check(scenario_);
-  const Result result =
+  Result result =
       FlawlessFabric::can_run(scenario_) ? FlawlessFabric().run(scenario_, routes_) : simulate(scenario_);
   if (result.failure)
     throw InputError("{} cannot run {}: {}", printable(system().name), experiment_->name(), *result.failure);
-  for (std::size_t n = 0; n < experiment_->readings.size(); ++n) {
-    Reading& reading = experiment_->readings[n];
-    const CollectiveRecord& record = result.collectives.at(n);
-    reading.predicted_us = in_units(record.duration, kMicrosecond);
-    reading.algorithm = record.algorithm;
-    reading.protocol = record.protocol;
-  }
+  return result;
 }
 
 }  // namespace nvlsim

@@ -1,6 +1,7 @@
 // Repeats an experiment on the model.
 #pragma once
 
+#include "nvlsim/result/result.h"
 #include "nvlsim/topology/routes.h"
 #include "nvlsim/validation/experiments.h"
 
@@ -21,6 +22,8 @@ class Predictor {
   void predict(Fidelity level = Fidelity::Flow, const Assignments& assignments = {});
 
  private:
+  Result run() const;
+
   Experiment* experiment_;
   Scenario scenario_;
   ParameterSet unresolved_;
