@@ -4,6 +4,7 @@
 
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/pasted_text.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
 #include "nvlsim/report/finding.h"
@@ -51,16 +52,17 @@ class PageMaker {
   explicit PageMaker(const std::vector<std::string>& paths) : paths_(paths) {}
 
   void add(const std::string& path) {
-    const std::string file = read_file(path, kLargestReportedFileBytes);
-    const std::string_view text = std::string_view(file).substr(file.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    std::string text = read_file(path, kLargestReportedFileBytes);
     const std::string name = short_name(path, paths_);
     with_context(printable(path), [&] {
-      if (StudyTable::recognises(text)) return add_study(name, StudyTable(text));
-      if (!trim(text).starts_with('{'))
-        throw InputError(
-            "found {}; expected a result, or the CSV of a sweep or a campaign with its column 'point' first",
-            text.empty() ? "nothing" : in_quotes(text));
-      add_run({name, result_from_json(text)});
+      const auto is_result = [&] { return trim(text).starts_with('{'); };
+      if (!is_result()) text = without_markup(text);
+      if (is_result()) return add_run({name, result_from_json(text)});
+      if (!StudyTable::recognises(text)) {
+        throw InputError("found {}; expected a result, or the CSV of a sweep or a campaign",
+                         text.empty() ? "nothing" : in_quotes(text));
+      }
+      add_study(name, StudyTable(text));
     });
   }
 

@@ -1,4 +1,4 @@
-// The CSV of a sweep or a campaign, read back.
+// The CSV of a sweep or a campaign, read back. Its columns may have been moved, and others added.
 #pragma once
 
 #include <map>
@@ -16,7 +16,10 @@ class StudyTable {
 
   std::size_t rows() const { return rows_.size(); }
   bool has(std::string_view column) const { return position_of(column).has_value(); }
+  /// In the order of the points' commands, so whatever that of the columns.
   const std::vector<std::string>& varied_keys() const { return varied_keys_; }
+  /// The varied key whose value a search has found. Empty if there was none.
+  const std::string& searched_key() const { return searched_key_; }
 
   /// Empty if there is no such column.
   std::string_view cell(std::size_t row, std::string_view column) const;
@@ -30,9 +33,12 @@ class StudyTable {
   };
 
   std::optional<std::size_t> position_of(std::string_view column) const;
+  void find_keys(const std::vector<std::string>& head);
+  void clear_unchecked(Row& row) const;
 
   std::map<std::string, std::size_t> positions_;  // of the columns, by their names in lower case
   std::vector<std::string> varied_keys_;
+  std::string searched_key_;
   std::vector<Row> rows_;
 };
 

@@ -71,12 +71,10 @@ Axis SweepKey::axis() const {
   return axis;
 }
 
-SweepLayout::SweepLayout(const StudyTable& table) : x(table, "seed") {
+SweepLayout::SweepLayout(const StudyTable& table) : x(table, "seed"), searched(table.searched_key()) {
   std::vector<SweepKey> keys;
-  for (const std::string& name : table.varied_keys()) keys.emplace_back(table, name);
-  if (table.has("target_met") && !keys.empty()) {
-    searched = keys.back().name;
-    keys.pop_back();
+  for (const std::string& name : table.varied_keys()) {
+    if (name != searched) keys.emplace_back(table, name);
   }
   const auto fitness = [](const SweepKey& key) {
     return std::tuple(key.places.size() > 1, key.is_numeric, key.places.size());
