@@ -12,10 +12,6 @@ namespace nvlsim {
 /// To standard output. Throws InputError if that cannot be written.
 inline void print_text(std::string_view text) { Output(stdout).write(text); }
 
-inline void require_writable(const std::string& path, const std::vector<std::string>& /*inputs*/) {
-  if (!path.empty()) note_output_file(path);
-}
-
 /// A line on standard error. A run goes on if that cannot be written.
 template <class... Args>
 void tell(fmt::format_string<Args...> format, Args&&... args) {

@@ -100,11 +100,14 @@ int StudyOptions::jobs() const {
 
 ExitStatus StudyOptions::run(const Study& study, const std::function<void(const StudyRow&)>& on_row) const {
   WorkFolder folder(work_folder_.empty() ? default_work_folder(path_) : work_folder_);
+  if (work_folder_.empty()) note_output_folder(folder.path());
   if (!part_.empty()) {
     run_part(study, folder);
     return ExitStatus::Done;
   }
   check_points(study, folder, std::min(jobs(), usable_cores()));
+  if (saves_table()) folder.require_apart(out_);
+  if (slurm_) require_not_input(folder.job_script());
   if (dry_run_) {
     for (std::int64_t number = 0, count = count_points(study); number < count; ++number)
       print_text(fmt::format(

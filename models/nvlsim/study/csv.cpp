@@ -31,7 +31,7 @@ std::string csv_of(std::initializer_list<std::vector<std::string>> groups) {
 
 std::vector<std::string> columns_after_keys(bool of_search, bool of_campaign) {
   std::vector<std::string> columns{"seed", "status"};
-  if (of_search) columns.emplace_back("target_met");
+  if (of_search) columns.insert(columns.end(), {"target_met", "searched_key"});
   if (of_campaign) columns.insert(columns.end(), {"outcome", "fault_kind", "fault_target"});
   columns.insert(columns.end(), {"reason", "fidelity_used"});
   std::ranges::copy(measure_names(), back_inserter(columns));
@@ -49,7 +49,7 @@ std::string csv_header(const Study& study) {
 
 bool is_fixed_column(std::string_view name) {
   static const std::set<std::string> fixed = [] {
-    std::set<std::string> columns;
+    std::set<std::string> columns{"point"};
     for (const std::string& column : columns_after_keys(true, true)) columns.insert(lower_case(column));
     return columns;
   }();
@@ -60,7 +60,7 @@ std::string csv_line(const Study& study, const StudyRow& row) {
   const StudyPoint& point = row.point;
   const RunRecord& record = row.record;
   std::vector<std::string> own;
-  if (study.search) own = {!record.ran() ? "" : row.target_met ? "true" : "false"};
+  if (study.search) own = {!record.ran() ? "" : row.target_met ? "true" : "false", study.search->key};
   if (study.kind == StudyKind::Campaign) {
     own = {record.ran() ? outcome_names()[index(outcome_of(record, study.slowed_above))] : "",
            join(point.fault_kinds, " "), join(point.fault_targets, " ")};

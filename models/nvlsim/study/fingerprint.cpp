@@ -2,11 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
+#include "nvlsim/core/files.h"
 #include "nvlsim/core/program.h"
 #include "nvlsim/core/random.h"
+#include "nvlsim/core/text.h"
+#include "nvlsim/scenario/presets.h"
 
 namespace nvlsim {
 namespace {
@@ -24,6 +28,14 @@ std::uint64_t hash_of_contents(const std::string& path) {
   return hash;
 }
 
+/// A file that merely shares the name of a preset or a collective may well be the study's output.
+bool may_name_file(const Arguments& arguments, std::size_t n) {
+  static const std::vector<std::string> presets = system_preset_names();
+  if (n == 0) return false;
+  if (arguments[n - 1] == "--system") return std::ranges::count(presets, arguments[n]) == 0;
+  return n > 1 || arguments.front() == "run" || contains(arguments[n], ".");
+}
+
 /// The trace reader looks for Chakra's groups in JSON files that no argument names.
 bool may_have_groups_beside(const std::string& trace) {
   return !trace.ends_with(".toml") && !trace.ends_with(".csv");
@@ -37,12 +49,12 @@ std::uint64_t Fingerprints::of(const Arguments& arguments) {
   for (std::size_t n = 0; n < arguments.size(); ++n) {
     const std::string& word = arguments[n];
     hash = chained(hash, word);
-    if (n == 0) continue;
+    if (!may_name_file(arguments, n)) continue;
     const std::uint64_t file = of_file(word);
     hash = mix(hash) + file;
-    // Only a trace can be a folder. One that merely shares a preset's name may well hold the study's output.
+    // Only a trace can be a folder.
     if (arguments.front() != "run" || arguments[n - 1] == "--system") continue;
-    hash = mix(hash) + of_folder(word, "");
+    hash = mix(hash) + of_trace_folder(word);
     if (file != 0 && may_have_groups_beside(word))
       hash = mix(hash) + of_folder(std::filesystem::absolute(word).parent_path(), ".json");
   }
@@ -56,8 +68,26 @@ std::uint64_t Fingerprints::of_file(const std::string& path) {
   const std::uint64_t stamp =
       mix(mix(mix(status.st_ino) + status.st_size) + status.st_ctim.tv_sec) + status.st_ctim.tv_nsec;
   Known& known = files_[path];
-  if (known.stamp != stamp) known = {stamp, hash_of_contents(path)};
+  if (known.stamp != stamp) {
+    note_input(path);
+    known = {stamp, hash_of_contents(path)};
+  }
   return known.contents;
+}
+
+std::uint64_t Fingerprints::of_trace_folder(const std::string& path) {
+  if (std::error_code absent; !std::filesystem::is_directory(path, absent)) return 0;
+  if (trace_folders_.insert(resolved_path(path)).second) note_input(path);
+  return of_folder(path, "");
+}
+
+bool Fingerprints::would_change_with(const std::string& new_file) {
+  const std::scoped_lock lock(mutex_);
+  const std::filesystem::path folder = std::filesystem::path(resolved_path(new_file)).parent_path();
+  return std::ranges::any_of(trace_folders_, [&](const std::string& trace) {
+    std::error_code absent;
+    return std::filesystem::equivalent(trace, folder, absent);
+  });
 }
 
 /// A sum, since a folder lists its files in any order.

@@ -62,6 +62,7 @@ std::string log_pattern(const std::string& folder) {
 SlurmArray::SlurmArray(const Study& study, const WorkFolder& folder)
     : study_(study),
       folder_(std::filesystem::canonical(folder.path())),
+      script_(resolved_path(folder.job_script())),
       job_name_(fmt::format("nvlsim-{:08x}", std::hash<std::string>()(folder_) >> 32)) {}
 
 std::int64_t SlurmArray::tasks_left() const {
@@ -76,12 +77,11 @@ std::string SlurmArray::submit(const std::vector<std::int64_t>& numbers,
       std::min({count_points(study_), largest_array(), most_tasks.value_or(kMostTasks)});
   std::set<int> tasks;
   for (const std::int64_t number : numbers) tasks.insert(static_cast<int>(number % parts));
-  const std::string script = folder_ + "/job.sh";
-  write_file(script, kJobScript);
+  write_file(script_, kJobScript);
   const std::string job = ask_slurm(
       "sbatch", {"--parsable", "--job-name=" + job_name_,
                  "--array=" + as_ranges({tasks.begin(), tasks.end()}), "--output=" + log_pattern(folder_),
-                 script, std::to_string(parts), std::filesystem::read_symlink(kThisProgram),
+                 script_, std::to_string(parts), std::filesystem::read_symlink(kThisProgram),
                  command_of(study_.kind), study_.path, "--work-dir", folder_});
   return printable(job.substr(0, job.find(';')));
 }

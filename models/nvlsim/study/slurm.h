@@ -23,6 +23,7 @@ class SlurmArray {
  private:
   const Study& study_;
   std::string folder_;
+  std::string script_;
   std::string job_name_;
 };
 

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <filesystem>
 
-#include "nvlsim/core/files.h"
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/program.h"
 #include "nvlsim/core/text.h"
@@ -17,12 +16,6 @@ namespace {
 
 constexpr int kJobFailedStatus = 1;
 constexpr int kBadInputStatus = 2;
-
-void make_folder(const std::filesystem::path& path) {
-  std::error_code error;
-  create_directories(path, error);
-  if (error) throw InputError("cannot make the folder {}: {}", printable(path.string()), error.message());
-}
 
 RunRecord read_record(const std::string& file) {
   return access(file.c_str(), F_OK) == 0 ? record_from_lines(peek_file(file)) : RunRecord{};
@@ -45,17 +38,36 @@ RunRecord run_alone(Arguments arguments) {
 }  // namespace
 
 WorkFolder::~WorkFolder() {
-  if (lock_file_ >= 0) close(lock_file_);
+  if (lock_file_ < 0) return;
+  // The folder then goes too, unless it has got a run to keep.
+  if (new_folder_) unlink(lock_path().c_str());
+  close(lock_file_);
 }
 
 void WorkFolder::claim() {
-  make_folder(path_);
-  lock_file_ = open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (std::error_code absent; !std::filesystem::is_directory(path_, absent)) new_folder_.emplace(path_);
+  lock_file_ = open(lock_path().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock_file_ < 0) throw InputError("cannot write in {}: {}", printable(path_), std::strerror(errno));
   // Unlike flock(), this lock does not pass to a child that has yet to exec. A file system without locks
   // risks no more than a point being run twice.
-  if (lockf(lock_file_, F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN))
+  if (lockf(lock_file_, F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN)) {
+    new_folder_.reset();
     throw InputError("another nvlsim is working in {}; wait for it, or give --work-dir", printable(path_));
+  }
+}
+
+void WorkFolder::require_apart(const std::string& output) {
+  const std::string place = resolved_path(output);
+  const bool is_own = (place + '/').starts_with(resolved_path(path_ + "/runs") + '/') ||
+                      place == resolved_path(lock_path()) || place == resolved_path(job_script());
+  if (is_own) {
+    throw InputError("cannot write {}, which this command also uses to keep its runs; expected another name",
+                     printable(output));
+  }
+  if (fingerprints_.would_change_with(output)) {
+    throw InputError("cannot write {} into the folder of a trace, which this command also uses as input",
+                     printable(output));
+  }
 }
 
 std::string WorkFolder::file_of(const Arguments& arguments) {
@@ -72,7 +84,7 @@ RunRecord WorkFolder::run(const Arguments& arguments) {
   // An input that changed meanwhile leaves it unknown which version the run read.
   if (file_of(arguments) != file) return {};
   const std::scoped_lock lock(writing_);
-  make_folder(std::filesystem::path(file).parent_path());
+  const DraftFolder folder(std::filesystem::path(file).parent_path());
   write_file(file, to_lines(record));
   return record;
 }

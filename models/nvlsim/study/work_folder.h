@@ -4,8 +4,10 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string>
 
+#include "nvlsim/core/files.h"
 #include "nvlsim/study/fingerprint.h"
 #include "nvlsim/study/record.h"
 
@@ -22,6 +24,10 @@ class WorkFolder {
   const std::string& path() const { return path_; }
   /// Makes the folder, and throws InputError if another process has claimed it and is still there.
   void claim();
+  /// Throws InputError if `output` would replace a file of this folder's own, or join the files of a trace
+  /// that find() has met.
+  void require_apart(const std::string& output);
+  std::string job_script() const { return path_ + "/job.sh"; }
 
   /// What is kept for this command, or a missing record.
   RunRecord find(const Arguments& arguments);
@@ -30,10 +36,12 @@ class WorkFolder {
 
  private:
   std::string file_of(const Arguments& arguments);
+  std::string lock_path() const { return path_ + "/lock"; }
 
   std::string path_;
   Fingerprints fingerprints_;
   std::mutex writing_;
+  std::optional<DraftFolder> new_folder_;
   int lock_file_ = -1;
 };
 
