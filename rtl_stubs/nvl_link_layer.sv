@@ -73,6 +73,7 @@ module nvl_link_layer #(
   logic packet_done, control_flit, replay, crc_error, replay_marker, recovered, recovery_failed, rests;
   nvl_pkg::length_t done_data_flits, new_flits, resent_flits, accepted_flits, accepted_data_flits;
   nvl_pkg::time_t credit_stall, replay_stall;
+  logic [63:0] open_stall, count;
 
   assign up = nvl_training_pkg::carries_traffic(state_o);
   // The sync, and the flits behind it, say Up all the time.
@@ -140,6 +141,7 @@ module nvl_link_layer #(
       .replay_o(replay),
       .credit_stall_o(credit_stall),
       .replay_stall_o(replay_stall),
+      .open_stall_o(open_stall),
       .*
   );
 
@@ -186,8 +188,11 @@ module nvl_link_layer #(
       }),
       .clear_i({nvl_pkg::Counters{1'b0}}),
       .address_i(counter_address_i),
-      .value_o(counter_o)
+      .value_o(count)
   );
+
+  // The clock stops during a stall, so the address after the counters tells of one that is going on.
+  assign counter_o = counter_address_i == 5'(nvl_pkg::Counters) ? open_stall : count;
 
   `NVL_ASSERT(FramesStartOnlyWhileUp_A, tx_header_o || tx_sync_o |-> up)
   `NVL_ASSERT(LockLossComesAlone_A, rx_lock_lost_i |-> rx_message_i == nvl_training_pkg::None)

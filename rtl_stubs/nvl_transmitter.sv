@@ -51,7 +51,8 @@ module nvl_transmitter #(
     output logic                  control_flit_o,
     output logic                  replay_o,
     output nvl_pkg::time_t        credit_stall_o,
-    output nvl_pkg::time_t        replay_stall_o
+    output nvl_pkg::time_t        replay_stall_o,
+    output logic [63:0]           open_stall_o    // not yet counted: {1, for credits, since}, or 0
 );
   localparam int Vcs = nvl_pkg::Vcs;
 
@@ -302,6 +303,7 @@ module nvl_transmitter #(
   assign stall = stall_ends && now_i > stalled_since_q ? now_i - stalled_since_q : '0;
   assign credit_stall_o = stalled_on_credits_q ? stall : '0;
   assign replay_stall_o = stalled_on_credits_q ? '0 : stall;
+  assign open_stall_o = stalled_q ? {1'b1, stalled_on_credits_q, stalled_since_q[61:0]} : '0;
 
   always_ff @(posedge clk_i) begin
     if (tx_header_o || send_stomp_i) {uncounted_q, uncounted_flits_q} <= {sends_new, data_flits};

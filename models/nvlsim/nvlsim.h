@@ -30,7 +30,8 @@ class RunResult {
  public:
   explicit RunResult(const Result& result);
 
-  /// The job completed, and nothing was lost, duplicated, reordered or corrupted.
+  /// The job completed, and nothing was found lost, duplicated, reordered or corrupted. The flow level does
+  /// not check.
   bool succeeded() const;
   /// The workload, without link training.
   double sim_time_us() const;

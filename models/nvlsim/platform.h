@@ -9,7 +9,8 @@
 // - Reads and writes have any length, alignment and byte enables; tlm_extensions.h adds atomics and flush.
 //   Streaming and DMI are refused.
 // - Writes are posted. One socket's accesses to the same bytes take effect in order; others only by a flush.
-// - An access enters the fabric at its annotated time, or one `sim.window` after the call if that is later,
+// - An access enters the fabric at its annotated time, or `gpu.entry_latency` after the call if that is
+// later,
 //   and waits until the links have trained. Its completion reaches the initiator at exactly its own time.
 // - An address outside the map, or an owner that no route leads to, gets TLM_ADDRESS_ERROR_RESPONSE. Once the
 //   fabric has failed, outstanding and later accesses get TLM_GENERIC_ERROR_RESPONSE, and the result says

@@ -103,9 +103,6 @@ TEST_F(CommandLine, ValidateReadsBenchsTableAndFitsASystemToIt) {
   EXPECT_GT(median_error("hgx-h100 --set gpu.copy_GBps=123 --write-system mine.toml"), 20);
   EXPECT_THAT(file("mine.toml"), HasSubstr("gpu.copy_GBps = \"123"));
   EXPECT_LT(median_error("mine.toml"), 1);
-  EXPECT_THAT(nvlsim("validate slow.log --collective all_gather -g 8 --system hgx-h100").errors,
-              HasSubstr("busbw is 1.750 times algbw; expected 0.875"));
-  EXPECT_THAT(nvlsim("validate slow.log --system hgx-h100").errors, HasSubstr("give --collective"));
 }
 
 TEST_F(CommandLine, TheCopyMatrixShowsTheWiringAndASlowLink) {

@@ -108,7 +108,7 @@ std::vector<DirectedCase> data_link_cases() {
 std::vector<DirectedCase> nvlink5_cases() {
   const std::vector<std::string> plain{"link.generation=5", "link.fec.interleave=1"};
   const auto lost_unsent = [](const Result& result) {
-    return result.integrity.lost -
+    return result.integrity.value().lost -
            (truth(result, "gpu0.link0").packets_tx - truth(result, "gpu1.link0").packets_rx);
   };
   return {

@@ -155,8 +155,8 @@ TEST(Errors, WhatEscapesAnEightBitCrcCorruptsDataAtTheRateOfTheory) {
     const PortCounts& sender = truth(result, "gpu0.link0");
     stretches += static_cast<double>(sender.packets_tx) + static_cast<double>(sender.replayed_flits_tx) / 17;
     escapes += truth(result, "gpu1.link0").crc_escapes;
-    corrupted += result.integrity.corrupted;
-    EXPECT_TRUE(result.integrity.corrupted == 0 || !result.succeeded());
+    corrupted += result.integrity.value().corrupted;
+    EXPECT_TRUE(result.integrity.value().corrupted == 0 || !result.succeeded());
   }
   expect_about(escapes, stretches * escape_chance);
   // Most packets are being discarded anyway, on the way to a replay.
@@ -175,7 +175,7 @@ TEST(Errors, APatternThatIsAMultipleOfThePolynomialReallyChangesTheResult) {
   const Result result = run_collective(rig, {.kind = CollectiveKind::Broadcast, .bytes = 4096});
   EXPECT_EQ(total(result).crc_flit_errors, 0);
   EXPECT_EQ(total(result).crc_escapes, 1);
-  EXPECT_EQ(result.integrity.corrupted, 1);
+  EXPECT_EQ(result.integrity.value().corrupted, 1);
   EXPECT_GT(result.collectives.at(0).wrong_bytes, 0);
 }
 

@@ -102,8 +102,8 @@ TEST(LinkFaults, PostedWritesThatALinkTakesWithItAreReportedLost) {
   const Result result = run_stream(
       {"pair", {"topology.links=2"}, fault("link_down", "gpu0.link1", "at = '5us'")}, 400 * kMicrosecond);
   EXPECT_TRUE(result.failure.has_value());
-  EXPECT_GT(result.integrity.lost, 0);
-  EXPECT_EQ(result.integrity.duplicated + result.integrity.reordered, 0);
+  EXPECT_GT(result.integrity.value().lost, 0);
+  EXPECT_EQ(result.integrity.value().duplicated + result.integrity.value().reordered, 0);
 }
 
 /// A broadcast on links that have been idle for a millisecond.

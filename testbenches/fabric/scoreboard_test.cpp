@@ -36,7 +36,7 @@ Integrity integrity_with_replay_off_by(int error, const std::string& noisy_direc
     sc_core::sc_start();
     return to_json({.integrity = fabric.scoreboard().integrity()});
   };
-  return result_from_json(run_in_child(run)).integrity;
+  return result_from_json(run_in_child(run)).integrity.value();
 }
 
 TEST(Scoreboard, FiresWhenTheReplayLogicIsBroken) {

@@ -48,7 +48,7 @@ TEST(Switch, ALonePacketCutsThrough) {
   const Result result =
       run_traffic({"crossbar", {"gpu.latency=200ns"}}, {.pattern = Pattern::Stream, .load = 0.01});
   // The GPU, two links and the switch; the packet's 17 flits and the one with its CRC are paid for once.
-  EXPECT_NEAR(result.traffic.mean_latency_ns, 200 + 2 * 50 + 110 + 18 * 0.64, 4);
+  EXPECT_NEAR(result.traffic.latency.value().mean_ns, 200 + 2 * 50 + 110 + 18 * 0.64, 4);
   const PortCounts& output = truth(result, "switch0.port1");
   EXPECT_EQ(output.latency_histogram[0], output.packets_tx);
 }

@@ -26,6 +26,8 @@ inline Rig with(Rig rig, const std::vector<std::string>& settings) {
   return rig;
 }
 
+inline Rig rerouting(const Rig& rig) { return with(rig, {"fabric.on_link_failure=reroute"}); }
+
 inline Rig healthy(Rig rig) {
   rig.faults.clear();
   return rig;
@@ -68,13 +70,17 @@ inline Result run_series(const Rig& rig, const std::vector<Collective>& collecti
 }
 
 inline Result run_idle(const Rig& rig, Time duration) {
-  return run_traffic(rig, {.pattern = Pattern::Idle, .duration = duration});
+  Scenario scenario = scenario_of(rig);
+  scenario.work = SyntheticTraffic{.pattern = Pattern::Idle, .duration = duration};
+  outlast_dead_links(scenario.system);
+  return simulate(scenario);
 }
 
 inline Result run_burn_in(const Rig& rig, Time duration, Time sample_interval = 0) {
   Scenario scenario = scenario_of(rig);
   scenario.fidelity = Fidelity::Flow;
   scenario.work = Soak{duration};
+  outlast_dead_links(scenario.system);
   scenario.sample_interval = sample_interval;
   Result result = simulate(scenario);
   result.burn_in = judge_links(result, scenario.parameters().link, 1e-7);

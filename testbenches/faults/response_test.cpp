@@ -5,11 +5,11 @@ namespace nvlsim::test {
 namespace {
 
 TEST_P(AtEveryLevel, ALinkReturnsAfterItsRepairAndDeliversNothingStale) {
-  const Rig rig =
-      quick_to_train(unfettered({"pair",
-                                 {"topology.links=2", "fabric.return_delay=5us"},
-                                 fault("link_down", "gpu0.link1", "at = '5us'\nduration = '30us'"),
-                                 GetParam()}));
+  const Rig rig = quick_to_train(
+      unfettered({"pair",
+                  {"topology.links=2", "fabric.return_delay=5us", "fabric.on_link_failure=reroute"},
+                  fault("link_down", "gpu0.link1", "at = '5us'\nduration = '30us'"),
+                  GetParam()}));
   const std::vector series(8, all_reduce(1 << 19));
   const Result result = run_series(rig, series);
   EXPECT_TRUE(result.succeeded());
@@ -34,8 +34,8 @@ TEST(Repair, WidensALinkThatHadLostALane) {
 }
 
 TEST_P(AtEveryLevel, TheJobWaitsOutTheDetectionDelay) {
-  const Rig rig =
-      unfettered({"pair", {"topology.links=2"}, fault("link_down", "gpu0.link1", "at = '3us'"), GetParam()});
+  const Rig rig = rerouting(
+      unfettered({"pair", {"topology.links=2"}, fault("link_down", "gpu0.link1", "at = '3us'"), GetParam()}));
   const Time at_once = run_series(rig, {all_reduce(1 << 18)}).sim_time;
   const Result late = run_series(with(rig, {"fabric.detection_delay=2s"}), {all_reduce(1 << 18)});
   EXPECT_TRUE(late.succeeded());
@@ -170,7 +170,7 @@ TEST(Reduction, HasEachTermOnceWhereverATrunkOrALinkDies) {
 }
 
 TEST(DeadTray, CostsLaterRingsAnEighth) {
-  const Rig rig = unfettered({"gb200-nvl72", {}, example("dead-tray"), Fidelity::Flow});
+  const Rig rig = rerouting(unfettered({"gb200-nvl72", {}, example("dead-tray"), Fidelity::Flow}));
   const std::vector series(2, all_reduce(std::int64_t{8} << 30));
   const Result sound = run_series(healthy(rig), series);
   const Result result = run_series(rig, series);
@@ -184,9 +184,9 @@ TEST(DeadTray, CostsLaterRingsAnEighth) {
 }
 
 TEST(DeadTray, LosesNothingAndAppliesNothingTwice) {
-  const Result result =
-      run_series(unfettered({"gb200-nvl72", {}, fault("switch_down", "switch_tray4", "at = '40us'")}),
-                 {all_reduce(72 * 4608)});
+  const Result result = run_series(
+      rerouting(unfettered({"gb200-nvl72", {}, fault("switch_down", "switch_tray4", "at = '40us'")})),
+      {all_reduce(72 * 4608)});
   EXPECT_TRUE(result.succeeded());
   EXPECT_GT(total(result).discards_tx, 0);
 }

@@ -45,7 +45,7 @@ TEST_P(AtEveryLevel, PoisonFailsTheJobAndMovesNoErrorCounter) {
       send_with(fault("poison", "gpu1.link0.rx", "at = '5us'\nduration = '100ns'"), GetParam());
   EXPECT_EQ(reason_of(result), "gpu1 received poisoned data; caused by poison gpu1.link0.rx");
   EXPECT_NEAR(in_units(result.sim_time, kMicrosecond), 5, 0.1);
-  EXPECT_EQ(total(result).crc_flit_errors + result.integrity.corrupted, 0);
+  EXPECT_EQ(total(result).crc_flit_errors + result.integrity.value().corrupted, 0);
 }
 
 TEST_P(AtEveryLevel, PoisonSparesResponsesWithoutData) {
@@ -84,7 +84,7 @@ TEST(Stall, EndsARunOfPostedWritesToo) {
       {"crossbar", {"link.power.when_idle=sleep"}, fault("port_stall", "switch0.port1.tx", "at = '1us'")},
       5 * kMicrosecond);
   EXPECT_THAT(reason_of(result), HasSubstr("still missing 30 s after"));
-  EXPECT_GT(result.integrity.lost, 0);
+  EXPECT_GT(result.integrity.value().lost, 0);
 }
 
 }  // namespace

@@ -263,8 +263,8 @@ TEST(RemoteMemory, ACpuNeverReadsAValueOlderThanOneThatWasFlushed) {
            });
 }
 
-/// In ps, with the entry annotated so that it costs no window.
-Time remote_load_time(const PlatformConfig& config) {
+/// In ps. By default the entry is annotated, so that gpu.entry_latency costs nothing.
+Time remote_load_time(const PlatformConfig& config, double annotated_ns = 1000) {
   return std::stoll(in_child([&] {
     Bench bench(config);
     Initiator& gpu = bench.initiator("gpu0");
@@ -273,7 +273,7 @@ Time remote_load_time(const PlatformConfig& config) {
     bench.spawn([&] {
       for (int n = -kLoads; n < kLoads; ++n) {
         Transaction load(TLM_READ_COMMAND, bench.base("gpu1") + 256 * ((n + kLoads) % kLoads), Bytes(8));
-        sc_core::sc_time delay = ns(1000);
+        sc_core::sc_time delay = ns(annotated_ns);
         const sc_core::sc_time start = sc_time_stamp() + delay;
         gpu.socket->b_transport(load, delay);
         if (n >= 0) sum += sc_time_stamp() + delay - start;
@@ -292,8 +292,17 @@ TEST(RemoteMemory, ALoadOnHgxH100TakesAboutWhatItDoesOnHardware) {
   EXPECT_EQ(remote_load_time({.system = "hgx-h100", .settings = {"sim.window=7ns"}}), round_trip);
 }
 
+TEST(RemoteMemory, TheEntryLatencyDelaysAnAccessAndTheWindowDoesNot) {
+  const auto load_time_with = [](const std::string& setting) {
+    return remote_load_time({.system = "pair", .settings = {setting}}, 0);
+  };
+  const Time usual = load_time_with("sim.window=auto");
+  EXPECT_EQ(load_time_with("sim.window=1ns"), usual);
+  EXPECT_NEAR(usual - load_time_with("gpu.entry_latency=10ns"), 40 * kNanosecond, kNanosecond);
+}
+
 TEST(RemoteMemory, AccessesWaitForTrainingAndLocalOnesUseNoLink) {
-  on_bench({.system = "pair", .settings = {"sim.window=10ns"}}, "", [](Bench& bench) {
+  on_bench({.system = "pair", .settings = {"gpu.entry_latency=10ns"}}, "", [](Bench& bench) {
     Initiator& gpu = bench.initiator("gpu0");
     bench.memory("gpu0", 4096, Calls::Blocking);
     bench.spawn([&] {

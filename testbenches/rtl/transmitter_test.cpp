@@ -46,6 +46,7 @@ class TransmitterTwin {
     bench_.drive("now_i", now_);
     bench_.expect("replay_flits_o", model_.replay_buffer().flits());
     bench_.expect("credits_in_use_o", credits_in_use(model_.credits()));
+    bench_.expect("open_stall_o", open_stall());
     if (is_up_) bench_.expect("stuck_o", model_.is_stuck());
     const PortCounts before = counts_;
 
@@ -207,6 +208,11 @@ class TransmitterTwin {
     bench_.drive("accepted_i", accepts);
     bench_.drive("accepted_total_i", accepted_);
     if (accepts) feedback_.acknowledge(++accepted_ & kSequenceMask, now_);
+  }
+
+  Count open_stall() const {
+    const auto [cause, since] = model_.stall();
+    return cause == nullptr ? 0 : Count{cause == &PortCounts::credit_stall_ps ? 3U : 2U} << 62 | since;
   }
 
   void expect_counts(const PortCounts& before) {

@@ -40,7 +40,7 @@ TEST_F(Campaign, FaultsOfKnownEffectGiveTheirOutcomesAndEachTrialRerunsAlone) {
     if (counts[row.at("outcome")]++ > 0) continue;
     const Result alone = result_from_json(shell(row.at("rerun") + " --json").output);
     EXPECT_EQ(std::stod(row.at("sim_time_us")), in_units(alone.sim_time, kMicrosecond));
-    EXPECT_EQ(std::stoull(row.at("corrupted")), alone.integrity.corrupted);
+    EXPECT_EQ(std::stoull(row.at("corrupted")), alone.integrity.value().corrupted);
   }
   EXPECT_EQ(counts.size(), 5);
   const std::string json = shell("nvlsim campaign study.toml --json | tr -d ' \\n'").output;

@@ -28,7 +28,7 @@ TEST_F(Sweep, EachRowOfAGridIsWhatItsCommandGivesAlone) {
     const Result alone = result_from_json(shell(row.at("rerun") + " --json").output);
     EXPECT_EQ(row.at("seed"), std::to_string(alone.seed));
     EXPECT_EQ(row.at("packets_delivered"), std::to_string(alone.traffic.packets_delivered));
-    EXPECT_NEAR(std::stod(row.at("latency_mean_ns")), alone.traffic.mean_latency_ns, 1e-6);
+    EXPECT_NEAR(std::stod(row.at("latency_mean_ns")), alone.traffic.latency.value().mean_ns, 1e-6);
     EXPECT_EQ(std::stoull(row.at("raw_tx_bytes")),
               alone.ports[0].truth.values.raw_tx_bytes + alone.ports[1].truth.values.raw_tx_bytes);
     EXPECT_EQ(row.at("busbw_GBps"), "");

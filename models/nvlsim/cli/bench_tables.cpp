@@ -5,6 +5,17 @@
 #include "nvlsim/core/text.h"
 
 namespace nvlsim {
+namespace {
+
+/// A job that has failed has no results to check, though some of its packets may have been seen to be wrong.
+std::string check_of(const Result& result) {
+  if (!result.integrity) return "not checked";
+  const Count wrong = result.failure ? result.integrity->corrupted : result.integrity->total();
+  if (wrong > 0) return fmt::format("{} FAILED", wrong);
+  return result.failure ? "not checked, as the job FAILED" : "0 OK";
+}
+
+}  // namespace
 
 std::string bench_heading(std::string_view what, const Result& result) {
   std::string text = fmt::format("# nvlsim: {} on {}, {} level, seed {}\n", what, printable(result.system),
@@ -48,8 +59,8 @@ std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root
                     adds ? "sum" : "none", kind == Broadcast || kind == Reduce ? root : -1, figures, figures);
     bus_sum += row.bus_gbytes_per_s() / static_cast<double>(result.collectives.size());
   }
-  text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.6g}\n#\n",
-                      result.integrity.corrupted, result.integrity.corrupted == 0 ? "OK" : "FAILED", bus_sum);
+  text += fmt::format("# Out of bounds values : {}\n# Avg bus bandwidth    : {}\n#\n", check_of(result),
+                      result.collectives.empty() ? "not measured" : fmt::format("{:.6g}", bus_sum));
   return text + bench_footing(result);
 }
 

@@ -24,6 +24,7 @@ ExitStatus run(const BurnInOptions& options) {
   const double max_raw_ber = read_option("--max-raw-ber", options.max_raw_ber, parse_number, 0, 1);
   Scenario scenario = options.simulation.scenario();
   scenario.work = Soak{duration};
+  outlast_dead_links(scenario.system);
   const Topology& topology = scenario.system.topology;
   if (topology.count(LinkKind::NvLink) == 0)
     throw InputError("{} has no NVLink to burn in", printable(scenario.system.name));

@@ -25,13 +25,19 @@ std::vector<std::pair<std::string, Interval>> slowdown_figures(const std::vector
           {"p99", quantile_interval(sorted, 0.99)}};
 }
 
+std::string outcome_row(const OutcomeCounts& outcomes, std::size_t outcome) {
+  const std::int64_t trials = outcomes.trials_for(outcome);
+  if (trials == 0) return "not checked at the flow level";
+  const Interval share = share_interval(outcomes.counts[outcome], trials);
+  return fmt::format("{:>8}{:>8.2f}%  {:.2f}% to {:.2f}%{}", outcomes.counts[outcome], 100 * share.value,
+                     100 * share.low, 100 * share.high,
+                     trials < outcomes.trials ? fmt::format(", of the {} that were checked", trials) : "");
+}
+
 std::string outcomes_table(const CampaignGroup& group) {
   std::string text = fmt::format("\n{:<20}{:>8}{:>9}  95% interval\n", "outcome", "trials", "share");
-  for (std::size_t n = 0; n < kTrialOutcomes; ++n) {
-    const Interval share = share_interval(group.outcomes[n], group.trials);
-    text += fmt::format("{:<20}{:>8}{:>8.2f}%  {:.2f}% to {:.2f}%\n", outcome_names()[n], group.outcomes[n],
-                        100 * share.value, 100 * share.low, 100 * share.high);
-  }
+  for (std::size_t n = 0; n < kTrialOutcomes; ++n)
+    text += fmt::format("{:<20}{}\n", outcome_names()[n], outcome_row(group.outcomes, n));
   return text;
 }
 
@@ -49,10 +55,13 @@ std::string slowdown_table(const std::vector<double>& sorted) {
 std::string kinds_table(const CampaignGroup& group) {
   if (group.by_kind.size() < 2) return "";
   std::string text = fmt::format("\n{:<20}{}\n", "fault", join(outcome_names(), "  "));
-  for (const auto& [kind, counts] : group.by_kind) {
+  for (const auto& [kind, outcomes] : group.by_kind) {
     text += fmt::format("{:<18}", printable(kind));
-    for (std::size_t n = 0; n < kTrialOutcomes; ++n)
-      text += fmt::format("{:>{}}", counts[n], outcome_names()[n].size() + 2);
+    for (std::size_t n = 0; n < kTrialOutcomes; ++n) {
+      text += fmt::format("{:>{}}",
+                          outcomes.trials_for(n) > 0 ? std::to_string(outcomes.counts[n]) : "not checked",
+                          outcome_names()[n].size() + 2);
+    }
     text += '\n';
   }
   return text;
@@ -63,33 +72,41 @@ std::string group_text(const CampaignGroup& group, const std::vector<std::string
   for (std::size_t n = 0; n < keys.size(); ++n) {
     if (!group.varied[n].empty()) setting.push_back(printable(keys[n] + " = " + group.varied[n]));
   }
-  std::string text =
-      fmt::format("{} trials{}{}{}\n", group.trials, setting.empty() ? "" : " with ", join(setting, ", "),
-                  group.not_run > 0 ? fmt::format("; {} more did not run", group.not_run) : "");
-  if (group.trials == 0) return text;
+  std::string text = fmt::format(
+      "{} trials{}{}{}\n", group.outcomes.trials, setting.empty() ? "" : " with ", join(setting, ", "),
+      group.not_run > 0 ? fmt::format("; {} more did not run", group.not_run) : "");
+  if (group.outcomes.trials == 0) return text;
   text += outcomes_table(group) + slowdown_table(group.slowdowns) + kinds_table(group);
   text += "\nOne trial of each outcome, to run alone:\n";
   for (std::size_t n = 0; n < kTrialOutcomes; ++n) {
-    if (group.outcomes[n] > 0)
+    if (group.outcomes.counts[n] > 0)
       text += fmt::format("{}:\n  {}\n", outcome_names()[n], printable(group.examples[n]));
   }
   return text;
 }
 
+Json outcome_json(const OutcomeCounts& outcomes, std::size_t outcome) {
+  const std::int64_t trials = outcomes.trials_for(outcome);
+  if (trials == 0) return {{"trials", nullptr}, {"share", nullptr}, {"low", nullptr}, {"high", nullptr}};
+  const Interval share = share_interval(outcomes.counts[outcome], trials);
+  return {
+      {"trials", outcomes.counts[outcome]}, {"share", share.value}, {"low", share.low}, {"high", share.high}};
+}
+
 Json group_json(const CampaignGroup& group, const std::vector<std::string>& keys) {
-  Json json{{"varied", Json::object()},   {"trials", group.trials},     {"not_run", group.not_run},
-            {"outcomes", Json::object()}, {"slowdown", Json::object()}, {"by_kind", Json::object()}};
+  Json json{{"varied", Json::object()},          {"trials", group.outcomes.trials},
+            {"checked", group.outcomes.checked}, {"not_run", group.not_run},
+            {"outcomes", Json::object()},        {"slowdown", Json::object()},
+            {"by_kind", Json::object()}};
   for (std::size_t n = 0; n < keys.size(); ++n) {
     if (!group.varied[n].empty()) json["varied"][keys[n]] = group.varied[n];
   }
-  for (std::size_t n = 0; n < kTrialOutcomes && group.trials > 0; ++n) {
+  for (std::size_t n = 0; n < kTrialOutcomes && group.outcomes.trials > 0; ++n) {
     const std::string& name = outcome_names()[n];
-    const Interval share = share_interval(group.outcomes[n], group.trials);
-    Json& outcome = json["outcomes"][name];
-    outcome = {
-        {"trials", group.outcomes[n]}, {"share", share.value}, {"low", share.low}, {"high", share.high}};
-    if (group.outcomes[n] > 0) outcome["rerun"] = group.examples[n];
-    for (const auto& [kind, counts] : group.by_kind) json["by_kind"][kind][name] = counts[n];
+    Json& outcome = json["outcomes"][name] = outcome_json(group.outcomes, n);
+    if (group.outcomes.counts[n] > 0) outcome["rerun"] = group.examples[n];
+    for (const auto& [kind, outcomes] : group.by_kind)
+      json["by_kind"][kind][name] = outcome_json(outcomes, n)["trials"];
   }
   for (const auto& [name, figure] : slowdown_figures(group.slowdowns))
     json["slowdown"][name] = interval_json(figure);

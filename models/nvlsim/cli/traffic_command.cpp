@@ -34,6 +34,7 @@ ExitStatus run(const TrafficOptions& options) {
   }
   Scenario scenario = options.simulation.scenario();
   scenario.work = traffic;
+  if (traffic.pattern == Pattern::Idle) outlast_dead_links(scenario.system);
   return options.simulation.run(scenario);
 }
 

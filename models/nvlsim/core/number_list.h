@@ -16,7 +16,7 @@ std::vector<int> first_numbers(int count);
 /// InputError for more than `most`.
 std::optional<std::vector<int>> numbers_in(std::string_view text, int most);
 
-/// For ascending numbers. Those past `most_ranges` are only counted.
+/// In their order. Those past `most_ranges` are only counted.
 std::string as_ranges(const std::vector<int>& numbers, std::string_view separator = ",",
                       std::size_t most_ranges = SIZE_MAX);
 

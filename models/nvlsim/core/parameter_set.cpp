@@ -20,6 +20,11 @@ struct Workbench {
     defaults = values;
   }
 
+  std::size_t position_of(std::string_view key) const {
+    const auto exact = std::ranges::find(keys, key);
+    return exact != keys.end() ? exact - keys.begin() : choose("parameter", key, keys);
+  }
+
   Parameters values{};
   Parameters defaults;
   std::vector<ParameterDeclaration> declarations;
@@ -46,10 +51,7 @@ ParameterSet::ParameterSet() : values_(workbench().defaults) {}
 
 void ParameterSet::assign(std::string_view key, std::string_view text, Basis basis) {
   Workbench& bench = workbench();
-  const auto exact = std::ranges::find(bench.keys, key);
-  const ParameterDeclaration& declared =
-      bench.declarations[exact != bench.keys.end() ? exact - bench.keys.begin()
-                                                   : choose("parameter", key, bench.keys)];
+  const ParameterDeclaration& declared = bench.declarations[bench.position_of(key)];
   bench.values = values_;
   if (!with_context(declared.key, [&] { return declared.field.assign(trim(text)); })) {
     throw InputError("{} is {}; expected {}", declared.key, printable(trim(text)), declared.field.range);
@@ -58,20 +60,28 @@ void ParameterSet::assign(std::string_view key, std::string_view text, Basis bas
   assigned_basis_[std::string(declared.key)] = basis;
 }
 
+ParameterRecord ParameterSet::record(std::string_view key) const {
+  return record_at(workbench().position_of(key));
+}
+
 std::vector<ParameterRecord> ParameterSet::records() const {
-  workbench().values = values_;
   std::vector<ParameterRecord> records;
-  for (const auto& declared : workbench().declarations) {
-    const std::string key(declared.key);
-    const auto assigned = assigned_basis_.find(key);
-    records.push_back({.key = key,
-                       .value = declared.field.value(),
-                       .unit = declared.field.unit,
-                       .range = declared.field.range,
-                       .basis = assigned == assigned_basis_.end() ? declared.basis : assigned->second,
-                       .meaning = std::string(declared.meaning)});
-  }
+  while (records.size() < workbench().keys.size()) records.push_back(record_at(records.size()));
   return records;
+}
+
+ParameterRecord ParameterSet::record_at(std::size_t position) const {
+  workbench().values = values_;
+  const ParameterDeclaration& declared = workbench().declarations[position];
+  const std::string key(declared.key);
+  const auto assigned = assigned_basis_.find(key);
+  return {.key = key,
+          .value = declared.field.value(),
+          .unit = declared.field.unit,
+          .range = declared.field.range,
+          .basis = assigned == assigned_basis_.end() ? declared.basis : assigned->second,
+          .meaning = std::string(declared.meaning),
+          .needs = declared.needs};
 }
 
 }  // namespace nvlsim

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "nvlsim/core/features.h"
 #include "nvlsim/core/parameter_value.h"
 #include "nvlsim/core/parameters.h"
 
@@ -22,6 +23,7 @@ struct ParameterRecord {
   std::string range;
   Basis basis;
   std::string meaning;
+  Features needs;
 };
 
 class ParameterSet {
@@ -31,12 +33,17 @@ class ParameterSet {
   /// Throws InputError for an unknown key or a value out of range.
   void assign(std::string_view key, std::string_view text, Basis basis);
 
+  /// Of a key that assign() takes.
+  ParameterRecord record(std::string_view key) const;
+
   const Parameters& values() const { return values_; }
   /// For filling in what was left at kAuto.
   Parameters& values() { return values_; }
   std::vector<ParameterRecord> records() const;
 
  private:
+  ParameterRecord record_at(std::size_t position) const;
+
   Parameters values_{};
   std::map<std::string, Basis> assigned_basis_;
 };

@@ -23,6 +23,7 @@ struct ParameterDeclaration {
   std::string_view default_text;
   Basis basis;
   std::string_view meaning;
+  Features needs;  // a run that lacks one does not read the parameter
 };
 
 /// The declaration of every parameter, bound to the fields of `p`.

@@ -134,6 +134,7 @@ struct SwitchParameters {
 
 struct GpuParameters {
   Time latency;
+  Time entry_latency;
   SprayPolicy spray;
   int output_buffer_flits;
   int max_outstanding;
@@ -172,6 +173,7 @@ struct NcclParameters {
   double nvls_gbytes_per_s;
   Time nvls_step_time;
   Time nvls_chunk_time;
+  std::int64_t nvls_bytes_in_flight;
   double p2p_send_gbytes_per_s;
   double p2p_copy_gbytes_per_s;
   Time p2p_step_time;

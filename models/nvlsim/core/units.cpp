@@ -152,4 +152,11 @@ std::string readable_time(Time time) {
   return time == 0 ? "0 s" : readable(kTimeUnits, time);
 }
 
+std::string readable_instant(Time time) {
+  constexpr Time kResolution = 100 * kNanosecond;
+  if (time < kMillisecond) return readable_time(time);
+  std::string text = exact_time((time + kResolution / 2) / kResolution * kResolution);
+  return text.insert(text.find_first_of("ms"), " ");
+}
+
 }  // namespace nvlsim

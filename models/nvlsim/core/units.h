@@ -46,5 +46,7 @@ std::string exact_time(Time time);
 /// Rounded, for a reader: "1.75 MiB", "61.2 us".
 std::string readable_size(std::int64_t bytes);
 std::string readable_time(Time time);
+/// The same for an event, which keeps its tenths of a microsecond however late it comes: "1200.0001011 s".
+std::string readable_instant(Time time);
 
 }  // namespace nvlsim

@@ -1,5 +1,6 @@
 #include "nvlsim/fabric/error_spread.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -28,6 +29,30 @@ PortCounts ErrorSpread::until(double share, Random& random) {
       row[run.slot] += run.first < mark.number && mark.number <= run.end ? mark.happened : 0;
   }
   return std::bit_cast<PortCounts>(row);
+}
+
+std::vector<Count> spread_replays(Count replays, std::span<const ErrorStretch> stretches, Random& random) {
+  const auto weight_of = [](const ErrorStretch& stretch) {
+    return static_cast<double>(stretch.failures) * stretch.replay_chance;
+  };
+  double weight_left = 0;
+  Count failures_left = 0;
+  for (const ErrorStretch& stretch : stretches) {
+    weight_left += weight_of(stretch);
+    failures_left += stretch.failures;
+  }
+  std::vector<Count> so_far;
+  Count left = replays;
+  for (const ErrorStretch& stretch : stretches) {
+    const double weight = weight_of(stretch);
+    const Count drawn = weight > 0 ? random.binomial(left, weight / std::max(weight, weight_left)) : 0;
+    weight_left -= weight;
+    failures_left -= stretch.failures;
+    // Those that the later failures could not account for belong here.
+    left -= std::min(stretch.failures, std::max(drawn, left - std::min(left, failures_left)));
+    so_far.push_back(replays - left);
+  }
+  return so_far;
 }
 
 }  // namespace nvlsim

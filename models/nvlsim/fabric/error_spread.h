@@ -2,6 +2,7 @@
 // other, so they can be dealt out to the samples afterwards, and the totals stay what they were.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "nvlsim/core/random.h"
@@ -36,5 +37,13 @@ class ErrorSpread {
   std::vector<Mark> marks_;
   double share_ = 0;
 };
+
+/// The time between two samples.
+struct ErrorStretch {
+  Count failures;
+  double replay_chance;  // of each
+};
+/// Picks the failures that `replays` followed. Returns how many there were by the end of each stretch.
+std::vector<Count> spread_replays(Count replays, std::span<const ErrorStretch> stretches, Random& random);
 
 }  // namespace nvlsim

@@ -66,6 +66,14 @@ void EventLog::add_response(Time time, std::string place, std::string kind, std:
   add({time, std::move(place), std::move(kind), std::move(detail), causes.text()});
 }
 
+bool EventLog::has_bad_lane(PortId port, Time time) const {
+  const auto is_on_a_lane = [&](const Episode* episode) {
+    return episode->fault->lane && episode->at <= relative(time) && relative(time) < episode->until;
+  };
+  return std::ranges::any_of(schedule_.episodes_into(port), is_on_a_lane) ||
+         std::ranges::any_of(schedule_.episodes_into(topology_[port].peer), is_on_a_lane);
+}
+
 Causes EventLog::causes_of_failure(const Blame& blame, Time time) const {
   if (blame.kind) return causes_of_kind(schedule_, *blame.kind, relative(time));
   const auto is_near = [&](const Port& port) {

@@ -31,6 +31,8 @@ class EventLog {
   void add_response(Time time, std::string place, std::string kind, std::string detail,
                     std::span<const PortId> ports);
 
+  /// Whether a fault on a single lane of the port's link holds at `time`.
+  bool has_bad_lane(PortId port, Time time) const;
   Causes causes_of_failure(const Blame& blame, Time time) const;
   /// Up to `now`, with the faults that began by `end`, and all times counted from `start`.
   std::vector<Event> events(Time start, Time end, Time now) const;

@@ -70,6 +70,7 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
                 .integrity = scoreboard_.integrity(),
                 .events = manager_.events(start, now)};
   if (result.failure) *result.failure += manager_.circumstances();
+  std::ranges::move(manager_.notes_on_policies(), std::back_inserter(result.notes));
   result.gpu_model = scenario_.system.gpu_model;
   double capacity_flits = 0;
   for (int gpu = 0; gpu < topology_.gpu_count(); ++gpu) {
@@ -94,9 +95,11 @@ Result Fabric::result(Time start, Time end, Time now, const Unseen& unseen) {
 PortStatus Fabric::status_of(PortId id, Time now) {
   const Port& port = topology_[id];
   PortStatus status = ports_[index(id)]->status(now);
-  if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get())) {
-    status.counts.arbitration_stall_ps = nvswitch->crossbar().arbitration_stall_ps(port.local);
-  }
+  // Nothing waits for a job that has ended.
+  const Time waited_until = std::min(now, manager_.end_time());
+  status.open_stall.count_until(waited_until, status.counts);
+  if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get()))
+    nvswitch->crossbar().count_stalls(port.local, waited_until, status.counts);
   return status;
 }
 

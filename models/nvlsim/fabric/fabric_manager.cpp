@@ -19,14 +19,6 @@ constexpr int kSoakRecoveryBudget = 1000;
 /// Heat is logged with each power of ten that it moves a lane's BER by, from this one up.
 constexpr int kLowestLoggedDecade = -9;
 
-bool takes_part(const Scenario& scenario, DeviceId gpu) {
-  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work))
-    return index(gpu) < work->workload.ranks.size() && !work->workload.ranks[index(gpu)].empty();
-  const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
-  if (traffic == nullptr || traffic->pattern == Pattern::Idle) return false;
-  return traffic->pattern != Pattern::Stream || index(gpu) < 2;
-}
-
 bool takes_lanes_away(FaultKind kind) {
   using enum FaultKind;
   return SetOf{LaneDown, LaneStuck, LinkDown, SwitchDown, GpuDown}.has(kind);
@@ -86,7 +78,11 @@ FabricManager::FabricManager(const sc_core::sc_module_name& name, Timebase& time
       healthy_routes_(topology_),
       known_ports_(topology_.ports.size()),
       known_links_(topology_.ports.size()),
-      log_(topology_, scenario.parameters().link, schedule) {}
+      job_(scenario),
+      log_(topology_, scenario.parameters().link, schedule),
+      policies_(scenario.system) {
+  job_.use_routes(healthy_routes_);
+}
 
 void FabricManager::manage(TimedDevice& device) {
   devices_.push_back(&device);
@@ -117,6 +113,7 @@ void FabricManager::on_unreachable(DeviceId from, DeviceId target, Time now) {
 }
 
 void FabricManager::on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) {
+  first_timeout_ = std::min(first_timeout_, now);
   fail(now, fmt::format("{} had no answer from {} for {}", topology_[from].name,
                         target ? topology_[*target].name : "its group",
                         readable_time(scenario_.parameters().gpu.request_timeout)));
@@ -140,6 +137,15 @@ std::vector<Event> FabricManager::events(Time start, Time now) const {
         {end_ - start, "fabric", "job_failed", *failure_, log_.causes_of_failure(blame_, end_).text()});
   }
   return events;
+}
+
+std::optional<FabricManager::Expiry> FabricManager::fatal_expiry() const {
+  if (first_link_failure_ < start_ && first_link_failure_ <= end_)
+    return Expiry{{"link.training.detect_timeout", "link.training.lock_timeout"}, "links do not train"};
+  if (first_link_failure_ <= end_)
+    return Expiry{{"link.replay.timeout", "link.replay.limit"}, "links die before their ACKs can arrive"};
+  if (first_timeout_ <= end_) return Expiry{{"gpu.request_timeout"}, "requests time out"};
+  return std::nullopt;
 }
 
 std::string FabricManager::name_links(std::span<const PortId> links) const {
@@ -168,15 +174,23 @@ void FabricManager::plan_repairs() {
     if (episode.until == kNever) continue;
     if (episode.kind() == FaultKind::GpuDown)
       post(start_ + episode.until, kManager, [this](Time now) { fail_for_lost_gpus(now); });
-    if (policy_.on_repair == RepairPolicy::LeaveDown) continue;
-    post(start_ + episode.until + policy_.return_delay, kManager, [this, &episode](Time now) {
-      for (const PortId port : episode.channels) {
-        Repair& repair = known_links_[index(link_of(port))].repair;
-        repair = std::max(repair, takes_lanes_away(episode.kind()) ? Repair::OfLanes : Repair::Some);
-      }
-      for (const PortId port : episode.channels) look_after(link_of(port), now);
-    });
+    post(start_ + episode.until + policy_.return_delay, kManager,
+         [this, &episode](Time now) { on_repair(episode, now); });
   }
+}
+
+void FabricManager::on_repair(const Episode& episode, Time now) {
+  const Repair repair = takes_lanes_away(episode.kind()) ? Repair::OfLanes : Repair::Some;
+  for (const PortId port : episode.channels) {
+    KnownLink& link = known_links_[index(link_of(port))];
+    if (policy_.on_repair == RepairPolicy::Restore) {
+      link.repair = std::max(link.repair, repair);
+    } else if (link.standing == Standing::Dead ||
+               (repair == Repair::OfLanes && known_ports_[index(port)].is_narrow)) {
+      decide(Decision::LeftDown, port, now);
+    }
+  }
+  for (const PortId port : episode.channels) look_after(link_of(port), now);
 }
 
 void FabricManager::on_change(PortId port, const StateChange& change, LineFormat format, Time now) {
@@ -188,40 +202,63 @@ void FabricManager::on_change(PortId port, const StateChange& change, LineFormat
   const bool was_up = std::exchange(known.is_up, change.to != Recovery && change.to != Fault);
 
   if (change.to == Active) {
-    known.is_narrow = format.width() < known.end->parameters().lanes;
-    look_after(link_of(port), now);
-  } else if (change.to == Recovery && was_up && port == link_of(port)) {
-    if (recovery_budget_ > 0 && ++link.recoveries > recovery_budget_) command(port, Fault, now);
-  } else if (change.to == Fault && start_ == kNever) {
-    degrade_start(port, now);
+    on_active(port, format, now);
   } else if (change.to == Fault) {
-    post(now + policy_.detection_delay, static_cast<std::uint32_t>(port),
-         [this, port, failed_at = change.time](Time then) { on_link_failure(port, failed_at, then); });
+    on_fault(port, change, now);
+  } else if (change.to == Recovery && was_up && port == link_of(port) && recovery_budget_ > 0 &&
+             ++link.recoveries > recovery_budget_) {
+    decide(Decision::GivenUpOverBudget, port, now);
+    command(port, Fault, now);
   }
   if (SetOf{Active, Fault}.has(change.to) && !std::exchange(known.has_trained, true) && --untrained_ == 0)
     start_job(now);
 }
 
+void FabricManager::on_active(PortId port, LineFormat format, Time now) {
+  KnownPort& known = known_ports_[index(port)];
+  known.is_narrow = format.width() < known.end->parameters().lanes;
+  if (known.is_narrow) decide(Decision::Narrowed, port, now);
+  if (format.rate_step > 0) decide(Decision::Slowed, port, now);
+  look_after(link_of(port), now);
+}
+
+void FabricManager::on_fault(PortId port, const StateChange& change, Time now) {
+  first_link_failure_ = std::min(first_link_failure_, now);
+  if (change.trigger == Trigger::ErrorRate) decide(Decision::GivenUpOnAlarm, port, now);
+  if (change.trigger == Trigger::Exhausted && log_.has_bad_lane(port, change.time) &&
+      scenario_.parameters().link.on_lane_failure == LaneFailurePolicy::LinkDown)
+    decide(Decision::NotNarrowed, port, now);
+  if (start_ == kNever) return degrade_start(port, now);
+  post(now + policy_.detection_delay, static_cast<std::uint32_t>(port),
+       [this, port, failed_at = change.time](Time then) { on_link_failure(port, failed_at, then); });
+}
+
 void FabricManager::on_link_failure(PortId port, Time failed_at, Time now) {
   const KnownLink& link = known_links_[index(link_of(port))];
   if (failed_at <= link.restarted_at || link.standing == Standing::LeftOut) return;
+  const bool hits_job = link.standing == Standing::InService && job_.depends_on(port);
   set_standing(port, Standing::Dead, now);
-  if (policy_.on_link_failure == LinkFailurePolicy::Abort) {
-    return conclude(now, "a link failed, and fabric.on_link_failure is abort",
+  if (hits_job && policy_.on_link_failure == LinkFailurePolicy::Abort) {
+    has_aborted_ = true;
+    decide(Decision::Aborted, port, now);
+    return conclude(now, "a link failed, and fabric.on_link_failure is abort, not reroute",
                     {.near = {topology_[port].device, topology_.across(port)}});
   }
+  if (hits_job) decide(Decision::Rerouted, port, now);
   look_after(link_of(port), now);
 }
 
 void FabricManager::degrade_start(PortId port, Time now) {
   if (known_links_[index(link_of(port))].standing != Standing::InService) return;
-  on_link_failure(port, now, now);
+  set_standing(port, Standing::Dead, now);
   const StartupPolicy policy = policy_.on_startup_failure;
   if (policy == StartupPolicy::Abort) {
-    return conclude(now, "a link did not train, and fabric.on_startup_failure is abort",
+    policies_.add(Decision::NotStarted, link_of(port), now);
+    return conclude(now, "a link did not train, and fabric.on_startup_failure is abort, not drop_link",
                     {.near = {topology_[port].device, topology_.across(port)}});
   }
-  if (policy == StartupPolicy::DropLink) return;
+  if (policy == StartupPolicy::DropLink) return decide(Decision::StartedWithout, port, now);
+  policies_.add(Decision::LeftOut, link_of(port), now);
   const DeviceKind dropped = policy == StartupPolicy::DropGpu ? DeviceKind::Gpu : DeviceKind::NvSwitch;
   for (const DeviceId device : {topology_[port].device, topology_.across(port)}) {
     if (topology_[device].kind == dropped) leave_out(device, now);
@@ -246,12 +283,19 @@ void FabricManager::look_after(PortId link, Time now) {
     known = {.standing = Standing::Restarting, .restarted_at = now + latency_};
     near.is_up = far.is_up = false;
     command(link, LinkState::Off, now);
+    decide(Decision::Restored, link, now);
     log_.add_response(now + latency_, topology_[link].name, "restart", "after a repair", ends);
   }
   if (!near.is_up || !far.is_up) return;
   if (known.standing == Standing::Restarting) set_standing(link, Standing::InService, now);
-  if (std::exchange(known.repair, Repair::None) == Repair::OfLanes && near.is_narrow)
+  if (std::exchange(known.repair, Repair::None) == Repair::OfLanes && near.is_narrow) {
     command(link, LinkState::Recovery, now);
+    decide(Decision::Restored, link, now);
+  }
+}
+
+void FabricManager::decide(Decision decision, PortId port, Time now) {
+  if (job_.depends_on(port)) policies_.add(decision, link_of(port), now);
 }
 
 void FabricManager::set_standing(PortId port, Standing standing, Time now) {
@@ -260,7 +304,6 @@ void FabricManager::set_standing(PortId port, Standing standing, Time now) {
       std::exchange(known_links_[index(link)].standing, standing) == Standing::InService;
   if (was_in_service == (standing == Standing::InService)) return;
   was_in_service ? dead_links_.push_back(link) : static_cast<void>(std::erase(dead_links_, link));
-  if (policy_.on_link_failure == LinkFailurePolicy::Abort) return;
   // Links that fail together share one new set of routes.
   if (unpublished_.empty()) post(now, kManager, [this](Time then) { publish_routes(then); });
   unpublished_.push_back(port);
@@ -275,10 +318,12 @@ void FabricManager::command(PortId port, LinkState state, Time now) {
 }
 
 void FabricManager::publish_routes(Time now) {
+  if (has_aborted_) return;
   // By then every device has the new ones, or the run is over.
   if (!later_routes_.empty())
     post(now + 4 * latency_, kManager, [this](Time /*then*/) { later_routes_.pop_front(); });
   const Routes& routes = later_routes_.emplace_back(topology_, dead_links_);
+  job_.use_routes(routes);
   for (TimedDevice* device : devices_)
     device->post(now + latency_, kManager,
                  [device, &routes](Time then) { device->use_routes(routes, then); });
@@ -291,8 +336,7 @@ void FabricManager::publish_routes(Time now) {
 bool FabricManager::fail_for_lost_gpus(Time time) {
   for (const Episode& episode : schedule_.episodes()) {
     if (episode.kind() != FaultKind::GpuDown || episode.at > time - start_) continue;
-    const auto lost =
-        std::ranges::find_if(episode.devices, [&](DeviceId gpu) { return takes_part(scenario_, gpu); });
+    const auto lost = std::ranges::find_if(episode.devices, [&](DeviceId gpu) { return job_.holds(gpu); });
     if (lost == episode.devices.end()) continue;
     conclude(time, topology_[*lost].name + " was lost", {.kind = FaultKind::GpuDown});
     return true;

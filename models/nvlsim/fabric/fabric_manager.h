@@ -1,5 +1,5 @@
 // The software above the links. It waits for training, starts the job, reroutes or aborts when a link fails,
-// and brings links back after a repair. All that it hears and all that it says takes fabric.control_latency.
+// and brings links back after a repair. Each message to or from it takes fabric.control_latency.
 #pragma once
 
 #include <deque>
@@ -7,6 +7,8 @@
 #include <optional>
 
 #include "nvlsim/fabric/event_log.h"
+#include "nvlsim/fabric/job_scope.h"
+#include "nvlsim/fabric/policy_log.h"
 #include "nvlsim/gpu/access.h"
 #include "nvlsim/link/device.h"
 #include "nvlsim/link/managed_end.h"
@@ -42,6 +44,15 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   std::string circumstances() const;
   /// The log up to `now`, with its times counted from `start`.
   std::vector<Event> events(Time start, Time now) const;
+  std::vector<std::string> notes_on_policies() const { return policies_.notes(end_); }
+
+  /// Timers that ran out, and what came of it.
+  struct Expiry {
+    std::vector<std::string_view> keys;
+    std::string_view consequence;
+  };
+  /// Those that have killed a link or the job, if no fault is to blame.
+  std::optional<Expiry> fatal_expiry() const;
 
  private:
   class PortWatch;
@@ -70,10 +81,14 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   void start_job(Time now);
   void plan_repairs();
   void on_change(PortId port, const StateChange& change, LineFormat format, Time now);
+  void on_active(PortId port, LineFormat format, Time now);
+  void on_fault(PortId port, const StateChange& change, Time now);
   void on_link_failure(PortId port, Time failed_at, Time now);
   void degrade_start(PortId port, Time now);
   void leave_out(DeviceId device, Time now);
+  void on_repair(const Episode& episode, Time now);
   void look_after(PortId link, Time now);
+  void decide(Decision decision, PortId port, Time now);
   void set_standing(PortId port, Standing standing, Time now);
   void command(PortId port, LinkState state, Time now);
   void publish_routes(Time now);
@@ -102,7 +117,12 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   Time end_ = kNever;
   std::optional<std::string> failure_;
   Blame blame_;
+  bool has_aborted_ = false;
+  Time first_link_failure_ = kNever;
+  Time first_timeout_ = kNever;
+  JobScope job_;
   EventLog log_;
+  PolicyLog policies_;
 };
 
 }  // namespace nvlsim

@@ -30,7 +30,6 @@ class MemoryNode final : public EndpointCore {
       : endpoint_(endpoint),
         routes_(routes),
         id_(endpoint.config().id),
-        window_(fabric.timebase().window()),
         cache(caching.capacity_lines),
         home(id_, caching, *this, built_in_, cache),
         agent(id_, caching, endpoint.config().parameters.kernel_packet_bytes, *this, home, cache),
@@ -49,7 +48,7 @@ class MemoryNode final : public EndpointCore {
 
   void submit(const Access& access, Time now) override { endpoint_.submit(access, now); }
   void enter(Time time, Continuation task) override {
-    defer(std::max(time, kernel_time() + window_), std::move(task));
+    defer(std::max(time, kernel_time() + endpoint_.config().parameters.entry_latency), std::move(task));
   }
   void defer(Time now, Continuation task) override { endpoint_.post(now, kRemoteMemory, std::move(task)); }
   bool reaches(DeviceId target) const override { return routes_.leads(id_, target); }
@@ -61,7 +60,6 @@ class MemoryNode final : public EndpointCore {
   Endpoint& endpoint_;
   const RouteWatch& routes_;
   DeviceId id_;
-  Time window_;
   SparseStore built_in_;
 
  public:

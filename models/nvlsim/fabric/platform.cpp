@@ -4,6 +4,8 @@
 #include "nvlsim/core/units.h"
 #include "nvlsim/fabric/access_watchdog.h"
 #include "nvlsim/fabric/memory_node.h"
+#include "nvlsim/fabric/run_features.h"
+#include "nvlsim/scenario/unread_settings.h"
 
 namespace nvlsim {
 namespace {
@@ -70,7 +72,10 @@ class Platform::Model final : private AddressSpace {
     const Time now = std::min(kernel_time(), fabric_.timebase().stop);
     const Time start = std::min({manager.start_time(), manager.end_time(), now});
     const Time last = std::max({start, watchdog_.last_completion(), fabric_.scoreboard().last_delivery()});
-    return fabric_.result(start, manager.failure() ? manager.end_time() : last, now, {});
+    Result result = fabric_.result(start, manager.failure() ? manager.end_time() : last, now, {});
+    std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_platform(scenario_, result)),
+                      std::back_inserter(result.notes));
+    return result;
   }
 
  private:

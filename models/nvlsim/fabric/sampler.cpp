@@ -55,21 +55,33 @@ class Sampler::PortLog final : public IdleWitness {
     record(counted_, sample, status.counts);
   }
 
-  void note_flows(std::size_t sample, const PortCounts& counts, double expected_replays) {
+  void note_flows(std::size_t sample, const PortCounts& counts, Links::Expected expected) {
     record(moved_, sample, counts);
-    if (expected_replays == 0) return;
-    expected_replays_.resize(sample);
-    expected_replays_.push_back(expected_replays);
+    if (expected.failures + expected.timeouts == 0) return;
+    expected_.resize(sample);
+    expected_.push_back(expected);
   }
 
-  /// Deals out the `replays` that the flow level has drawn for this sender, by how many it expected by each
-  /// sample. The last note is the end's.
-  void spread_replays(Count replays) {
-    if (replays == 0 || expected_replays_.empty()) return;
-    ErrorSpread spread({.replays_tx = replays});
-    for (const double expected : expected_replays_) {
-      const Count so_far = spread.until(expected / expected_replays_.back(), random_).replays_tx;
-      replay_shares_.push_back(static_cast<double>(so_far) / static_cast<double>(replays));
+  /// Deals out the `rewinds` that the flow level has drawn for this sender. Each follows a timeout, or one of
+  /// the failures that the `receiver` counted in the same interval. The last note is the end's.
+  void spread_rewinds(Count rewinds, const PortLog& receiver, Count all_failures) {
+    if (rewinds == 0 || expected_.empty()) return;
+    std::vector<ErrorStretch> stretches;
+    Links::Expected before;
+    Count failures = 0;
+    for (const Links::Expected& now : expected_) {
+      const Count so_far = &now == &expected_.back() ? all_failures : receiver.failures_at(stretches.size());
+      const Count added = std::clamp(so_far, failures, all_failures) - failures;
+      const double expected = now.failures - before.failures;
+      stretches.push_back({added, expected > 0 ? (now.replays - before.replays) / expected : 0});
+      failures += added;
+      before = now;
+    }
+    const auto timeouts_at = [&](std::size_t sample) { return scaled(1, expected_[sample].timeouts); };
+    for (const Count replays :
+         spread_replays(rewinds - timeouts_at(expected_.size() - 1), stretches, random_)) {
+      const Count so_far = replays + timeouts_at(replay_shares_.size());
+      replay_shares_.push_back(static_cast<double>(so_far) / static_cast<double>(rewinds));
     }
   }
 
@@ -131,6 +143,10 @@ class Sampler::PortLog final : public IdleWitness {
     undrawn_.clear();
   }
 
+  Count failures_at(std::size_t sample) const {
+    return counts_at(counted_, sample).crc_flit_errors + counts_at(idle_, sample).crc_flit_errors;
+  }
+
   double replay_share(std::size_t sample) const {
     return replay_shares_.empty() ? 0 : replay_shares_[sample];
   }
@@ -160,7 +176,7 @@ class Sampler::PortLog final : public IdleWitness {
   CountLog moved_;    // by the flow level
   std::vector<Undrawn> undrawn_;
   // By sample:
-  std::vector<double> expected_replays_;
+  std::vector<Links::Expected> expected_;
   std::vector<double> replay_shares_;
 };
 
@@ -195,7 +211,7 @@ void Sampler::take() {
   if (flows_ != nullptr) {
     const FlowTransport::Glimpse glimpse = flows_->glimpse(now);
     for (std::size_t id = 0; id < logs_.size(); ++id)
-      logs_[id]->note_flows(sample, glimpse.ports[id], glimpse.expected_replays[id]);
+      logs_[id]->note_flows(sample, glimpse.ports[id], glimpse.expected[id]);
   }
   times_.push_back(now - fabric_.manager().start_time());
   fabric_.timebase().pause += scenario_.sample_interval;
@@ -220,8 +236,10 @@ Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
     FlowTransport::Glimpse glimpse = flows_->glimpse(reading_time);
     moved = std::move(glimpse.ports);
     for (std::size_t id = 0; id < logs_.size(); ++id) {
-      logs_[id]->note_flows(times_.size(), moved[id], glimpse.expected_replays[id]);
-      logs_[id]->spread_replays(added[id].replays_tx + added[id].plr_retries);
+      logs_[id]->note_flows(times_.size(), moved[id], glimpse.expected[id]);
+      const PortId receiver = topology.ports[id].peer;
+      logs_[id]->spread_rewinds(added[id].replays_tx + added[id].plr_retries, *logs_[index(receiver)],
+                                fabric_.status_of(receiver, reading_time).counts.crc_flit_errors);
     }
   }
   // The end may have become known only after some later samples were taken.

@@ -3,9 +3,11 @@
 #include <sys/resource.h>
 
 #include "nvlsim/core/input_error.h"
+#include "nvlsim/core/text.h"
 #include "nvlsim/fabric/child_process.h"
 #include "nvlsim/fabric/fabric.h"
 #include "nvlsim/fabric/packet_log.h"
+#include "nvlsim/fabric/run_features.h"
 #include "nvlsim/fabric/sampler.h"
 #include "nvlsim/fabric/soak_driver.h"
 #include "nvlsim/fabric/transfer_log.h"
@@ -13,7 +15,9 @@
 #include "nvlsim/flow/flow_device.h"
 #include "nvlsim/flow/limits.h"
 #include "nvlsim/result/packed.h"
+#include "nvlsim/result/unmeasured.h"
 #include "nvlsim/rtl/rtl_limits.h"
+#include "nvlsim/scenario/unread_settings.h"
 #include "nvlsim/traffic/packet_transport.h"
 #include "nvlsim/traffic/synthetic.h"
 #include "nvlsim/traffic/workload_replay.h"
@@ -87,6 +91,7 @@ class Simulation {
                     "packets were lost for good, and nothing could go on");
       reading_time = (kernel_time() / kMillisecond + 2) * kMillisecond;
     }
+    refuse_if_doomed();
     for (const auto& probe : probes_) probe->close();
     return collect(reading_time);
   }
@@ -102,9 +107,23 @@ class Simulation {
     }
   }
 
+  /// A sound fabric fails only for a timer that is shorter than what it waits for.
+  void refuse_if_doomed() const {
+    if (!scenario_.faults.empty() || scenario_.parameters().link.ber > 0 ||
+        std::holds_alternative<Soak>(scenario_.work))
+      return;
+    const std::optional<FabricManager::Expiry> expiry = manager_.fatal_expiry();
+    if (!expiry) return;
+    std::vector<std::string> settings;
+    for (const std::string_view key : expiry->keys)
+      settings.push_back(
+          fmt::format("{} is {}", key, to_text(scenario_.system.parameters.record(key).value)));
+    throw InputError("{}; expected more, as {} although nothing is faulty", join(settings, " and "),
+                     expiry->consequence);
+  }
+
   Transport& add_packet_transport() {
-    transport_ =
-        std::make_unique<PacketTransport>(fabric_.endpoints(), scenario_.parameters().fabric.control_latency);
+    transport_ = std::make_unique<PacketTransport>(fabric_.endpoints(), scenario_.parameters());
     return *transport_;
   }
 
@@ -144,6 +163,9 @@ class Simulation {
     set_flags_apart(result);
     if (sampler_) result.samples = sampler_->finish(reading_time, books.ports);
     if (flows_) admit_flow_limits(scenario_, result);
+    drop_unmeasured(result);
+    std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_run(scenario_, &result)),
+                      std::back_inserter(result.notes));
     if (files_.timeline) transfers_.write(*files_.timeline, result);
     result.host = host_usage();
     return result;
@@ -169,6 +191,10 @@ void check_runnable(const Scenario& scenario) {
   if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
       !obstacle.empty())
     throw InputError("the flow level cannot run this: {}; use --fidelity packet", obstacle);
+}
+
+std::vector<std::string> notes_before_running(const Scenario& scenario) {
+  return notes_on_unread_settings(scenario.system, features_of_run(scenario, nullptr));
 }
 
 Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {

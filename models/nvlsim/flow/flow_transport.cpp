@@ -150,7 +150,7 @@ void FlowTransport::use_routes(const Routes& routes, Time now) {
 Time FlowTransport::next_due() const {
   if (failed_) return kNever;
   return std::min({appointments_.empty() ? kNever : appointments_.top().time, links_.next_due(),
-                   flows_.next_due(), timeout_due_});
+                   flows_.next_due(), timeout_due()});
 }
 
 /// The flows come last, so that all that happens at one instant shares one rating.
@@ -165,20 +165,16 @@ void FlowTransport::step(Time now) {
   } else if (links_.next_due() == now) {
     if (links_.on_due(now)) flows_.on_links_changed(now);
   } else if (flows_.next_due() == now) {
-    move_flows(now);
+    if (const std::optional<Flow> ended = flows_.step(now)) finish(*ended, now);
   } else {
-    fail(now, fmt::format("no request had an answer for {}", readable_time(request_timeout_)));
+    halt(now);
+    errors_.on_timeout(flows_.longest_silence().from, flows_.longest_silence().target, now);
   }
   halt_if_poisoned(now);
 }
 
-void FlowTransport::move_flows(Time now) {
-  if (const std::optional<Flow> ended = flows_.step(now)) {
-    --open_flows_;
-    finish(*ended, now);
-  }
-  const bool all_stand_still = open_flows_ > 0 && flows_.next_due() == kNever;
-  timeout_due_ = all_stand_still ? std::min(timeout_due_, now + request_timeout_) : kNever;
+Time FlowTransport::timeout_due() const {
+  return std::min(kNever, flows_.longest_silence().since + request_timeout_);
 }
 
 FlowTransport::Books FlowTransport::close_books(Time now) {
@@ -191,7 +187,7 @@ FlowTransport::Books FlowTransport::close_books(Time now) {
 }
 
 FlowTransport::Glimpse FlowTransport::glimpse(Time now) const {
-  Glimpse glimpse{flows_.counts_until(failed_ ? std::min(now, now_) : now), links_.expected_replays(now)};
+  Glimpse glimpse{flows_.counts_until(failed_ ? std::min(now, now_) : now), links_.expected_until(now)};
   links_.count_saturating_packets(now, glimpse.ports);
   links_.count_stalls(now, glimpse.ports);
   return glimpse;
@@ -212,7 +208,6 @@ void FlowTransport::keep(const Appointment& appointment) {
   }
   try {
     flows_.begin(*run.job, run.layout->pipelines[detail], now);
-    ++open_flows_;
   } catch (const Unreachable& unreachable) {
     fail(now, unreachable);
   }
@@ -243,6 +238,8 @@ void FlowTransport::finish(const Flow& flow, Time now) {
   const auto at = [&](double end_ps) {
     return now + std::llround(std::max(0.0, end_ps - last_departure_ps));
   };
+  client_->on_sent(*flow.job, flow.began,
+                   at(std::ranges::max(flow.endings, {}, &Ending::source_ps).source_ps));
   for (std::size_t n = 0; n < flow.endings.size(); ++n) {
     const Transfer& transfer = *flow.pipeline->strands[n].transfer;
     if (on_transfer) on_transfer(*flow.job, transfer, flow.began, at(flow.endings[n].source_ps));

@@ -47,7 +47,7 @@ class FlowTransport final : public Transport {
   /// By port. The replays are drawn only when the books are closed.
   struct Glimpse {
     std::vector<PortCounts> ports;
-    std::vector<double> expected_replays;
+    std::vector<Links::Expected> expected;
   };
   /// What has gone by until `now`. Looking changes nothing.
   Glimpse glimpse(Time now) const;
@@ -75,7 +75,7 @@ class FlowTransport final : public Transport {
   Time wait_for_news(const TransferGraph& graph, DeviceId member) const;
   void finish(const Flow& flow, Time now);
   void close(Run& run, int position, Time at);
-  void move_flows(Time now);
+  Time timeout_due() const;
   void halt_if_poisoned(Time now);
   void halt(Time now);
   void fail(Time now, const std::string& reason);
@@ -94,8 +94,6 @@ class FlowTransport final : public Transport {
   std::map<std::uint32_t, std::unique_ptr<Run>> runs_;
   std::priority_queue<Appointment, std::vector<Appointment>, std::greater<>> appointments_;
   std::uint64_t appointed_ = 0;
-  std::size_t open_flows_ = 0;
-  Time timeout_due_ = kNever;  // while all the open flows stand still
   Time now_ = 0;
   bool failed_ = false;
 };

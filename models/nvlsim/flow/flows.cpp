@@ -91,7 +91,8 @@ std::optional<Flow> Flows::step(Time now) {
   ledger_.enter(*flow.pipeline, *flow.job->graph, flow.entered, 1);
   const double wait_ps =
       ends_.size() > kCrowd ? static_cast<double>(now - last_beginning_) * kCrowdTolerance : 0;
-  rating_due_ = std::min(rating_due_, now + static_cast<Time>(wait_ps));
+  rating_due_ =
+      std::min(rating_due_, flow.unanswered_since == kNever ? now + static_cast<Time>(wait_ps) : now);
   return std::exchange(flow, {});
 }
 
@@ -165,6 +166,7 @@ void Flows::rate(Time now) {
   give_back_spare_shares(claims);
   load_links(claims, now);
   plan_ends(now);
+  note_silences(now);
 }
 
 void Flows::measure_latencies(Flow& flow) {
@@ -230,6 +232,7 @@ void Flows::share_out(std::vector<Claim>& claims) {
 /// chunk faster, and then waits for the next.
 void Flows::set_duration(Flow& flow, const Claim& claim) const {
   flow.duration_ps = 0;
+  flow.fair_bytes_per_ps = claim.bytes_per_ps;
   if (claim.bytes_per_ps == 0) return;
   for (std::size_t n = 0; n < flow.services.size(); ++n) {
     double utilisation = claim.bytes_per_ps * flow.window_byte_ps;
@@ -282,6 +285,38 @@ void Flows::plan_ends(Time now) {
                        n);
   }
   std::ranges::sort(ends_, std::greater());
+}
+
+void Flows::note_silences(Time now) {
+  const auto timeout_ps = static_cast<double>(parameters_.gpu.request_timeout);
+  const auto is_too_far = [&](const Service& service) {
+    return service.latency_ps + service.answer_ps > timeout_ps;
+  };
+  const Flow* longest = nullptr;
+  for (Flow& flow : flows_) {
+    const bool is_unanswered =
+        flow.fair_bytes_per_ps * timeout_ps < kFlitBytes || std::ranges::any_of(flow.services, is_too_far);
+    flow.unanswered_since = is_unanswered ? std::min(flow.unanswered_since, now) : kNever;
+    if (is_unanswered && (longest == nullptr || flow.unanswered_since < longest->unanswered_since))
+      longest = &flow;
+  }
+  longest_silence_ = {};
+  if (longest == nullptr) return;
+  const auto stuck = std::ranges::min_element(longest->pipeline->strands, {},
+                                              [&](const Strand& strand) { return least_capacity(strand); });
+  const Transfer& transfer = *stuck->transfer;
+  const std::vector<DeviceId>& members = longest->job->graph->members;
+  longest_silence_ = {longest->unanswered_since, members[transfer.source],
+                      is_to_all(transfer.kind) ? std::nullopt : std::optional(members[transfer.target])};
+}
+
+double Flows::least_capacity(const Strand& strand) const {
+  double least = std::numeric_limits<double>::max();
+  for (const Leg& leg : strand.legs) {
+    for (const Portion& portion : paths_[leg.stage].portions)
+      least = std::min(least, capacity(portion.resource));
+  }
+  return least;
 }
 
 }  // namespace nvlsim

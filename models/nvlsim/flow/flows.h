@@ -19,10 +19,12 @@ struct Flow {
   const Job* job;
   Pipeline* pipeline;  // null once it has ended
   Time began;
-  Time since;              // when it was last rated
-  double progress = 0;     // by then, from 0 to 1
-  double entered = 0;      // into the ledger
-  double duration_ps = 0;  // of all of it at its present rate; 0 while it stands still
+  Time since;                      // when it was last rated
+  double progress = 0;             // by then, from 0 to 1
+  double entered = 0;              // into the ledger
+  double duration_ps = 0;          // of all of it at its present rate; 0 while it stands still
+  double fair_bytes_per_ps = 0;    // what its links would give it
+  Time unanswered_since = kNever;  // while its requests take longer than gpu.request_timeout
   std::vector<Service> services;
   std::vector<Ending> endings;
   std::vector<double> backlogs_ps;  // by strand: what its receiver has yet to copy out, by `progress`
@@ -50,6 +52,14 @@ class Flows {
   /// Does one thing that is due. Returns the flow whose last byte leaves now, if that is the thing.
   std::optional<Flow> step(Time now);
 
+  struct Silence {
+    Time since = kNever;  // if every flow gets its answers
+    DeviceId from{};
+    std::optional<DeviceId> target;  // none for a group
+  };
+  /// Of the flow that has gone without answers for longest.
+  const Silence& longest_silence() const { return longest_silence_; }
+
   /// The bytes of the job's flows that have left.
   double bytes_under_way(const Job& job, Time now) const;
   /// With everything until `now` dealt out to the ports.
@@ -73,6 +83,8 @@ class Flows {
   void give_back_spare_shares(std::vector<Claim>& claims);
   void load_links(std::vector<Claim>& claims, Time now);
   void plan_ends(Time now);
+  void note_silences(Time now);
+  double least_capacity(const Strand& strand) const;
 
   const Topology& topology_;
   const Parameters& parameters_;
@@ -85,6 +97,7 @@ class Flows {
   std::vector<std::pair<Time, std::uint32_t>> ends_;  // of the flows, the earliest last
   std::vector<double> delays_ps_;                     // by stage; 0 until it is needed
   std::vector<double> utilisations_;                  // by stage
+  Silence longest_silence_;
   Time rating_due_ = kNever;
   Time last_beginning_ = 0;
   bool adapts_;  // to faulty links

@@ -5,6 +5,7 @@
 
 #include "nvlsim/pcie/framing.h"
 #include "nvlsim/phy/idle_errors.h"
+#include "nvlsim/protocol/spray.h"
 
 namespace nvlsim {
 namespace {
@@ -64,6 +65,17 @@ struct PacketPace {
   double stall_ps(double loop_ps) const { return loop_ps == slowest_ps() ? loop_ps - wire_ps : 0; }
 };
 
+int packets_in_output_buffer(const Parameters& parameters, LinkDevices devices) {
+  const int packet_flits = kernel_packet(parameters).buffer_flits();
+  // A crossbar grants an output only while it has room for a longest packet.
+  if (devices.from_switch)
+    return 1 + (parameters.nvswitch.output_buffer_flits - kMaxPacketFlits) / packet_flits;
+  // The packetizer keeps its order, so room for a part of a block is of no use to it.
+  const int flits = parameters.gpu.output_buffer_flits;
+  return std::max(
+      1, (flits - (devices.sprays_blocks ? flits % spray_block_flits(parameters) : 0)) / packet_flits);
+}
+
 PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                       LineFormat format) {
   const Packet packet = kernel_packet(parameters);
@@ -78,13 +90,11 @@ PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, 
   const int other_vcs = link.credits.sharing == BufferSharing::Shared ? kVcs - 1 : 0;
   const int headers = link.credits.headers + other_vcs * (link.credits.headers - 1);
   const int data_flits = link.credits.data_flits + other_vcs * (link.credits.data_flits - kMaxDataFlits);
-  const int output_flits =
-      devices.from_switch ? parameters.nvswitch.output_buffer_flits : parameters.gpu.output_buffer_flits;
 
   const int unacknowledged = link.replay.depth_flits / packet.wire_flits();
   const int credited = std::min(headers, data_flits / packet.data_flits);
-  const int queued = 1 + (output_flits - kMaxPacketFlits) / packet.buffer_flits();
-  return {wire_ps, ack_loop_ps / unacknowledged, credit_loop_ps / credited, output_loop_ps / queued};
+  return {wire_ps, ack_loop_ps / unacknowledged, credit_loop_ps / credited,
+          output_loop_ps / packets_in_output_buffer(parameters, devices)};
 }
 
 }  // namespace
@@ -94,6 +104,10 @@ Packet kernel_packet(const Parameters& parameters) {
   packet.set_span(0, parameters.gpu.kernel_packet_bytes);
   packet.has_byte_enables = kernel_writes_are_masked(parameters.gpu);
   return packet;
+}
+
+int spray_block_flits(const Parameters& parameters) {
+  return kSprayBlockBytes / parameters.gpu.kernel_packet_bytes * kernel_packet(parameters).buffer_flits();
 }
 
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,

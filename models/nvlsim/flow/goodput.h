@@ -11,8 +11,9 @@ namespace nvlsim {
 struct LinkDevices {
   bool from_switch;
   bool to_switch;
+  bool sprays_blocks;  // the sender hashes whole blocks over several links
 
-  bool operator==(const LinkDevices&) const = default;
+  auto operator<=>(const LinkDevices&) const = default;
 };
 
 struct Goodput {
@@ -44,6 +45,8 @@ struct Goodput {
 
 /// A kernel's longest write.
 Packet kernel_packet(const Parameters& parameters);
+/// What one block of the spray takes up in a buffer, as such packets.
+int spray_block_flits(const Parameters& parameters);
 
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                        LineFormat format, const LaneConditions& conditions);

@@ -5,17 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nvlsim/core/text.h"
 #include "nvlsim/core/units.h"
+#include "nvlsim/flow/goodput.h"
 #include "nvlsim/protocol/line_format.h"
 #include "nvlsim/scenario/auto_parameters.h"
+#include "nvlsim/scenario/unread_settings.h"
 
 namespace nvlsim {
 namespace {
-
-/// These are about single packets, queues and arbiters.
-constexpr std::array<std::string_view, 5> kUnkeptCounters{
-    "latency_histogram", "crc_escapes", "stomped_packets_rx", "control_flits_tx", "arbitration_stall_ps"};
 
 bool has_switches(const Topology& topology) {
   return topology.endpoint_count() < std::ssize(topology.devices);
@@ -52,24 +49,12 @@ std::string link_obstacle(const Scenario& scenario) {
   return "";
 }
 
-/// The settings that differ from what the flow level was compared with, and that it does not read.
-std::vector<std::string> unread_settings(const Scenario& scenario) {
-  const Parameters& given = scenario.parameters();
-  const Parameters usual = ParameterSet().values();
-  std::vector<std::string> names;
-  const auto name_if = [&](bool differs, const char* name) {
-    if (differs) names.emplace_back(name);
-  };
-  if (has_switches(scenario.system.topology)) {
-    name_if(given.nvswitch.arbiter != usual.nvswitch.arbiter, "switch.arbiter");
-    name_if(given.nvswitch.iterations != usual.nvswitch.iterations, "switch.iterations");
-    name_if(given.nvswitch.speedup != usual.nvswitch.speedup, "switch.speedup");
-    name_if(given.nvswitch.request_weight != usual.nvswitch.request_weight, "switch.request_weight");
-    name_if(given.nvswitch.response_weight != usual.nvswitch.response_weight, "switch.response_weight");
-  }
-  name_if(given.link.crc_polynomial != usual.link.crc_polynomial, "link.crc.polynomial");
-  name_if(has_fault(scenario, FaultKind::Skew), "the delay that skew adds");
-  return names;
+/// The packetizer keeps its order, so it then waits for one link at a time while the others idle.
+bool spray_block_overfills_buffer(const Scenario& scenario) {
+  const GpuParameters& gpu = scenario.parameters().gpu;
+  return gpu.spray == SprayPolicy::Hash &&
+         gpu.output_buffer_flits < spray_block_flits(scenario.parameters()) &&
+         features_of(scenario.system).has(Feature::SeveralLinks);
 }
 
 }  // namespace
@@ -80,6 +65,8 @@ std::string flow_obstacle(const Scenario& scenario) {
     return "synthetic traffic measures single packets in queues, and flows have neither";
   if (!scenario.probes.ports.empty()) return "--vcd and --log-packets show frames, and flows have none";
   if (has_fault(scenario, FaultKind::BitFlip)) return "a bit_flip fault hits one packet, and flows have none";
+  if (spray_block_overfills_buffer(scenario))
+    return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
   const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
   return in_switches.empty() ? link_obstacle(scenario) : in_switches;
 }
@@ -87,20 +74,8 @@ std::string flow_obstacle(const Scenario& scenario) {
 void admit_flow_limits(const Scenario& scenario, Result& result) {
   result.notes.emplace_back(
       "the flow level follows no single packet, so it has no latencies, queues or integrity check");
-  if (const std::vector<std::string> unread = unread_settings(scenario); !unread.empty()) {
-    result.notes.push_back(
-        fmt::format("the flow level has ideal crossbars and CRCs, and leaves out {}; use --fidelity packet",
-                    join(unread, ", ")));
-  }
-  decltype(CounterView::present) kept;
-  for (std::size_t n = 0; n < counter_specs().size(); ++n)
-    kept[n] = std::ranges::find(kUnkeptCounters, counter_specs()[n].name) == kUnkeptCounters.end();
-  for (std::vector<PortRecord>* ports : {&result.ports, &result.host_ports}) {
-    for (PortRecord& port : *ports) {
-      port.counters.present &= kept;
-      port.truth.present &= kept;
-    }
-  }
+  if (has_fault(scenario, FaultKind::Skew))
+    result.notes.emplace_back("the flow level leaves out the delay that skew adds; use --fidelity packet");
 }
 
 }  // namespace nvlsim

@@ -11,7 +11,7 @@ namespace nvlsim {
 /// Why the flow level cannot run the scenario; empty if it can.
 std::string flow_obstacle(const Scenario& scenario);
 
-/// Says in the notes what the flow level has left out, and takes out the counters that it does not keep.
+/// Says in the notes what the flow level has left out.
 void admit_flow_limits(const Scenario& scenario, Result& result);
 
 }  // namespace nvlsim

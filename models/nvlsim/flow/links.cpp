@@ -191,19 +191,21 @@ void Links::count_saturating_packets(Time now, std::vector<PortCounts>& counts) 
   }
 }
 
-std::vector<double> Links::expected_replays(Time now) const {
-  std::vector<double> replays;
-  replays.reserve(directions_.size());
+std::vector<Links::Expected> Links::expected_until(Time now) const {
+  std::vector<Expected> expected;
+  expected.reserve(directions_.size());
   for (const Direction& direction : directions_) {
     const Sums sums = direction.sums_at(now);
-    replays.push_back(sums.replays + sums.timeouts);
+    expected.push_back({sums.failures, sums.replays, sums.timeouts});
   }
-  return replays;
+  return expected;
 }
 
 LinkDevices Links::devices_of(PortId port) const {
-  return {.from_switch = !is_endpoint(topology_[topology_[port].device].kind),
-          .to_switch = !is_endpoint(topology_[topology_.across(port)].kind)};
+  const Device& sender = topology_[topology_[port].device];
+  return {.from_switch = !is_endpoint(sender.kind),
+          .to_switch = !is_endpoint(topology_[topology_.across(port)].kind),
+          .sprays_blocks = sender.ports.size() > 1 && scenario_.parameters().gpu.spray == SprayPolicy::Hash};
 }
 
 double Links::busy_ps(PortId port, Time now) const {
@@ -271,8 +273,8 @@ Goodput Links::goodput_at(PortId port, Time now) {
     conditions = faulty->second.at(now);
   if (direction.heat_bers != nullptr) conditions = noisier(conditions, *direction.heat_bers);
 
-  const auto [known, is_new] = known_.try_emplace(
-      {kind, devices.from_switch, devices.to_switch, format.lanes, format.rate_step, conditions});
+  const auto [known, is_new] =
+      known_.try_emplace({kind, devices, format.lanes, format.rate_step, conditions});
   if (is_new) known->second = nvlink_goodput(scenario_.parameters(), link, devices, format, conditions);
   if (upsets_at(port, now).stalls) return {.failures_per_ps = known->second.failures_per_ps};
   return direction.is_deaf() ? deafened(known->second, link, format) : known->second;

@@ -63,8 +63,14 @@ class Links {
   void count_replays(Time now, std::vector<PortCounts>& counts);
   void count_stalls(Time now, std::vector<PortCounts>& counts) const;
   void count_saturating_packets(Time now, std::vector<PortCounts>& counts) const;
-  /// By port, until `now`.
-  std::vector<double> expected_replays(Time now) const;
+  /// Of the direction in which a port sends.
+  struct Expected {
+    double failures = 0;  // at the receiver
+    double replays = 0;   // after those
+    double timeouts = 0;  // the replays for want of an ACK
+  };
+  /// By port.
+  std::vector<Expected> expected_until(Time now) const;
 
  private:
   using Agenda = std::set<std::pair<Time, PortId>>;
@@ -126,7 +132,7 @@ class Links {
   std::map<PortId, Random> randoms_;
   LinkHeat heat_;
   /// By kind, devices, format and conditions. A large fabric has very few different directions.
-  std::map<std::tuple<LinkKind, bool, bool, LaneMask, int, LaneConditions>, Goodput> known_;
+  std::map<std::tuple<LinkKind, LinkDevices, LaneMask, int, LaneConditions>, Goodput> known_;
   std::vector<PortId> loaded_;
   Agenda changes_;
   Agenda recoveries_;

@@ -4,12 +4,6 @@
 #include "nvlsim/topology/multicast.h"
 
 namespace nvlsim {
-namespace {
-
-/// The packetizer looks for room on a clock of its own, which serves many packets at a look.
-constexpr Time kPollPeriod = 1 << 13;
-
-}  // namespace
 
 Outbox::Outbox(const EndpointConfig& config)
     : id_(config.id),
@@ -24,7 +18,7 @@ void Outbox::use_routes(const Routes& routes, Time now) {
   contested_links_ = 0;
   std::vector<Sender*> senders;
   for (Link& link : links_) {
-    for (; !link.waiting.empty(); link.waiting.pop()) senders.push_back(link.waiting.front());
+    for (; !link.waiting.empty(); link.waiting.pop()) senders.push_back(link.waiting.front().sender);
   }
   for (Sender* sender : senders) sender->resume(now);
 }
@@ -36,11 +30,11 @@ void Outbox::use_routes(const Routes& routes, Time now) {
   const LocalPort chosen = choose(request, candidates, requests_sent_, now);
   Link& link = links_[chosen];
   const bool its_turn = link.waiting.empty() || chosen == link_being_shared_out_;
-  if (its_turn && link.buffers->has_room(request.vc, now)) [[likely]] {
+  if (its_turn && link.buffers->has_room(request.vc, now, request.buffer_flits())) [[likely]] {
     ++requests_sent_;
     return chosen;
   }
-  link.waiting.push(&sender);
+  link.waiting.push({&sender, request.buffer_flits()});
   contested_links_ |= std::uint64_t{1} << chosen;
   return std::nullopt;
 }
@@ -58,17 +52,18 @@ void Outbox::send_response(const Packet& response, Time now) {
 Time Outbox::next_due() const {
   Time relief = kNever;
   for (std::uint64_t links = contested_links_; links != 0; links &= links - 1) {
-    relief = std::min(relief, links_[std::countr_zero(links)].buffers->room_since(0, kMaxPacketFlits));
+    const Link& link = links_[std::countr_zero(links)];
+    relief = std::min(relief, link.buffers->room_since(0, link.waiting.front().flits));
   }
-  return relief | (kPollPeriod - 1);
+  return relief;
 }
 
 void Outbox::resume_senders(Time now) {
   for (std::uint64_t links = contested_links_; links != 0; links &= links - 1) {
     link_being_shared_out_ = std::countr_zero(links);
     Link& link = links_[link_being_shared_out_];
-    while (!link.waiting.empty() && link.buffers->has_room(0, now)) {
-      Sender* sender = link.waiting.front();
+    while (!link.waiting.empty() && link.buffers->has_room(0, now, link.waiting.front().flits)) {
+      Sender* sender = link.waiting.front().sender;
       link.waiting.pop();
       link.last_relief = now;
       sender->resume(now);
@@ -107,7 +102,7 @@ LocalPort Outbox::choose(const Packet& packet, const std::vector<LocalPort>& can
   // The emptiest link, or if all are full, the one that moved last.
   const auto merit = [&](LocalPort link) {
     const int room = links_[link].buffers->room_flits(packet.vc, now);
-    return room >= kMaxPacketFlits ? std::pair(room, Time{0}) : std::pair(0, links_[link].last_relief);
+    return room >= packet.buffer_flits() ? std::pair(room, Time{0}) : std::pair(0, links_[link].last_relief);
   };
   auto best_merit = merit(best);
   for (const LocalPort link : candidates) {

@@ -39,9 +39,13 @@ class Outbox {
   [[gnu::noinline]] void resume_senders(Time now);
 
  private:
+  struct Waiter {
+    Sender* sender;
+    int flits;
+  };
   struct Link {
     PortBuffers* buffers;
-    Ring<Sender*> waiting;
+    Ring<Waiter> waiting;
     Time last_relief = 0;
   };
 

@@ -31,7 +31,7 @@ class EndpointCore {
  public:
   virtual ~EndpointCore() = default;
   virtual void submit(const Access& access, Time now) = 0;
-  /// Runs `task` in the core, as soon after `time` as the window rule allows a caller from outside it.
+  /// Runs `task` in the core, at `time`, or gpu.entry_latency after this call from outside if that is later.
   virtual void enter(Time time, Continuation task) = 0;
   /// Runs `task` at the present time, once the caller has returned.
   virtual void defer(Time now, Continuation task) = 0;

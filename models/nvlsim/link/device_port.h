@@ -4,6 +4,7 @@
 
 #include "nvlsim/core/counters.h"
 #include "nvlsim/link/port_buffers.h"
+#include "nvlsim/link/stall.h"
 
 namespace nvlsim {
 
@@ -12,6 +13,7 @@ struct PortStatus {
   int active_lanes;  // 0 unless the link carries traffic
   double lane_rate_gbps;
   PortCounts counts;
+  Stall open_stall;
 };
 
 /// A port as its device sees it, whatever kind of link lies behind.

@@ -37,7 +37,8 @@ PortStatus LinkPort::status(Time now) {
   return {.state = std::string(name_of(end_.state(), link.training.states)),
           .active_lanes = up ? end_.format().width() : 0,
           .lane_rate_gbps = up ? lane_rate_gbps(link, end_.format()) : 0,
-          .counts = end_.counts(now)};
+          .counts = end_.counts(now),
+          .open_stall = end_.transmitter().stall()};
 }
 
 }  // namespace nvlsim

@@ -83,9 +83,9 @@ class PortBuffers {
     }
     return room_flits_[vc];
   }
-  /// Whether a longest packet fits. Departures are looked at only once they matter, and so many at a time.
-  bool has_room(Vc vc, Time now) {
-    return room_flits_[vc] >= kMaxPacketFlits || room_flits(vc, now) >= kMaxPacketFlits;
+  /// Departures are looked at only once they matter, and so many at a time.
+  bool has_room(Vc vc, Time now, int flits = kMaxPacketFlits) {
+    return room_flits_[vc] >= flits || room_flits(vc, now) >= flits;
   }
   /// When room_flits() next grows, as far as the port has run.
   Time next_departure() const { return departures_.next_time(); }

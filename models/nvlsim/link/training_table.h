@@ -3,13 +3,13 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "nvlsim/core/parameters.h"
+#include "nvlsim/core/set_of.h"
 #include "nvlsim/protocol/frame.h"
 
 namespace nvlsim {
@@ -65,22 +65,6 @@ constexpr int kTriggers = 23;
 constexpr Trigger trigger_of(MessageKind message) { return static_cast<Trigger>(message); }
 static_assert(trigger_of(MessageKind::Hello) == Trigger::Hello &&
               trigger_of(MessageKind::GiveUp) == Trigger::GiveUp);
-
-template <class Enum>
-class SetOf {
- public:
-  constexpr SetOf(std::initializer_list<Enum> members) {
-    for (const Enum member : members) bits_ |= 1U << index(member);
-  }
-  constexpr bool has(Enum member) const { return (bits_ >> index(member) & 1) != 0; }
-  constexpr SetOf operator|(SetOf other) const {
-    other.bits_ |= bits_;
-    return other;
-  }
-
- private:
-  std::uint32_t bits_ = 0;
-};
 
 constexpr SetOf<LinkState> kCarriesTraffic{LinkState::Active, LinkState::SingleLane, LinkState::Widening};
 

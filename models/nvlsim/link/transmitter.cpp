@@ -67,7 +67,7 @@ bool Transmitter::transmit(Time now) {
 Time Transmitter::free_until(Time start, Time end) {
   const bool in_trouble = (urgent_ & ~kCrc) != 0 ||
                           (blocked_vcs_ | fruitless_replays_ | unanswered_polls_) != 0 ||
-                          stall_cause_ != nullptr || credits_.in_doubt();
+                          stall_.cause != nullptr || credits_.in_doubt();
   if (in_trouble) return start;
   if (timer_due_ < end) update_timer();
   end = earliest_of(end, timer_due_, start + timeout_);
@@ -192,8 +192,8 @@ void Transmitter::unblock(Time now) {
 }
 
 void Transmitter::end_stall(Time now) {
-  if (stall_cause_ != nullptr) [[unlikely]]
-    *std::exchange(stall_cause_, nullptr) += std::max<Time>(0, now - stalled_since_);
+  stall_.count_until(now, counts_);
+  stall_.cause = nullptr;
 }
 
 void Transmitter::send_urgent(Time now) {
@@ -254,15 +254,14 @@ bool Transmitter::may_send(Vc vc, Time now) {
   const bool has_credits = credits_.admits(next.packet);
   if (has_credits && replay_.has_room(next.packet.wire_flits())) [[likely]]
     return true;
-  block(vc, has_credits ? counts_.replay_stall_ps : counts_.credit_stall_ps, now);
+  block(vc, has_credits ? &PortCounts::replay_stall_ps : &PortCounts::credit_stall_ps, now);
   return false;
 }
 
-void Transmitter::block(Vc vc, Count& cause, Time now) {
+void Transmitter::block(Vc vc, Count PortCounts::*cause, Time now) {
   blocked_vcs_ |= 1U << vc;
   end_stall(now);
-  stall_cause_ = &cause;
-  stalled_since_ = now;
+  stall_ = {cause, now};
   if (credits_.in_doubt()) arm_poll(now);
   plan();
 }
@@ -300,17 +299,15 @@ const Packet& Transmitter::commit_new_packet(Vc vc, Time now) {
 
 /// `packet` is the replay buffer's next, or its original.
 const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
-  Count* const stall_cause = stall_cause_;
+  const auto stall_cause = stall_.cause;
   end_stall(now);
   idle_until(now);
   Frame& frame = wire_.emplace_back();
   frame.time = wire_free_;
   fill_packet(frame, packet);
   // Another channel's packet only interrupts a stall.
-  if (blocked_vcs_ != 0) [[unlikely]] {
-    stall_cause_ = stall_cause;
-    stalled_since_ = wire_free_;
-  }
+  if (blocked_vcs_ != 0) [[unlikely]]
+    stall_ = {stall_cause, wire_free_};
   timer_due_ = std::min(timer_due_, wire_free_ + timeout_);
   return frame;
 }

@@ -9,6 +9,7 @@
 #include "nvlsim/link/feedback.h"
 #include "nvlsim/link/link_config.h"
 #include "nvlsim/link/replay_buffer.h"
+#include "nvlsim/link/stall.h"
 
 namespace nvlsim {
 
@@ -77,6 +78,7 @@ class Transmitter {
   /// Replays or polls have gone unanswered too often, and only a recovery can help.
   bool is_stuck() const { return std::max(fruitless_replays_, unanswered_polls_) > link_.replay.limit; }
   Time last_busy() const { return wire_free_; }
+  Stall stall() const { return stall_; }
   const ReplayBuffer& replay_buffer() const { return replay_; }
   const CreditGate& credits() const { return credits_; }
 
@@ -101,7 +103,7 @@ class Transmitter {
   void plan_resending();
   unsigned eligible_vcs(Time now);
   bool may_send(Vc vc, Time now);
-  [[gnu::noinline]] void block(Vc vc, Count& cause, Time now);
+  [[gnu::noinline]] void block(Vc vc, Count PortCounts::*cause, Time now);
   void decide_on_extension(Packet& packet) const;
   void count_new(const Outgoing& outgoing, int flits, Time now);
   const Packet& commit_new_packet(Vc vc, Time now);
@@ -127,7 +129,7 @@ class Transmitter {
   int fruitless_replays_ = 0;
   int unanswered_polls_ = 0;
   std::uint64_t page_ = 0;
-  Count* stall_cause_ = nullptr;
+  Stall stall_;
   ReplayBuffer replay_;
   CreditGate credits_;
   PortBuffers& buffers_;
@@ -142,7 +144,6 @@ class Transmitter {
   unsigned held_vcs_ = 0;
   bool marker_is_replay_ = false;
   Time poll_due_ = kNever;
-  Time stalled_since_ = 0;
   std::int64_t last_resent_block_ = -1;
 };
 

@@ -1,3 +1,3 @@
 nvlsim_layer(nvswitch
-  SOURCES arbiter.cpp crossbar.cpp nvswitch.cpp response_guard.cpp sharp_unit.cpp
+  SOURCES arbiter.cpp crossbar.cpp nvswitch.cpp sharp_unit.cpp
   USES core protocol topology link)

@@ -55,8 +55,10 @@ void Crossbar::use_routes(const Routes& routes) {
   return kNever;
 }
 
-Count Crossbar::arbitration_stall_ps(int input) const {
-  return clock_.start_of(inputs_[input].stalled_ticks);
+void Crossbar::count_stalls(int input, Time now, PortCounts& counts) const {
+  counts.arbitration_stall_ps += inputs_[input].stalled_ps;
+  if (queues_.holds_packets(input))
+    Stall{&PortCounts::arbitration_stall_ps, inputs_[input].stalled_since()}.count_until(now, counts);
 }
 
 void Crossbar::run_tick(Tick tick) {
@@ -74,8 +76,6 @@ void Crossbar::run_tick(Tick tick) {
 }
 
 void Crossbar::arbitrate(Tick now) {
-  if (!responses_.draining_inputs().empty()) [[unlikely]]
-    drain_responses(now);
   contended_ = collect_requests();
   if (!contended_ || (arbitration_ticks_ > 1 && now % arbitration_ticks_ != 0)) return;
   matches_.clear();
@@ -83,13 +83,6 @@ void Crossbar::arbitrate(Tick now) {
   for (const Match match : matches_) queues_.prefetch_heads(match.input, match.output);
   for (const Match match : matches_) start_transfer(match, choose_vc(match), now);
   contended_ = !(requests_.outputs - busy_outputs_).empty();
-}
-
-void Crossbar::drain_responses(Tick now) {
-  for (const int input : responses_.draining_inputs() - busy_inputs_) {
-    const Match grant{input, inputs_[input].output};
-    if (responses_.renews(grant)) start_transfer(grant, kResponseVc, now);
-  }
 }
 
 Tick Crossbar::next_tick(Tick from) const {
@@ -124,32 +117,30 @@ void Crossbar::take_arrivals(int input, Tick now) {
   while (inputs_[input].next_arrival <= now) {
     Arrival& arrival = arrivals.front();
     if (arrival.kind > ArrivalKind::Head) [[unlikely]] {
-      abort_newest(input, arrival, now);
+      abort_newest(input, arrival);
     } else if (is_collective(arrival.packet.opcode)) [[unlikely]] {
       pass_to_sharp(input);
     } else {
-      enqueue(input, arrival, now);
+      enqueue(input, arrival);
     }
     arrivals.pop();
     schedule_arrival(input, now + 1);
   }
 }
 
-void Crossbar::enqueue(int input, const Arrival& arrival, Tick now) {
+void Crossbar::enqueue(int input, const Arrival& arrival) {
   Input& in = inputs_[input];
   const Packet& packet = arrival.packet;
   const Exits* exits = index(packet.target) < exits_.size() ? &exits_[index(packet.target)] : nullptr;
   in.newest_is_crossing = false;
-  in.waiting_since = either(queues_.holds_packets(input), in.waiting_since, now);
+  in.waiting_since = either(queues_.holds_packets(input), in.waiting_since, now_);
   if (exits == nullptr || exits->count == 0) [[unlikely]] {
     // It goes nowhere, but takes its turn, so that its credits wait for its verdict like any others.
     in.newest = queues_.push(input, packet, kNever, static_cast<LocalPort>(input), packet.vc);
     return;
   }
-  const Vc vc = exits->vcs[packet.vc];
-  responses_.on_entry(vc, arrival.time);
   in.newest = queues_.push(input, packet, arrival.time,
-                           exits->ports[switch_spray(packet, in.gang, exits->count)], vc);
+                           exits->ports[switch_spray(packet, in.gang, exits->count)], exits->vcs[packet.vc]);
 }
 
 void Crossbar::pass_to_sharp(int input) {
@@ -163,7 +154,7 @@ void Crossbar::pass_to_sharp(int input) {
     inputs_[input].buffers->release_in_order(verdict.packet, now_ + latency_);
 }
 
-void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
+void Crossbar::abort_newest(int input, const Arrival& arrival) {
   Input& in = inputs_[input];
   const bool comes_again = arrival.kind == ArrivalKind::Rejected;
   if (in.newest_is_crossing) {
@@ -173,7 +164,7 @@ void Crossbar::abort_newest(int input, const Arrival& arrival, Tick now) {
   }
   queues_.remove(input, in.newest);
   if (!comes_again) in.buffers->release_in_order(arrival.packet, now_ + latency_);
-  if (!queues_.holds_packets(input)) in.end_stall(now);
+  if (!queues_.holds_packets(input)) in.end_stall(now_);
 }
 
 bool Crossbar::collect_requests() {
@@ -191,7 +182,6 @@ bool Crossbar::collect_requests() {
     }
   });
   requests_.outputs = outputs;
-  responses_.narrow(requests_, busy_inputs_, busy_outputs_, now_);
   return !requests_.outputs.empty();
 }
 
@@ -205,8 +195,6 @@ unsigned Crossbar::open_vcs(int input, int output) const {
 
 Vc Crossbar::choose_vc(Match match) {
   if (queues_.vcs() == 1) return 0;
-  if (responses_.claims(match, now_)) [[unlikely]]
-    return kResponseVc;
   return vc_schedulers_[match.output].pick(open_vcs(match.input, match.output));
 }
 
@@ -219,14 +207,14 @@ void Crossbar::start_transfer(Match match, Vc vc, Tick now) {
   in.newest_is_crossing = handle == in.newest;
   in.output = static_cast<LocalPort>(output);
   in.output_vc = vc;
-  in.end_stall(now);
-  in.free_since = now + granted.packet.buffer_flits();
+  in.end_stall(now_);
+  const Tick crossed = now + granted.packet.buffer_flits();
+  in.free_since = clock_.start_of(crossed);
   // The credits go back when the tail has crossed, unless a verdict before then says that it will come again.
-  in.buffers->release(
-      {clock_.start_of(in.free_since) + latency_, granted.input_vc, granted.packet.data_flits});
+  in.buffers->release({in.free_since + latency_, granted.input_vc, granted.packet.data_flits});
   busy_inputs_.add(input);
   busy_outputs_.add(output);
-  TickWheel::Marks& at_end = wheel_.mark(in.free_since);
+  TickWheel::Marks& at_end = wheel_.mark(crossed);
   at_end.finished_inputs.add(input);
   at_end.finished_outputs.add(output);
   if (granted.entered == kNever) [[unlikely]] {

@@ -13,7 +13,6 @@
 #include "nvlsim/link/vc_scheduler.h"
 #include "nvlsim/nvswitch/arbiter.h"
 #include "nvlsim/nvswitch/input_queues.h"
-#include "nvlsim/nvswitch/response_guard.h"
 #include "nvlsim/nvswitch/sharp_unit.h"
 #include "nvlsim/nvswitch/tick_wheel.h"
 #include "nvlsim/topology/routes.h"
@@ -30,7 +29,8 @@ class Crossbar {
   /// do. Only `fed_inputs` have had arrivals since the last call.
   Time run(Time start, Time end, PortMask fed_inputs);
 
-  Count arbitration_stall_ps(int input) const;
+  /// Adds the input's waits for a grant, up to `now`.
+  void count_stalls(int input, Time now, PortCounts& counts) const;
 
  private:
   /// A route, brought together from wherever its parts lie.
@@ -51,13 +51,12 @@ class Crossbar {
     Vc output_vc = 0;
     Gang gang{};
     // An input is stalled while it is free and has packets waiting.
-    Tick free_since = 0;
-    Tick waiting_since = 0;
-    Tick stalled_ticks = 0;
+    Time free_since = 0;
+    Time waiting_since = 0;
+    Time stalled_ps = 0;
 
-    void end_stall(Tick now) {
-      stalled_ticks += std::max<Tick>(0, now - std::max(free_since, waiting_since));
-    }
+    Time stalled_since() const { return std::max(free_since, waiting_since); }
+    void end_stall(Time now) { stalled_ps += std::max<Time>(0, now - stalled_since()); }
   };
 
   void run_tick(Tick tick);
@@ -65,12 +64,11 @@ class Crossbar {
 
   void schedule_arrival(int input, Tick now);
   void take_arrivals(int input, Tick now);
-  void enqueue(int input, const Arrival& arrival, Tick now);
+  void enqueue(int input, const Arrival& arrival);
   [[gnu::noinline]] void pass_to_sharp(int input);
-  [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival, Tick now);
+  [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival);
 
   void arbitrate(Tick now);
-  [[gnu::noinline]] void drain_responses(Tick now);
   bool collect_requests();
   unsigned open_vcs(int input, int output) const;
   Vc choose_vc(Match match);
@@ -93,7 +91,6 @@ class Crossbar {
   std::array<Input, kMaxSwitchPorts> inputs_;
   std::vector<VcScheduler> vc_schedulers_;
   InputQueues queues_;
-  ResponseGuard responses_{queues_, outputs_};
   std::unique_ptr<Arbiter> arbiter_;
   std::vector<Match> matches_;
   Requests requests_;

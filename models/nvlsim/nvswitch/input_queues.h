@@ -98,19 +98,6 @@ class InputQueues {
     forget(input, handle);
   }
 
-  /// When the oldest packet on `vc` entered.
-  Time oldest_entry(Vc vc) {
-    Time oldest = kNever;
-    for (const int output : requested_outputs_[vc]) {
-      for (const int input : requests_[vc][output]) {
-        Handle handle = head(input, vc, output);
-        while (pool_[handle].entered == kNever && pool_[handle].next != kNone) handle = pool_[handle].next;
-        oldest = std::min(oldest, pool_[handle].entered);
-      }
-    }
-    return oldest;
-  }
-
  private:
   static constexpr std::size_t kSmallPool = 512;
 

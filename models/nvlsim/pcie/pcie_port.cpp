@@ -36,7 +36,8 @@ PortStatus PciePort::status(Time /*now*/) {
   return {.state = "active",
           .active_lanes = pcie_.lanes,
           .lane_rate_gbps = static_cast<double>(1 << pcie_.generation),
-          .counts = counts_};
+          .counts = counts_,
+          .open_stall = stall_};
 }
 
 void PciePort::b_transport(std::vector<Frame>& batch, sc_core::sc_time& /*delay*/) {
@@ -57,7 +58,8 @@ void PciePort::receive() {
     buffers.arrivals.push({frame.time, frame.time, ArrivalKind::Accepted, std::move(frame.packet)});
   } else {
     for (const int place : {0, 1}) credits_.update(frame.link.pools[place], frame.link.freed[place]);
-    if (std::exchange(blocked_vcs_, 0) != 0) counts_.credit_stall_ps += frame.time - blocked_since_;
+    blocked_vcs_ = 0;
+    std::exchange(stall_, {}).count_until(frame.time, counts_);
     earliest_ = std::max(earliest_, frame.time);
   }
   in_flight_.pop();
@@ -68,9 +70,9 @@ void PciePort::transmit(Time now) {
   unsigned eligible = 0;
   for (Vc vc = 0; vc < kVcs; ++vc) {
     if (buffers.first_ready(~blocked_vcs_ & 1U << vc) > now) continue;
-    if (blocked_vcs_ == 0) blocked_since_ = now;
     (credits_.admits(buffers.output(vc).front().packet) ? eligible : blocked_vcs_) |= 1U << vc;
   }
+  if (blocked_vcs_ != 0 && stall_.cause == nullptr) stall_ = {&PortCounts::credit_stall_ps, now};
   if (eligible == 0) return;
   const Packet& packet = buffers.depart(scheduler_.pick(eligible), now);
   credits_.take(packet);

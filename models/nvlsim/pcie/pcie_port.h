@@ -39,7 +39,7 @@ class PciePort final : public sc_core::sc_module, public DevicePort, private Wir
   std::int64_t next_byte_ = 0;
   Time earliest_ = 0;
   unsigned blocked_vcs_ = 0;
-  Time blocked_since_ = 0;
+  Stall stall_;
   CreditGate credits_;
   Feedback feedback_;
   VcScheduler scheduler_;

@@ -63,7 +63,8 @@ Time flit_delay(const LinkParameters& link, LineFormat format) {
   // The decoder's pipeline has a fixed depth: a block, and a packet that reaches into the next one.
   const int block_flits = fec_block(link).flits;
   const int awaited_flits = block_flits == 1 ? 1 : block_flits + kMaxPacketFlits;
-  return link.latency + link.fec.latency + flit_times(awaited_flits, link, format);
+  const Time decoding = link.fec.code == FecCode::None ? 0 : link.fec.latency;
+  return link.latency + decoding + flit_times(awaited_flits, link, format);
 }
 
 Time ack_round_trip(const LinkParameters& link, LineFormat format) {

@@ -77,9 +77,15 @@ struct Tracer {
   bool watched : 1 = false;
   bool reissued : 1 = false;
   bool tainted : 1 = false;     // stands for damage to data that a descriptor does not hold
-  std::uint64_t path : 28 = 0;  // the last four ports that the packet left by
+  std::uint64_t path : 28 = 0;  // a hash of all the ports that the packet has left by
 
-  void leave_by(LocalPort port) { path = (std::uint64_t{path} * kMaxSwitchPorts + port) & 0xFFFFFFF; }
+  /// The ports are the digits of a number, taken modulo a prime. Short paths never share a hash.
+  void leave_by(LocalPort port) {
+    constexpr std::uint64_t kRadix = 149;
+    constexpr std::uint64_t kPrime = 217'645'177;
+    static_assert(kRadix > kMaxSwitchPorts);
+    path = (path * kRadix + port + 1) % kPrime & 0xFFFFFFF;
+  }
 };
 
 struct Packet {

@@ -120,6 +120,8 @@ class TransportClient {
   virtual ~TransportClient() = default;
   /// The member has received all that it should, and all that it sent has been acknowledged.
   virtual void on_job_done(const Job& job, int position, Time now) = 0;
+  /// One of the job's sources has had bytes under way for all of this time. It comes before the job is done.
+  virtual void on_sent(const Job& job, Time from, Time until) = 0;
   virtual void on_alarm(DeviceId member, std::uint32_t token, Time now) = 0;
 };
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "nvlsim/core/input_error.h"
 #include "nvlsim/core/text.h"
@@ -17,13 +16,12 @@ constexpr std::size_t kMostQuantiles = 500;
 
 struct Trials {
   std::string name;
-  std::vector<std::int64_t> outcomes = std::vector<std::int64_t>(outcome_names().size());
+  OutcomeCounts outcomes;
 
-  std::int64_t count() const { return std::accumulate(outcomes.begin(), outcomes.end(), std::int64_t{0}); }
+  std::int64_t count() const { return outcomes.trials; }
+  std::int64_t of(TrialOutcome outcome) const { return outcomes.counts[index(outcome)]; }
   /// Slowed, failed or silently corrupted.
-  std::int64_t harmed() const {
-    return count() - outcomes[index(TrialOutcome::Masked)] - outcomes[index(TrialOutcome::Corrected)];
-  }
+  std::int64_t harmed() const { return count() - of(TrialOutcome::Masked) - of(TrialOutcome::Corrected); }
 };
 
 std::string outcome_words(std::size_t outcome) {
@@ -33,6 +31,7 @@ std::string outcome_words(std::size_t outcome) {
 }
 
 std::string share_with_interval(std::int64_t hits, std::int64_t trials) {
+  if (trials == 0) return "not checked";
   const Interval share = share_interval(hits, trials);
   return fmt::format("{} ({} to {})", percent(share.value), percent(share.low), percent(share.high));
 }
@@ -46,7 +45,9 @@ std::vector<Trials> trials_by(const StudyTable& table, std::string_view column, 
     auto group = std::ranges::find(groups, name, &Trials::name);
     if (group == groups.end()) group = groups.insert(group, {name});
     if (groups.size() > 2 * kMostGroupsOfAKey) return {};
-    ++group->outcomes[choose("outcome", table.cell(row, "outcome"), outcome_names())];
+    group->outcomes.add(
+        static_cast<TrialOutcome>(choose("outcome", table.cell(row, "outcome"), outcome_names())),
+        table.measure(row, "corrupted").has_value());
   }
   return groups;
 }
@@ -57,15 +58,17 @@ void add_outcome_figures(const std::vector<Trials>& groups, Section& section) {
   for (const Trials& group : groups) {
     shares.bars.push_back(group.name);
     table.rows.push_back({group.name, std::to_string(group.count())});
-    for (const std::int64_t hits : group.outcomes)
-      table.rows.back().push_back(share_with_interval(hits, group.count()));
+    for (std::size_t n = 0; n < kTrialOutcomes; ++n)
+      table.rows.back().push_back(
+          share_with_interval(group.outcomes.counts[n], group.outcomes.trials_for(n)));
   }
   for (std::size_t outcome = 0; outcome < outcome_names().size(); ++outcome) {
     table.head.push_back(outcome_words(outcome));
+    if (groups.front().outcomes.trials_for(outcome) == 0) continue;
     Shares::Part& part =
         shares.parts.emplace_back(Shares::Part{outcome_names()[outcome], outcome_words(outcome)});
     for (const Trials& group : groups)
-      part.percents.push_back(100 * share_interval(group.outcomes[outcome], group.count()).value);
+      part.percents.push_back(100 * share_interval(group.outcomes.counts[outcome], group.count()).value);
   }
   section.figures.push_back({"outcomes", "What the faults did", "", std::move(shares)});
   section.figures.push_back({"outcomes-table", "The same with 95% intervals", "", std::move(table)});
@@ -108,12 +111,21 @@ void add_worst_trials(const StudyTable& table, Section& section) {
   if (!rows.empty()) section.figures.push_back({"worst", "The worst trials", "", std::move(worst)});
 }
 
+std::string harm_done(const Trials& all) {
+  using enum TrialOutcome;
+  const std::int64_t unchecked = all.count() - all.outcomes.checked;
+  if (unchecked == all.count()) {
+    return fmt::format("{} slowed and {} failed. Silent corruption was not checked", all.of(Slowed),
+                       all.of(Failed));
+  }
+  return fmt::format("{} slowed, {} failed and {} silently corrupted{}", all.of(Slowed), all.of(Failed),
+                     all.of(SilentlyCorrupted),
+                     unchecked > 0 ? fmt::format(", with {} not checked for that", unchecked) : "");
+}
+
 std::string campaign_finding(const Trials& all, const std::vector<Trials>& kinds) {
-  const auto of = [&](TrialOutcome outcome) { return all.outcomes[index(outcome)]; };
-  std::string finding =
-      fmt::format("Of {}, faults harmed {}: {} slowed, {} failed and {} silently corrupted.",
-                  counted(all.count(), "trial"), share_with_interval(all.harmed(), all.count()),
-                  of(TrialOutcome::Slowed), of(TrialOutcome::Failed), of(TrialOutcome::SilentlyCorrupted));
+  std::string finding = fmt::format("Of {}, faults harmed {}: {}.", counted(all.count(), "trial"),
+                                    share_with_interval(all.harmed(), all.count()), harm_done(all));
   if (kinds.size() < 2 || all.harmed() == 0) return finding;
   // By the low end, so that one trial of a rare kind does not decide.
   const Trials& worst = *std::ranges::max_element(

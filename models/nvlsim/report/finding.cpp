@@ -51,7 +51,7 @@ class Examination {
   std::string failure() const {
     if (result_.failure)
       return fmt::format("The job failed after {}: {}.", readable_time(result_.sim_time), *result_.failure);
-    const Integrity& found = result_.integrity;
+    const Integrity& found = *result_.integrity;
     return fmt::format(
         "The job ended with wrong data: {} corrupted, {} lost, {} duplicated and {} reordered.",
         counted(found.corrupted, "packet"), found.lost, found.duplicated, found.reordered);
@@ -143,6 +143,9 @@ class Examination {
 
 }  // namespace
 
-std::string finding_of(const Result& result) { return Examination(result).finding(); }
+std::string finding_of(const Result& result) {
+  const std::string caveat = caveat_of(result);
+  return Examination(result).finding() + (caveat.empty() ? "" : " But " + caveat + ".");
+}
 
 }  // namespace nvlsim::report

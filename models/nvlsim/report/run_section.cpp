@@ -99,8 +99,7 @@ std::optional<Figure> fec_figure(const Result& result) {
 Figure events_figure(const std::vector<Event>& events) {
   Table table{{"Time", "Place", "Event", "Detail"}};
   for (const Event& event : std::span(events).first(std::min(kMostTableRows, events.size())))
-    table.rows.push_back(
-        {event.time < 0 ? "boot" : readable_time(event.time), event.place, event.kind, event.detail});
+    table.rows.push_back({time_of(event), event.place, event.kind, event.detail});
   return {"events", "Events", left_out(events.size()), std::move(table)};
 }
 

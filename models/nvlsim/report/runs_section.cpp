@@ -39,7 +39,9 @@ Figure side_by_side(std::span<const Run> runs) {
     if (std::ranges::count(row, "") < std::ssize(runs)) table.rows.push_back(std::move(row));
   };
   const auto time_or_blank = [](std::optional<Time> time) { return time ? readable_time(*time) : ""; };
-  const auto ns_or_blank = [](double ns) { return ns > 0 ? rounded(ns) + " ns" : ""; };
+  const auto latency_or_blank = [](const Result& run, double Latency::*ns) {
+    return run.traffic.latency ? rounded(*run.traffic.latency.*ns) + " ns" : "";
+  };
   add("system and level", [](const Result& run) { return run.system + ", " + run.fidelity; });
   add("outcome", [](const Result& run) {
     return run.failure ? "failed" : run.succeeded() ? "completed" : "wrong data";
@@ -48,9 +50,9 @@ Figure side_by_side(std::span<const Run> runs) {
   add("communication that no compute hid",
       [&](const Result& run) { return time_or_blank(run.exposed_communication); });
   add("accepted load", [](const Result& run) { return percent(run.traffic.accepted_load); });
-  add("mean latency", [&](const Result& run) { return ns_or_blank(run.traffic.mean_latency_ns); });
+  add("mean latency", [&](const Result& run) { return latency_or_blank(run, &Latency::mean_ns); });
   add("99th percentile of latency",
-      [&](const Result& run) { return ns_or_blank(run.traffic.p99_latency_ns); });
+      [&](const Result& run) { return latency_or_blank(run, &Latency::p99_ns); });
   add("ailing links", [](const Result& run) { return std::to_string(ailing_links(links_of(run)).size()); });
   for (const std::string& key : differing_parameters(runs))
     add(key, [&](const Result& run) { return parameter_of(run, key); });
@@ -195,7 +197,7 @@ void add_latency_figure(std::span<const Run> runs, std::vector<Figure>& figures)
   std::map<std::string, std::vector<TrafficRecord>> curves;
   std::size_t points = 0;
   for (const auto& [name, result] : runs) {
-    if (!result.collectives.empty() || result.traffic.mean_latency_ns <= 0) continue;
+    if (!result.collectives.empty() || !result.traffic.latency) continue;
     std::vector<std::string> setting{result.system};
     for (const std::string& key : differing_parameters(runs, result.system))
       setting.push_back(key + " " + parameter_of(result, key));
@@ -206,10 +208,10 @@ void add_latency_figure(std::span<const Run> runs, std::vector<Figure>& figures)
   Plot plot{{"accepted load (share of the flit rate)"}, {"mean latency (ns)", true}};
   for (auto& [label, records] : curves) {
     // Past saturation the accepted load stands still, and only the latency tells the order.
-    std::ranges::sort(records, {}, &TrafficRecord::mean_latency_ns);
+    std::ranges::sort(records, {}, [](const TrafficRecord& record) { return record.latency->mean_ns; });
     Line& line = plot.lines.emplace_back(Line{label});
     for (const TrafficRecord& record : records)
-      line.points.push_back({record.accepted_load, record.mean_latency_ns});
+      line.points.push_back({record.accepted_load, record.latency->mean_ns});
   }
   figures.push_back({"latency", "Latency against load",
                      "A curve turns upright where the fabric can accept no more.", std::move(plot)});

@@ -24,6 +24,7 @@ struct CollectiveRecord {
   std::optional<Time> recorded;
   /// Bytes of the members' results that differ from the arithmetic, where the run carried real data.
   std::optional<std::int64_t> wrong_bytes;
+  std::string ranks;  // "0-7", or a send's "8 0"; the first release did not store them
 
   double algorithm_gbytes_per_s() const;
   double bus_gbytes_per_s() const;
@@ -32,12 +33,30 @@ struct CollectiveRecord {
 /// As nccl-tests defines it.
 double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, Time duration);
 
+struct Latency {
+  double mean_ns;
+  double p50_ns;
+  double p99_ns;
+};
+
 struct TrafficRecord {
   Count packets_delivered = 0;
   double accepted_load = 0;
-  double mean_latency_ns = 0;
-  double p50_latency_ns = 0;
-  double p99_latency_ns = 0;
+  std::optional<Latency> latency;  // if any packet was timed
+};
+
+/// How much of a trace's communication was replayed.
+struct CoverageRecord {
+  struct Part {
+    std::int64_t count;
+    std::optional<Time> recorded_time;
+  };
+
+  std::string unit;  // of the counts
+  Part modelled;
+  Part left_out;
+  double left_out_share;
+  bool is_prediction;
 };
 
 struct Integrity {
@@ -46,7 +65,8 @@ struct Integrity {
   Count reordered = 0;
   Count corrupted = 0;
 
-  bool intact() const { return lost + duplicated + reordered + corrupted == 0; }
+  Count total() const { return lost + duplicated + reordered + corrupted; }
+  bool intact() const { return total() == 0; }
 };
 
 /// Some of a port's counts. One that is unsupported is absent, never 0.
@@ -107,7 +127,7 @@ struct Result {
   std::vector<std::string> notes;
   std::vector<CollectiveRecord> collectives;
   TrafficRecord traffic;
-  Integrity integrity;
+  std::optional<Integrity> integrity;  // if it was checked
   std::vector<Event> events;
   std::vector<std::pair<std::string, ParameterValue>> parameters;
   std::vector<PortRecord> ports;       // NVLink
@@ -117,8 +137,9 @@ struct Result {
   Samples samples;
   std::string gpu_model;       // as nvidia-smi names it
   std::vector<int> gpu_nodes;  // the host of each GPU; early results have neither
+  std::optional<CoverageRecord> coverage;
 
-  bool succeeded() const { return !failure && integrity.intact(); }
+  bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
 };
 
 /// One of `result.ports` as it was at one of the samples.
@@ -128,6 +149,10 @@ std::string to_json(const Result& result);
 /// Throws InputError for text that is not a result, or is one of a newer format.
 Result result_from_json(std::string_view text);
 
+/// That the run is no prediction, and why; empty if it is one.
+std::string caveat_of(const Result& result);
+/// "boot" for an event before the workload.
+std::string time_of(const Event& event);
 /// For a person: the outcome, the costs, and the ports that have something to tell.
 std::string summarize(const Result& result);
 

@@ -5,6 +5,7 @@
 #include "nvlsim/result/packed.h"
 #include "nvlsim/result/result.h"
 #include "nvlsim/result/samples_json.h"
+#include "nvlsim/result/unmeasured.h"
 
 namespace nvlsim {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kSchema = "nvlsim.result/1";
 double microseconds(Time time) { return in_units(time, kMicrosecond); }
 Time time_at(const Json& json, const char* key) { return time_from_us(json.at(key)); }
 std::optional<Time> optional_time_at(const Json& json, const char* key) {
-  return json.contains(key) ? std::optional(time_at(json, key)) : std::nullopt;
+  return json.value(key, Json()).is_null() ? std::nullopt : std::optional(time_at(json, key));
 }
 
 std::string counters_text(CounterView view) {
@@ -100,6 +101,7 @@ Json write(const CollectiveRecord& record) {
             {"time_us", microseconds(record.duration)},
             {"algbw_GBps", record.algorithm_gbytes_per_s()},
             {"busbw_GBps", record.bus_gbytes_per_s()}};
+  if (!record.ranks.empty()) json["ranks"] = record.ranks;
   if (record.recorded) json["recorded_time_us"] = microseconds(*record.recorded);
   if (record.wrong_bytes) json["wrong_bytes"] = *record.wrong_bytes;
   return json;
@@ -115,7 +117,64 @@ CollectiveRecord read_collective(const Json& json) {
                           time_at(json, "time_us"),
                           optional_time_at(json, "recorded_time_us")};
   if (json.contains("wrong_bytes")) record.wrong_bytes = whole<std::int64_t>(json["wrong_bytes"]);
+  record.ranks = json.value("ranks", "");
   return record;
+}
+
+/// Null where it was not measured.
+template <class Figures, class Member>
+Json member_of(const std::optional<Figures>& figures, Member Figures::*member) {
+  return figures ? Json(*figures.*member) : Json();
+}
+
+Json write(const TrafficRecord& traffic) {
+  return {{"packets_delivered", traffic.packets_delivered},
+          {"accepted_load", traffic.accepted_load},
+          {"latency_ns",
+           {{"mean", member_of(traffic.latency, &Latency::mean_ns)},
+            {"p50", member_of(traffic.latency, &Latency::p50_ns)},
+            {"p99", member_of(traffic.latency, &Latency::p99_ns)}}}};
+}
+
+TrafficRecord read_traffic(const Json& json) {
+  TrafficRecord traffic{whole<Count>(json.at("packets_delivered")), json.at("accepted_load")};
+  if (const Json& latency = json.at("latency_ns"); !latency.at("mean").is_null())
+    traffic.latency = {latency.at("mean"), latency.at("p50"), latency.at("p99")};
+  return traffic;
+}
+
+Json write(const std::optional<Integrity>& integrity) {
+  return {{"lost", member_of(integrity, &Integrity::lost)},
+          {"duplicated", member_of(integrity, &Integrity::duplicated)},
+          {"reordered", member_of(integrity, &Integrity::reordered)},
+          {"corrupted", member_of(integrity, &Integrity::corrupted)}};
+}
+
+std::optional<Integrity> read_integrity(const Json& json) {
+  if (json.at("lost").is_null()) return std::nullopt;
+  return Integrity{whole<Count>(json.at("lost")), whole<Count>(json.at("duplicated")),
+                   whole<Count>(json.at("reordered")), whole<Count>(json.at("corrupted"))};
+}
+
+Json write(const CoverageRecord& coverage) {
+  const auto write_part = [](const CoverageRecord::Part& part) {
+    return Json{{"count", part.count},
+                {"recorded_time_us", part.recorded_time ? Json(microseconds(*part.recorded_time)) : Json()}};
+  };
+  return {{"unit", coverage.unit},
+          {"modelled", write_part(coverage.modelled)},
+          {"left_out", write_part(coverage.left_out)},
+          {"left_out_share", coverage.left_out_share},
+          {"is_prediction", coverage.is_prediction}};
+}
+
+CoverageRecord read_coverage(const Json& json) {
+  const auto read_part = [](const Json& part) {
+    return CoverageRecord::Part{whole<std::int64_t>(part.at("count")),
+                                optional_time_at(part, "recorded_time_us")};
+  };
+  return {json.at("unit"), read_part(json.at("modelled")), read_part(json.at("left_out")),
+          json.at("left_out_share"), json.at("is_prediction")};
 }
 
 Json write(const Event& event) {
@@ -216,25 +275,22 @@ Result read_result(const Json& json) {
                 .recorded_time = optional_time_at(json, "recorded_time_us"),
                 .notes = json.at("notes"),
                 .collectives = read_list(json.at("collectives"), read_collective),
+                .traffic = read_traffic(json.at("traffic")),
+                .integrity = read_integrity(json.at("integrity")),
                 .events = read_list(json.at("events"), read_event),
                 .ports = read_list(json.at("ports"), read_port),
                 .host_ports = read_list(json.at("host_ports"), read_port)};
   if (json.at("status") != "completed") result.failure = json.at("reason").get<std::string>();
   if (json.contains("burn_in")) result.burn_in = read_list(json["burn_in"], read_verdict);
   if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
-  const Json& traffic = json.at("traffic");
-  const Json& latency = traffic.at("latency_ns");
-  result.traffic = {whole<Count>(traffic.at("packets_delivered")), traffic.at("accepted_load"),
-                    latency.at("mean"), latency.at("p50"), latency.at("p99")};
-  const Json& integrity = json.at("integrity");
-  result.integrity = {whole<Count>(integrity.at("lost")), whole<Count>(integrity.at("duplicated")),
-                      whole<Count>(integrity.at("reordered")), whole<Count>(integrity.at("corrupted"))};
+  if (json.contains("coverage")) result.coverage = read_coverage(json["coverage"]);
   for (const auto& [key, value] : json.at("parameters").items())
     result.parameters.emplace_back(key, read_parameter(value));
   result.gpu_model = json.value("gpu_model", "");
   result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
   result.host = {json.at("host").at("cpu_s"), whole<std::int64_t>(json.at("host").at("peak_rss_bytes"))};
   if (json.contains("samples")) result.samples = read_samples(json["samples"], result);
+  drop_unmeasured(result);
   return result;
 }
 
@@ -259,20 +315,11 @@ std::string write_result(const Result& result, bool with_counters) {
     out.add("baseline_time_us", microseconds(result.slowdown->healthy_time));
     out.add("slowdown", result.slowdown->ratio);
   }
+  if (result.coverage) out.add("coverage", write(*result.coverage));
   out.add("notes", result.notes);
   out.add_list("collectives", result.collectives, text_of);
-  const TrafficRecord& traffic = result.traffic;
-  out.add("traffic", {{"packets_delivered", traffic.packets_delivered},
-                      {"accepted_load", traffic.accepted_load},
-                      {"latency_ns",
-                       {{"mean", traffic.mean_latency_ns},
-                        {"p50", traffic.p50_latency_ns},
-                        {"p99", traffic.p99_latency_ns}}}});
-  const Integrity& integrity = result.integrity;
-  out.add("integrity", {{"lost", integrity.lost},
-                        {"duplicated", integrity.duplicated},
-                        {"reordered", integrity.reordered},
-                        {"corrupted", integrity.corrupted}});
+  out.add("traffic", write(result.traffic));
+  out.add("integrity", write(result.integrity));
   if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
   out.add_list("events", result.events, text_of);
   if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in, text_of);

@@ -19,11 +19,13 @@ std::string more(std::size_t count, std::string_view what) {
 }
 
 std::string outcome(const Result& result) {
+  const std::string caveat = caveat_of(result);
   std::string text =
       fmt::format("{}, {} level, seed {}: ", printable(result.system), result.fidelity, result.seed);
   text += result.failure
               ? fmt::format("FAILED after {}: {}\n", readable_time(result.sim_time), *result.failure)
-              : fmt::format("completed in {}\n", readable_time(result.sim_time));
+              : fmt::format("completed in {}{}{}\n", readable_time(result.sim_time),
+                            caveat.empty() ? "" : ", but ", caveat);
   if (result.slowdown) {
     text += fmt::format("Without the faults: {}, so the slowdown is {:.3f}\n",
                         readable_time(result.slowdown->healthy_time), result.slowdown->ratio);
@@ -73,13 +75,12 @@ std::string packets(const Result& result) {
   const TrafficRecord& traffic = result.traffic;
   std::string text = fmt::format("\nPackets: {} delivered, accepted load {:.3f}", traffic.packets_delivered,
                                  traffic.accepted_load);
-  if (traffic.mean_latency_ns > 0) {
-    text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", traffic.mean_latency_ns,
-                        traffic.p50_latency_ns, traffic.p99_latency_ns);
+  if (const std::optional<Latency>& latency = traffic.latency) {
+    text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", latency->mean_ns, latency->p50_ns,
+                        latency->p99_ns);
   }
-  // Without packets, there was nothing to check.
-  if (result.fidelity == "flow") return text + "\n";
-  const Integrity& found = result.integrity;
+  if (!result.integrity) return text + "\nIntegrity: not checked\n";
+  const Integrity& found = *result.integrity;
   return text + (found.intact()
                      ? "\nIntegrity: nothing lost, duplicated, reordered or corrupted\n"
                      : fmt::format("\nIntegrity: {} LOST, {} DUPLICATED, {} REORDERED, {} CORRUPTED\n",
@@ -158,14 +159,25 @@ std::string stalls(const Result& result) {
 std::string events(const Result& result) {
   if (result.events.empty()) return "";
   std::string text = "\nEvents:\n";
-  for (const Event& event : std::span(result.events).first(std::min(kMostRows, result.events.size()))) {
-    text += fmt::format("  {:>9}  {:<16} {}: {}\n", event.time < 0 ? "boot" : readable_time(event.time),
-                        printable(event.place), event.kind, event.detail);
+  const std::span shown = std::span(result.events).first(std::min(kMostRows, result.events.size()));
+  std::size_t width = 9;
+  for (const Event& event : shown) width = std::max(width, time_of(event).size());
+  for (const Event& event : shown) {
+    text += fmt::format("  {:>{}}  {:<16} {}: {}\n", time_of(event), width, printable(event.place),
+                        event.kind, event.detail);
   }
   return text + more(result.events.size(), "events");
 }
 
 }  // namespace
+
+std::string caveat_of(const Result& result) {
+  if (!result.coverage || result.coverage->is_prediction) return "";
+  return fmt::format("this is no prediction: {:.0f}% of the trace's communication was left out",
+                     100 * result.coverage->left_out_share);
+}
+
+std::string time_of(const Event& event) { return event.time < 0 ? "boot" : readable_instant(event.time); }
 
 std::string summarize(const Result& result) {
   return outcome(result) + operations(result) + wire_uses(result) + packets(result) + stalls(result) +

@@ -150,7 +150,8 @@ PortStatus RtlPort::status(Time now) {
   return {.state = std::string(name_of(state_, StateSet::Classic)),
           .active_lanes = up ? format().width() : 0,
           .lane_rate_gbps = up ? lane_rate_gbps(link_, format()) : 0,
-          .counts = counts};
+          .counts = counts,
+          .open_stall = read_open_stall(*block_)};
 }
 
 }  // namespace nvlsim

@@ -31,6 +31,12 @@ constexpr std::array kCounterAddresses{
     &PortCounts::recoveries_succeeded, &PortCounts::recoveries_failed, &PortCounts::low_power_entries,
     &PortCounts::credit_stall_ps,      &PortCounts::replay_stall_ps};
 
+Count read_register(Block& link_layer, std::size_t address) {
+  link_layer.pin("counter_address_i", 5).set(address);
+  link_layer.settle();
+  return link_layer.pin("counter_o", 64).get<Count>();
+}
+
 }  // namespace
 
 void set_tx_settings(Pin& pin, const LinkParameters& link, VcWeights weights, LineFormat format) {
@@ -67,15 +73,19 @@ void set_power_settings(Pin& pin, const LinkParameters& link) {
 }
 
 PortCounts read_counters(Block& link_layer) {
-  Pin& address = link_layer.pin("counter_address_i", 5);
-  const Pin& value = link_layer.pin("counter_o", 64);
   PortCounts counts{};
-  for (std::size_t n = 0; n < kCounterAddresses.size(); ++n) {
-    address.set(n);
-    link_layer.settle();
-    counts.*kCounterAddresses[n] = value.get<Count>();
-  }
+  for (std::size_t n = 0; n < kCounterAddresses.size(); ++n)
+    counts.*kCounterAddresses[n] = read_register(link_layer, n);
   return counts;
+}
+
+Stall read_open_stall(Block& link_layer) {
+  constexpr Count kIsOpen = Count{1} << 63;
+  constexpr Count kForCredits = Count{1} << 62;
+  const Count word = read_register(link_layer, kCounterAddresses.size());
+  if ((word & kIsOpen) == 0) return {};
+  return {(word & kForCredits) != 0 ? &PortCounts::credit_stall_ps : &PortCounts::replay_stall_ps,
+          static_cast<Time>(word & (kForCredits - 1))};
 }
 
 }  // namespace nvlsim

@@ -3,6 +3,7 @@
 
 #include "nvlsim/core/counters.h"
 #include "nvlsim/link/link_config.h"
+#include "nvlsim/link/stall.h"
 #include "nvlsim/rtl/block.h"
 
 namespace nvlsim {
@@ -14,5 +15,6 @@ void set_power_settings(Pin& pin, const LinkParameters& link);
 
 /// Reads every address of a link layer's counter bank, which takes no clock.
 PortCounts read_counters(Block& link_layer);
+Stall read_open_stall(Block& link_layer);
 
 }  // namespace nvlsim

@@ -91,7 +91,8 @@ void resolve_parameters(Parameters& parameters, const Topology& topology) {
                std::llround(flit_time_ps(p.link, full_format(p.link)) / p.nvswitch.speedup));
   size_sharp(p.nvswitch.sharp, p.link.generation);
 
-  const Time shortest = shortest_latency(p, topology);
+  unless_given(p.gpu.entry_latency, shortest_latency(p, topology));
+  const Time shortest = std::min(p.gpu.entry_latency, shortest_latency(p, topology));
   unless_given(p.window, shortest);
   if (p.window > shortest) {
     throw InputError("sim.window is {}; expected at most the shortest latency, {}", exact_time(p.window),

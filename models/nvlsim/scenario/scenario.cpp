@@ -67,6 +67,11 @@ System load_resolved_system(const std::string& name_or_file, const std::vector<s
   return system;
 }
 
+void outlast_dead_links(System& system) {
+  const std::string key = "fabric.on_link_failure";
+  if (!system.user_keys.contains(key)) system.parameters.assign(key, "reroute", Basis::Assumed);
+}
+
 bool has_sharp(const System& system) {
   return system.parameters.values().nvswitch.sharp.groups > 0 &&
          system.topology.count(DeviceKind::NvSwitch) > 0;

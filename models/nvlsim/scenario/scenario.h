@@ -83,6 +83,10 @@ struct Scenario {
 /// load_system(), with every `auto` resolved.
 System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
 
+/// A burn-in or an idle fabric has no job for a dead link to end, so it goes on unless the user has asked
+/// otherwise.
+void outlast_dead_links(System& system);
+
 /// Throws InputError if the parts do not fit together.
 void check(const Scenario& scenario);
 

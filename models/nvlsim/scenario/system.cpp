@@ -1,19 +1,20 @@
 #include "nvlsim/scenario/system.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "nvlsim/core/files.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/scenario/presets.h"
 #include "nvlsim/scenario/system_file.h"
+#include "nvlsim/scenario/unread_settings.h"
 #include "nvlsim/topology/inferred_system.h"
 
 namespace nvlsim {
 namespace {
 
 constexpr int kProjectedGeneration = 6;
+constexpr std::string_view kAdvertisedRate = "link.advertised_GBps";
 
 /// What --system names.
 struct Source {
@@ -71,6 +72,18 @@ std::vector<Setting> calibration_of(const std::string& family) {
   return settings;
 }
 
+/// A link with other lanes than its generation's is advertised in proportion.
+void scale_advertised_rate(const std::vector<Setting>& generation, ParameterSet& parameters) {
+  ParameterSet usual;
+  assign_all(generation, usual);
+  const auto raw_gbps = [](const ParameterSet& set) {
+    return set.values().link.lanes * set.values().link.lane_rate_gbps;
+  };
+  if (raw_gbps(parameters) == raw_gbps(usual)) return;
+  const double scaled = usual.values().link.advertised_gbytes_per_s * raw_gbps(parameters) / raw_gbps(usual);
+  parameters.assign(kAdvertisedRate, fmt::format("{}", scaled), Basis::Assumed);
+}
+
 /// The settings choose the generation and the wiring, and so the family. What those two bring goes
 /// underneath.
 void fill_in_presets(const std::vector<Setting>& settings, System& system) {
@@ -81,7 +94,10 @@ void fill_in_presets(const std::vector<Setting>& settings, System& system) {
     assign_all(preset, system.parameters);
   };
   const int generation = system.parameters.values().link.generation;
-  fill_in(read_system_file(generation_preset(generation), Author::Preset).settings);
+  const std::vector<Setting> preset =
+      read_system_file(generation_preset(generation), Author::Preset).settings;
+  fill_in(preset);
+  if (!given.contains(canonical(kAdvertisedRate))) scale_advertised_rate(preset, system.parameters);
   fill_in(calibration_of(family_of(system)));
 }
 
@@ -102,36 +118,19 @@ void assign_pasted_rate(const Source& source, System& system) {
   });
 }
 
-/// Why `key` could change nothing in this system, if that is so.
-std::optional<std::string_view> why_idle(const std::string& key, const Topology& topology,
-                                         const std::set<std::string>& topology_keys_used) {
-  // PCIe and C2C links have rates and latencies of their own.
-  constexpr std::array<std::string_view, 7> kNvlinkOnly{"link.generation", "link.lane", "link.advertised",
-                                                        "link.latency",    "link.pam4", "link.precoding",
-                                                        "link.fec."};
-  const auto lacks = [&](auto kind) { return topology.count(kind) == 0; };
-  if (key.starts_with("topology.") && !topology_keys_used.contains(key))
-    return "whose wiring does not use it";
-  if (key.starts_with("trunk.") && lacks(LinkKind::Trunk)) return "which has no trunks";
-  if (key.starts_with("c2c.") && lacks(LinkKind::C2c)) return "which has no NVLink-C2C";
-  if (key.starts_with("pcie.") && lacks(LinkKind::Pcie)) return "where nothing travels over PCIe";
-  if (key.starts_with("switch.") && lacks(DeviceKind::NvSwitch) && lacks(DeviceKind::PcieSwitch)) {
-    return "which has no switch";
-  }
-  const bool nvlink_only =
-      std::ranges::any_of(kNvlinkOnly, [&](auto start) { return key.starts_with(start); });
-  if (nvlink_only && lacks(LinkKind::NvLink)) return "which has no NVLink";
-  return std::nullopt;
-}
-
-void refuse_idle_settings(const std::vector<Setting>& settings, const System& system,
-                          const std::set<std::string>& topology_keys_used) {
+/// Refuses those for a part that the system lacks.
+void note_user_keys(const std::vector<Setting>& settings, System& system,
+                    const std::set<std::string>& topology_keys_used) {
+  const Features has = features_of(system);
   for (const Setting& setting : settings) {
     if (setting.author != Author::User) continue;
-    const std::string key = lower_case(trim(setting.key));
-    if (const auto reason = why_idle(key, system.topology, topology_keys_used)) {
-      throw InputError("{}: {} has no effect on {}, {}", setting.where, key, system.name, *reason);
-    }
+    const ParameterRecord record = system.parameters.record(setting.key);
+    const bool is_unwired = record.key.starts_with("topology.") && !topology_keys_used.contains(record.key);
+    const std::string_view reason =
+        is_unwired ? "whose wiring does not use it" : why_refused(record.needs, has);
+    if (!reason.empty())
+      throw InputError("{}: {} has no effect on {}, {}", setting.where, record.key, system.name, reason);
+    system.user_keys.insert(record.key);
   }
 }
 
@@ -180,7 +179,7 @@ System load_system(const std::string& name_or_file, const std::vector<std::strin
   system.topology = build_topology(blueprint);
   fill_in_presets(source.file.settings, system);
   assign_pasted_rate(source, system);
-  refuse_idle_settings(source.file.settings, system, topology_keys_used);
+  note_user_keys(source.file.settings, system, topology_keys_used);
   system.notes = notes_on(system, source, blueprint);
   return system;
 }

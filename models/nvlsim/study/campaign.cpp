@@ -24,6 +24,16 @@ TrialOutcome outcome_of(const RunRecord& record, double slowed_above) {
   return corrected ? TrialOutcome::Corrected : TrialOutcome::Masked;
 }
 
+void OutcomeCounts::add(TrialOutcome outcome, bool was_checked) {
+  ++counts[index(outcome)];
+  ++trials;
+  checked += was_checked ? 1 : 0;
+}
+
+std::int64_t OutcomeCounts::trials_for(std::size_t outcome) const {
+  return outcome == index(TrialOutcome::SilentlyCorrupted) ? checked : trials;
+}
+
 /// Samples are pooled, like seeds.
 std::vector<std::string> CampaignTally::setting_of(const StudyPoint& point) const {
   std::vector<std::string> varied = point.varied;
@@ -41,15 +51,15 @@ void CampaignTally::add(const StudyRow& row) {
     ++group.not_run;
     return;
   }
-  ++group.trials;
-
-  const std::size_t outcome = index(outcome_of(row.record, study_.slowed_above));
+  const TrialOutcome ending = outcome_of(row.record, study_.slowed_above);
+  const bool was_checked = row.record.measure("corrupted").has_value();
   const std::vector<std::string>& kinds = row.point.fault_kinds;
-  ++group.outcomes[outcome];
+  group.outcomes.add(ending, was_checked);
   if (!kinds.empty()) {
     const bool alike = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);
-    ++group.by_kind[alike ? kinds.front() : "several"][outcome];
+    group.by_kind[alike ? kinds.front() : "several"].add(ending, was_checked);
   }
+  const std::size_t outcome = index(ending);
   const std::optional<double> slowdown = row.record.measure("slowdown");
   if (slowdown) group.slowdowns.push_back(*slowdown);
   if (group.examples[outcome].empty() || slowdown.value_or(0) > slowest_[outcome]) {

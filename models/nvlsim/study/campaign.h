@@ -18,14 +18,21 @@ const std::vector<std::string>& outcome_names();
 /// Of a record that ran.
 TrialOutcome outcome_of(const RunRecord& record, double slowed_above);
 
-using OutcomeCounts = std::array<std::int64_t, kTrialOutcomes>;
+struct OutcomeCounts {
+  std::array<std::int64_t, kTrialOutcomes> counts{};
+  std::int64_t trials = 0;
+  std::int64_t checked = 0;  // for integrity, which the flow level is not
+
+  void add(TrialOutcome outcome, bool was_checked);
+  /// The trials that could have shown the outcome: silent corruption shows only where it was looked for.
+  std::int64_t trials_for(std::size_t outcome) const;
+};
 
 /// The trials at one setting of the varied keys.
 struct CampaignGroup {
   std::vector<std::string> varied;  // as Study::varied_keys(); empty where the value is drawn
-  std::int64_t trials = 0;          // that ran
   std::int64_t not_run = 0;
-  OutcomeCounts outcomes{};
+  OutcomeCounts outcomes;                        // of those that ran
   std::map<std::string, OutcomeCounts> by_kind;  // of the trial's faults; "several" if they differ
   std::vector<double> slowdowns;                 // of the trials that completed, ascending
   /// The command of each outcome's slowest trial, or of its first.

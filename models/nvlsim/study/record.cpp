@@ -58,20 +58,24 @@ NamedFigures figures_of(const Result& result) {
                        {"exposed_communication_us", figure_us(result.exposed_communication)}};
   add_collective_figures(result, figures);
   const TrafficRecord& traffic = result.traffic;
-  // A run that timed no packet has latencies of 0.
-  const auto latency = [](double ns) { return ns > 0 ? figure(ns) : ""; };
+  const auto latency = [&](double Latency::*ns) {
+    return traffic.latency ? figure(*traffic.latency.*ns) : "";
+  };
+  const auto found = [&](Count Integrity::*packets) {
+    return result.integrity ? std::to_string(*result.integrity.*packets) : "";
+  };
   const auto responses = std::ranges::count_if(result.events, is_response);
   const auto failed_links = std::ranges::count(result.burn_in, false, &LinkVerdict::passed);
   figures.insert(figures.end(),
                  {{"packets_delivered", std::to_string(traffic.packets_delivered)},
                   {"accepted_load", figure(traffic.accepted_load)},
-                  {"latency_mean_ns", latency(traffic.mean_latency_ns)},
-                  {"latency_p50_ns", latency(traffic.p50_latency_ns)},
-                  {"latency_p99_ns", latency(traffic.p99_latency_ns)},
-                  {"lost", std::to_string(result.integrity.lost)},
-                  {"duplicated", std::to_string(result.integrity.duplicated)},
-                  {"reordered", std::to_string(result.integrity.reordered)},
-                  {"corrupted", std::to_string(result.integrity.corrupted)},
+                  {"latency_mean_ns", latency(&Latency::mean_ns)},
+                  {"latency_p50_ns", latency(&Latency::p50_ns)},
+                  {"latency_p99_ns", latency(&Latency::p99_ns)},
+                  {"lost", found(&Integrity::lost)},
+                  {"duplicated", found(&Integrity::duplicated)},
+                  {"reordered", found(&Integrity::reordered)},
+                  {"corrupted", found(&Integrity::corrupted)},
                   {"fabric_events", std::to_string(responses)},
                   {"failed_links", result.burn_in.empty() ? "" : std::to_string(failed_links)}});
   add_counter_totals(result, figures);
@@ -101,7 +105,7 @@ std::optional<double> RunRecord::measure(std::string_view name) const {
 
 RunRecord record_of(const Result& result) {
   RunRecord record{.status = result.failure ? PointStatus::Failed : PointStatus::Completed,
-                   .reason = result.failure.value_or(""),
+                   .reason = result.failure.value_or(caveat_of(result)),
                    .fidelity = result.fidelity};
   std::ranges::transform(figures_of(result), record.measures.begin(), &NamedFigures::value_type::second);
   return record;

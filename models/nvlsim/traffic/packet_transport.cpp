@@ -4,13 +4,6 @@
 #include <utility>
 
 namespace nvlsim {
-namespace {
-
-/// Every member answers every member's reducing reads, so these share one allowance. Any more would only
-/// fill the switches, and hold up the multicasts behind them.
-constexpr std::int64_t kReducedBytesInFlight = 2 << 20;
-
-}  // namespace
 
 /// One job. Each field is touched by one member only, so it does not matter which member is ahead.
 class PacketTransport::Run final : public PieceOwner, public std::enable_shared_from_this<Run> {
@@ -57,6 +50,7 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
     int absent_receivers = 0;
     bool has_piece = false;  // with the kernel, or in the connection's line
     Time began = kNever;
+    Time sending_since = kNever;  // while it has a piece, or bytes that are unanswered
     Time piece_ready = 0;
     Time fenced_until = 0;
     // The receivers':
@@ -126,6 +120,7 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
       return std::llround(static_cast<double>(bytes) * byte_ps);
     };
     flow.began = std::min(flow.began, now);
+    flow.sending_since = std::min(flow.sending_since, now);
     const Time copied_in =
         flow.began + time_for(flow.sent_bytes - flow.chunk_sent + transfer.chunk_size(flow.chunk),
                               transfer.pace.copy_in_ps);
@@ -140,7 +135,7 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
     if (!members_[transfer.source].joined || flow.chunk == chunks_of(transfer)) return false;
     if (flow.absent_receivers > 0 && flow.sent_bytes + piece_bytes(n) > graph_.head_start_bytes) return false;
     if (transfer.kind == TransferKind::ReducingRead &&
-        flow.sent_bytes - flow.answered_bytes > kReducedBytesInFlight / std::ssize(members_))
+        flow.sent_bytes - flow.answered_bytes > transport_.reduced_bytes_in_flight_ / std::ssize(members_))
       return false;
     const std::int64_t per_repeat = transfer.chunks_per_repeat();
     if (flow.chunk_sent > 0) return true;
@@ -230,6 +225,8 @@ class PacketTransport::Run final : public PieceOwner, public std::enable_shared_
     if (piece.ends_chunk && flow.answered_chunks == chunks_of(transfer) && transport_.on_transfer)
       transport_.on_transfer(*job_, transfer, flow.began, now);
     feed(piece.transfer, now);
+    if (!flow.has_piece && flow.answered_bytes == flow.sent_bytes)
+      transport_.client_->on_sent(*job_, std::exchange(flow.sending_since, kNever), now);
     if (!piece.ends_chunk) return;
     is_read(transfer.kind) ? receive_chunk(piece, transfer.source, 0, now)
                            : close_chunk(transfer.source, now);
@@ -296,9 +293,10 @@ class PacketTransport::Staging final : public Memory {
   DeviceId id_;
 };
 
-PacketTransport::PacketTransport(std::span<Endpoint* const> endpoints, Time control_latency)
+PacketTransport::PacketTransport(std::span<Endpoint* const> endpoints, const Parameters& parameters)
     : endpoints_(endpoints.begin(), endpoints.end()),
-      control_latency_(control_latency),
+      control_latency_(parameters.fabric.control_latency),
+      reduced_bytes_in_flight_(parameters.nccl.nvls_bytes_in_flight),
       pair_connections_(endpoints.size() * endpoints.size()) {
   for (Endpoint* endpoint : endpoints) {
     endpoint->map(0, *stagings_.emplace_back(std::make_unique<Staging>(*this, endpoint->config().id)));

@@ -15,7 +15,7 @@ namespace nvlsim {
 
 class PacketTransport final : public Transport {
  public:
-  PacketTransport(std::span<Endpoint* const> endpoints, Time control_latency);
+  PacketTransport(std::span<Endpoint* const> endpoints, const Parameters& parameters);
   ~PacketTransport() override;
 
   void serve(TransportClient& client) override { client_ = &client; }
@@ -33,6 +33,7 @@ class PacketTransport final : public Transport {
 
   std::vector<Endpoint*> endpoints_;
   Time control_latency_;
+  std::int64_t reduced_bytes_in_flight_;  // every member answers every member's reads, so all share these
   TransportClient* client_ = nullptr;
   std::map<std::uint32_t, std::shared_ptr<Run>> runs_;
   std::vector<std::unique_ptr<Staging>> stagings_;

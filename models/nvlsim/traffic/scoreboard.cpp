@@ -49,13 +49,15 @@ void LatencyHistogram::add(Time latency) {
 
 void LatencyHistogram::make_bins(std::size_t count) { bins_.resize(count); }
 
-double LatencyHistogram::mean_ns() const {
-  return count_ == 0 ? 0 : in_units(static_cast<Time>(sum_ / count_), kNanosecond);
+std::optional<Latency> LatencyHistogram::summary() const {
+  if (count_ == 0) return std::nullopt;
+  return Latency{in_units(static_cast<Time>(sum_ / count_), kNanosecond), quantile_ns(0.5),
+                 quantile_ns(0.99)};
 }
 
 double LatencyHistogram::quantile_ns(double share) const {
   Count seen = 0;
-  for (std::size_t bin = 0; bin < bins_.size() && count_ > 0; ++bin) {
+  for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
     seen += bins_[bin];
     if (static_cast<double>(seen) < share * static_cast<double>(count_)) continue;
     const auto doubled_middle = static_cast<Time>(2 * (bin % (1 << kMantissaBits)) + 1)
@@ -149,7 +151,7 @@ void Scoreboard::check_order(Origin& origin, DeviceId at, const Packet& packet) 
       (ports * kMaxEndpoints + index(at)) * 2 + (packet.opcode == Opcode::MulticastWrite ? 1 : 0);
   const std::uint64_t serial =
       origin.oldest_serial + ((packet.tracer.serial - origin.oldest_serial) & kSerialMask);
-  PathSlot& slot = origin.paths[(ports / kMaxSwitchPorts * 149 + ports % kMaxSwitchPorts) % kPathSlots];
+  PathSlot& slot = origin.paths[ports % kPathSlots];
   // The slot is seldom in the cache, so it is asked for now and looked at with the next delivery.
   prefetch<1>(&slot);
   const OrderCheck check = std::exchange(order_check_, {&slot, {path, serial}});
@@ -171,10 +173,7 @@ Integrity Scoreboard::integrity() const {
 }
 
 TrafficRecord Scoreboard::traffic() const {
-  return {.packets_delivered = delivered_,
-          .mean_latency_ns = latencies_.mean_ns(),
-          .p50_latency_ns = latencies_.quantile_ns(0.5),
-          .p99_latency_ns = latencies_.quantile_ns(0.99)};
+  return {.packets_delivered = delivered_, .latency = latencies_.summary()};
 }
 
 }  // namespace nvlsim

@@ -14,12 +14,12 @@ namespace nvlsim {
 class LatencyHistogram {
  public:
   void add(Time latency);
-  double mean_ns() const;
-  double quantile_ns(double share) const;
+  std::optional<Latency> summary() const;
 
  private:
   static constexpr int kMantissaBits = 10;
 
+  double quantile_ns(double share) const;
   [[gnu::noinline]] void make_bins(std::size_t count);
 
   std::vector<Count> bins_;

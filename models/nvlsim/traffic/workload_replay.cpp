@@ -1,7 +1,10 @@
 #include "nvlsim/traffic/workload_replay.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "nvlsim/core/number_list.h"
 #include "nvlsim/traffic/job_data.h"
 
 namespace nvlsim {
@@ -13,6 +16,26 @@ double weight_of(const Collective& collective) { return 1 + static_cast<double>(
 Time launch_time_of(const CollectiveWork& work, const Parameters& parameters) {
   if (!work.plain_copy) return parameters.nccl.launch_time;
   return work.plain_copy->by_copy_engine ? parameters.gpu.copy_start_time : 0;
+}
+
+/// The last member to call then still has a whole share to send.
+bool all_send_alike(const Collective& collective) {
+  using enum CollectiveKind;
+  return collective.splits.empty() && !SetOf{Send, Broadcast, Reduce}.has(collective.kind);
+}
+
+/// As a CSV trace has them. A send's two are its source and its target, and no range.
+std::string ranks_of(const Collective& collective, const std::vector<int>& members) {
+  return collective.kind == CollectiveKind::Send ? fmt::format("{} {}", members.front(), members.back())
+                                                 : as_ranges(members);
+}
+
+CoverageRecord record_of(const Coverage& coverage) {
+  return {.unit = coverage.unit,
+          .modelled = {coverage.modelled.count, coverage.modelled.recorded_time()},
+          .left_out = {coverage.left_out.count, coverage.left_out.recorded_time()},
+          .left_out_share = coverage.left_out_share(),
+          .is_prediction = !coverage.is_no_prediction()};
 }
 
 }  // namespace
@@ -66,8 +89,12 @@ void WorkloadReplay::report(Time end, Result& result) const {
   for (auto& [collective, record] : records) {
     // A packet with damaged data has been counted already; this catches a wrong result that has no such
     // cause.
-    if (record.wrong_bytes > 0 && result.integrity.intact()) result.integrity.corrupted = 1;
+    if (record.wrong_bytes > 0 && result.integrity->intact()) result.integrity->corrupted = 1;
     result.collectives.push_back(std::move(record));
+  }
+  if (workload_.coverage) {
+    result.coverage = record_of(*workload_.coverage);
+    result.notes.push_back(workload_.coverage->sentence());
   }
   result.notes.insert(result.notes.end(), workload_.notes.begin(), workload_.notes.end());
   result.recorded_time = workload_.recorded_time;
@@ -98,7 +125,7 @@ void WorkloadReplay::on_alarm(DeviceId member, std::uint32_t step, Time now) {
   Time& host_free_at = ranks_[rank].host_free_at;
   call.enqueued_at[position] = host_free_at =
       std::max(host_free_at, now - launch_time_) + host_time(workload_.collectives[*collective]);
-  call.last_call = std::max(call.last_call, now - launch_time_);
+  call.clock.on_join(now, launch_time_);
   transport_.join(std::shared_ptr(call.job), position, now);
 }
 
@@ -123,10 +150,14 @@ Time WorkloadReplay::host_time(const Collective& collective) const {
   return work_.launch == Launch::SingleThread ? members * for_one_gpu : for_one_gpu;
 }
 
+void WorkloadReplay::on_sent(const Job& job, Time from, Time until) {
+  if (!all_send_alike(workload_.collectives[job.id])) calls_.at(job.id).clock.on_sent(from, until);
+}
+
 void WorkloadReplay::on_job_done(const Job& job, int position, Time now) {
   Call& call = calls_.at(job.id);
   const Time done = std::max(now, call.enqueued_at[position]);
-  call.last_done = std::max(call.last_done, done);
+  call.clock.on_done(done);
   const std::uint32_t step = call.steps[position];
   const int rank = static_cast<int>(job.graph->members[position]);
   const std::optional<Time> all_done =
@@ -140,18 +171,20 @@ void WorkloadReplay::on_job_done(const Job& job, int position, Time now) {
 Time WorkloadReplay::record(std::uint32_t collective) {
   const Call call = std::move(calls_.extract(collective).mapped());
   const Collective& done = workload_.collectives[collective];
+  const auto [start, duration] = call.clock.span();
   CollectiveRecord record{.op = collective_names()[index(done.kind)],
                           .size_bytes = done.bytes,
                           .gpus = static_cast<int>(call.steps.size()),
                           .algorithm = call.plan->algorithm,
                           .protocol = call.plan->protocol,
-                          .start = call.last_call - start_,
-                          .duration = call.last_done - call.last_call,
-                          .recorded = done.recorded_time};
+                          .start = start - start_,
+                          .duration = duration,
+                          .recorded = done.recorded_time,
+                          .ranks = ranks_of(done, workload_.groups[done.group])};
   if (!call.job->buffers.empty()) record.wrong_bytes = count_wrong_bytes(*call.job, *call.plan, done);
   records_.emplace_back(collective, std::move(record));
   finished_weight_ += weight_of(done);
-  return call.last_done;
+  return call.clock.last_done();
 }
 
 void WorkloadReplay::finish_step(int rank, std::uint32_t step, Time now) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nvlsim/traffic/driver.h"
+#include "nvlsim/traffic/operation_clock.h"
 #include "nvlsim/traffic/planner.h"
 
 namespace nvlsim {
@@ -37,14 +38,14 @@ class WorkloadReplay final : public Driver, private TransportClient {
     std::vector<Time> enqueued_at;
 
     std::size_t members_left = 0;
-    Time last_call = 0;
-    Time last_done = 0;
+    OperationClock clock;
   };
 
   void begin_step(int rank, std::uint32_t step, Time now);
   void on_alarm(DeviceId member, std::uint32_t step, Time now) override;
   Call& call_of(std::uint32_t collective);
   Time host_time(const Collective& collective) const;
+  void on_sent(const Job& job, Time from, Time until) override;
   void on_job_done(const Job& job, int position, Time now) override;
   Time record(std::uint32_t collective);
   void finish_step(int rank, std::uint32_t step, Time now);
