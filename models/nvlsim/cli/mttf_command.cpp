@@ -8,6 +8,7 @@
 #include "nvlsim/cli/system_options.h"
 #include "nvlsim/core/text.h"
 #include "nvlsim/reliability/rare_events.h"
+#include "nvlsim/scenario/unread_settings.h"
 
 namespace nvlsim {
 namespace {
@@ -97,6 +98,7 @@ void estimate_mttf(const MttfOptions& options) {
   const System system = options.system.load();
   const LinkParameters& link = system.parameters.values().link;
   const double rack_links = links_per_rack(system);
+  tell_notes(notes_on_unread_settings(system, features_of(system) | Features{Feature::Errors, Feature::Packets}));
   const double burst = read_option("--burst", options.burst, parse_number, 0, 0.99);
   const auto payload =
       static_cast<int>(read_option("--payload", options.payload, parse_size, 1, kMaxPayloadBytes));

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "nvlsim/core/files.h"
+#include "nvlsim/core/program.h"
 
 namespace nvlsim {
 
@@ -16,6 +17,10 @@ inline void print_text(std::string_view text) { Output(stdout).write(text); }
 template <class... Args>
 void tell(fmt::format_string<Args...> format, Args&&... args) {
   std::fprintf(stderr, "%s\n", fmt::format(format, std::forward<Args>(args)...).c_str());
+}
+
+inline void tell_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) tell("{}{}", kNotePrefix, note);
 }
 
 }  // namespace nvlsim

@@ -134,6 +134,7 @@ std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   });
   if (dry_run_) {
     check_runnable(scenario);
+    tell_notes(notes_before_running(scenario));
     return std::nullopt;
   }
   Result result = simulate_with_resets(scenario, resets);

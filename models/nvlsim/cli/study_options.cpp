@@ -105,7 +105,7 @@ ExitStatus StudyOptions::run(const Study& study, const std::function<void(const 
     run_part(study, folder);
     return ExitStatus::Done;
   }
-  check_points(study, folder, std::min(jobs(), usable_cores()));
+  tell_notes(check_points(study, folder, std::min(jobs(), usable_cores())));
   if (saves_table()) folder.require_apart(out_);
   if (slurm_) require_not_input(folder.job_script());
   if (dry_run_) {

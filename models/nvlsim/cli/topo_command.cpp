@@ -100,7 +100,7 @@ void show_topology(const TopoOptions& options) {
     gpus = with_context("--node", [&] { return system.topology.gpus_of_node(parse_integer(options.node)); });
     node = system.topology.devices[gpus.front()].node;
   }
-  for (const std::string& note : system.notes) tell("note: {}", note);
+  tell_notes(system.notes);
   if (options.dot) {
     print_text(to_graphviz(system.topology, node));
   } else if (options.json) {

@@ -12,6 +12,8 @@
 #include "nvlsim/validation/error_tables.h"
 #include "nvlsim/validation/fit.h"
 #include "nvlsim/validation/logged_runs.h"
+#include "nvlsim/scenario/unread_settings.h"
+#include "nvlsim/fabric/run_features.h"
 
 namespace nvlsim {
 namespace {
@@ -100,11 +102,17 @@ std::vector<LoggedRun> runs_of_log(const ValidateOptions& options) {
        .largest_bytes = largest});
 }
 
-void predict(const ValidateOptions& options, Experiment& experiment) {
-  std::ranges::copy(options.system.settings, back_inserter(experiment.settings));
-  Predictor predictor(experiment);
-  require_known_arbiter(predictor.system().parameters.values().nvswitch.arbiter);
-  predictor.predict(level_of(options));
+/// Runs the experiments, and notes the settings that none of them reads.
+void predict(const ValidateOptions& options, std::span<Experiment* const> experiments) {
+  Features features;
+  for (Experiment* experiment : experiments) {
+    std::ranges::copy(options.system.settings, back_inserter(experiment->settings));
+    Predictor predictor(*experiment);
+    require_known_arbiter(predictor.system().parameters.values().nvswitch.arbiter);
+    predictor.predict(level_of(options));
+    features = features | features_of_run(predictor.scenario(), nullptr);
+    if (experiment == experiments.back()) tell_notes(notes_on_unread_settings(predictor.system(), features));
+  }
 }
 
 Json empty_validation() { return {{"schema", "nvlsim.validation/1"}, {"errors", Json::array()}}; }
@@ -195,9 +203,11 @@ std::string fitted_system_file(const ValidateOptions& options, const std::vector
 
 std::string validate_bundled(const ValidateOptions& options) {
   std::vector<Experiment> experiments = bundled_experiments(options);
+  std::vector<Experiment*> all;
+  std::ranges::transform(experiments, back_inserter(all), [](Experiment& each) { return &each; });
+  predict(options, all);
   std::string text;
-  for (Experiment& experiment : experiments) {
-    predict(options, experiment);
+  for (const Experiment& experiment : experiments) {
     if (!experiment.copy && options.readings) text += readings_table(experiment);
   }
   if (!options.json) return text + error_tables(experiments);
@@ -213,13 +223,13 @@ std::string validate_log(const ValidateOptions& options) {
     const std::vector<std::string> presets = system_preset_names();
     system = presets[choose("preset for --write-system to extend", system, presets)];
   }
-  std::vector<Experiment> compared;
+  std::vector<Experiment*> usable;
   for (LoggedRun& run : runs) {
-    if (!run.experiment) continue;
-    run.experiment->system = system;
-    predict(options, *run.experiment);
-    compared.push_back(*run.experiment);
+    if (run.experiment) usable.emplace_back(&*run.experiment)->system = system;
   }
+  predict(options, usable);
+  std::vector<Experiment> compared;
+  std::ranges::transform(usable, back_inserter(compared), [](const Experiment* each) { return *each; });
   std::string text = runs_text(runs);
   Assignments fitted;
   if (!options.fitted_file.empty()) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nvlsim {
@@ -17,6 +18,8 @@ constexpr int kSignalled = 128;
 /// This very build, even if a newer one has since taken its name.
 constexpr const char* kThisProgram = "/proc/self/exe";
 constexpr int kProgramNotFound = 127;
+/// Begins each line of this program's standard error that is a note on its input.
+constexpr std::string_view kNotePrefix = "note: ";
 
 struct ProgramExit {
   int status = 0;  // as wait_for_child() gives it

@@ -1,6 +1,7 @@
 #include "nvlsim/study/check_points.h"
 
 #include <map>
+#include <set>
 
 #include "nvlsim/core/program.h"
 #include "nvlsim/core/random.h"
@@ -90,6 +91,8 @@ class Checker {
     throw InputError("{}: {}", claim.where, first_refusal);
   }
 
+  std::vector<std::string> notes() const { return {notes_.begin(), notes_.end()}; }
+
  private:
   std::string refusal_of(Arguments arguments) {
     const std::string command = printable(shell_command(arguments));
@@ -101,6 +104,9 @@ class Checker {
     arguments.emplace_back("--dry-run");
     const ProgramExit ended = run_program(kThisProgram, arguments);
     const std::scoped_lock lock(mutex_);
+    for (const std::string_view line : split(ended.errors, '\n')) {
+      if (line.starts_with(kNotePrefix)) notes_.emplace(line.substr(kNotePrefix.size()));
+    }
     return refusals_[command] =
                ended.status == 0 ? "" : fmt::format("{}\n  in: {}", ended.complaint(), command);
   }
@@ -110,14 +116,16 @@ class Checker {
   std::int64_t settings_;  // points, seeds apart
   std::mutex mutex_;
   std::map<std::string, std::string> refusals_;
+  std::set<std::string> notes_;
 };
 
 }  // namespace
 
-void check_points(const Study& study, WorkFolder& folder, int jobs) {
+std::vector<std::string> check_points(const Study& study, WorkFolder& folder, int jobs) {
   Checker checker(study, folder);
   const std::vector<Claim> claims = claims_of(study);
   for_each_in_parallel(claims.size(), jobs, [&](std::size_t n) { checker.check(claims[n]); });
+  return checker.notes();
 }
 
 }  // namespace nvlsim

@@ -16,6 +16,7 @@ class Predictor {
   explicit Predictor(Experiment& experiment);
 
   const Experiment& experiment() const { return *experiment_; }
+  const Scenario& scenario() const { return scenario_; }
   const System& system() const { return scenario_.system; }
 
   /// Fills in the readings, with `assignments` laid over the system's parameters. Throws InputError.
