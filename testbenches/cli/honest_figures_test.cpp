@@ -110,11 +110,11 @@ TEST_F(HonestFigures, ASendTakesAsLongAsItsBytesDidWheneverItsReceiveIsPosted) {
     EXPECT_LT(send.start, kMicrosecond);
   }
 
-  folder.write("late.csv", "op,size,ranks,compute_us\ncompute,,1,5000\nsend,4M,0 1,\n");
+  folder.write("late.csv", "op,size,ranks,compute_us\nall_reduce,4,1,5000\nsend,4M,0 1,\n");
   for (const std::string level : {"packet", "flow"}) {
     const auto send_us = [&](const std::string& trace) -> double {
-      return json_of(
-          fmt::format("run {} --system pair --fidelity {}", trace, level))["collectives"][0]["time_us"];
+      return json_of(fmt::format("run {} --system pair --fidelity {}", trace, level))["collectives"]
+          .back()["time_us"];
     };
     EXPECT_NEAR(send_us("late.csv") / send_us("one-send.csv"), 1, 0.1);
   }

@@ -57,7 +57,7 @@ RUNS = [
     "burn-in --duration 10min --system pair --fault 'kind=seating target=gpu0 gap_mm=0.5'"
     " --fault 'kind=cable target=gpu0 length_m=2'",
 ]
-LATE_CSV = "op,size,ranks,compute_us\ncompute,,1,60000\nall_reduce,64K,0-1,\n"
+LATE_CSV = "op,size,ranks,compute_us\nall_reduce,4,1,60000\nall_reduce,64K,0-1,\n"
 # These change no count, only what the monitoring tools make of a result.
 VIEWS = ["counters.hopper_older_fields", "counters.profiled_bytes"]
 FOLDER = tempfile.TemporaryDirectory()

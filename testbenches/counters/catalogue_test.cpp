@@ -159,7 +159,9 @@ std::vector<DirectedCase> nvlink5_cases() {
         {"gpu0", {Id::LastXid}, 154}}},
       // The limit is met before each of three recoveries, and once more when the link gives up.
       {"HopelessNoise",
-       {"pair", {"link.generation=5", "topology.links=2"}, ber_fault("gpu1.link0.rx", 0.01)},
+       {"pair",
+        {"link.generation=5", "topology.links=2", "fabric.on_link_failure=reroute"},
+        ber_fault("gpu1.link0.rx", 0.01)},
        {.pattern = Pattern::Stream, .load = 0.05, .duration = kMillisecond},
        {{"gpu0.link0", {Id::LinkIntegrity}, 4},
         {"gpu1.link0", {Id::LinkIntegrity}, 0},

@@ -38,7 +38,8 @@ TEST(Windows, DoNotChangeNarrowingReroutingOrReduction) {
   const std::string faults = fault("link_down", "gpu2.link1", "at = '9.5us'") +
                              fault("lane_down", "gpu5.link0.rx.lane0", "at = '9us'");
   expect_the_same_in_every_window(
-      {"hgx-b200", {"gpu.spray=adaptive", "link.ber=1.3e-3"}, faults}, [](const Rig& rig) {
+      {"hgx-b200", {"gpu.spray=adaptive", "link.ber=1.3e-3", "fabric.on_link_failure=reroute"}, faults},
+      [](const Rig& rig) {
         Result result =
             run_collective(rig, {.kind = CollectiveKind::AllReduce, .bytes = 1 << 18}, Algorithm::Nvls);
         EXPECT_TRUE(result.succeeded());

@@ -63,9 +63,11 @@ TEST(LaneFaults, TrainingSettlesForTheRateAndTheLanesThatWork) {
 
 TEST(LinkFaults, ReroutingLosesNothingAndAppliesNothingTwice) {
   for (const Algorithm algorithm : {Algorithm::Ring, Algorithm::Nvls}) {
-    const Result result =
-        run_collective({"hgx-h100", {}, fault("link_down", "gpu0.link3", "at = '11us'"), Fidelity::Bit},
-                       {.kind = CollectiveKind::AllReduce, .bytes = 1 << 20}, algorithm);
+    const Result result = run_collective({"hgx-h100",
+                                          {"fabric.on_link_failure=reroute"},
+                                          fault("link_down", "gpu0.link3", "at = '11us'"),
+                                          Fidelity::Bit},
+                                         {.kind = CollectiveKind::AllReduce, .bytes = 1 << 20}, algorithm);
     EXPECT_TRUE(result.succeeded());
     EXPECT_EQ(result.collectives.at(0).wrong_bytes, 0);
     EXPECT_EQ(port(result, "gpu0.link3").state, "fault");
@@ -74,13 +76,12 @@ TEST(LinkFaults, ReroutingLosesNothingAndAppliesNothingTwice) {
 }
 
 TEST(LinkFaults, AbortFailsTheJobAndNamesTheLink) {
-  const Result result =
-      run_collective({"hgx-a100", {"fabric.on_link_failure=abort"}, ber_fault("gpu0.link3.rx", 1e-2)},
-                     {.kind = CollectiveKind::AllReduce, .bytes = 1 << 20});
+  const Result result = run_collective({"hgx-a100", {}, ber_fault("gpu0.link3.rx", 1e-2)},
+                                       {.kind = CollectiveKind::AllReduce, .bytes = 1 << 20});
   EXPECT_THAT(result.failure.value_or(""), HasSubstr("gpu0.link3 to switch0.port25"));
 
   const Result at_boot = run_stream({"hgx-a100",
-                                     {"fabric.on_link_failure=abort", "link.training.retries=0"},
+                                     {"fabric.on_startup_failure=abort", "link.training.retries=0"},
                                      fault("link_down", "gpu0.link3", "at = 'boot'")},
                                     kMicrosecond);
   EXPECT_EQ(at_boot.sim_time, 0);
@@ -93,7 +94,9 @@ TEST(LinkFaults, ALinkThatNeverTrainsIsLeftOutAndACutOffGpuFailsTheJob) {
       run_collective({"hgx-a100", {}, fault("link_down", "gpu0.link3", "at = 'boot'")}, all_reduce);
   EXPECT_TRUE(degraded.succeeded());
   EXPECT_EQ(total(degraded, "gpu").data_tx_bytes, 14 << 16);
-  EXPECT_THAT(run_collective({"hgx-a100", {}, fault("link_down", "gpu2", "at = '9us'")}, all_reduce)
+  EXPECT_THAT(run_collective(
+                  {"hgx-a100", {"fabric.on_link_failure=reroute"}, fault("link_down", "gpu2", "at = '9us'")},
+                  all_reduce)
                   .failure.value_or(""),
               HasSubstr("cannot reach"));
 }

@@ -171,7 +171,7 @@ TEST(Plausibility, NoCountGrowsFasterThanTimeAllows) {
 }
 
 TEST(Plausibility, NoRetryComesBeforeItsError) {
-  for (const auto& [generation, ber] : {std::pair(3, 1e-7), {4, 2e-5}, {5, 7e-4}}) {
+  for (const auto& [generation, ber] : {std::pair(3, 1e-7), {4, 2e-5}, {5, 1.1e-3}}) {
     Count retries = 0;
     for (std::uint64_t seed = 1; seed <= 8; ++seed) {
       Scenario scenario = scenario_of({"pair",

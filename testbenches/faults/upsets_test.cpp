@@ -24,7 +24,8 @@ TEST_P(AtEveryLevel, ABriefLossOfAcksCostsReplaysAndNoError) {
 
 TEST_P(AtEveryLevel, ALinkThatLosesItsAcksOrCreditsForGoodIsGivenUp) {
   for (const std::string kind : {"lost_acks", "lost_credits"}) {
-    const Result result = send_with(fault(kind, "gpu0.link0.rx", "at = '5us'"), GetParam());
+    const Result result =
+        send_with(fault(kind, "gpu0.link0.rx", "at = '5us'"), GetParam(), {"fabric.on_link_failure=reroute"});
     EXPECT_TRUE(result.succeeded()) << kind;
     EXPECT_EQ(port(result, "gpu0.link0").state, "fault");
     EXPECT_EQ(truth(result, "gpu0.link0").replays_tx > 0, kind == "lost_acks");
@@ -45,7 +46,9 @@ TEST_P(AtEveryLevel, PoisonFailsTheJobAndMovesNoErrorCounter) {
       send_with(fault("poison", "gpu1.link0.rx", "at = '5us'\nduration = '100ns'"), GetParam());
   EXPECT_EQ(reason_of(result), "gpu1 received poisoned data; caused by poison gpu1.link0.rx");
   EXPECT_NEAR(in_units(result.sim_time, kMicrosecond), 5, 0.1);
-  EXPECT_EQ(total(result).crc_flit_errors + result.integrity.value().corrupted, 0);
+  EXPECT_EQ(total(result).crc_flit_errors, 0);
+  EXPECT_EQ(result.integrity.has_value(), GetParam() != Fidelity::Flow);
+  EXPECT_EQ(result.integrity.value_or(Integrity{}).corrupted, 0);
 }
 
 TEST_P(AtEveryLevel, PoisonSparesResponsesWithoutData) {

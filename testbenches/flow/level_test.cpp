@@ -127,7 +127,7 @@ TEST(FlowAgainstPacket, TheComparisonNoticesADifference) {
 }
 
 TEST(FlowFaults, ADeadLinkIsRoutedRoundAndNoByteCountsTwice) {
-  const Bench bench{.bytes = 1024 * kMiB};
+  const Bench bench{.settings = {"fabric.on_link_failure=reroute"}, .bytes = 1024 * kMiB};
   const Result healthy = run_at(Fidelity::Flow, scenario_of(bench));
   const Result result =
       run_at(Fidelity::Flow, with_fault(bench, {.kind = FaultKind::LinkDown, .at = kMillisecond}));

@@ -56,7 +56,9 @@ TEST_P(AtEachLevel, AtomicAddsFromAllGpusSumExactlyUnderReplay) {
 }
 
 TEST_P(AtEachLevel, AtomicAddsToAnOutsideMemorySumExactlyWhenLinksDie) {
-  on_bench({.system = "a100-quad", .settings = {"gpu.spray=round_robin"}, .fidelity = GetParam()},
+  on_bench({.system = "a100-quad",
+            .settings = {"gpu.spray=round_robin", "fabric.on_link_failure=reroute"},
+            .fidelity = GetParam()},
            R"({kind = "link_down", target = "gpu3.link0", at = "5us"},
               {kind = "link_down", target = "gpu3.link5", at = "9us"})",
            [](Bench& bench) {

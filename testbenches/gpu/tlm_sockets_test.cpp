@@ -66,8 +66,10 @@ void expect_failure(Bench& bench, const std::string& reason) {
 
 TEST(RemoteMemory, AccessesEndWithAnErrorWhenTheFabricFails) {
   const std::string cut = R"({kind = "link_down", target = "gpu0.link0", at = "5us"})";
-  on_bench({.system = "pair"}, cut, [](Bench& bench) { expect_failure(bench, "cannot reach"); });
-  on_bench({.system = "pair", .settings = {"fabric.on_link_failure=abort"}},
+  on_bench({.system = "pair"}, cut, [](Bench& bench) { expect_failure(bench, "a link failed"); });
+  on_bench({.system = "pair", .settings = {"fabric.on_link_failure=reroute"}}, cut,
+           [](Bench& bench) { expect_failure(bench, "cannot reach"); });
+  on_bench({.system = "pair", .settings = {"fabric.on_startup_failure=abort"}},
            R"({kind = "link_down", target = "gpu0.link0", at = "boot"})",
            [](Bench& bench) { expect_failure(bench, "abort"); });
   on_bench({.system = "pair", .access_timeout = 20 * kMicrosecond}, cut,

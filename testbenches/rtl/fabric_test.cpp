@@ -147,7 +147,7 @@ TEST(RtlInFabric, TrainsAndRecoversAsTheModelDoes) {
         fault("rate_limit", "gpu0.link0", "gbps = 30"), fault("link_down", "gpu0.link0", "at = '2us'"),
         fault("link_down", "gpu0.link0", "at = 'boot'")}) {
     SCOPED_TRACE(faults);
-    const Rig rig{"pair", {"topology.links=2"}, faults};
+    const Rig rig{"pair", {"topology.links=2", "fabric.on_link_failure=reroute"}, faults};
     const Result model = run_with_rtl(rig, {}, random_reads(0.2, 4 * kMicrosecond));
     const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, random_reads(0.2, 4 * kMicrosecond));
     EXPECT_TRUE(rtl.succeeded()) << rtl.failure.value_or("");
@@ -164,10 +164,11 @@ TEST(RtlInFabric, TrainsAndRecoversAsTheModelDoes) {
 }
 
 TEST(RtlInFabric, ComesBackFromFaultAfterARepair) {
-  const Rig rig{"pair",
-                {"topology.links=2", "link.training.detect_time=2us", "link.training.lock_time=2us",
-                 "link.training.recovery_time=2us", "fabric.return_delay=1us"},
-                fault("link_down", "gpu0.link0", "at = '2us'\nduration = '15us'")};
+  const Rig rig{
+      "pair",
+      {"topology.links=2", "link.training.detect_time=2us", "link.training.lock_time=2us",
+       "link.training.recovery_time=2us", "fabric.return_delay=1us", "fabric.on_link_failure=reroute"},
+      fault("link_down", "gpu0.link0", "at = '2us'\nduration = '15us'")};
   const Result result = run_with_rtl(rig, {"gpu0.link0"}, random_reads(0.1, 35 * kMicrosecond));
   EXPECT_TRUE(result.succeeded()) << result.failure.value_or("");
   EXPECT_GT(truth(result, "gpu0.link0").recoveries_failed, 0);

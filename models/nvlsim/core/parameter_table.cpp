@@ -269,9 +269,9 @@ Table declare_fabric(Parameters& p) { return {
 
 Table declare_counters(CounterParameters& counters) { return {
   {"counters.crc_counts", choice(counters.crc_counts, {"flit", "sequence"}), "flit", Assumed, "the CRC counter takes every failed CRC, or only the first of a run", {NvLink, Errors}},
-  {"counters.gpu_error_bits", auto_count(counters.gpu_error_bits, 1, 64, "bits"), "auto", Assumed, "width of a GPU's error counters; auto leaves each its own, which `counters list` gives", {NvLink, Errors}},
-  {"counters.switch_error_bits", auto_count(counters.switch_error_bits, 1, 64, "bits"), "auto", Assumed, "the same for a switch", {NvSwitch, Errors}},
-  {"counters.error_overflow", choice(counters.error_overflow, {"saturate", "wrap"}), "saturate", Assumed, "a full error counter sticks, as a V100's does, or starts again from 0", {NvLink, Errors}},
+  {"counters.gpu_error_bits", auto_count(counters.gpu_error_bits, 1, 64, "bits"), "auto", Assumed, "width of a GPU's error counters; auto leaves each its own, which `counters list` gives", {NvLink, Simulation}},
+  {"counters.switch_error_bits", auto_count(counters.switch_error_bits, 1, 64, "bits"), "auto", Assumed, "the same for a switch", {NvSwitch, Simulation}},
+  {"counters.error_overflow", choice(counters.error_overflow, {"saturate", "wrap"}), "saturate", Assumed, "a full error counter sticks, as a V100's does, or starts again from 0", {NvLink, Simulation}},
   {"counters.throughput_bits", count(counters.throughput_bits, 1, 64, "bits"), "64", Assumed, "width of the counts of bytes and packets, which wrap"},
   {"counters.hopper_older_fields", choice(counters.hopper_older_fields, {"not_supported", "zero", "counted"}), "not_supported", Assumed, "what generation 4 answers for the older error fields of NVML and DCGM; users report the first two", {NvLink, Generation4}},
   {"counters.profiled_bytes", choice(counters.profiled_bytes, {"data", "raw"}), "data", Assumed, "whether DCGM's fields 1011 and 1012 count headers; its guide and its header file disagree", {NvLink}},
