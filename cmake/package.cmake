@@ -18,6 +18,14 @@ function(nvlsim_collect_layers target found)
   return(PROPAGATE ${found})
 endfunction()
 
+# All that a plug-in needs.
+add_library(nvlsim_headers INTERFACE)
+add_library(nvlsim::plugin ALIAS nvlsim_headers)
+set_target_properties(nvlsim_headers PROPERTIES EXPORT_NAME plugin)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS models/include/*.h)
+target_sources(nvlsim_headers INTERFACE FILE_SET HEADERS BASE_DIRS models/include FILES ${headers})
+target_compile_features(nvlsim_headers INTERFACE cxx_std_17)
+
 # The layers' objects go into one archive, so that nothing outside can come to depend on the layers.
 set(layers "")
 nvlsim_collect_layers(nvlsim_api layers)
@@ -26,9 +34,7 @@ add_library(nvlsim_library STATIC ${objects})
 add_library(nvlsim::nvlsim ALIAS nvlsim_library)
 add_dependencies(nvlsim_library ${layers})
 set_target_properties(nvlsim_library PROPERTIES OUTPUT_NAME nvlsim EXPORT_NAME nvlsim LINKER_LANGUAGE CXX)
-target_sources(nvlsim_library INTERFACE FILE_SET HEADERS BASE_DIRS models
-  FILES models/nvlsim/nvlsim.h models/nvlsim/platform.h models/nvlsim/gpu/tlm_extensions.h)
-target_compile_features(nvlsim_library INTERFACE cxx_std_17)
+target_link_libraries(nvlsim_library PUBLIC nvlsim_headers)
 # nvlsim-config.cmake finds the same ones.
 target_link_libraries(nvlsim_library
   PUBLIC PkgConfig::SystemC
@@ -42,7 +48,7 @@ endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/nvlsim)
 install(TARGETS nvlsim)
-install(TARGETS nvlsim_library EXPORT nvlsim-targets FILE_SET HEADERS)
+install(TARGETS nvlsim_library nvlsim_headers EXPORT nvlsim-targets FILE_SET HEADERS)
 install(EXPORT nvlsim-targets NAMESPACE nvlsim:: DESTINATION ${package_folder})
 write_basic_package_version_file(nvlsim-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/nvlsim-config.cmake ${PROJECT_BINARY_DIR}/nvlsim-config-version.cmake

@@ -27,7 +27,7 @@ file(GLOB units RELATIVE ${OUT} ${OUT}/generated/*.cpp)
 foreach(unit IN LISTS units)
   string(APPEND code "#include \"${unit}\"\n")
 endforeach()
-string(APPEND code "#include \"nvlsim/rtl/verilated_block.h\"
+string(APPEND code "#include \"nvlsim/hardware/rtl/verilated_block.h\"
 
 namespace nvlsim::verilated {
 BlockPtr ${BLOCK}() {

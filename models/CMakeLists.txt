@@ -1,32 +1,16 @@
-# A folder may include only the folders above it.
+# A folder may include only the folders that come before it, in its own wing or an earlier one.
 
-# No SystemC. These can be linked into a shared library.
+# No SystemC. These are also linked into the stand-in for NVML.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_subdirectory(nvlsim/core)
-add_subdirectory(nvlsim/protocol)
-add_subdirectory(nvlsim/topology)
-add_subdirectory(nvlsim/trace)
-add_subdirectory(nvlsim/faults)
-add_subdirectory(nvlsim/scenario)
-add_subdirectory(nvlsim/result)
-add_subdirectory(nvlsim/telemetry)
-add_subdirectory(nvlsim/health)
-add_subdirectory(nvlsim/nvml)
+nvlsim_wing(base core protocol topology coding)
+nvlsim_wing(data trace faults scenario result)
 
-# SystemC:
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
-add_subdirectory(nvlsim/phy)
-add_subdirectory(nvlsim/link)
-add_subdirectory(nvlsim/pcie)
-add_subdirectory(nvlsim/nvswitch)
-add_subdirectory(nvlsim/gpu)
-add_subdirectory(nvlsim/traffic)
-add_subdirectory(nvlsim/flow)
-add_subdirectory(nvlsim/rtl)
-add_subdirectory(nvlsim/fabric)
-add_subdirectory(nvlsim/api)
-add_subdirectory(nvlsim/validation)
-add_subdirectory(nvlsim/study)
-add_subdirectory(nvlsim/reliability)
-add_subdirectory(nvlsim/report)
-add_subdirectory(nvlsim/cli)
+nvlsim_wing(hardware kernel phy link pcie nvswitch gpu memory rtl traffic)
+nvlsim_wing(engine flow fabric probes simulation api)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+nvlsim_wing(monitoring telemetry health nvml)
+
+unset(CMAKE_POSITION_INDEPENDENT_CODE)
+nvlsim_wing(tools study validation reliability report cli)

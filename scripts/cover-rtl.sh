@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cmake --build build --target covered_rtl_tests >&2
-env -C "$scratch" "$PWD/build/testbenches/rtl/covered_rtl_tests" --gtest_brief=1 \
+env -C "$scratch" "$PWD/build/testbenches/hardware/rtl/covered_rtl_tests" --gtest_brief=1 \
   --gtest_filter='RtlLockstep.*:RtlWholePort.*' >&2
 
 # Verilator counts each branch of each instance. A point is covered if any instance has taken it.

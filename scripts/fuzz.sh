@@ -19,15 +19,15 @@ cmake --build build-fuzz --target "${parsers[@]/#/fuzz-}"
 
 seeds=build-fuzz/seeds
 mkdir -p $seeds
-cp testbenches/trace/data/* traces/training-step.csv traces/chakra-step/trace.0.et $seeds
+cp testbenches/data/trace/data/* traces/training-step.csv traces/chakra-step/trace.0.et $seeds
 tar -cf $seeds/chakra.tar -C traces chakra-step
-tar -cf $seeds/flight-recorder.tar -C testbenches/trace/data flight-recorder_0 flight-recorder_1
+tar -cf $seeds/flight-recorder.tar -C testbenches/data/trace/data flight-recorder_0 flight-recorder_1
 gzip -c traces/training-step.csv >$seeds/csv.gz
 # Alone, a file must name no group to get past the reader.
 sed -i 's/pg_name/pg_none/g' $seeds/trace.0.et
 
-cp traces/*.toml traces/{field-reports,studies}/*.toml testbenches/cli/released/{system.toml,result.json} $seeds
-cp testbenches/fuzz/seeds/* testbenches/counters/cases/* $seeds
+cp traces/*.toml traces/{field-reports,studies}/*.toml testbenches/tools/cli/released/{system.toml,result.json} $seeds
+cp testbenches/fuzz/seeds/* testbenches/monitoring/counters/cases/* $seeds
 
 for parser in "${parsers[@]}"; do
   mkdir -p "build-fuzz/corpus/$parser"

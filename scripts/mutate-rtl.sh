@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts the bugs of testbenches/rtl/mutations.txt into a copy of the RTL, one at a time, and fails unless the
+# Puts the bugs of testbenches/hardware/rtl/mutations.txt into a copy of the RTL, one at a time, and fails unless the
 # benches catch each. Only the mutated block is built again. Usage: scripts/mutate-rtl.sh [PATTERN]
 # It needs a build folder with the tests.
 set -euo pipefail
@@ -27,7 +27,7 @@ while IFS=$'\t' read -r block file right wrong; do
     port) tests='RtlWholePort.*' ;;
     *) tests=RtlLockstep.$block ;;
   esac
-  if env -C "$scratch" "$PWD/build/testbenches/rtl/mutant_$block" --gtest_filter="$tests" --gtest_fail_fast \
+  if env -C "$scratch" "$PWD/build/testbenches/hardware/rtl/mutant_$block" --gtest_filter="$tests" --gtest_fail_fast \
     >"$scratch/log" 2>&1; then
     verdict=MISSED evidence="" missed=$((missed + 1))
   else
@@ -35,7 +35,7 @@ while IFS=$'\t' read -r block file right wrong; do
     verdict=caught caught=$((caught + 1))
   fi
   printf '%s  %s: %s\n        %.110s\n' $verdict "$file" "$wrong" "${evidence#FAILED  ] }"
-done < <(grep -v '^#' testbenches/rtl/mutations.txt | grep -e "${1:-.}")
+done < <(grep -v '^#' testbenches/hardware/rtl/mutations.txt | grep -e "${1:-.}")
 
 echo "$caught caught, $missed missed"
 ((missed == 0 && caught > 0))

@@ -22,13 +22,22 @@ try_program() (
   grep -q ',completed,' table.csv
 )
 
-# try_project NAME CMAKE_OPTION...
+# try_project NAME PROGRAMS CMAKE_OPTION...
 try_project() {
   local build=$scratch/$1
-  quietly cmake -S "$scratch/outside" -B "$build" -G Ninja "${@:2}"
-  quietly cmake --build "$build" --parallel "$(nproc)" --target run_jobs remote_memory
-  quietly "$build/run_jobs" "$scratch/prefix/share/nvlsim/traces"
-  quietly "$build/remote_memory"
+  local programs
+  read -ra programs <<<"$2"
+  quietly cmake -S "$scratch/outside" -B "$build" -G Ninja "${@:3}"
+  quietly cmake --build "$build" --parallel "$(nproc)" --target fixed_priority "${programs[@]}"
+  for program in "${programs[@]}"; do
+    quietly env -C "$build" "./$program" "$scratch/prefix/share/nvlsim/traces"
+  done
+  cat >"$build/arbiters.toml" <<EOT
+command = "traffic uniform --system crossbar --duration 5us --plugin libfixed_priority.so"
+vary."switch.arbiter" = ["islip", "fixed_priority"]
+EOT
+  quietly env -C "$build" "$scratch/prefix/bin/nvlsim" sweep arbiters.toml
+  grep -q 'fixed_priority,.*completed' "$scratch/log"
 }
 
 echo "cmake --install"
@@ -45,8 +54,8 @@ grep -q Verilator "$scratch/unpacked/usr/share/doc/nvlsim/NOTICE"
 
 echo "find_package"
 mkdir "$scratch/outside"
-cp testbenches/package/CMakeLists.txt testbenches/examples/{run_jobs,remote_memory}.cpp "$scratch/outside"
-try_project found -DCMAKE_PREFIX_PATH="$scratch/unpacked/usr"
+cp testbenches/package/CMakeLists.txt testbenches/examples/*.cpp "$scratch/outside"
+try_project found "run_jobs remote_memory link_tap fifo_switch" -DCMAKE_PREFIX_PATH="$scratch/unpacked/usr"
 
 echo "FetchContent"
 mkdir "$scratch/origin"
@@ -63,7 +72,7 @@ cat >"$scratch/launcher" <<EOT
 cd "$fetched/build" && CCACHE_BASEDIR="$fetched" exec $(cached CMAKE_CXX_COMPILER_LAUNCHER) "\${@/#nvlsim\/build\//}"
 EOT
 chmod +x "$scratch/launcher"
-try_project fetched -DNVLSIM_GIT_URL="file://$scratch/origin" \
+try_project fetched "run_jobs link_tap" -DNVLSIM_GIT_URL="file://$scratch/origin" \
   -DNVLSIM_FETCH_OPTIONS="SOURCE_DIR;$fetched;BINARY_DIR;$fetched/build;PATCH_COMMAND;mkdir;-p;build" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$scratch/launcher" -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_CXX_FLAGS_RELEASE="$(cached CMAKE_CXX_FLAGS_RELEASE)" \

@@ -16,6 +16,8 @@ import page
 from page import Block, Command
 
 PROJECT = Path(__file__).resolve().parents[2]
+EXAMPLES = PROJECT / "testbenches/examples"
+MOST_EXAMPLE_LINES = 119
 BAD_INPUT = 2
 CALLS_NVLSIM = re.compile(r"(^|[$|&;] )\s*(\w+=\S+ )*(build/bin/)?nvlsim [\w-]", re.M)
 
@@ -32,6 +34,10 @@ class Checkout:
             "scripts/setup.sh": do_nothing,
             "build/bin/cmake": do_nothing,
             "build/bin/nvlsim": program.resolve(),
+            **{
+                built.name.removesuffix("_example"): built
+                for built in program.resolve().parent.glob("*_example")
+            },
         }.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).symlink_to(target)
@@ -40,7 +46,8 @@ class Checkout:
         return subprocess.run(
             ["bash", "-o", "pipefail", "-c", command.text + (" --dry-run" if command.is_dry_run else "")],
             cwd=self.folder,
-            env=os.environ | {"PATH": f"{self.folder}/build/bin:{os.environ['PATH']}"},
+            env=os.environ
+            | {"PATH": f"{self.folder}/build/bin:{os.environ['PATH']}", "CPATH": f"{PROJECT}/models/include"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -56,6 +63,11 @@ def unchecked_blocks(text: str) -> Iterator[str]:
             yield f"a command must stand after '$ ' in a console block:\n{block.text}"
         elif block.language in ("toml", "csv") and not (block.file_name and block.file_name in later):
             yield f"a file needs its name in a first comment, and a command that reads it:\n{block.text}"
+        elif block.language == "cpp" and block.file_name:
+            if block.text != (EXAMPLES / block.file_name).read_text():
+                yield f"{block.file_name} is not as in {EXAMPLES.relative_to(PROJECT)}"
+            if block.text.count("\n") > MOST_EXAMPLE_LINES:
+                yield f"{block.file_name} is too long for an example"
 
 
 def broken_references(path: Path, text: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<body>.*?)^```$", re.M | re.S)
 GENERATED = re.compile(r"^<!-- (?P<command>nvlsim [^\n]*) -->\n\n(?P<output>.*?)\n<!-- end -->$", re.M | re.S)
 PROMPT = re.compile(r"^\$ (?P<command>(?:.*\\\n)*.*)\n(?P<output>(?:(?!\$ ).*\n)*)", re.M)
-FILE_NAME = re.compile(r"# ([\w-]+\.(?:toml|csv))\n")
+FILE_NAME = re.compile(r"(?:#|//) ([\w-]+\.(?:toml|csv|cpp))[:\n]")
 PROJECT_PATH = re.compile(
     r"(?<![\w/.-])(?:docs|models|rtl_stubs|scripts|testbenches|traces)/[\w./*-]*[\w/*]",
 )

@@ -4,17 +4,17 @@
 
 #include <cerrno>
 
-#include "nvlsim/core/input_error.h"
-#include "nvlsim/faults/fault.h"
-#include "nvlsim/health/check.h"
-#include "nvlsim/health/diagnosis.h"
-#include "nvlsim/health/paste.h"
-#include "nvlsim/report/study_table.h"
-#include "nvlsim/scenario/scenario.h"
-#include "nvlsim/scenario/system_file.h"
-#include "nvlsim/study/study.h"
-#include "nvlsim/topology/inferred_system.h"
-#include "nvlsim/validation/nccl_tests_log.h"
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/topology/inferred_system.h"
+#include "nvlsim/data/faults/fault.h"
+#include "nvlsim/data/scenario/scenario.h"
+#include "nvlsim/data/scenario/system_file.h"
+#include "nvlsim/monitoring/health/check.h"
+#include "nvlsim/monitoring/health/diagnosis.h"
+#include "nvlsim/monitoring/health/paste.h"
+#include "nvlsim/tools/report/study_table.h"
+#include "nvlsim/tools/study/study.h"
+#include "nvlsim/tools/validation/nccl_tests_log.h"
 
 namespace nvlsim {
 namespace {

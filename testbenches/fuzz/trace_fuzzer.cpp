@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "nvlsim/core/input_error.h"
-#include "nvlsim/trace/chakra_writer.h"
-#include "nvlsim/trace/formats/reader.h"
-#include "nvlsim/trace/load.h"
-#include "nvlsim/trace/summary.h"
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/data/trace/chakra_writer.h"
+#include "nvlsim/data/trace/formats/reader.h"
+#include "nvlsim/data/trace/load.h"
+#include "nvlsim/data/trace/summary.h"
 
 namespace nvlsim {
 namespace {

@@ -11,7 +11,10 @@ else()
   find_package(nvlsim 0.1 REQUIRED)
 endif()
 
-foreach(program run_jobs remote_memory)
+foreach(program run_jobs remote_memory link_tap fifo_switch)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE nvlsim::nvlsim)
 endforeach()
+
+add_library(fixed_priority MODULE fixed_priority.cpp)
+target_link_libraries(fixed_priority PRIVATE nvlsim::plugin)

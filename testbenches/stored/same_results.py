@@ -59,7 +59,9 @@ def against_stored(program: Path) -> Iterator[tuple[str, list[str]]]:
 
 def against_build(program: Path, other: Path, runs: int) -> Iterator[tuple[str, list[str]]]:
     for arguments in map(draw_run, range(runs)):
-        yield arguments, differences(simulate(other, arguments), simulate(program, arguments))
+        expected, found = simulate(other, arguments), simulate(program, arguments)
+        found["parameters"] = {key: found["parameters"].get(key) for key in expected["parameters"]}
+        yield arguments, differences(expected, found)
 
 
 def store(program: Path) -> None:

@@ -5,7 +5,7 @@ target_link_libraries(test_support PUBLIC nvlsim_core GTest::gmock fmt::fmt)
 nvlsim_set_warnings(test_support)
 
 add_library(test_simulation STATIC simulation.cpp)
-target_link_libraries(test_simulation PUBLIC test_support nvlsim_fabric)
+target_link_libraries(test_simulation PUBLIC test_support nvlsim_simulation)
 nvlsim_set_warnings(test_simulation)
 
 add_library(test_program STATIC program.cpp)

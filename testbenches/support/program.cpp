@@ -1,6 +1,6 @@
 #include "support/program.h"
 
-#include "nvlsim/core/files.h"
+#include "nvlsim/base/core/files.h"
 
 namespace nvlsim::test {
 

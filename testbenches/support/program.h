@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "nvlsim/core/program.h"
+#include "nvlsim/base/core/program.h"
 #include "support/files.h"
 
 namespace nvlsim::test {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "nvlsim/core/input_error.h"
+#include "nvlsim/base/core/input_error.h"
 
 namespace nvlsim::test {
 

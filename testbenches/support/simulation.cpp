@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nvlsim/trace/load.h"
+#include "nvlsim/data/trace/load.h"
 #include "support/files.h"
 
 namespace nvlsim::test {
@@ -35,8 +35,8 @@ Result run_traffic(const Rig& rig, const SyntheticTraffic& traffic) {
 }
 
 Result run_stream(const Rig& rig, Time duration, int payload_bytes) {
-  return run_traffic(
-      rig, {.pattern = Pattern::Stream, .load = 1, .payload_bytes = payload_bytes, .duration = duration});
+  return run_traffic(rig,
+                     {.pattern = "stream", .load = 1, .payload_bytes = payload_bytes, .duration = duration});
 }
 
 Result run_collective(const Rig& rig, Collective collective, Algorithm algorithm, int gpus) {

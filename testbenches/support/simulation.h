@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nvlsim/fabric/simulate.h"
+#include "nvlsim/engine/simulation/simulate.h"
 
 namespace nvlsim::test {
 

@@ -1,0 +1,155 @@
+// Your own arbiter, spray, error process or traffic pattern. docs/plugins.md has a whole example.
+//
+//   class FixedPriority final : public nvlsim::Arbiter { ... };
+//   NVLSIM_PLUGIN(registry) { registry.add<FixedPriority>("fixed_priority"); }
+//
+// A plug-in needs these headers and no library. Each policy is constructed from its Config, and an answer
+// that breaks a rule below ends the run with an error.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nvlsim/port_mask.h"
+#include "nvlsim/random.h"
+
+namespace nvlsim {
+
+/// A plug-in loads only into a program with the same number. Its source may still build unchanged.
+constexpr int kPluginVersion = 1;
+
+struct Requests {
+  PortMask outputs;                               // those that some input asks for
+  std::array<PortMask, PortMask::kPorts> inputs;  // who asks, for each of `outputs`
+  /// When the oldest packet behind a request entered the switch, in ps.
+  std::function<std::int64_t(int input, int output)> waiting_since;
+};
+
+struct Match {
+  int input;
+  int output;
+};
+
+/// `switch.arbiter`, one for each switch: pairs free inputs with the free outputs that they have packets for.
+class Arbiter {
+ public:
+  using Interface = Arbiter;
+  struct Config {
+    int ports;
+    int iterations;  // switch.iterations
+    Random random;
+  };
+
+  virtual ~Arbiter() = default;
+  /// Appends requested pairs, using no input or output twice. What it leaves is asked for again.
+  virtual void match(const Requests& requests, std::vector<Match>& matches) = 0;
+};
+
+/// `gpu.spray`, one for each GPU or CPU: picks among the links that lead to a packet's target.
+class Spray {
+ public:
+  using Interface = Spray;
+  struct Config {
+    Random random;
+  };
+  struct Packet {
+    int target;
+    std::uint64_t address;
+    bool has_address;  // a response to writes has none
+    int flits;
+    std::uint32_t number;  // counts this device's requests, or else its responses
+  };
+  /// Two or more, numbered from 0.
+  class Links {
+   public:
+    virtual ~Links() = default;
+    /// In its output buffer, on the packet's virtual channel.
+    virtual int room_flits(int link) = 0;
+    /// When a packet last got in after waiting for room.
+    virtual std::int64_t last_unblocked_ps(int link) const = 0;
+
+    int count = 0;
+  };
+
+  virtual ~Spray() = default;
+  /// A request that then has to wait for room is asked about again.
+  virtual int choose(const Packet& packet, Links& links) = 0;
+};
+
+/// `link.error_process`, one for each lane that has errors: says where they fall.
+class ErrorProcess {
+ public:
+  using Interface = ErrorProcess;
+  struct Config {
+    Random random;
+  };
+  /// From link.ber, the faults and the heat. A lane without a signal has a `ber` of 0.5.
+  struct Noise {
+    double ber;
+    double burst;  // the chance that a wrong symbol is followed by another
+    bool pam4;
+    bool precoding;
+  };
+
+  virtual ~ErrorProcess() = default;
+  /// The noise has changed. Returns how many right bits come before the first wrong one.
+  virtual std::int64_t start(const Noise& noise) = 0;
+  /// Returns how many right bits lie between the last wrong one and the next.
+  virtual std::int64_t next_gap_bits() = 0;
+};
+
+/// The PATTERN of `nvlsim traffic`, one for each GPU: says where its packets go.
+class TrafficPattern {
+ public:
+  using Interface = TrafficPattern;
+  struct Config {
+    int gpu;
+    int gpus;
+    double hot_share;    // --hot-share
+    std::uint64_t seed;  // the same for all GPUs
+  };
+
+  virtual ~TrafficPattern() = default;
+  virtual bool sends() const { return true; }
+  /// Another GPU.
+  virtual int next_target(Random& random) = 0;
+};
+
+template <class Interface>
+using Factory = std::function<std::unique_ptr<Interface>(const typename Interface::Config&)>;
+
+template <class Policy>
+Factory<typename Policy::Interface> factory_of() {
+  return [](const typename Policy::Interface::Config& config) { return std::make_unique<Policy>(config); };
+}
+
+class Registry {
+ public:
+  virtual ~Registry() = default;
+
+  /// `name` is new, and has lower-case letters, digits and underscores.
+  template <class Policy>
+  void add(const std::string& name) {
+    add_factory(name, factory_of<Policy>());
+  }
+
+ private:
+  virtual void add_factory(const std::string& name, Factory<Arbiter> factory) = 0;
+  virtual void add_factory(const std::string& name, Factory<Spray> factory) = 0;
+  virtual void add_factory(const std::string& name, Factory<ErrorProcess> factory) = 0;
+  virtual void add_factory(const std::string& name, Factory<TrafficPattern> factory) = 0;
+};
+
+/// For a program that links the library, and so needs no plug-in to add its policies.
+Registry& policy_registry();
+
+}  // namespace nvlsim
+
+/// Begins the function that --plugin calls.
+#define NVLSIM_PLUGIN(registry)                                                                            \
+  extern "C" [[gnu::visibility("default")]] int nvlsim_plugin_version() { return nvlsim::kPluginVersion; } \
+  extern "C" [[gnu::visibility("default")]] void nvlsim_plugin(nvlsim::Registry&(registry))

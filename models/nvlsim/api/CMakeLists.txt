@@ -1,1 +1,0 @@
-nvlsim_layer(api COLD SOURCES nvlsim.cpp USES core scenario trace result flow fabric)

@@ -1,0 +1,181 @@
+// A packet is a header flit, an optional address-extension flit, an optional byte-enable flit and up to 16
+// data flits.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <cstdint>
+#include <cstring>
+#include <string>
+
+#include "nvlsim/base/core/ids.h"
+#include "nvlsim/base/core/slot_clock.h"
+
+namespace nvlsim {
+
+/// Sent from its highest bit down.
+using Flit = Uint128;
+
+constexpr int kFlitBytes = 16;
+constexpr int kFlitBits = 128;
+constexpr int kMaxDataFlits = 16;
+constexpr int kMaxPayloadBytes = kMaxDataFlits * kFlitBytes;
+/// A byte-enable flit has one bit for each byte, so a packet that has one is at most half as long.
+constexpr int kMaxMaskedBytes = kFlitBits;
+constexpr int kMaxPacketFlits = 2 + kMaxDataFlits;
+
+/// The address bits that a header holds. The rest, the page, is sent only when it changes on a link.
+constexpr int kPageBits = 27;
+constexpr std::uint64_t kPageBytes = std::uint64_t{1} << kPageBits;
+
+/// Two sets of virtual channels, each with one for requests and one for responses: set * 2 + is_response.
+using Vc = std::uint8_t;
+constexpr int kVcs = 4;
+/// In the first set of channels.
+constexpr Vc kResponseVc = 1;
+
+enum class Opcode : std::uint8_t {
+  // Requests with data:
+  Write,
+  PostedWrite,  // never answered, and so never reissued
+  AtomicAdd,    // answered with the old value
+  MulticastWrite,
+  // Requests without:
+  Read,
+  ReducingRead,
+  Probe,  // asks a CPU to give up a cached line
+  // Responses:
+  Response,  // to every write before its tag
+  DataResponse,
+  Sum,  // answers a reducing read; its source is the group
+};
+constexpr int kOpcodes = 10;
+
+constexpr bool is_response(Opcode opcode) { return opcode >= Opcode::Response; }
+/// The target of such a request is a group, and switches copy or add these packets.
+constexpr bool is_collective(Opcode opcode) {
+  return opcode == Opcode::MulticastWrite || opcode == Opcode::ReducingRead || opcode == Opcode::Sum;
+}
+constexpr bool carries_data(Opcode opcode) { return opcode < Opcode::Read || opcode > Opcode::Response; }
+
+/// A packet's data, where a run moves real bytes. It starts at the flit that holds the packet's address.
+struct Payload {
+  Payload() { any_made.store(true, std::memory_order_relaxed); }
+
+  /// Most runs make none, and then no packet has to be asked whether it has one.
+  static inline std::atomic<bool> any_made = false;
+
+  std::array<std::uint8_t, kMaxPayloadBytes> bytes{};
+  Flit holes = 0;                   // bit n: byte n lies within the packet's span, yet is not written
+  std::atomic<int> references = 0;  // devices share a payload, and none changes it once it is sent
+};
+void intrusive_ptr_add_ref(Payload* payload);
+void intrusive_ptr_release(Payload* payload);
+using PayloadRef = boost::intrusive_ptr<Payload>;
+
+/// The scoreboard's label on a packet. It is not on the wire, and no part of the model acts on it.
+struct Tracer {
+  static constexpr int kSerialBits = 23;
+  static constexpr std::uint32_t kSerialMask = (1U << kSerialBits) - 1;
+
+  std::uint64_t serial : kSerialBits = 0;
+  std::uint64_t origin : 10 = 0;
+  bool watched : 1 = false;
+  bool reissued : 1 = false;
+  bool tainted : 1 = false;     // stands for damage to data that a descriptor does not hold
+  std::uint64_t path : 28 = 0;  // a hash of all the ports that the packet has left by
+
+  /// The ports are the digits of a number, taken modulo a prime. Short paths never share a hash.
+  void leave_by(LocalPort port) {
+    constexpr std::uint64_t kRadix = 149;
+    constexpr std::uint64_t kPrime = 217'645'177;
+    static_assert(kRadix > kMaxSwitchPorts);
+    path = (path * kRadix + port + 1) % kPrime & 0xFFFFFFF;
+  }
+};
+
+struct Packet {
+  std::uint64_t address = 0;
+  PayloadRef payload;
+  Tracer tracer;
+  DeviceId source{};
+  DeviceId target{};
+  std::uint16_t tag = 0;    // numbers the requests from this source to this target
+  std::uint16_t bytes = 0;  // carried, or asked for
+  Opcode opcode = Opcode::Write;
+  Vc vc = 0;
+  std::uint8_t data_flits = 0;
+  bool has_byte_enables = false;
+  bool has_address_extension = false;  // each link decides anew
+  bool wants_response = false;         // at once, not collapsed with later ones
+  bool stomped = false;
+  bool poisoned = false;  // its data are known to be bad, and must not be used
+
+  /// Sets the address and the length, and with them the flits that the packet needs.
+  void set_span(std::uint64_t first_address, int byte_count) {
+    address = first_address;
+    bytes = static_cast<std::uint16_t>(byte_count);
+    const bool with_data = carries_data(opcode);
+    data_flits = with_data ? static_cast<std::uint8_t>(spanned_flits()) : 0;
+    has_byte_enables = with_data && (first_address | byte_count) % kFlitBytes != 0;
+  }
+
+  /// The same as assignment. The compiler would copy field by field, and a packet is copied at every hop.
+  void assign(const Packet& other) {
+    if (Payload::any_made.load(std::memory_order_relaxed)) [[unlikely]]
+      return assign_with_payload(other);
+    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): neither has a payload to count.
+    std::memcpy(static_cast<void*>(this), &other, sizeof other);
+  }
+  [[gnu::noinline]] void assign_with_payload(const Packet& other) { *this = other; }
+
+  int offset_in_flit() const { return static_cast<int>(address % kFlitBytes); }
+  int spanned_flits() const { return (offset_in_flit() + bytes + kFlitBytes - 1) / kFlitBytes; }
+  /// What the packet takes up inside a device, where its address is always whole.
+  int buffer_flits() const { return 1 + int{has_byte_enables} + data_flits; }
+  int wire_flits() const { return buffer_flits() + int{has_address_extension}; }
+};
+
+/// The response with data that a read, an atomic, a probe or a reducing read gets, still without a payload.
+inline Packet answer_to(const Packet& request) {
+  Packet answer{.tracer = request.tracer,
+                .source = request.target,
+                .target = request.source,
+                .tag = request.tag,
+                .opcode = request.opcode == Opcode::ReducingRead ? Opcode::Sum : Opcode::DataResponse,
+                .vc = static_cast<Vc>(request.vc | kResponseVc)};
+  answer.set_span(request.address - request.offset_in_flit(), request.spanned_flits() * kFlitBytes);
+  return answer;
+}
+
+/// How many of `bytes` from `address` on fit in one packet of at most `packet_bytes`, a power of two.
+constexpr int packet_span(std::uint64_t address, std::int64_t bytes, int packet_bytes) {
+  const auto up_to = [&](int boundary) {
+    const auto room = static_cast<int>(boundary - (address & (boundary - 1)));
+    return bytes < room ? static_cast<int>(bytes) : room;
+  };
+  const int span = up_to(packet_bytes);
+  const bool masked = (address | span) % kFlitBytes != 0;
+  return masked && packet_bytes > kMaxMaskedBytes ? up_to(kMaxMaskedBytes) : span;
+}
+
+/// Makes `request`, whose opcode is set, the next packet of an access, and returns how many of the access's
+/// `bytes` it takes. `always_masked` gives a write its byte enables even where it needs none.
+inline int cut_packet(Packet& request, std::uint64_t address, std::int64_t bytes, int packet_bytes,
+                      bool always_masked) {
+  const int span = packet_span(address, bytes, packet_bytes);
+  request.set_span(address, span);
+  if (carries_data(request.opcode)) {
+    request.has_byte_enables |= always_masked && request.data_flits > 0;
+  } else {
+    // It has no byte enables, so it asks for whole flits.
+    request.set_span(address - request.offset_in_flit(), request.spanned_flits() * kFlitBytes);
+  }
+  return span;
+}
+
+/// "write 0>3 tag 17 addr 0x1200 128B vc0 +AE"
+std::string describe(const Packet& packet);
+
+}  // namespace nvlsim

@@ -1,0 +1,30 @@
+#include "nvlsim/data/result/result.h"
+
+namespace nvlsim {
+namespace {
+
+double gbytes_per_s(std::int64_t bytes, Time duration) {
+  return duration == 0 ? 0 : static_cast<double>(bytes) / in_units(duration, kNanosecond);
+}
+
+}  // namespace
+
+double CollectiveRecord::algorithm_gbytes_per_s() const { return gbytes_per_s(size_bytes, duration); }
+
+double CollectiveRecord::bus_gbytes_per_s() const {
+  return nvlsim::bus_gbytes_per_s(op, gpus, size_bytes, duration);
+}
+
+double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, Time duration) {
+  const double others_share = static_cast<double>(gpus - 1) / gpus;
+  if (op == "all_reduce") return gbytes_per_s(size_bytes, duration) * 2 * others_share;
+  const bool is_split = op == "all_gather" || op == "reduce_scatter" || op == "alltoall";
+  return gbytes_per_s(size_bytes, duration) * (is_split ? others_share : 1);
+}
+
+std::span<Count> CounterView::values_of(const CounterSpec& spec) {
+  const std::span<Count> all = spec.values(values);
+  return is_by_lane(spec) ? all.first(lanes) : all;
+}
+
+}  // namespace nvlsim

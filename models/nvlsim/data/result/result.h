@@ -1,0 +1,159 @@
+// All that a run leaves behind. Every view is a function of this; docs/results.md describes it as JSON.
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nvlsim/base/core/counters.h"
+#include "nvlsim/base/core/event.h"
+#include "nvlsim/data/result/samples.h"
+#include "nvlsim/data/result/wire_use.h"
+
+namespace nvlsim {
+
+struct CollectiveRecord {
+  std::string op;
+  std::int64_t size_bytes;
+  int gpus;
+  std::string algorithm;
+  std::string protocol;
+  Time start;     // when its last member called it
+  Time duration;  // from then until its last member was done
+  std::optional<Time> recorded;
+  /// Bytes of the members' results that differ from the arithmetic, where the run carried real data.
+  std::optional<std::int64_t> wrong_bytes;
+  std::string ranks;  // "0-7", or a send's "8 0"; the first release did not store them
+
+  double algorithm_gbytes_per_s() const;
+  double bus_gbytes_per_s() const;
+};
+
+/// As nccl-tests defines it.
+double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, Time duration);
+
+struct Latency {
+  double mean_ns;
+  double p50_ns;
+  double p99_ns;
+};
+
+struct TrafficRecord {
+  Count packets_delivered = 0;
+  double accepted_load = 0;
+  std::optional<Latency> latency;  // if any packet was timed
+};
+
+/// How much of a trace's communication was replayed.
+struct CoverageRecord {
+  struct Part {
+    std::int64_t count;
+    std::optional<Time> recorded_time;
+  };
+
+  std::string unit;  // of the counts
+  Part modelled;
+  Part left_out;
+  double left_out_share;
+  bool is_prediction;
+};
+
+struct Integrity {
+  Count lost = 0;
+  Count duplicated = 0;
+  Count reordered = 0;
+  Count corrupted = 0;
+
+  Count total() const { return lost + duplicated + reordered + corrupted; }
+  bool intact() const { return total() == 0; }
+};
+
+/// Some of a port's counts. One that is unsupported is absent, never 0.
+struct CounterView {
+  PortCounts values{};
+  std::bitset<64> present;  // by position in counter_specs()
+  int lanes = 0;            // how long the lists by lane are
+
+  /// The numbers of one counter: a single one, a histogram's, or one for each lane.
+  std::span<Count> values_of(const CounterSpec& spec);
+};
+
+inline bool is_by_lane(const CounterSpec& spec) { return spec.name.starts_with("lane_"); }
+
+struct PortRecord {
+  std::string id;
+  std::string peer;
+  std::string state;
+  int active_lanes;
+  double lane_rate_gbps;
+  CounterView counters;  // what software would read
+  CounterView truth;     // what happened
+  std::optional<WireUse> wire_use;
+
+  /// "gpu3", of "gpu3.link7".
+  std::string_view device() const { return std::string_view(id).substr(0, id.find('.')); }
+};
+
+/// What a burn-in found on one link.
+struct LinkVerdict {
+  std::string id;
+  std::string peer;
+  std::vector<std::string> failings;
+
+  bool passed() const { return failings.empty(); }
+};
+
+struct Slowdown {
+  Time healthy_time;
+  double ratio;
+};
+
+struct HostUsage {
+  double cpu_s = 0;
+  std::int64_t peak_rss_bytes = 0;
+};
+
+struct Result {
+  std::optional<std::string> failure;  // why the job failed
+  std::string system;
+  std::string fidelity;
+  std::uint64_t seed = 0;
+  Time sim_time = 0;       // the workload
+  Time training_time = 0;  // before it
+  std::optional<Time> exposed_communication;
+  std::optional<Time> recorded_time;
+  std::optional<Slowdown> slowdown;
+  std::vector<std::string> notes;
+  std::vector<CollectiveRecord> collectives;
+  TrafficRecord traffic;
+  std::optional<Integrity> integrity;  // if it was checked
+  std::vector<Event> events;
+  std::vector<std::pair<std::string, ParameterValue>> parameters;
+  std::vector<PortRecord> ports;       // NVLink
+  std::vector<PortRecord> host_ports;  // C2C and PCIe
+  std::vector<LinkVerdict> burn_in;
+  HostUsage host;
+  Samples samples;
+  std::string gpu_model;       // as nvidia-smi names it
+  std::vector<int> gpu_nodes;  // the host of each GPU; early results have neither
+  std::optional<CoverageRecord> coverage;
+
+  bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
+};
+
+/// One of `result.ports` as it was at one of the samples.
+PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);
+
+std::string to_json(const Result& result);
+/// Throws InputError for text that is not a result, or is one of a newer format.
+Result result_from_json(std::string_view text);
+
+/// That the run is no prediction, and why; empty if it is one.
+std::string caveat_of(const Result& result);
+/// "boot" for an event before the workload.
+std::string time_of(const Event& event);
+/// For a person: the outcome, the costs, and the ports that have something to tell.
+std::string summarize(const Result& result);
+
+}  // namespace nvlsim

@@ -1,0 +1,353 @@
+
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/data/result/json_pieces.h"
+#include "nvlsim/data/result/packed.h"
+#include "nvlsim/data/result/result.h"
+#include "nvlsim/data/result/samples_json.h"
+#include "nvlsim/data/result/unmeasured.h"
+
+namespace nvlsim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kSchema = "nvlsim.result/1";
+
+double microseconds(Time time) { return in_units(time, kMicrosecond); }
+Time time_at(const Json& json, const char* key) { return time_from_us(json.at(key)); }
+std::optional<Time> optional_time_at(const Json& json, const char* key) {
+  return json.value(key, Json()).is_null() ? std::nullopt : std::optional(time_at(json, key));
+}
+
+std::string counters_text(CounterView view) {
+  std::string text = "{";
+  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
+    if (!view.present[n]) continue;
+    const CounterSpec& spec = counter_specs()[n];
+    const std::span<const Count> values = view.values_of(spec);
+    append_key(spec.name, text);
+    if (is_by_lane(spec) || values.size() > 1) {
+      append_list(values, text);
+    } else {
+      text += std::to_string(values[0]);
+    }
+  }
+  return text + '}';
+}
+
+CounterView read_counters(const Json& json) {
+  CounterView view;
+  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
+    const CounterSpec& spec = counter_specs()[n];
+    const auto found = json.find(std::string(spec.name));
+    if (found == json.end()) continue;
+    view.present[n] = true;
+    // A number iterates as a list of one.
+    const std::span<Count> values = spec.values(view.values);
+    if (found->size() > values.size())
+      throw InputError("{} has {} entries; expected at most {}", spec.name, found->size(), values.size());
+    std::transform(found->begin(), found->end(), values.begin(), whole<Count>);
+    if (is_by_lane(spec)) view.lanes = static_cast<int>(found->size());
+  }
+  return view;
+}
+
+/// Parts of 0 are left out.
+Json write(const WireUse& use) {
+  Json json{{"wire", use.wire}};
+  for (std::size_t n = 0; n < use.parts.size(); ++n) {
+    if (use.parts[n] != 0) json[std::string(kWireParts[n].key)] = use.parts[n];
+  }
+  return json;
+}
+
+std::optional<WireUse> read_wire_use(const Json& port) {
+  const auto found = port.find("wire_use_GBps");
+  if (found == port.end()) return std::nullopt;
+  WireUse use{.wire = found->at("wire")};
+  if (use.wire <= 0) throw InputError("a port's wire rate is {}; expected more than 0", use.wire);
+  for (std::size_t n = 0; n < use.parts.size(); ++n)
+    use.parts[n] = found->value(std::string(kWireParts[n].key), 0.0);
+  return use;
+}
+
+std::string port_text(const PortRecord& port, bool with_counters) {
+  return fmt::format(
+      R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}}})",
+      dump(port.id), dump(port.peer), dump(port.state), port.active_lanes, dump(port.lane_rate_gbps),
+      with_counters ? counters_text(port.counters) : "{}", with_counters ? counters_text(port.truth) : "{}",
+      port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "");
+}
+
+PortRecord read_port(const Json& json) {
+  return {json.at("id"),
+          json.at("peer"),
+          json.at("state"),
+          whole<int>(json.at("active_lanes")),
+          json.at("lane_rate_gbps"),
+          read_counters(json.at("counters")),
+          read_counters(json.at("truth")),
+          read_wire_use(json)};
+}
+
+Json write(const CollectiveRecord& record) {
+  Json json{{"op", record.op},
+            {"size_bytes", record.size_bytes},
+            {"gpus", record.gpus},
+            {"algorithm", record.algorithm},
+            {"protocol", record.protocol},
+            {"start_us", microseconds(record.start)},
+            {"time_us", microseconds(record.duration)},
+            {"algbw_GBps", record.algorithm_gbytes_per_s()},
+            {"busbw_GBps", record.bus_gbytes_per_s()}};
+  if (!record.ranks.empty()) json["ranks"] = record.ranks;
+  if (record.recorded) json["recorded_time_us"] = microseconds(*record.recorded);
+  if (record.wrong_bytes) json["wrong_bytes"] = *record.wrong_bytes;
+  return json;
+}
+
+CollectiveRecord read_collective(const Json& json) {
+  CollectiveRecord record{json.at("op"),
+                          whole<std::int64_t>(json.at("size_bytes")),
+                          whole<int>(json.at("gpus")),
+                          json.at("algorithm"),
+                          json.at("protocol"),
+                          time_at(json, "start_us"),
+                          time_at(json, "time_us"),
+                          optional_time_at(json, "recorded_time_us")};
+  if (json.contains("wrong_bytes")) record.wrong_bytes = whole<std::int64_t>(json["wrong_bytes"]);
+  record.ranks = json.value("ranks", "");
+  return record;
+}
+
+/// Null where it was not measured.
+template <class Figures, class Member>
+Json member_of(const std::optional<Figures>& figures, Member Figures::*member) {
+  return figures ? Json(*figures.*member) : Json();
+}
+
+Json write(const TrafficRecord& traffic) {
+  return {{"packets_delivered", traffic.packets_delivered},
+          {"accepted_load", traffic.accepted_load},
+          {"latency_ns",
+           {{"mean", member_of(traffic.latency, &Latency::mean_ns)},
+            {"p50", member_of(traffic.latency, &Latency::p50_ns)},
+            {"p99", member_of(traffic.latency, &Latency::p99_ns)}}}};
+}
+
+TrafficRecord read_traffic(const Json& json) {
+  TrafficRecord traffic{whole<Count>(json.at("packets_delivered")), json.at("accepted_load")};
+  if (const Json& latency = json.at("latency_ns"); !latency.at("mean").is_null())
+    traffic.latency = {latency.at("mean"), latency.at("p50"), latency.at("p99")};
+  return traffic;
+}
+
+Json write(const std::optional<Integrity>& integrity) {
+  return {{"lost", member_of(integrity, &Integrity::lost)},
+          {"duplicated", member_of(integrity, &Integrity::duplicated)},
+          {"reordered", member_of(integrity, &Integrity::reordered)},
+          {"corrupted", member_of(integrity, &Integrity::corrupted)}};
+}
+
+std::optional<Integrity> read_integrity(const Json& json) {
+  if (json.at("lost").is_null()) return std::nullopt;
+  return Integrity{whole<Count>(json.at("lost")), whole<Count>(json.at("duplicated")),
+                   whole<Count>(json.at("reordered")), whole<Count>(json.at("corrupted"))};
+}
+
+Json write(const CoverageRecord& coverage) {
+  const auto write_part = [](const CoverageRecord::Part& part) {
+    return Json{{"count", part.count},
+                {"recorded_time_us", part.recorded_time ? Json(microseconds(*part.recorded_time)) : Json()}};
+  };
+  return {{"unit", coverage.unit},
+          {"modelled", write_part(coverage.modelled)},
+          {"left_out", write_part(coverage.left_out)},
+          {"left_out_share", coverage.left_out_share},
+          {"is_prediction", coverage.is_prediction}};
+}
+
+CoverageRecord read_coverage(const Json& json) {
+  const auto read_part = [](const Json& part) {
+    return CoverageRecord::Part{whole<std::int64_t>(part.at("count")),
+                                optional_time_at(part, "recorded_time_us")};
+  };
+  return {json.at("unit"), read_part(json.at("modelled")), read_part(json.at("left_out")),
+          json.at("left_out_share"), json.at("is_prediction")};
+}
+
+Json write(const Event& event) {
+  Json json{{"time_us", microseconds(event.time)},
+            {"place", event.place},
+            {"kind", event.kind},
+            {"detail", event.detail}};
+  if (!event.cause.empty()) json["cause"] = event.cause;
+  if (!event.ports.empty()) json["ports"] = event.ports;
+  return json;
+}
+
+Event read_event(const Json& json) {
+  return {time_at(json, "time_us"), json.at("place"),        json.at("kind"),
+          json.at("detail"),        json.value("cause", ""), json.value("ports", std::vector<std::string>())};
+}
+
+Json write(const LinkVerdict& link) {
+  return {{"id", link.id},
+          {"peer", link.peer},
+          {"verdict", link.passed() ? "pass" : "fail"},
+          {"failings", link.failings}};
+}
+
+LinkVerdict read_verdict(const Json& json) { return {json.at("id"), json.at("peer"), json.at("failings")}; }
+
+ParameterValue read_parameter(const Json& json) {
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_boolean()) return json.get<bool>();
+  return json.get<std::string>();
+}
+
+/// One member of the result to a line, and one item of each long list, which suits both grep and diff.
+class Writer {
+ public:
+  void add(std::string_view key, const Json& value) {
+    text_ += fmt::format("{}\"{}\": {}", separator(), key, dump(value));
+  }
+
+  template <class Item, class TextOf>
+  void add_list(std::string_view key, const std::vector<Item>& items, TextOf text_of) {
+    text_ += fmt::format("{}\"{}\": [", separator(), key);
+    for (const Item& item : items) text_ += (&item == items.data() ? "\n    " : ",\n    ") + text_of(item);
+    text_ += items.empty() ? "]" : "\n  ]";
+  }
+
+  void add_samples(const Result& result) {
+    text_ += fmt::format("{}\"samples\": ", separator());
+    append_samples(result, text_);
+  }
+
+  std::string finish() { return std::move(text_ += "\n}\n"); }
+
+ private:
+  std::string_view separator() const { return text_.empty() ? "{\n  " : ",\n  "; }
+
+  std::string text_;
+};
+
+template <class Item>
+std::vector<Item> read_list(const Json& json, Item (*read)(const Json&)) {
+  std::vector<Item> items;
+  items.reserve(json.size());
+  for (const Json& item : json) items.push_back(read(item));
+  return items;
+}
+
+/// The library copies nested values by recursion, which a damaged file could drive off the stack.
+void refuse_deep_nesting(std::string_view text) {
+  constexpr int kDeepest = 64;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    in_string ^= c == '"';
+    if (in_string) {
+      at += c == '\\' ? 1 : 0;
+      continue;
+    }
+    depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
+    if (depth > kDeepest) {
+      throw InputError("not an nvlsim result: values are nested more than {} deep", kDeepest);
+    }
+  }
+}
+
+Result read_result(const Json& json) {
+  const std::string schema = json.at("schema");
+  if (schema != kSchema)
+    throw InputError("found the format {}; this version reads {}", in_quotes(schema), kSchema);
+  Result result{.system = json.at("system"),
+                .fidelity = json.at("fidelity"),
+                .seed = whole<std::uint64_t>(json.at("seed")),
+                .sim_time = time_at(json, "sim_time_us"),
+                .training_time = time_at(json, "training_time_us"),
+                .exposed_communication = optional_time_at(json, "exposed_communication_us"),
+                .recorded_time = optional_time_at(json, "recorded_time_us"),
+                .notes = json.at("notes"),
+                .collectives = read_list(json.at("collectives"), read_collective),
+                .traffic = read_traffic(json.at("traffic")),
+                .integrity = read_integrity(json.at("integrity")),
+                .events = read_list(json.at("events"), read_event),
+                .ports = read_list(json.at("ports"), read_port),
+                .host_ports = read_list(json.at("host_ports"), read_port)};
+  if (json.at("status") != "completed") result.failure = json.at("reason").get<std::string>();
+  if (json.contains("burn_in")) result.burn_in = read_list(json["burn_in"], read_verdict);
+  if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
+  if (json.contains("coverage")) result.coverage = read_coverage(json["coverage"]);
+  for (const auto& [key, value] : json.at("parameters").items())
+    result.parameters.emplace_back(key, read_parameter(value));
+  result.gpu_model = json.value("gpu_model", "");
+  result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
+  result.host = {json.at("host").at("cpu_s"), whole<std::int64_t>(json.at("host").at("peak_rss_bytes"))};
+  if (json.contains("samples")) result.samples = read_samples(json["samples"], result);
+  drop_unmeasured(result);
+  return result;
+}
+
+std::string write_result(const Result& result, bool with_counters) {
+  const auto text_of = [](const auto& item) { return dump(write(item)); };
+  const auto text_of_port = [&](const PortRecord& port) { return port_text(port, with_counters); };
+  Writer out;
+  out.add("schema", kSchema);
+  out.add("status", result.failure ? "failed" : "completed");
+  if (result.failure) out.add("reason", *result.failure);
+  out.add("system", result.system);
+  out.add("gpu_model", result.gpu_model);
+  out.add("gpu_nodes", result.gpu_nodes);
+  out.add("fidelity", result.fidelity);
+  out.add("seed", result.seed);
+  out.add("sim_time_us", microseconds(result.sim_time));
+  out.add("training_time_us", microseconds(result.training_time));
+  if (result.exposed_communication)
+    out.add("exposed_communication_us", microseconds(*result.exposed_communication));
+  if (result.recorded_time) out.add("recorded_time_us", microseconds(*result.recorded_time));
+  if (result.slowdown) {
+    out.add("baseline_time_us", microseconds(result.slowdown->healthy_time));
+    out.add("slowdown", result.slowdown->ratio);
+  }
+  if (result.coverage) out.add("coverage", write(*result.coverage));
+  out.add("notes", result.notes);
+  out.add_list("collectives", result.collectives, text_of);
+  out.add("traffic", write(result.traffic));
+  out.add("integrity", write(result.integrity));
+  if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
+  out.add_list("events", result.events, text_of);
+  if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in, text_of);
+  Json parameters = Json::object();
+  for (const auto& [key, value] : result.parameters)
+    parameters[key] = std::visit([](const auto& held) { return Json(held); }, value);
+  out.add("parameters", parameters);
+  out.add_list("ports", result.ports, text_of_port);
+  out.add_list("host_ports", result.host_ports, text_of_port);
+  if (!result.samples.times.empty()) out.add_samples(result);
+  out.add("host", {{"cpu_s", result.host.cpu_s}, {"peak_rss_bytes", result.host.peak_rss_bytes}});
+  return out.finish();
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) { return write_result(result, true); }
+std::string to_json_without_counters(const Result& result) { return write_result(result, false); }
+
+Result result_from_json(std::string_view text) {
+  refuse_deep_nesting(text);
+  try {
+    return read_result(Json::parse(text));
+  } catch (const Json::exception& error) {
+    // The library's message begins with its own code in brackets.
+    const std::string_view message = error.what();
+    throw InputError("not a whole nvlsim result: {}", printable(message.substr(message.find("] ") + 2)));
+  }
+}
+
+}  // namespace nvlsim

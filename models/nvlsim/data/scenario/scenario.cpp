@@ -1,0 +1,89 @@
+#include "nvlsim/data/scenario/scenario.h"
+
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/base/core/units.h"
+#include "nvlsim/base/protocol/frame.h"
+#include "nvlsim/data/scenario/auto_parameters.h"
+
+namespace nvlsim {
+namespace {
+
+void check_soak(const Soak& soak, const Scenario& scenario) {
+  // A link whose heat and errors hold each other in check is looked at several times in each time constant.
+  constexpr Time kMostTimeConstants = 100'000;
+  if (scenario.fidelity != Fidelity::Flow)
+    throw InputError(
+        "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
+  if (const Time shortest = soak.duration / kMostTimeConstants;
+      scenario.parameters().heat.time_constant < shortest) {
+    throw InputError("heat.time_constant is {}; expected at least {} for a burn-in of {}",
+                     exact_time(scenario.parameters().heat.time_constant), exact_time(shortest),
+                     readable_time(soak.duration));
+  }
+}
+
+void check_nvls(const CollectiveWork& work, const System& system) {
+  if (work.protocol != Protocol::Auto && work.protocol != Protocol::Simple)
+    throw InputError("nvls has only the simple protocol, not {}", protocol_names()[index(work.protocol)]);
+  if (!has_sharp(system)) {
+    throw InputError(
+        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",
+        printable(system.name));
+  }
+}
+
+}  // namespace
+
+const std::vector<std::string>& fidelity_names() {
+  static const std::vector<std::string> names{"bit", "packet", "flow"};
+  return names;
+}
+
+const std::vector<std::string>& algorithm_names() {
+  static const std::vector<std::string> names{"auto", "ring", "tree", "nvls"};
+  return names;
+}
+
+const std::vector<std::string>& protocol_names() {
+  static const std::vector<std::string> names{"auto", "simple", "ll", "ll128"};
+  return names;
+}
+
+const std::vector<std::string>& launch_names() {
+  static const std::vector<std::string> names{"per-gpu", "single-thread"};
+  return names;
+}
+
+System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
+  System system = load_system(name_or_file, settings);
+  resolve_parameters(system.parameters.values(), system.topology);
+  return system;
+}
+
+void outlast_dead_links(System& system) {
+  const std::string key = "fabric.on_link_failure";
+  if (!system.user_keys.contains(key)) system.parameters.assign(key, "reroute", Basis::Assumed);
+}
+
+bool has_sharp(const System& system) {
+  return system.parameters.values().nvswitch.sharp.groups > 0 &&
+         system.topology.count(DeviceKind::NvSwitch) > 0;
+}
+
+void check(const Scenario& scenario) {
+  const LinkParameters& link = scenario.parameters().link;
+  if (scenario.fidelity == Fidelity::Bit && !totals_fit_header(link)) {
+    throw InputError(
+        "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
+        "and link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
+        link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
+        (1 << kCreditBits) - 1);
+  }
+  if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
+  const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
+  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls)
+    check_nvls(*collectives, scenario.system);
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,93 @@
+// Everything that one run needs, as plain values.
+#pragma once
+
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "nvlsim/data/faults/fault.h"
+#include "nvlsim/data/scenario/system.h"
+#include "nvlsim/data/trace/workload.h"
+
+namespace nvlsim {
+
+enum class Fidelity : std::uint8_t { Bit, Packet, Flow };
+const std::vector<std::string>& fidelity_names();
+
+enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
+const std::vector<std::string>& algorithm_names();
+
+enum class Protocol : std::uint8_t { Auto, Simple, Ll, Ll128 };
+const std::vector<std::string>& protocol_names();
+
+/// Whether each GPU has a host thread or process of its own, or one thread drives them all.
+enum class Launch : std::uint8_t { PerGpu, SingleThread };
+const std::vector<std::string>& launch_names();
+
+/// How sends are made where no NCCL is involved.
+struct PlainCopy {
+  bool by_copy_engine;  // or by a kernel that is running already
+  bool reads;           // the sender fetches the bytes from its peer
+};
+
+struct SyntheticTraffic {
+  std::string pattern = "uniform";
+  double load = 0.5;  // the share of each link's flit rate that is offered, headers included
+  int payload_bytes = 256;
+  Time duration = 150 * kMicrosecond;
+  double read_share = 0;    // the rest are posted writes
+  double hot_share = 0.25;  // of a hotspot's packets that go to GPU 0
+};
+
+struct CollectiveWork {
+  Workload workload;
+  Algorithm algorithm = Algorithm::Auto;
+  /// As in a benchmark: a step starts only when every rank has finished the one before.
+  bool lockstep = false;
+  Protocol protocol = Protocol::Auto;
+  Launch launch = Launch::PerGpu;
+  std::optional<PlainCopy> plain_copy;
+};
+
+/// A burn-in's load: each link carries all that it can both ways, whatever becomes of the others.
+struct Soak {
+  Time duration;
+};
+
+/// Views that are written while the simulation runs.
+struct Probes {
+  std::vector<PortId> ports;  // for the next two
+  std::string vcd_file;
+  std::FILE* packet_log = nullptr;
+  std::string timeline_file;
+};
+
+struct Scenario {
+  System system;
+  std::variant<SyntheticTraffic, CollectiveWork, Soak> work;
+  std::vector<Fault> faults;
+  Fidelity fidelity = Fidelity::Packet;
+  std::uint64_t seed = 1;
+  Probes probes;
+  Time sample_interval = 0;       // 0 for no samples
+  std::vector<PortId> rtl_ports;  // whose link layer is Verilated RTL; ascending
+
+  const Parameters& parameters() const { return system.parameters.values(); }
+};
+
+/// load_system(), with every `auto` resolved.
+System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
+
+/// A burn-in or an idle fabric has no job for a dead link to end, so it goes on unless the user has asked
+/// otherwise.
+void outlast_dead_links(System& system);
+
+/// Throws InputError if the parts do not fit together.
+void check(const Scenario& scenario);
+
+/// Whether the switches can multicast to and reduce over the GPUs.
+bool has_sharp(const System& system);
+
+}  // namespace nvlsim

@@ -1,0 +1,193 @@
+#include "nvlsim/data/scenario/system.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "nvlsim/base/core/files.h"
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/base/topology/inferred_system.h"
+#include "nvlsim/data/scenario/presets.h"
+#include "nvlsim/data/scenario/system_file.h"
+#include "nvlsim/data/scenario/unread_settings.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr int kProjectedGeneration = 6;
+constexpr std::string_view kAdvertisedRate = "link.advertised_GBps";
+
+/// What --system names.
+struct Source {
+  std::string name;
+  SystemFile file;
+  std::optional<InferredSystem> inferred;  // from a pasted matrix
+  Author author = Author::User;
+};
+
+Source read_source(const std::string& name_or_file) {
+  const std::vector<std::string> presets = system_preset_names();
+  std::error_code absent;
+  const bool is_file = name_or_file.find_first_of("./") != std::string::npos ||
+                       (std::ranges::find(presets, name_or_file) == presets.end() &&
+                        std::filesystem::is_regular_file(name_or_file, absent));
+  if (!is_file) {
+    const std::string& name = presets[choose("system", name_or_file, presets)];
+    return {.name = name,
+            .file = read_system_file(system_preset(name), Author::Preset),
+            .author = Author::Preset};
+  }
+  const std::string text = read_file(name_or_file);
+  Source source{.name = printable(std::filesystem::path(name_or_file).stem().string())};
+  if (const auto matrix = read_smi_matrix(text, name_or_file)) {
+    source.inferred = infer_system(*matrix, name_or_file, read_link_mbytes_per_s(text));
+    source.file.description = "read from the output of nvidia-smi topo -m";
+    source.file.settings.push_back(
+        {"link.generation", std::to_string(source.inferred->generation), Basis::Assumed, Author::Preset});
+  } else {
+    source.file = read_system_file(parse_toml(text, name_or_file), Author::User);
+  }
+  return source;
+}
+
+Setting parse_setting(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw InputError("--set: found {}; expected KEY=VALUE, such as link.latency=200ns", in_quotes(text));
+  }
+  return {std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)), Basis::Assumed,
+          Author::User, "--set"};
+}
+
+void assign_all(const std::vector<Setting>& settings, ParameterSet& parameters) {
+  for (const Setting& setting : settings) {
+    with_context(setting.where, [&] { parameters.assign(setting.key, setting.text, setting.basis); });
+  }
+}
+
+/// A family that nobody has measured takes its neighbour's values, as assumptions.
+std::vector<Setting> calibration_of(const std::string& family) {
+  const std::string measured = family == "nvlink6" ? "nvlink5" : family == "pcie3" ? "pcie4" : family;
+  std::vector<Setting> settings = read_system_file(calibration_preset(measured), Author::Preset).settings;
+  for (Setting& setting : settings) setting.basis = measured == family ? Basis::Calibrated : Basis::Assumed;
+  return settings;
+}
+
+/// A link with other lanes than its generation's is advertised in proportion.
+void scale_advertised_rate(const std::vector<Setting>& generation, ParameterSet& parameters) {
+  ParameterSet usual;
+  assign_all(generation, usual);
+  const auto raw_gbps = [](const ParameterSet& set) {
+    return set.values().link.lanes * set.values().link.lane_rate_gbps;
+  };
+  if (raw_gbps(parameters) == raw_gbps(usual)) return;
+  const double scaled = usual.values().link.advertised_gbytes_per_s * raw_gbps(parameters) / raw_gbps(usual);
+  parameters.assign(kAdvertisedRate, fmt::format("{}", scaled), Basis::Assumed);
+}
+
+/// The settings choose the generation and the wiring, and so the family. What those two bring goes
+/// underneath.
+void fill_in_presets(const std::vector<Setting>& settings, System& system) {
+  std::set<std::string> given;
+  for (const Setting& setting : settings) given.insert(canonical(setting.key));
+  const auto fill_in = [&](std::vector<Setting> preset) {
+    std::erase_if(preset, [&](const Setting& setting) { return given.contains(canonical(setting.key)); });
+    assign_all(preset, system.parameters);
+  };
+  const int generation = system.parameters.values().link.generation;
+  const std::vector<Setting> preset =
+      read_system_file(generation_preset(generation), Author::Preset).settings;
+  fill_in(preset);
+  if (!given.contains(canonical(kAdvertisedRate))) scale_advertised_rate(preset, system.parameters);
+  fill_in(calibration_of(family_of(system)));
+}
+
+/// The lanes share the rate that a pasted text gives for a link, unless the user has set their own.
+void assign_pasted_rate(const Source& source, System& system) {
+  const auto is_set = [&](std::string_view key) {
+    return std::ranges::any_of(source.file.settings, [&](const Setting& setting) {
+      return canonical(setting.key) == canonical(key);
+    });
+  };
+  if (!source.inferred || !source.inferred->link_mbytes_per_s || is_set("link.lane_rate_gbps")) return;
+  const double gbytes_per_s = *source.inferred->link_mbytes_per_s / 1000.0;
+  with_context("the rate of a link in " + source.name, [&] {
+    const double lane_rate_gbps = 8 * gbytes_per_s / system.parameters.values().link.lanes;
+    system.parameters.assign("link.lane_rate_gbps", fmt::format("{}", lane_rate_gbps), Basis::Assumed);
+    if (!is_set("link.advertised_GBps"))
+      system.parameters.assign("link.advertised_GBps", fmt::format("{}", gbytes_per_s), Basis::Assumed);
+  });
+}
+
+/// Refuses those for a part that the system lacks.
+void note_user_keys(const std::vector<Setting>& settings, System& system,
+                    const std::set<std::string>& topology_keys_used) {
+  const Features has = features_of(system);
+  for (const Setting& setting : settings) {
+    if (setting.author != Author::User) continue;
+    const ParameterRecord record = system.parameters.record(setting.key);
+    const bool is_unwired = record.key.starts_with("topology.") && !topology_keys_used.contains(record.key);
+    const std::string_view reason =
+        is_unwired ? "whose wiring does not use it" : why_refused(record.needs, has);
+    if (!reason.empty())
+      throw InputError("{}: {} has no effect on {}, {}", setting.where, record.key, system.name, reason);
+    system.user_keys.insert(record.key);
+  }
+}
+
+std::vector<std::string> notes_on(const System& system, const Source& source, const Blueprint& blueprint) {
+  const int generation = system.parameters.values().link.generation;
+  const auto is_given_by = [&](Author author) {
+    return std::ranges::any_of(source.file.settings, [&](const Setting& setting) {
+      return setting.author == author && canonical(setting.key) == "link.generation";
+    });
+  };
+  const bool has_nvlink = system.topology.count(LinkKind::NvLink) > 0;
+  std::vector<std::string> notes;
+  if (source.inferred && has_nvlink) {
+    notes = {is_given_by(Author::User) ? fmt::format("took NVLink generation {}, as set", generation)
+                                       : source.inferred->generation_note,
+             source.inferred->switch_note};
+  } else if (source.author == Author::User && has_nvlink && !is_given_by(Author::User) &&
+             !is_given_by(Author::Preset)) {
+    notes = {fmt::format("took NVLink generation {}, as link.generation is not set", generation)};
+  }
+  const bool pcie_added =
+      system.topology.count(LinkKind::Pcie) > 0 && (source.inferred || !blueprint.layout.pcie);
+  if (source.author == Author::User && pcie_added) {
+    notes.push_back(fmt::format("GPUs that share no NVLink route use PCIe {}, through one switch",
+                                system.parameters.values().pcie.generation));
+  }
+  if (generation == kProjectedGeneration) {
+    notes.emplace_back("NVLink 6 is a projection: the link of generation 5, with up to 36 on a GPU");
+  }
+  return notes;
+}
+
+}  // namespace
+
+System load_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
+  Source source = read_source(name_or_file);
+  for (const std::string& setting : settings) source.file.settings.push_back(parse_setting(setting));
+  System system{
+      .name = source.name, .description = source.file.description, .gpu_model = source.file.gpu_model};
+  assign_all(source.file.settings, system.parameters);
+
+  std::set<std::string> topology_keys_used;
+  const Blueprint blueprint =
+      source.inferred ? source.inferred->blueprint
+                      : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
+  system.topology = build_topology(blueprint);
+  fill_in_presets(source.file.settings, system);
+  assign_pasted_rate(source, system);
+  note_user_keys(source.file.settings, system, topology_keys_used);
+  system.notes = notes_on(system, source, blueprint);
+  return system;
+}
+
+std::string family_of(const System& system) {
+  const Parameters& parameters = system.parameters.values();
+  return system.topology.count(LinkKind::NvLink) > 0 ? fmt::format("nvlink{}", parameters.link.generation)
+                                                     : fmt::format("pcie{}", parameters.pcie.generation);
+}
+
+}  // namespace nvlsim

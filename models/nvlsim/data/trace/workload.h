@@ -1,0 +1,66 @@
+// What a simulation replays: each rank's steps, with every communication matched up across its ranks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nvlsim/base/core/time.h"
+#include "nvlsim/data/trace/coverage.h"
+
+namespace nvlsim {
+
+/// SendRecv is nccl-tests' pattern, in which every member sends to the next. Send has two members: the
+/// source, then the destination.
+enum class CollectiveKind : std::uint8_t {
+  AllReduce,
+  AllGather,
+  ReduceScatter,
+  AllToAll,
+  Broadcast,
+  Reduce,
+  SendRecv,
+  Send
+};
+
+/// As users type them, in the order of CollectiveKind: "all_reduce", ..., "alltoall", ..., "sendrecv",
+/// "send".
+const std::vector<std::string>& collective_names();
+
+struct Collective {
+  CollectiveKind kind;
+  std::int64_t bytes;  // the whole buffer, as in nccl-tests; 0 only synchronises
+  std::uint32_t group;
+  int root = 0;  // a position in the group
+  /// An uneven all-to-all: the bytes from member i to member j are at i * members + j. Empty for equal
+  /// shares.
+  std::vector<std::int64_t> splits;
+  std::optional<Time> recorded_time;
+  /// An uneven all-gather or reduce-scatter: each member's part of the buffer. Empty for equal shares.
+  std::vector<std::int64_t> shares;
+  bool by_copy_engine = false;  // an all-gather, all-to-all or send that is made of copies, with no kernel
+};
+
+struct Step {
+  Time compute_time = 0;                    // spent before the collective, if there is one
+  std::optional<std::uint32_t> collective;  // index into Workload::collectives
+  std::vector<std::uint32_t> after;         // earlier steps of the same rank, which must finish first
+};
+
+/// Rank n runs on GPU n. A workload from a reader can always finish: the readers refuse any other.
+struct Workload {
+  std::vector<std::vector<int>> groups;  // the members' ranks
+  std::vector<Collective> collectives;   // each is in exactly one step of each of its members
+  std::vector<std::vector<Step>> ranks;
+  std::optional<Time> recorded_time;
+  std::vector<std::string> notes;  // what had to be assumed or left out, for the summary
+  /// The steps are those of one kernel on each GPU, as in an MSCCL algorithm: the launch is paid once, and
+  /// not for each Send.
+  bool single_kernel = false;
+  std::string protocol = "auto";  // as --protocol has it, which overrides it; an MSCCL file names one
+  /// Of every profile, and of any other trace from which something was left out. The notes give the reasons.
+  std::optional<Coverage> coverage;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,58 @@
+#include "nvlsim/engine/fabric/job_scope.h"
+
+#include <algorithm>
+
+namespace nvlsim {
+namespace {
+
+bool takes_part(const Scenario& scenario, std::size_t gpu) {
+  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work))
+    return gpu < work->workload.ranks.size() && !work->workload.ranks[gpu].empty();
+  const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
+  if (traffic == nullptr || traffic->pattern == "idle") return false;
+  return traffic->pattern != "stream" || gpu < 2;
+}
+
+}  // namespace
+
+JobScope::JobScope(const Scenario& scenario) : topology_(scenario.system.topology) {
+  for (int gpu = 0; gpu < topology_.gpu_count(); ++gpu) {
+    if (takes_part(scenario, gpu)) gpus_.push_back(static_cast<DeviceId>(gpu));
+  }
+}
+
+void JobScope::use_routes(const Routes& routes) {
+  routes_ = &routes;
+  is_routed_over_.clear();
+}
+
+bool JobScope::holds(DeviceId gpu) const { return std::ranges::binary_search(gpus_, gpu); }
+
+bool JobScope::depends_on(PortId port) {
+  if (gpus_.empty()) return true;
+  if (topology_[port].kind != LinkKind::Trunk)
+    return holds(topology_[port].device) || holds(topology_.across(port));
+  if (is_routed_over_.empty()) {
+    is_routed_over_.resize(topology_.ports.size());
+    for (const DeviceId target : gpus_) mark_routes_to(target);
+  }
+  return is_routed_over_[index(port)] || is_routed_over_[index(topology_[port].peer)];
+}
+
+void JobScope::mark_routes_to(DeviceId target) {
+  std::vector<bool> is_reached(topology_.devices.size());
+  is_reached[index(target)] = true;
+  for (std::vector<DeviceId> open = gpus_; !open.empty();) {
+    const DeviceId device = open.back();
+    open.pop_back();
+    if (is_reached[index(device)]) continue;
+    is_reached[index(device)] = true;
+    for (const LocalPort exit : routes_->from(device, target).ports) {
+      const PortId port = topology_[device].ports[exit];
+      is_routed_over_[index(port)] = true;
+      open.push_back(topology_.across(port));
+    }
+  }
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,87 @@
+#include "nvlsim/engine/fabric/part_factory.h"
+
+#include "nvlsim/base/topology/gangs.h"
+#include "nvlsim/data/scenario/auto_parameters.h"
+#include "nvlsim/hardware/link/link_port.h"
+#include "nvlsim/hardware/pcie/framing.h"
+#include "nvlsim/hardware/pcie/pcie_port.h"
+#include "nvlsim/hardware/rtl/rtl_port.h"
+#include "nvlsim/hardware/traffic/planner.h"
+
+namespace nvlsim {
+
+PartFactory::PartFactory(const Scenario& scenario, const FaultSchedule& faults, RtlFailure on_rtl_failure)
+    : scenario_(scenario),
+      topology_(scenario.system.topology),
+      parameters_(scenario.parameters()),
+      faults_(faults),
+      on_rtl_failure_(std::move(on_rtl_failure)),
+      groups_(multicast_groups(scenario)) {}
+
+PortPlan PartFactory::ports_of(DeviceId device) {
+  const std::vector<PortId>& ports = topology_[device].ports;
+  return {static_cast<int>(ports.size()),
+          [this, &ports](LocalPort port, PortContext context) { return make_port(ports[port], context); }};
+}
+
+std::unique_ptr<DevicePort> PartFactory::make_port(PortId id, PortContext context) {
+  const Port& port = topology_[id];
+  const char* name = &port.name[port.name.find('.') + 1];
+  if (port.kind == LinkKind::Pcie) return make_pcie_port(name, id, context);
+  const bool on_switch = !is_endpoint(topology_[port.device].kind);
+  const LinkConfig config{.link = link_of(id),
+                          .cuts_through = on_switch,
+                          .weights = on_switch ? vc_weights(parameters_.nvswitch) : VcWeights{},
+                          .output_buffer_flits = on_switch ? parameters_.nvswitch.output_buffer_flits
+                                                           : parameters_.gpu.output_buffer_flits};
+  const RxConfig rx{
+      .coding = coding_of(id),
+      .carries = scenario_.fidelity == Fidelity::Bit ? Channel::Carries::Bits : Channel::Carries::Descriptors,
+      .faults = faults_.channel(id, config.link.ber),
+      .seed = scenario_.seed,
+      .stream_name = port.name + ".rx",
+      .lookahead = parameters_.window};
+  if (!std::ranges::binary_search(scenario_.rtl_ports, id))
+    return std::make_unique<LinkPort>(name, config, rx, context);
+  return std::make_unique<RtlPort>(name, config, rx, context, verilated::link_layer(),
+                                   std::bind_front(on_rtl_failure_, id));
+}
+
+std::unique_ptr<DevicePort> PartFactory::make_pcie_port(const char* name, PortId id,
+                                                        PortContext context) const {
+  const bool to_host = topology_[topology_[id].device].kind == DeviceKind::Cpu ||
+                       topology_[topology_.across(id)].kind == DeviceKind::Cpu;
+  return std::make_unique<PciePort>(
+      name, to_host ? host_link(parameters_.pcie, topology_.gpu_count()) : parameters_.pcie,
+      std::max(parameters_.gpu.latency, parameters_.nvswitch.latency), context);
+}
+
+std::unique_ptr<Lanes> PartFactory::make_lanes(const char* name, PortId sender) {
+  return std::make_unique<Lanes>(name, link_of(sender), faults_.channel(topology_[sender].peer, 0));
+}
+
+SwitchConfig PartFactory::switch_config(DeviceId id) const {
+  const Device& device = topology_[id];
+  SwitchConfig config{.parameters = parameters_.nvswitch,
+                      .groups = groups_,
+                      .link_flit_ps = flit_time_ps(parameters_.link, full_format(parameters_.link)),
+                      .device = id,
+                      .endpoints = topology_.endpoint_count(),
+                      .gangs = gangs_of(topology_, device),
+                      .random = Random(scenario_.seed, device.name + ".arbiter")};
+  if (device.kind == DeviceKind::PcieSwitch) {
+    config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link(parameters_.pcie, topology_.gpu_count()));
+    config.parameters.arbitration_interval = 0;
+  }
+  for (const PortId port : device.ports) config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
+  return config;
+}
+
+const LineCoding& PartFactory::coding_of(PortId port) {
+  const LinkKind kind = topology_[port].kind;
+  const auto known = codings_.find(kind);
+  return known != codings_.end() ? known->second
+                                 : codings_.emplace(kind, link_parameters(parameters_, kind)).first->second;
+}
+
+}  // namespace nvlsim

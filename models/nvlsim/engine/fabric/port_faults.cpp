@@ -1,0 +1,48 @@
+#include "nvlsim/engine/fabric/port_faults.h"
+
+#include <utility>
+
+namespace nvlsim {
+
+void PortFaults::attach(PortId port, LinkEnd& end, Schedulable& wakeup) {
+  const LinkParameters& link = end.parameters();
+  std::optional<LaneHeat> heat = schedule_.heat(port);
+  const bool is_named = !schedule_.episodes_into(port).empty() ||
+                        !schedule_.episodes_into(scenario_.system.topology[port].peer).empty();
+  if (!is_named && link.monitor.errors == 0) return;
+  Attached& attached = attached_.emplace_back(Attached{port, &end, &wakeup});
+  if (link.monitor.errors > 0)
+    attached.monitor.emplace(end, schedule_.channel(port, link.ber), heat ? heat->worst_ber() : 0);
+  // No frame passes at the flow level, which follows the heat itself.
+  if (heat && scenario_.fidelity != Fidelity::Flow) attached.heat.emplace(end, std::move(*heat));
+}
+
+void PortFaults::start(Time workload_start) {
+  for (Attached& attached : attached_) {
+    post_protocol_faults(attached, workload_start);
+    if (attached.heat) attached.wakeup->schedule_wakeup(attached.heat->start(workload_start));
+    if (attached.monitor) attached.monitor->start(workload_start);
+    attached.wakeup->schedule_wakeup(workload_start);
+  }
+}
+
+/// No packet is sent before the workload, so a fault from boot can wait until then.
+void PortFaults::post_protocol_faults(const Attached& attached, Time workload_start) const {
+  LinkEnd& end = *attached.end;
+  const auto post = [&](const LanePeriod& period, LinkEnd::TimedAction action) {
+    end.post(workload_start + std::max<Time>(0, period.from), LinkEnd::Source::Schedule, std::move(action));
+  };
+  ProtocolFaults last;
+  for (const LanePeriod& period : schedule_.channel(attached.port, 0).periods) {
+    if (period.protocol_faults == std::exchange(last, period.protocol_faults)) continue;
+    post(period, [&end, protocol_faults = last](Time /*now*/) { end.inject_rx_faults(protocol_faults); });
+  }
+  bool stalls = false;
+  for (const LanePeriod& period :
+       schedule_.channel(scenario_.system.topology[attached.port].peer, 0).periods) {
+    if (period.protocol_faults.stalls == std::exchange(stalls, period.protocol_faults.stalls)) continue;
+    post(period, [&end, stalls](Time now) { end.stall_tx(stalls, now); });
+  }
+}
+
+}  // namespace nvlsim

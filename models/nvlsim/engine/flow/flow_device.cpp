@@ -1,0 +1,64 @@
+#include "nvlsim/engine/flow/flow_device.h"
+
+namespace nvlsim {
+
+FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
+                       const FaultSchedule& schedule, JobControl& control, ErrorListener& errors)
+    : TimedDevice(name, timebase),
+      latency_(scenario.parameters().gpu.latency),
+      watches_(scenario.system.topology.ports.size()),
+      transport_(scenario, schedule, *this, control, errors) {}
+
+void FlowDevice::watch(PortId port, LinkEnd& end, Schedulable& wakeup) {
+  Watch& watch = watches_[index(port)];
+  watch.owner = this;
+  watch.port = port;
+  watch.end = &end;
+  watch.wakeup = &wakeup;
+  end.watch_states(watch);
+}
+
+void FlowDevice::start(Time start) {
+  transport_.set_workload_start(start);
+  schedule_wakeup(transport_.next_due());
+}
+
+void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& change) {
+  const bool up = kCarriesTraffic.has(change.to);
+  if (!up && !kCarriesTraffic.has(change.from)) return;
+  owner->post(change.time + owner->latency_, static_cast<std::uint32_t>(port),
+              [this, format = up ? changed.format() : LineFormat{}](Time now) {
+                owner->transport_.set_format(port, format, now);
+              });
+}
+
+Time FlowDevice::run_core(Time end) {
+  for (;;) {
+    const Time now = std::min(next_task(), transport_.next_due());
+    if (now >= end) return now;
+    if (now == next_task()) {
+      run_next_task();
+    } else {
+      transport_.step(now);
+    }
+  }
+}
+
+void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->schedule_replay_limit(now + latency_, fruitless);
+  watch.wakeup->schedule_wakeup(now + latency_);
+}
+
+void FlowDevice::warm(PortId port, const HeatReading& reading, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->post(now + latency_, LinkEnd::Source::Heat,
+                  [end = watch.end, reading](Time then) { end->warm(reading, then); });
+  watch.wakeup->schedule_wakeup(now + latency_);
+}
+
+Count FlowDevice::failures(PortId port, Time now) {
+  return watches_[index(port)].end->counts(now).crc_flit_errors;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,105 @@
+#include "nvlsim/engine/flow/ledger.h"
+
+#include <cmath>
+#include <utility>
+
+namespace nvlsim {
+namespace {
+
+/// An all-to-all of 72 GPUs is below this. With more connections, their remainders even each other out.
+constexpr std::size_t kMostFollowedConnections = 8192;
+
+/// Rounding the two ends, and not the difference, makes neighbouring parts add up.
+Count part_of(Count whole, double from, double to) {
+  return std::llround(static_cast<double>(whole) * to) - std::llround(static_cast<double>(whole) * from);
+}
+
+ByteCounts part_of(const ByteCounts& byte_counts, double from, double to) {
+  return {part_of(byte_counts.packets, from, to),
+          part_of(byte_counts.data_bytes / kFlitBytes, from, to) * kFlitBytes,
+          part_of(byte_counts.raw_bytes, from, to), part_of(byte_counts.dataless_bytes, from, to)};
+}
+
+Count blocks_of(const Transfer& transfer, Lines lines) {
+  return sum_over_chunks(transfer, lines, [](std::int64_t bytes) {
+    return std::max<std::int64_t>(1, (bytes + kSprayBlockBytes - 1) / kSprayBlockBytes);
+  });
+}
+
+}  // namespace
+
+Ledger::Ledger(const Topology& topology, bool sprays_by_hash, Paths& paths)
+    : topology_(topology),
+      sprays_by_hash_(sprays_by_hash),
+      paths_(paths),
+      walk_(topology, paths),
+      by_port_(topology.ports.size()) {}
+
+void Ledger::enter(const Pipeline& pipeline, const TransferGraph& graph, double from, double to) {
+  by_stage_.resize(paths_.stage_count());
+  for (const Hop& hop : pipeline.hops) {
+    const Transfer& transfer = *hop.transfer;
+    const ByteCounts delivered = part_of(hop.delivered, from, to);
+    delivered_ += delivered * (transfer.kind == TransferKind::Multicast ? graph.members.size() : 1);
+    const bool to_all = is_to_all(transfer.kind);
+    const ConnectionId id{
+        transfer.kind, graph.members[transfer.source],
+        to_all ? static_cast<DeviceId>(graph.multicast_group) : graph.members[transfer.target]};
+    const Count blocks = follows(id, graph) ? part_of(blocks_of(transfer, graph.lines), from, to) : 0;
+    if (blocks > 0) {
+      Connection& connection = connections_[id];
+      if (to_all && connection.members.empty()) connection.members = graph.members;
+      connection.byte_counts += delivered;
+      connection.blocks += blocks;
+    }
+    for (const Leg& leg : hop.legs) {
+      const bool delivers = !leg.is_response && (!is_read(transfer.kind) || leg.byte_counts.data_bytes > 0);
+      if (blocks == 0 || !delivers) by_stage_[leg.stage] += part_of(leg.byte_counts, from, to);
+    }
+  }
+}
+
+bool Ledger::follows(const ConnectionId& id, const TransferGraph& graph) const {
+  const std::size_t pairs =
+      is_to_all(id.kind) ? graph.members.size() * graph.members.size() : graph.transfers.size();
+  return sprays_by_hash_ && pairs <= kMostFollowedConnections &&
+         (connections_.size() < kMostFollowedConnections || connections_.contains(id));
+}
+
+void Ledger::settle() {
+  for (auto& [id, connection] : connections_) {
+    if (connection.blocks == 0) continue;
+    for (const std::vector<Portion>& hop :
+         walk_.hops(id, connection.members, connection.settled_blocks, connection.blocks))
+      deal(connection.byte_counts, hop);
+    connection.settled_blocks += std::exchange(connection.blocks, 0);
+    connection.byte_counts = {};
+  }
+  for (StageId stage = 0; stage < by_stage_.size(); ++stage) {
+    if (by_stage_[stage].packets > 0) deal(by_stage_[stage], paths_[stage].portions);
+  }
+  by_stage_.clear();
+}
+
+std::vector<PortCounts> Ledger::counts() const {
+  std::vector<PortCounts> counts(by_port_.size());
+  for (std::size_t id = 0; id < counts.size(); ++id) {
+    PortCounts& far_end = counts[index(topology_.ports[id].peer)];
+    counts[id].packets_tx = far_end.packets_rx = by_port_[id].packets;
+    counts[id].data_tx_bytes = far_end.data_rx_bytes = by_port_[id].data_bytes;
+    counts[id].raw_tx_bytes = far_end.raw_rx_bytes = by_port_[id].raw_bytes;
+    counts[id].dataless_tx_bytes = by_port_[id].dataless_bytes;
+  }
+  return counts;
+}
+
+void Ledger::deal(const ByteCounts& byte_counts, const std::vector<Portion>& portions) {
+  long double dealt = 0;
+  for (const auto [port, share] : portions) {
+    const auto from = static_cast<double>(dealt);
+    dealt += share;
+    by_port_[port] += part_of(byte_counts, from, static_cast<double>(dealt));
+  }
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,85 @@
+#include "nvlsim/engine/flow/limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nvlsim/base/core/units.h"
+#include "nvlsim/base/protocol/line_format.h"
+#include "nvlsim/data/scenario/auto_parameters.h"
+#include "nvlsim/data/scenario/unread_settings.h"
+#include "nvlsim/engine/flow/goodput.h"
+#include "nvlsim/hardware/gpu/sprays.h"
+#include "nvlsim/hardware/phy/lane_errors.h"
+
+namespace nvlsim {
+namespace {
+
+bool has_switches(const Topology& topology) {
+  return topology.endpoint_count() < std::ssize(topology.devices);
+}
+
+bool has_fault(const Scenario& scenario, FaultKind kind) {
+  return std::ranges::find(scenario.faults, kind, &Fault::kind) != scenario.faults.end();
+}
+
+std::string switch_obstacle(const Parameters& parameters) {
+  const SwitchParameters& nvswitch = parameters.nvswitch;
+  if (nvswitch.queueing == Queueing::Fifo)
+    return "switch.queueing is fifo, and flows never block a queue's head";
+  // As in the crossbar, the interval is taken to the nearest flit.
+  const double flit_ps = flit_time_ps(parameters.link, full_format(parameters.link)) / nvswitch.speedup;
+  if (std::llround(static_cast<double>(nvswitch.arbitration_interval) / flit_ps) > 1)
+    return "switch.arbitration_interval is longer than a flit, and flows never wait for an arbiter";
+  return "";
+}
+
+std::string link_obstacle(const Scenario& scenario) {
+  const Parameters& parameters = scenario.parameters();
+  if (parameters.link.power.when_idle != IdlePolicy::StayActive)
+    return "link.power.when_idle lets links rest, and flows do not wake them";
+  for (const LinkKind kind : {LinkKind::NvLink, LinkKind::Trunk}) {
+    const LinkParameters link = link_parameters(parameters, kind);
+    const Time round_trip = ack_round_trip(link, full_format(link));
+    if (scenario.system.topology.count(kind) > 0 && link.replay.timeout < round_trip) {
+      return fmt::format(
+          "link.replay.timeout is shorter than an ACK's round trip, {}, and flows replay only errors",
+          exact_time(round_trip));
+    }
+  }
+  return "";
+}
+
+/// The packetizer keeps its order, so it then waits for one link at a time while the others idle.
+bool spray_block_overfills_buffer(const Scenario& scenario) {
+  const GpuParameters& gpu = scenario.parameters().gpu;
+  return gpu.spray == "hash" && gpu.output_buffer_flits < spray_block_flits(scenario.parameters()) &&
+         features_of(scenario.system).has(Feature::SeveralLinks);
+}
+
+}  // namespace
+
+std::string flow_obstacle(const Scenario& scenario) {
+  const Parameters& parameters = scenario.parameters();
+  if (std::holds_alternative<SyntheticTraffic>(scenario.work))
+    return "synthetic traffic measures single packets in queues, and flows have neither";
+  if (!scenario.probes.ports.empty()) return "--vcd and --log-packets show frames, and flows have none";
+  if (has_fault(scenario, FaultKind::BitFlip)) return "a bit_flip fault hits one packet, and flows have none";
+  if (!sprays().is_built_in(parameters.gpu.spray) ||
+      !error_processes().is_built_in(parameters.link.error_process))
+    return "a plug-in sprays packets or damages bits, and flows have neither";
+  if (spray_block_overfills_buffer(scenario))
+    return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
+  const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
+  return in_switches.empty() ? link_obstacle(scenario) : in_switches;
+}
+
+void admit_flow_limits(const Scenario& scenario, Result& result) {
+  result.notes.emplace_back(
+      "the flow level follows no single packet, so it has no latencies, queues or integrity check");
+  if (has_fault(scenario, FaultKind::Skew))
+    result.notes.emplace_back("the flow level leaves out the delay that skew adds; use --fidelity packet");
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,206 @@
+#include "nvlsim/engine/flow/pipeline.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <stdexcept>
+
+#include "nvlsim/hardware/pcie/framing.h"
+
+namespace nvlsim {
+namespace {
+
+using Ids = std::vector<std::uint32_t>;
+
+std::vector<Dependency> binding_dependencies(const Transfer& transfer) {
+  std::vector<Dependency> after = transfer.after;
+  std::erase_if(after, [&](const Dependency& dependency) { return dependency.lag >= transfer.repeats; });
+  return after;
+}
+
+/// The sets of transfers that dependencies join.
+std::vector<Ids> connected_sets(const std::vector<Transfer>& transfers) {
+  Ids leader(transfers.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](std::uint32_t n) {
+    while (leader[n] != n) n = leader[n] = leader[leader[n]];
+    return n;
+  };
+  for (std::uint32_t n = 0; n < transfers.size(); ++n) {
+    for (const Dependency& dependency : binding_dependencies(transfers[n])) {
+      const std::uint32_t other = find(dependency.transfer);
+      leader[find(n)] = other;
+    }
+  }
+  std::vector<Ids> sets(transfers.size());
+  for (std::uint32_t n = 0; n < transfers.size(); ++n) sets[find(n)].push_back(n);
+  std::erase_if(sets, [](const Ids& set) { return set.empty(); });
+  return sets;
+}
+
+class Sorter {
+ public:
+  explicit Sorter(const std::vector<Transfer>& transfers)
+      : transfers_(transfers), positions_(transfers.size(), kUnseen) {}
+
+  Pipeline sort(const Ids& set) {
+    Pipeline pipeline;
+    // Going backwards from the end of a ring leaves a hop that lags in front.
+    for (const std::uint32_t n : set) {
+      for (const Dependency& dependency : binding_dependencies(transfers_[n])) {
+        if (dependency.lag > 0) visit(dependency.transfer, pipeline);
+      }
+    }
+    for (const std::uint32_t n : set) visit(n, pipeline);
+    for (Hop& hop : pipeline.hops) {
+      for (Dependency& dependency : hop.after) dependency.transfer = positions_[dependency.transfer];
+      pipeline.bytes =
+          std::max(pipeline.bytes, static_cast<double>(hop.transfer->bytes * hop.transfer->repeats));
+    }
+    if (pipeline.is_ring) require_plain_ring(pipeline);
+    return pipeline;
+  }
+
+ private:
+  static constexpr std::uint32_t kUnseen = ~0U;
+  static constexpr std::uint32_t kOpen = kUnseen - 1;
+
+  void visit(std::uint32_t n, Pipeline& pipeline) {
+    pipeline.is_ring |= positions_[n] == kOpen;
+    if (positions_[n] != kUnseen) return;
+    positions_[n] = kOpen;
+    std::vector<Dependency> after = binding_dependencies(transfers_[n]);
+    for (const Dependency& dependency : after) visit(dependency.transfer, pipeline);
+    positions_[n] = static_cast<std::uint32_t>(pipeline.hops.size());
+    pipeline.hops.push_back({.transfer = &transfers_[n], .after = std::move(after)});
+  }
+
+  static void require_plain_ring(const Pipeline& pipeline) {
+    const std::size_t count = pipeline.hops.size();
+    for (std::size_t n = 0; n < count; ++n) {
+      const std::vector<Dependency>& after = pipeline.hops[n].after;
+      if (after.size() != 1 || after[0].transfer != (n + count - 1) % count || (n == 0 && after[0].lag == 0))
+        throw std::logic_error(
+            "the flow level has no closed form for a cycle of transfers that is not a ring");
+    }
+  }
+
+  const std::vector<Transfer>& transfers_;
+  Ids positions_;
+};
+
+/// Counts a transfer's packets. Every chunk starts on a block.
+class Packing {
+ public:
+  /// `pcie` is null on NVLink.
+  Packing(const Transfer& transfer, const TransferGraph& graph, const PcieParameters* pcie)
+      : transfer_(transfer), graph_(graph), pcie_(pcie) {}
+
+  ByteCounts requests(Opcode opcode) const { return over_chunks(opcode, std::identity()); }
+  /// To requests that fetch data.
+  ByteCounts answers(Opcode opcode) const { return over_chunks(opcode, answer_to); }
+
+  /// The last packet of a chunk asks for its response at once.
+  ByteCounts responses(int writes_per_response) const {
+    return sum_over_chunks(transfer_, graph_.lines, [&](std::int64_t bytes) {
+      const Count writes = over_packets(Opcode::Write, bytes, std::identity()).packets;
+      return counts_of({.opcode = Opcode::Response}) *
+             ((writes + writes_per_response - 1) / writes_per_response);
+    });
+  }
+
+ private:
+  /// `counted(request)` is the packet to count for each request.
+  template <class Counted>
+  ByteCounts over_chunks(Opcode opcode, Counted counted) const {
+    return sum_over_chunks(transfer_, graph_.lines,
+                           [&](std::int64_t bytes) { return over_packets(opcode, bytes, counted); });
+  }
+
+  template <class Counted>
+  ByteCounts over_packets(Opcode opcode, std::int64_t bytes, Counted counted) const {
+    ByteCounts counts;
+    std::int64_t done = 0;
+    do {
+      Packet request{.opcode = opcode};
+      const int span = cut_packet(request, done, bytes - done, graph_.packet_bytes, graph_.always_masked);
+      const std::int64_t alike = span == graph_.packet_bytes ? (bytes - done) / span : 1;
+      counts += counts_of(counted(request)) * alike;
+      done += alike * span;
+    } while (done < bytes);
+    return counts;
+  }
+
+  ByteCounts counts_of(const Packet& packet) const {
+    const int raw_bytes = pcie_ == nullptr ? packet.wire_flits() * kFlitBytes : tlp_bytes(*pcie_, packet);
+    return {1, Count{packet.data_flits} * kFlitBytes, static_cast<Count>(raw_bytes),
+            static_cast<Count>(packet.data_flits == 0 ? raw_bytes : 0)};
+  }
+
+  const Transfer& transfer_;
+  const TransferGraph& graph_;
+  const PcieParameters* pcie_;
+};
+
+void lay_unicast(Hop& hop, const TransferGraph& graph, const Topology& topology, const Parameters& parameters,
+                 Paths& paths) {
+  const DeviceId source = graph.members[hop.transfer->source];
+  const DeviceId target = graph.members[hop.transfer->target];
+  const std::vector<StageId> out = paths.between(source, target);
+  const bool over_pcie = topology.ports[paths[out[0]].portions[0].resource].kind == LinkKind::Pcie;
+  const Packing packing(*hop.transfer, graph, over_pcie ? &parameters.pcie : nullptr);
+  const bool reads = hop.transfer->kind == TransferKind::Read;
+  const ByteCounts requests = packing.requests(reads ? Opcode::Read : Opcode::Write);
+  const ByteCounts answers =
+      reads ? packing.answers(Opcode::Read) : packing.responses(parameters.gpu.writes_per_response);
+  hop.delivered = reads ? answers : requests;
+  for (const StageId stage : out) hop.legs.push_back({requests, stage, false});
+  for (const StageId stage : paths.between(target, source)) hop.legs.push_back({answers, stage, !reads});
+}
+
+void lay_collective(Hop& hop, const TransferGraph& graph, const Parameters& parameters, Paths& paths) {
+  const GroupPath path =
+      paths.to_group(graph.members[hop.transfer->source], graph.multicast_group, graph.members);
+  const Packing packing(*hop.transfer, graph, nullptr);
+  if (hop.transfer->kind == TransferKind::Multicast) {
+    const ByteCounts writes = hop.delivered = packing.requests(Opcode::MulticastWrite);
+    const ByteCounts responses = packing.responses(parameters.gpu.writes_per_response);
+    hop.legs = {{writes, path.up, false},
+                {writes, path.copies, false},
+                {responses, path.answers, true},
+                {responses * graph.members.size(), path.down, true}};
+    return;
+  }
+  const ByteCounts reads = packing.requests(Opcode::ReducingRead);
+  const ByteCounts sums = hop.delivered = packing.answers(Opcode::ReducingRead);
+  hop.legs = {{reads, path.up, false},
+              {reads, path.copies, false},
+              {sums, path.answers, false},
+              {{.raw_bytes = sums.data_bytes}, path.adders, false},
+              {sums, path.down, false}};
+}
+
+}  // namespace
+
+std::vector<Pipeline> find_pipelines(const TransferGraph& graph) {
+  Sorter sorter(graph.transfers);
+  std::vector<Pipeline> pipelines;
+  for (const Ids& set : connected_sets(graph.transfers)) pipelines.push_back(sorter.sort(set));
+  return pipelines;
+}
+
+void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,
+         const Parameters& parameters, Paths& paths) {
+  if (pipeline.laid_on == paths.edition()) return;
+  for (Hop& hop : pipeline.hops) {
+    hop.legs.clear();
+    if (is_to_all(hop.transfer->kind)) {
+      lay_collective(hop, graph, parameters, paths);
+    } else {
+      lay_unicast(hop, graph, topology, parameters, paths);
+    }
+  }
+  pipeline.laid_on = paths.edition();
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "nvlsim/hardware/kernel/kernel.h"
+#include "nvlsim/hardware/link/managed_end.h"
+
+namespace nvlsim {
+
+/// Writes down what chosen ports do.
+class Probe : public LinkMonitor {
+ public:
+  /// Before the simulation starts.
+  virtual void watch(const std::string& name, ManagedEnd& end) = 0;
+  virtual void close() = 0;
+};
+
+/// Ports run a window at a time, each on its own. This holds their notes back until none can be earlier.
+template <class Note>
+class InTimeOrder {
+ public:
+  void add(Time time, Note note) { pending_.emplace(time, std::move(note)); }
+
+  Time next_time() const { return pending_.empty() ? kNever : pending_.begin()->first; }
+
+  template <class Write>
+  void release_before(Time limit, Write write) {
+    for (auto next = pending_.begin(); next != pending_.end() && next->first < limit;
+         next = pending_.erase(next)) {
+      write(next->first, next->second);
+    }
+  }
+
+ private:
+  std::multimap<Time, Note> pending_;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,259 @@
+#include "nvlsim/engine/probes/sampler.h"
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "nvlsim/engine/probes/error_spread.h"
+
+namespace nvlsim {
+namespace {
+
+template <class Operation>
+PortCounts slot_by_slot(const PortCounts& left, const PortCounts& right, Operation operation) {
+  auto row = std::bit_cast<CountRow>(left);
+  std::ranges::transform(row, std::bit_cast<CountRow>(right), row.begin(), operation);
+  return std::bit_cast<PortCounts>(row);
+}
+
+Count scaled(Count whole, double share) { return std::llround(static_cast<double>(whole) * share); }
+
+void note_phase(std::vector<PortPhase>& phases, std::size_t sample, const PortStatus& status) {
+  const bool goes_on = !phases.empty() && phases.back().state == status.state &&
+                       phases.back().active_lanes == status.active_lanes &&
+                       phases.back().lane_rate_gbps == status.lane_rate_gbps;
+  if (!goes_on) phases.push_back({sample, status.state, status.active_lanes, status.lane_rate_gbps});
+}
+
+/// Leaves in the history's counters only those that ever differ from the truth.
+void drop_truthful_counters(PortHistory& history, const CounterView& counters) {
+  for (const Series& truth : history.truth) {
+    const auto read = std::ranges::lower_bound(history.counters, truth.slot, {}, &Series::slot);
+    if (read != history.counters.end() && read->slot == truth.slot) {
+      if (*read == truth) history.counters.erase(read);
+    } else if (counters.present[count_slots()[truth.slot].spec]) {
+      history.counters.insert(read, {truth.slot, {0}});
+    }
+  }
+}
+
+}  // namespace
+
+/// One port's samples. Errors on idle flits and the flow level's replays are drawn later than the samples
+/// that they precede, so the parts are kept apart until the end.
+class Sampler::PortLog final : public IdleErrorObserver {
+ public:
+  PortLog(Fabric& fabric, PortId port, Random random) : fabric_(fabric), port_(port), random_(random) {
+    if (NvLinkPort* nvlink = fabric.nvlink_port(port)) nvlink->rx().channel().set_idle_observer(*this);
+  }
+
+  void read(std::size_t sample, Time now) {
+    reading_ = sample;
+    const PortStatus status = fabric_.status_of(port_, now);
+    reading_.reset();
+    note_phase(phases_, sample, status);
+    record(counted_, sample, status.counts);
+  }
+
+  void note_flows(std::size_t sample, const PortCounts& counts, Links::Expected expected) {
+    record(moved_, sample, counts);
+    if (expected.failures + expected.timeouts == 0) return;
+    expected_.resize(sample);
+    expected_.push_back(expected);
+  }
+
+  /// Deals out the `rewinds` that the flow level has drawn for this sender. Each follows a timeout, or one of
+  /// the failures that the `receiver` counted in the same interval. The last note is the end's.
+  void spread_rewinds(Count rewinds, const PortLog& receiver, Count all_failures) {
+    if (rewinds == 0 || expected_.empty()) return;
+    std::vector<ErrorStretch> stretches;
+    Links::Expected before;
+    Count failures = 0;
+    for (const Links::Expected& now : expected_) {
+      const Count so_far = &now == &expected_.back() ? all_failures : receiver.failures_at(stretches.size());
+      const Count added = std::clamp(so_far, failures, all_failures) - failures;
+      const double expected = now.failures - before.failures;
+      stretches.push_back({added, expected > 0 ? (now.replays - before.replays) / expected : 0});
+      failures += added;
+      before = now;
+    }
+    const auto timeouts_at = [&](std::size_t sample) { return scaled(1, expected_[sample].timeouts); };
+    for (const Count replays :
+         spread_replays(rewinds - timeouts_at(expected_.size() - 1), stretches, random_)) {
+      const Count so_far = replays + timeouts_at(replay_shares_.size());
+      replay_shares_.push_back(static_cast<double>(so_far) / static_cast<double>(rewinds));
+    }
+  }
+
+  /// `moved` is what the flow level knew before it drew the replays, and `added` after.
+  PortHistory history(std::size_t last_sample, PortStatus last, const PortCounts& moved,
+                      const PortCounts& added, const PortLog& peer) {
+    const PortCounts drawn = slot_by_slot(added, moved, std::minus());
+    PortHistory history;
+    PortCounts flowed{};
+    for (std::size_t sample = 0; sample < last_sample; ++sample) {
+      // The flow level deals its bytes out afresh each time, and rounding must not make a count fall.
+      flowed =
+          slot_by_slot(flowed, counts_at(moved_, sample), [](Count a, Count b) { return std::max(a, b); });
+      flowed = slot_by_slot(flowed, moved, [](Count a, Count b) { return std::min(a, b); });
+      PortCounts counts = slot_by_slot(counts_at(counted_, sample), counts_at(idle_, sample), std::plus());
+      counts = slot_by_slot(counts, flowed, std::plus());
+      if (!replay_shares_.empty() || !peer.replay_shares_.empty()) counts += replays_at(sample, drawn, peer);
+      const PortPhase& phase =
+          *std::prev(std::ranges::upper_bound(phases_, sample, {}, &PortPhase::first_sample));
+      append(history, sample, {phase.state, phase.active_lanes, phase.lane_rate_gbps, counts});
+    }
+    last.counts += added;
+    drop_truthful_counters(history, append(history, last_sample, last).counters);
+    counted_ = idle_ = moved_ = {};
+    return history;
+  }
+
+ private:
+  /// A sample that fell into a stretch of idle codewords, and after how many of them.
+  struct Undrawn {
+    std::size_t sample;
+    Count codewords;
+  };
+
+  bool defers_draw(Count idle_codewords) override {
+    if (!reading_) return false;
+    // A frame that is arriving has been counted to its end, so the idle codewords can seem to be fewer.
+    undrawn_.push_back(
+        {*reading_, std::max(idle_codewords, undrawn_.empty() ? 0 : undrawn_.back().codewords)});
+    return true;
+  }
+
+  void on_drawn(Count idle_codewords, const PortCounts& before, const PortCounts& after) override {
+    if (undrawn_.empty()) return;
+    const PortCounts errors = slot_by_slot(after, before, std::minus());
+    const Count clean =
+        idle_codewords -
+        std::accumulate(errors.fec_histogram.begin(), errors.fec_histogram.end(), errors.fec_uncorrectable);
+    ErrorSpread spread(errors);
+    for (const auto [sample, codewords] : undrawn_) {
+      const double share =
+          std::min(1.0, static_cast<double>(codewords) / static_cast<double>(idle_codewords));
+      PortCounts so_far = spread.until(share, random_);
+      so_far.fec_histogram[0] = std::min(clean, scaled(clean, share));
+      record(idle_, sample, so_far);
+    }
+    // From the next sample on, the channel's own counts hold them.
+    record(idle_, undrawn_.back().sample + 1, {});
+    undrawn_.clear();
+  }
+
+  Count failures_at(std::size_t sample) const {
+    return counts_at(counted_, sample).crc_flit_errors + counts_at(idle_, sample).crc_flit_errors;
+  }
+
+  double replay_share(std::size_t sample) const {
+    return replay_shares_.empty() ? 0 : replay_shares_[sample];
+  }
+
+  PortCounts replays_at(std::size_t sample, const PortCounts& drawn, const PortLog& peer) const {
+    PortCounts counts =
+        slot_by_slot(drawn, {}, [&](Count total, Count) { return scaled(total, replay_share(sample)); });
+    counts.replays_rx = scaled(drawn.replays_rx, peer.replay_share(sample));
+    return counts;
+  }
+
+  PortRecord append(PortHistory& history, std::size_t sample, const PortStatus& status) {
+    PortRecord port = fabric_.record_of(port_, status);
+    note_phase(history.phases, sample, status);
+    record(history.truth, sample, port.truth.values);
+    record(history.counters, sample, port.counters.values);
+    return port;
+  }
+
+  Fabric& fabric_;
+  PortId port_;
+  Random random_;
+  std::optional<std::size_t> reading_;  // the sample that is being taken
+  std::vector<PortPhase> phases_;
+  CountLog counted_;  // by the port itself
+  CountLog idle_;     // errors that it had yet to draw
+  CountLog moved_;    // by the flow level
+  std::vector<Undrawn> undrawn_;
+  // By sample:
+  std::vector<Links::Expected> expected_;
+  std::vector<double> replay_shares_;
+};
+
+Sampler::Sampler(const Scenario& scenario, Fabric& fabric, const FlowTransport* flows)
+    : scenario_(scenario), fabric_(fabric), flows_(flows) {
+  const std::vector<Port>& ports = scenario.system.topology.ports;
+  if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work))
+    check_sample_count(ports.size(), scenario.sample_interval, traffic->duration);
+  for (std::size_t id = 0; id < ports.size(); ++id) {
+    logs_.push_back(std::make_unique<PortLog>(fabric, static_cast<PortId>(id),
+                                              Random(scenario.seed, ports[id].name + ".samples")));
+  }
+  Timebase& timebase = fabric.timebase();
+  fabric.manager().on_start([&timebase](Time start) { timebase.pause = start; });
+  timebase.on_pause = [this, &timebase] {
+    if (timebase.pause < fabric_.manager().end_time()) {
+      // One sample is kept for the end.
+      overrun_ = std::ssize(logs_) * (std::ssize(times_) + 2) > kMostPortReadings;
+      if (!overrun_) return take();
+      sc_core::sc_pause();
+    }
+    timebase.pause = kNever;
+  };
+}
+
+Sampler::~Sampler() = default;
+
+void Sampler::take() {
+  const Time now = fabric_.timebase().pause;
+  const std::size_t sample = times_.size();
+  for (const auto& log : logs_) log->read(sample, now);
+  if (flows_ != nullptr) {
+    const FlowTransport::CountSnapshot snapshot = flows_->snapshot(now);
+    for (std::size_t id = 0; id < logs_.size(); ++id)
+      logs_[id]->note_flows(sample, snapshot.ports[id], snapshot.expected[id]);
+  }
+  times_.push_back(now - fabric_.manager().start_time());
+  fabric_.timebase().pause += scenario_.sample_interval;
+}
+
+void Sampler::refuse_overrun() const {
+  const Time interval = scenario_.sample_interval;
+  if (overrun_) check_sample_count(logs_.size(), interval, std::ssize(times_) * interval + 1);
+}
+
+void Sampler::catch_up() {
+  const FabricManager& manager = fabric_.manager();
+  if (manager.end_time() <= manager.start_time()) return;
+  check_sample_count(logs_.size(), scenario_.sample_interval, manager.end_time() - manager.start_time());
+  while (fabric_.timebase().pause < manager.end_time()) take();
+}
+
+Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
+  const Topology& topology = scenario_.system.topology;
+  std::vector<PortCounts> moved(logs_.size());
+  if (flows_ != nullptr) {
+    FlowTransport::CountSnapshot snapshot = flows_->snapshot(reading_time);
+    moved = std::move(snapshot.ports);
+    for (std::size_t id = 0; id < logs_.size(); ++id) {
+      logs_[id]->note_flows(times_.size(), moved[id], snapshot.expected[id]);
+      const PortId receiver = topology.ports[id].peer;
+      logs_[id]->spread_rewinds(added[id].replays_tx + added[id].plr_retries, *logs_[index(receiver)],
+                                fabric_.status_of(receiver, reading_time).counts.crc_flit_errors);
+    }
+  }
+  // The end may have become known only after some later samples were taken.
+  const Time length = std::max<Time>(0, fabric_.manager().end_time() - fabric_.manager().start_time());
+  Samples samples{.times = {times_.begin(), std::ranges::lower_bound(times_, length)}};
+  for (std::size_t id = 0; id < logs_.size(); ++id) {
+    const Port& port = topology.ports[id];
+    (is_nvlink(port.kind) ? samples.ports : samples.host_ports)
+        .push_back(logs_[id]->history(samples.times.size(),
+                                      fabric_.status_of(static_cast<PortId>(id), reading_time), moved[id],
+                                      added.empty() ? PortCounts{} : added[id], *logs_[index(port.peer)]));
+  }
+  samples.times.push_back(length);
+  return samples;
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,38 @@
+// Reads every port at each interval of a run. It makes no kernel event and draws from none of the model's
+// random streams, so neither times nor final counts depend on it.
+#pragma once
+
+#include <memory>
+
+#include "nvlsim/engine/fabric/fabric.h"
+#include "nvlsim/engine/flow/flow_transport.h"
+
+namespace nvlsim {
+
+class Sampler {
+ public:
+  /// `flows` is null but at the flow level. Throws InputError if the samples are bound to be too many.
+  Sampler(const Scenario& scenario, Fabric& fabric, const FlowTransport* flows);
+  ~Sampler();
+
+  /// Throws InputError if the sampler has halted the kernel, because the samples became too many.
+  void refuse_overrun() const;
+  /// Takes the samples that fell due after the last device went to sleep. Throws InputError likewise.
+  void catch_up();
+  /// Ends with the ports as they are at `reading_time`, and what the flow level has `added` to their counts.
+  Samples finish(Time reading_time, std::span<const PortCounts> added);
+
+ private:
+  class PortLog;
+
+  void take();
+
+  const Scenario& scenario_;
+  Fabric& fabric_;
+  const FlowTransport* flows_;
+  std::vector<std::unique_ptr<PortLog>> logs_;  // by port
+  std::vector<Time> times_;
+  bool overrun_ = false;
+};
+
+}  // namespace nvlsim

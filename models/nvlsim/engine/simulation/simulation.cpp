@@ -1,0 +1,120 @@
+#include "nvlsim/engine/simulation/simulation.h"
+
+#include <sys/resource.h>
+
+#include "nvlsim/data/result/unmeasured.h"
+#include "nvlsim/data/scenario/unread_settings.h"
+#include "nvlsim/engine/flow/limits.h"
+#include "nvlsim/engine/probes/packet_log.h"
+#include "nvlsim/engine/probes/waveform.h"
+#include "nvlsim/engine/simulation/run_features.h"
+#include "nvlsim/engine/simulation/soak_driver.h"
+#include "nvlsim/hardware/traffic/packet_transport.h"
+#include "nvlsim/hardware/traffic/synthetic.h"
+#include "nvlsim/hardware/traffic/workload_replay.h"
+
+namespace nvlsim {
+namespace {
+
+HostUsage host_usage() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  return {seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024};
+}
+
+}  // namespace
+
+Simulation::Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Callers callers)
+    : scenario_(scenario), files_(files), fabric_("fabric", scenario, callers), manager_(fabric_.manager()) {
+  if (std::holds_alternative<SyntheticTraffic>(scenario.work)) {
+    driver_ =
+        std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
+  } else if (std::holds_alternative<Soak>(scenario.work)) {
+    add_flow_transport();
+    driver_ = std::make_unique<SoakDriver>(scenario, *flows_, manager_);
+  } else {
+    Transport& transport =
+        scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
+    if (files.timeline) transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
+    driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
+  }
+  manager_.on_start([this](Time start) {
+    driver_->start(start);
+    if (flows_) flows_->start(start);
+  });
+  for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
+  attach_probes();
+  if (scenario.sample_interval > 0)
+    sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
+}
+
+void Simulation::close_probes() {
+  for (const auto& probe : probes_) probe->close();
+}
+
+Result Simulation::finish() {
+  if (sampler_) sampler_->refuse_overrun();
+  Time reading_time = fabric_.timebase().stop;
+  if (manager_.end_time() == kNever) {
+    // The kernel has run out of events with work undone.
+    manager_.fail(std::max(manager_.start_time(), fabric_.scoreboard().last_delivery()),
+                  "packets were lost for good, and nothing could go on");
+    reading_time = (kernel_time() / kMillisecond + 2) * kMillisecond;
+  }
+  close_probes();
+  return collect(reading_time);
+}
+
+Transport& Simulation::add_packet_transport() {
+  transport_ = std::make_unique<PacketTransport>(fabric_.endpoints(), scenario_.parameters());
+  return *transport_;
+}
+
+Transport& Simulation::add_flow_transport() {
+  flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, fabric_.faults(), manager_,
+                                        manager_);
+  for (const Device& device : scenario_.system.topology.devices) {
+    for (const PortId id : device.ports) {
+      const Port& port = scenario_.system.topology[id];
+      if (port.kind != LinkKind::Pcie) flows_->watch(id, fabric_.link_end(id), fabric_.timed_port(id));
+    }
+  }
+  manager_.manage(*flows_);
+  return flows_->transport();
+}
+
+void Simulation::attach_probes() {
+  const Probes& wanted = scenario_.probes;
+  if (files_.vcd) probes_.push_back(make_waveform(*files_.vcd));
+  if (wanted.packet_log != nullptr) probes_.push_back(make_packet_log(wanted.packet_log));
+  for (const auto& probe : probes_) {
+    for (const PortId port : wanted.ports)
+      probe->watch(scenario_.system.topology[port].name, fabric_.nvlink_port(port)->end());
+  }
+}
+
+Result Simulation::collect(Time reading_time) {
+  const Time end = manager_.end_time();
+  const Time start = std::min(end, manager_.start_time());
+  if (sampler_) sampler_->catch_up();
+  const FlowTransport::Totals totals =
+      flows_ ? flows_->transport().final_totals(reading_time) : FlowTransport::Totals{};
+  const Count packets = totals.delivered.packets;
+  Result result = fabric_.result(start, end, reading_time,
+                                 {packets, packets + totals.delivered.data_bytes / kFlitBytes, totals.ports});
+  driver_->report(end, result);
+  set_flags_apart(result);
+  if (sampler_) result.samples = sampler_->finish(reading_time, totals.ports);
+  if (flows_) admit_flow_limits(scenario_, result);
+  drop_unmeasured(result);
+  std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_run(scenario_, &result)),
+                    std::back_inserter(result.notes));
+  if (files_.timeline) transfers_.write(*files_.timeline, result);
+  result.host = host_usage();
+  return result;
+}
+
+}  // namespace nvlsim

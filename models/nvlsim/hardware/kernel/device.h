@@ -1,0 +1,98 @@
+// The only kind of SystemC process in the fabric. It wakes once for each window in which it has work.
+//
+// Devices share no state. One reaches another by its ports' sockets, by post(), or by a message.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <systemc>
+#include <tuple>
+#include <vector>
+
+#include "nvlsim/base/topology/routes.h"
+#include "nvlsim/hardware/kernel/timebase.h"
+#include "nvlsim/port_mask.h"
+
+namespace nvlsim {
+
+static_assert(PortMask::kPorts == kMaxSwitchPorts);
+
+/// A device builds its own ports, so that they nest in it.
+struct PortPlan {
+  int count = 0;
+  std::function<std::unique_ptr<DevicePort>(LocalPort port, PortContext context)> make;
+};
+
+/// What a device has noted in a window for somebody outside it, such as the scoreboard.
+class MessageQueue {
+ public:
+  virtual ~MessageQueue() = default;
+  /// Called after each of the device's windows, while no device runs.
+  virtual void deliver() = 0;
+};
+
+class TimedDevice : public sc_core::sc_module, public Schedulable {
+ public:
+  using Task = std::function<void(Time now)>;
+
+  TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports = {});
+
+  const std::vector<DevicePort*>& ports() const { return ports_; }
+  TimedPort& timed_port(LocalPort port) { return timed_ports_[port]; }
+  /// `routes` outlives its use.
+  virtual void use_routes(const Routes& /*routes*/, Time /*now*/) {}
+
+  /// Runs `task` in this device's core. Another device must post at least a window ahead. Tasks for the same
+  /// time run in the order of `sender`.
+  void post(Time time, std::uint32_t sender, Task task);
+
+  /// From within the core: runs `message` as a MessageQueue would, after those queues and earlier messages.
+  void send_message(std::function<void()> message) { messages_.push_back(std::move(message)); }
+  void add_queue(MessageQueue& queue) { queues_.push_back(&queue); }
+
+ protected:
+  /// Does everything that is due before `end`, posted tasks included, and returns when there is more.
+  virtual Time run_core(Time end);
+
+  /// The device is next in line to run.
+  virtual void prefetch_core() const {}
+
+  Time next_task() const { return tasks_.empty() ? kNever : tasks_.front().time; }
+  void run_next_task();
+
+  std::vector<DevicePort*> ports_;
+  /// Those that have run since the core last did. No other has a new arrival.
+  PortMask active_ports_;
+
+ private:
+  friend class Timebase;
+
+  struct Posted {
+    Time time;
+    std::uint32_t sender;
+    std::uint64_t serial;
+    Task task;
+
+    bool operator>(const Posted& other) const {
+      return std::tie(time, sender, serial) > std::tie(other.time, other.sender, other.serial);
+    }
+  };
+
+  SC_HAS_PROCESS(TimedDevice);
+  void wake();
+  void prefetch_buffers() const;
+  void finish_window(Time end);
+  void advance_wakeup(Time time) override;
+
+  bool is_in_window_ = false;
+  Timebase& timebase_;
+  sc_core::sc_event alarm_;
+  std::vector<Posted> tasks_;  // a heap
+  std::uint64_t posted_ = 0;
+  std::vector<MessageQueue*> queues_;
+  std::vector<std::function<void()>> messages_;
+  FrameBatch batch_;
+  std::vector<TimedPort> timed_ports_;
+};
+
+}  // namespace nvlsim

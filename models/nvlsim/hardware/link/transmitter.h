@@ -1,0 +1,146 @@
+// Decides what goes on the wire next: a marker, a resent packet, a new one, or a flit for the CRC and
+// feedback.
+#pragma once
+
+#include "nvlsim/base/core/counters.h"
+#include "nvlsim/hardware/kernel/frame_batch.h"
+#include "nvlsim/hardware/kernel/stall.h"
+#include "nvlsim/hardware/link/feedback.h"
+#include "nvlsim/hardware/link/link_config.h"
+#include "nvlsim/hardware/link/replay_buffer.h"
+
+namespace nvlsim {
+
+/// Of the latency histogram, with the driver's default edges.
+constexpr int latency_bin(Time latency) {
+  return int{latency >= 120 * kNanosecond} + int{latency >= 200 * kNanosecond} + int{latency >= kMicrosecond};
+}
+
+class Transmitter {
+ public:
+  Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts,
+              FrameList& wire);
+
+  /// Begins or resumes, with everything that is still unacknowledged.
+  void start(LineFormat format, Time now);
+  /// Takes effect between two packets.
+  void change_format(LineFormat format, Time now);
+  void stop(Time now);
+  /// While it is held, it sends no new packet, and all else as usual.
+  void hold(bool held, Time now);
+  /// What it has not had acknowledged is stale, and will never be delivered.
+  void void_backlog() { replay_.void_all(); }
+
+  /// To be called when the core may have queued packets.
+  void plan() { packet_due_ = buffers_.first_ready(~blocked_vcs_); }
+  Time due(Time next_acceptance = kNever) const {
+    if (urgent_ != 0) return earliest_;
+    return std::max(earliest_, earliest_of(timer_due_, packet_due_, feedback_.due(next_acceptance)));
+  }
+  /// Sends at most one frame, at the time that due() gave. False if it is stuck.
+  bool transmit(Time now);
+
+  /// What a header's ACK and credit totals have brought.
+  struct Returns {
+    ReplayBuffer::Progress progress;
+    bool has_credits;
+    bool is_plausible;
+  };
+  /// Totals can be taken twice, to no further effect.
+  Returns take_totals(const LinkHeader& header) {
+    const int first = credits_.update(header.pools[0], header.freed[0]);
+    const int second =
+        header.kind == FrameKind::Packet ? 0 : credits_.update(header.pools[1], header.freed[1]);
+    const ReplayBuffer::Progress progress = replay_.acknowledge(header.ack);
+    return {progress, first > 0 || second > 0,
+            (first | second) >= 0 && progress != ReplayBuffer::Progress::Impossible};
+  }
+  /// Takes the totals and any retry request from a header that arrived intact.
+  void on_header(const LinkHeader& header, Time now) {
+    const Returns returns = take_totals(header);
+    const bool is_hindered = (blocked_vcs_ | fruitless_replays_ | unanswered_polls_) != 0;
+    if (is_hindered || returns.progress == ReplayBuffer::Progress::BeyondReplay ||
+        header.kind == FrameKind::RetryRequest) [[unlikely]]
+      react(header.kind, returns.progress, returns.has_credits, now);
+  }
+  /// The same for a header that has lost its ACK, its credits or both.
+  void on_partial_header(LinkHeader header, bool with_ack, bool with_credits, Time now);
+  [[gnu::noinline]] void on_header_lost(Time now);
+  void request_retry(Time now) { demand(kRetryRequest, now); }
+
+  /// Until when, at most `end`, it is sure to lack no credits or room, and to see no timer go off. Before
+  /// that time a plain header needs only take_totals(), and it makes no difference how early.
+  Time unhindered_until(Time start, Time end);
+
+  /// Voids the packet that came through the crossbar last on `vc`. The header that follows it has not left
+  /// yet.
+  void stomp(Vc vc);
+
+  /// Replays or polls have gone unanswered too often, and only a recovery can help.
+  bool is_stuck() const { return std::max(fruitless_replays_, unanswered_polls_) > link_.replay.limit; }
+  Time last_busy() const { return wire_free_; }
+  Stall stall() const { return stall_; }
+  const ReplayBuffer& replay_buffer() const { return replay_; }
+  const CreditGate& credits() const { return credits_; }
+
+ private:
+  // What must go out before any new packet, in this order.
+  static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8, kResend = 16;
+
+  [[gnu::noinline]] void react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now);
+
+  [[gnu::noinline]] void demand(unsigned what, Time now);
+  [[gnu::noinline]] void check_timers(Time now);
+  void update_timer();
+  void arm_poll(Time now);
+  [[gnu::noinline]] void replay(Time now);
+  void poll(Time now);
+  void unblock(Time now);
+  void end_stall(Time now);
+
+  [[gnu::noinline]] void send_urgent(Time now);
+  void send_sync(Time now);
+  void plan_resending();
+  unsigned eligible_vcs(Time now);
+  bool may_send(Vc vc, Time now);
+  [[gnu::noinline]] void block(Vc vc, Count PortCounts::*cause, Time now);
+  void decide_on_extension(Packet& packet) const;
+  void count_new(const Outgoing& outgoing, int flits, Time now);
+  const Packet& commit_new_packet(Vc vc, Time now);
+  const Frame& send_packet(const Packet& packet, Time now);
+  void resend_packet(Time now);
+  Frame& send_header(FrameKind kind, Time now, int flits = 1);
+
+  Time earliest_ = kNever;  // kNever while stopped
+  Time packet_due_ = kNever;
+  Time timer_due_ = kNever;  // no later than the replay timeout or the poll
+  Time timeout_;
+  Time wire_free_ = 0;
+  std::int64_t free_slot_ = 0;  // that starts then
+  SlotClock clock_;
+  unsigned urgent_ = 0;
+  unsigned blocked_vcs_ = 0;
+  bool stomp_last_ = false;
+  VcScheduler scheduler_;
+  int fruitless_replays_ = 0;
+  int unanswered_polls_ = 0;
+  std::uint64_t page_ = 0;
+  Stall stall_;
+  ReplayBuffer replay_;
+  CreditGate credits_;
+  PortBuffers& buffers_;
+  Feedback& feedback_;
+  PortCounts& counts_;
+  FrameList& wire_;
+
+  const LinkParameters& link_;
+  FecBlock block_;
+  LineFormat format_;
+  LineFormat next_format_;
+  unsigned held_vcs_ = 0;
+  bool marker_is_replay_ = false;
+  Time poll_due_ = kNever;
+  std::int64_t last_resent_block_ = -1;
+};
+
+}  // namespace nvlsim

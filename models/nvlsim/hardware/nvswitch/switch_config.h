@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/base/core/parameters.h"
+#include "nvlsim/base/core/random.h"
+#include "nvlsim/base/protocol/spray.h"
+#include "nvlsim/base/protocol/transport.h"
+
+namespace nvlsim {
+
+struct SwitchConfig {
+  SwitchParameters parameters;
+  const MulticastGroups& groups;
+  double link_flit_ps;
+  DeviceId device;
+  int endpoints;
+  // For each port:
+  std::vector<Gang> gangs;
+  std::vector<bool> is_trunk;
+  Random random;
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,90 @@
+#include "nvlsim/hardware/rtl/rtl_limits.h"
+
+#include <algorithm>
+#include <set>
+
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/base/topology/place.h"
+#include "nvlsim/data/faults/schedule.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr int kLastRtlGeneration = 4;
+/// nvl_pkg::CrcPolynomial.
+constexpr std::int64_t kRtlPolynomial = 0x3C260A7;
+
+void check_rtl_link(const LinkParameters& link) {
+  if (link.generation > kLastRtlGeneration) {
+    throw InputError(
+        "the RTL has CRC and packet replay, as generations 1 to {} do, and generation {} retries FEC "
+        "codewords; "
+        "try --system hgx-a100",
+        kLastRtlGeneration, link.generation);
+  }
+  if (link.replay.unit != RetryUnit::Packet)
+    throw InputError("the RTL replays packets, and link.replay.unit is codeword");
+  if (link.training.states != StateSet::Classic)
+    throw InputError("the RTL has the classic training states, and link.training.states is phy_manager");
+  if (link.crc_polynomial != kRtlPolynomial) {
+    throw InputError("the RTL's CRC is built for 0x{:X}, and link.crc.polynomial is 0x{:X}", kRtlPolynomial,
+                     link.crc_polynomial);
+  }
+  if (link.monitor.errors > 0)
+    throw InputError("the RTL has no error-rate monitor, and link.monitor.errors is {}", link.monitor.errors);
+}
+
+/// Faults of the lanes strike outside the port. These are the others.
+void check_rtl_faults(const Scenario& scenario, const FaultSchedule& schedule, PortId id) {
+  const Port& port = scenario.system.topology[id];
+  const auto ever = [&](PortId receiver, bool ProtocolFaults::*upset) {
+    return std::ranges::any_of(schedule.channel(receiver, 0).periods,
+                               [&](const LanePeriod& period) { return period.protocol_faults.*upset; });
+  };
+  if (ever(id, &ProtocolFaults::loses_acks) || ever(id, &ProtocolFaults::loses_credits) ||
+      ever(id, &ProtocolFaults::poisons) || ever(port.peer, &ProtocolFaults::stalls)) {
+    throw InputError(
+        "{} is RTL, and a fault would have to act inside it (lost_acks, lost_credits, poison, port_stall, or "
+        "a "
+        "device that lingers)",
+        port.name);
+  }
+  if (schedule.heat(id)) {
+    throw InputError(
+        "{} is RTL, and does not follow the heat of its lanes (seating, cable, cooling); give it a ber",
+        port.name);
+  }
+}
+
+}  // namespace
+
+std::vector<PortId> find_rtl_ports(const Topology& topology, const std::vector<std::string>& places) {
+  std::set<PortId> ports;
+  for (const std::string& name : places) {
+    const Place place = with_context("--rtl", [&] { return find_place(topology, name); });
+    if (!place.rx || !place.tx || place.lane)
+      throw InputError("--rtl: '{}' is part of a port; expected a whole one, such as gpu0.link0",
+                       printable(name));
+    ports.insert(place.ports.begin(), place.ports.end());
+  }
+  return {ports.begin(), ports.end()};
+}
+
+void check_rtl(const Scenario& scenario) {
+  if (scenario.rtl_ports.empty()) return;
+  with_context("--rtl", [&] {
+    check_rtl_link(scenario.parameters().link);
+    if (std::holds_alternative<Soak>(scenario.work))
+      throw InputError("the RTL takes real flits, and a burn-in runs at the flow level, which has none");
+    if (scenario.fidelity != Fidelity::Bit) {
+      throw InputError("the RTL takes real flits, and the {} level has none; use --fidelity bit or auto",
+                       fidelity_names()[index(scenario.fidelity)]);
+    }
+    const FaultSchedule schedule(scenario.faults, scenario.system.topology, scenario.parameters(),
+                                 scenario.seed);
+    for (const PortId port : scenario.rtl_ports) check_rtl_faults(scenario, schedule, port);
+  });
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "nvlsim/hardware/gpu/endpoint.h"
+#include "nvlsim/hardware/traffic/piece.h"
+
+namespace nvlsim {
+
+class CollectiveGenerator;
+class JobPart;
+
+/// A source's pieces on their way to one target, or to a group. They take turns at the packetizer.
+class Connection final : private AccessListener {
+ public:
+  struct Outgoing {
+    Piece piece;
+    JobPart* part;
+    std::uint32_t send;  // the transfer's position among the part's own
+    bool more_follows;   // without waiting for anybody
+    std::uint8_t* data;  // null without real data
+  };
+
+  /// `receivers` are the target, or the group's members.
+  Connection(CollectiveGenerator& source, BufferId buffer, std::vector<DeviceId> receivers);
+
+  void send(const Outgoing& outgoing, Time now);
+
+ private:
+  void serve_line(Time now);
+  void submit(const Outgoing& outgoing, Time now);
+  std::uint8_t* with_flags(const Outgoing& outgoing, Lines lines);
+  void on_access_issued(Time now) override;
+  void on_access_done(std::uint64_t has_flagged_data, Time now) override;
+
+  CollectiveGenerator& source_;
+  BufferId buffer_;
+  bool packetizer_busy_ = false;
+  bool serving_line_ = false;
+  std::uint32_t submitted_ = 0;  // of the pieces; the others wait in line
+  std::uint64_t next_position_ = 0;
+  Ring<Outgoing> pieces_;
+  std::vector<DeviceId> receivers_;
+  Ring<std::vector<std::uint8_t>> flagged_data_;  // real data in a protocol's lines
+};
+
+}  // namespace nvlsim

@@ -1,0 +1,191 @@
+#include "nvlsim/hardware/traffic/planner.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/topology/rings.h"
+#include "nvlsim/hardware/traffic/kernels.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr std::size_t kRememberedPlans = 256;
+
+std::vector<DeviceId> devices_of(const std::vector<int>& ranks) {
+  std::vector<DeviceId> devices(ranks.size());
+  std::ranges::transform(ranks, devices.begin(), [](int rank) { return static_cast<DeviceId>(rank); });
+  return devices;
+}
+
+void adopt(Schedule schedule, Plan& plan) {
+  plan.graph.transfers = std::move(schedule.transfers);
+  plan.layout = std::move(schedule.layout);
+}
+
+}  // namespace
+
+MulticastGroups multicast_groups(const Scenario& scenario) {
+  MulticastGroups groups;
+  const auto* work = std::get_if<CollectiveWork>(&scenario.work);
+  if (work == nullptr || !has_sharp(scenario.system)) return groups;
+  for (const std::vector<int>& ranks : work->workload.groups) {
+    if (std::ssize(groups) < scenario.parameters().nvswitch.sharp.groups) groups.push_back(devices_of(ranks));
+  }
+  return groups;
+}
+
+Planner::Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes)
+    : system_(system),
+      work_(work),
+      routes_(healthy_routes),
+      protocol_(work.protocol != Protocol::Auto
+                    ? work.protocol
+                    : static_cast<Protocol>(choose("protocol", work.workload.protocol, protocol_names()))) {}
+
+std::shared_ptr<const Plan> Planner::plan(const Collective& collective) {
+  if (!collective.splits.empty() || !collective.shares.empty() || collective.by_copy_engine)
+    return std::make_shared<Plan>(make_plan(collective));
+  if (recent_.size() == kRememberedPlans) recent_.clear();
+  auto& plan = recent_[{collective.kind, collective.bytes, collective.group, collective.root}];
+  if (!plan) plan = std::make_shared<Plan>(make_plan(collective));
+  return plan;
+}
+
+Plan Planner::make_plan(const Collective& collective) {
+  using enum CollectiveKind;
+  const Parameters& parameters = system_.parameters.values();
+  // A send is eager, as the traces that have one expect.
+  const bool eager = collective.kind == Send || work_.plain_copy;
+  Plan plan{.algorithm = "ring",
+            .protocol = "simple",
+            .graph = {.members = devices_of(work_.workload.groups[collective.group]),
+                      .multicast_group = static_cast<int>(collective.group),
+                      .head_start_bytes =
+                          eager ? std::numeric_limits<std::int64_t>::max() : parameters.nccl.buffer_bytes}};
+  // Copies go straight into the peers' own buffers, so all must have arrived.
+  if (collective.by_copy_engine) plan.graph.head_start_bytes = 0;
+  if (plan.graph.members.size() < 2) return plan;
+  collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send ||
+          (collective.by_copy_engine && collective.shares.empty())
+      ? plan_sends(collective, plan)
+      : plan_collective(collective, plan);
+  if (parameters.pcie.path == PciePath::HostStaged) stage_through_host(plan);
+  return plan;
+}
+
+void Planner::plan_sends(const Collective& collective, Plan& plan) const {
+  const Parameters& parameters = system_.parameters.values();
+  const int members = static_cast<int>(plan.graph.members.size());
+  plan.algorithm = "direct";
+  adopt(direct_schedule(collective, members), plan);
+  if (const auto copy = collective.by_copy_engine ? PlainCopy{.by_copy_engine = true} : work_.plain_copy) {
+    plan.protocol = copy->by_copy_engine ? "ce" : "sm";
+    return run_as_plain_copy(plan.graph, *copy, parameters.gpu);
+  }
+  std::int64_t largest_bytes = 0;
+  for (const Transfer& transfer : plan.graph.transfers)
+    largest_bytes = std::max(largest_bytes, transfer.bytes);
+  std::vector<std::int64_t> own_bytes(members);
+  for (int member = 0; collective.kind == CollectiveKind::AllToAll && member < members; ++member)
+    own_bytes[member] =
+        collective.splits.empty() ? largest_bytes : collective.splits[member * members + member];
+  const Protocol protocol = tune_sends(largest_bytes, protocol_);
+  plan.protocol = protocol_names()[index(protocol)];
+  run_on_send_kernel(plan.graph, protocol, own_bytes, parameters);
+}
+
+void Planner::plan_collective(const Collective& collective, Plan& plan) {
+  const Parameters& parameters = system_.parameters.values();
+  const Group& group = group_of(collective.group);
+  const bool is_uneven = !collective.shares.empty();
+  const auto [algorithm, protocol] =
+      tune(collective, group.group_topology, {is_uneven ? Algorithm::Ring : work_.algorithm, protocol_},
+           parameters);
+  plan.algorithm = algorithm_names()[index(algorithm)];
+  plan.protocol = protocol_names()[index(protocol)];
+  if (is_uneven) {
+    adopt(uneven_schedule(collective, group.rings), plan);
+    run_on_chain_kernel(plan.graph, protocol, parameters);
+  } else if (algorithm == Algorithm::Nvls) {
+    // The switches read and write the members' own buffers, so all must have arrived.
+    plan.graph.head_start_bytes = 0;
+    adopt(nvls_schedule(collective, group.group_topology.members), plan);
+    run_on_nvls_kernel(plan.graph, parameters);
+  } else if (algorithm == Algorithm::Tree) {
+    adopt(tree_schedule(collective, group.rings, group.switched), plan);
+    run_on_tree_kernel(plan.graph, protocol, parameters);
+  } else {
+    adopt(ring_schedule(collective, group.rings), plan);
+    const bool chained =
+        collective.kind == CollectiveKind::Broadcast || collective.kind == CollectiveKind::Reduce;
+    (chained ? run_on_chain_kernel : run_on_ring_kernel)(plan.graph, protocol, parameters);
+  }
+}
+
+const Planner::Group& Planner::group_of(std::uint32_t number) {
+  Group& group = groups_[number];
+  if (!group.rings.empty()) return group;
+  const std::vector<DeviceId> members = devices_of(work_.workload.groups[number]);
+  group.rings = find_rings(system_.topology, work_.workload.groups[number]);
+  group.switched = is_switched(members);
+  std::set<LocalPort> links;
+  bool over_pcie = false;
+  for (const std::vector<int>& ring : group.rings) {
+    const std::vector<LocalPort>& ports = routes_.from(members[ring[0]], members[ring[1]]).ports;
+    links.insert(ports.begin(), ports.end());
+    for (std::size_t hop = 0; hop < ring.size(); ++hop)
+      over_pcie |=
+          first_hop(members[ring[hop]], members[ring[(hop + 1) % ring.size()]]).kind == LinkKind::Pcie;
+  }
+  group.group_topology = {
+      .members = static_cast<int>(members.size()),
+      .links = static_cast<int>(links.size()),
+      .over_pcie = over_pcie,
+      .has_nvls = group.switched && std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups)};
+  return group;
+}
+
+const Port& Planner::first_hop(DeviceId from, DeviceId to) const {
+  return system_.topology[system_.topology[from].ports[routes_.from(from, to).ports.at(0)]];
+}
+
+bool Planner::is_switched(const std::vector<DeviceId>& members) const {
+  const Topology& topology = system_.topology;
+  return std::all_of(members.begin() + 1, members.end(), [&](DeviceId member) {
+    return topology[topology[first_hop(members[0], member).peer].device].kind == DeviceKind::NvSwitch;
+  });
+}
+
+/// Splits each transfer that would cross PCIe into one to host memory and one from there.
+void Planner::stage_through_host(Plan& plan) const {
+  TransferGraph& graph = plan.graph;
+  const int host = static_cast<int>(graph.members.size());
+  const auto direct = static_cast<std::uint32_t>(graph.transfers.size());
+  for (std::uint32_t n = 0; n < direct; ++n) {
+    Transfer up = graph.transfers[n];
+    if (up.kind != TransferKind::Write ||
+        first_hop(graph.members[up.source], graph.members[up.target]).kind != LinkKind::Pcie)
+      continue;
+    Transfer& down = graph.transfers[n];
+    up.target = down.source = host;
+    up.placement.target_offset = down.placement.source_offset = plan.relay_bytes;
+    up.placement.adding_repeats = 0;
+    // The source's kernel writes and the target's fetches; host memory adds no work of its own.
+    up.pace.copy_out_ps = 0;
+    up.pace.step_time = down.pace.fence_time = 0;
+    down.after = {{static_cast<std::uint32_t>(graph.transfers.size()), 0}};
+    plan.relay_bytes += up.bytes * up.placement.segments;
+    graph.transfers.push_back(std::move(up));
+  }
+  if (graph.transfers.size() == direct) return;
+  const auto on_pcie = std::ranges::find_if(system_.topology.ports, [&](const Port& port) {
+    return port.kind == LinkKind::Pcie && system_.topology[port.device].kind == DeviceKind::Cpu;
+  });
+  graph.members.push_back(on_pcie->device);
+  graph.relays = 1;
+}
+
+}  // namespace nvlsim

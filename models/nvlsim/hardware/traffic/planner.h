@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "nvlsim/base/topology/routes.h"
+#include "nvlsim/data/scenario/scenario.h"
+#include "nvlsim/hardware/traffic/algorithms.h"
+#include "nvlsim/hardware/traffic/nccl_tuner.h"
+
+namespace nvlsim {
+
+struct Plan {
+  std::string algorithm;  // "ring", "tree", "nvls" or "direct"
+  std::string protocol;   // NCCL's, or "ce" or "sm" for a plain copy
+  TransferGraph graph;
+  BufferLayout layout;
+  std::int64_t relay_bytes = 0;  // of host memory, where transfers are staged
+};
+
+/// A multicast group for as many of the workload's groups as the switches can hold, under the same numbers.
+MulticastGroups multicast_groups(const Scenario& scenario);
+
+/// Picks an algorithm and a protocol for each collective and lays it over the machine. A collective that
+/// lacks the algorithm that was asked for goes by ring, and its plan says so.
+class Planner {
+ public:
+  Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes);
+
+  std::shared_ptr<const Plan> plan(const Collective& collective);
+
+ private:
+  Plan make_plan(const Collective& collective);
+  struct Group {
+    Rings rings;
+    bool switched;
+    GroupTopology group_topology;
+  };
+
+  void plan_sends(const Collective& collective, Plan& plan) const;
+  void plan_collective(const Collective& collective, Plan& plan);
+  const Group& group_of(std::uint32_t number);
+  const Port& first_hop(DeviceId from, DeviceId to) const;
+  bool is_switched(const std::vector<DeviceId>& members) const;
+  void stage_through_host(Plan& plan) const;
+
+  const System& system_;
+  const CollectiveWork& work_;
+  const Routes& routes_;
+  Protocol protocol_;  // the one that was asked for, or else the workload's own
+  std::map<std::uint32_t, Group> groups_;
+  std::map<std::tuple<CollectiveKind, std::int64_t, std::uint32_t, int>, std::shared_ptr<const Plan>> recent_;
+};
+
+}  // namespace nvlsim

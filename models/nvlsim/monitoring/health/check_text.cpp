@@ -1,0 +1,73 @@
+// A health report for a person.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/base/core/units.h"
+#include "nvlsim/monitoring/health/check.h"
+
+namespace nvlsim {
+namespace {
+
+constexpr std::size_t kMostLines = 30;
+
+std::string reckoning_text(const TruthCheck& reckoning) {
+  const std::string when =
+      reckoning.delay ? fmt::format("within {} of its start at {}", readable_time(*reckoning.delay),
+                                    readable_time(reckoning.at))
+                      : fmt::format("{} {}", reckoning.detection == Detection::Missed ? "since" : "at",
+                                    readable_time(reckoning.at));
+  std::string outcome = detection_names()[index(reckoning.detection)];
+  std::ranges::replace(outcome, '_', ' ');
+  return fmt::format("  {:<12} {}, {}\n", outcome, reckoning.subject, when);
+}
+
+template <class Item, class Line>
+std::string first_lines(const std::vector<Item>& items, Line line) {
+  std::string text;
+  for (const Item& item : std::span(items).first(std::min(kMostLines, items.size()))) text += line(item);
+  return items.size() > kMostLines
+             ? fmt::format("{}  and {} more, which --json lists\n", text, items.size() - kMostLines)
+             : text;
+}
+
+std::string unread_text(const UnreadLines& unread) {
+  constexpr std::int64_t kMostUnreadLines = 10;
+  const std::int64_t shown = std::min(kMostUnreadLines, unread.count);
+  std::string text = "\nNot read:\n";
+  for (const auto& [file, number, line] : std::span(unread.first).first(shown))
+    text += fmt::format("  {}:{}: {}\n", file, number, line);
+  return shown < unread.count ? fmt::format("{}  and {} more\n", text, unread.count - shown) : text;
+}
+
+}  // namespace
+
+const std::vector<std::string>& detection_names() {
+  static const std::vector<std::string> names{"caught", "missed", "false_alarm"};
+  return names;
+}
+
+std::string summarize(const HealthReport& report) {
+  std::string text = fmt::format("Verdict: {}, by the {} policy\n", health_names()[index(report.verdict)],
+                                 health_policy_names()[index(report.policy)]);
+  if (!report.hosts.empty()) text += fmt::format("Hosts: {}, each judged alone\n", report.hosts.size());
+  if (!report.shown.empty()) text += fmt::format("Read: {}\n", join(report.shown, ", "));
+  if (!report.not_shown.empty())
+    text += fmt::format("Not shown, so not judged: {}\n", join(report.not_shown, ", "));
+  if (!report.findings.empty()) text += "\n";
+  text += first_lines(report.findings, [](const HealthFinding& finding) {
+    return fmt::format(
+        "  {:<8} {}{}\n",
+        finding.health == MachineHealth::Healthy ? "note" : health_names()[index(finding.health)],
+        finding.placed_text(),
+        finding.first_seen ? fmt::format(" [at {}]", readable_time(*finding.first_seen)) : "");
+  });
+  if (report.unread.count > 0) text += unread_text(report.unread);
+  if (!report.truth) return text;
+  if (report.truth->empty())
+    return text + "\nAgainst the truth: no fault was injected, and no alarm raised\n";
+  return text + "\nAgainst the truth:\n" + first_lines(*report.truth, reckoning_text);
+}
+
+}  // namespace nvlsim

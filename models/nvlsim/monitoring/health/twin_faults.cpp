@@ -1,0 +1,92 @@
+// A diagnosis as a fault file, which gives a simulated system the same symptoms.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/base/core/units.h"
+#include "nvlsim/monitoring/health/diagnosis.h"
+
+namespace nvlsim {
+namespace {
+
+/// Well within what a fault file may hold.
+constexpr Time kMostOutages = 1000;
+constexpr double kLeastWholeLane = 0.75;
+
+std::string fault_table(std::string_view kind, const std::string& target, const std::string& rest) {
+  return fmt::format("[[fault]]\nkind = \"{}\"\ntarget = \"{}\"\n{}", kind, target, rest);
+}
+
+constexpr std::string_view kFromBoot = "at = \"boot\"\n";
+
+/// Training halves the width until no dead lane is left, and a single lane can only be slower.
+std::string narrowing_faults(const SuspectLink& suspect, const std::string& direction,
+                             const LinkParameters& link) {
+  const double lanes_left = suspect.rate_share * link.lanes;
+  const int width = std::max(1, static_cast<int>(std::lround(lanes_left)));
+  std::string text;
+  if (suspect.lane && 2 * width == link.lanes)
+    return fault_table("lane_down", fmt::format("{}.lane{}", direction, *suspect.lane),
+                       std::string(kFromBoot));
+  for (int lane = 2 * width - 1; lane < link.lanes; ++lane)
+    text += fault_table("lane_down", fmt::format("{}.lane{}", direction, lane), std::string(kFromBoot));
+  if (lanes_left < kLeastWholeLane)
+    text += fault_table("rate_limit", direction, fmt::format("gbps = {}\n", link.lane_rate_gbps / 2));
+  return text;
+}
+
+/// Each outage is just long enough for the receiver to notice.
+std::string flapping_fault(const SuspectLink& suspect, const std::string& direction,
+                           const Evidence& evidence) {
+  const TrainingParameters& training = evidence.parameters->link.training;
+  const Time span = evidence.elapsed.value_or(static_cast<Time>(kAssumedSeconds) * kSecond);
+  const Time period = std::max(span / static_cast<Time>(std::min<Count>(suspect.recoveries, span)),
+                               2 * training.recovery_time);
+  const Time until = period * std::clamp<Time>(span / period, 1, kMostOutages);
+  return fault_table(
+      "link_down", direction,
+      fmt::format("duration = \"{}\"\nevery = \"{}\"\nuntil = \"{}\"\n",
+                  exact_time(2 * training.lock_loss_time), exact_time(period), exact_time(until)));
+}
+
+/// Empty where the text does not tell enough.
+std::string faults_for(const SuspectLink& suspect, const Evidence& evidence) {
+  if (!suspect.port || suspect.condition == LinkCondition::LinksMissing) return "";
+  if (suspect.condition == LinkCondition::GpuLost) return fault_table("gpu_down", suspect.port->text(), "");
+  const bool names_link = !suspect.port->is_whole_device();
+  if (suspect.condition == LinkCondition::Down)
+    return fault_table("link_down", evidence.in_system(*suspect.port).text() + way_suffix(suspect.way),
+                       std::string(kFromBoot));
+  if (!evidence.parameters || (!names_link && suspect.port->kind != DeviceKind::Gpu)) return "";
+
+  const PortName port = names_link ? *suspect.port : PortName{suspect.port->kind, suspect.port->device, 0};
+  const std::string remark =
+      names_link ? "" : "# The text does not name the link, so this takes the first.\n";
+  const std::string direction = evidence.in_system(port).text() + way_suffix(suspect.way);
+  if (suspect.condition == LinkCondition::Narrow)
+    return narrowing_faults(
+        suspect, evidence.in_system(port).text() + way_suffix(suspect.way == Way::Tx ? Way::Tx : Way::Rx),
+        evidence.parameters->link);
+  if (suspect.condition == LinkCondition::Flapping)
+    return remark + flapping_fault(suspect, direction, evidence);
+  if (!suspect.twin_ber) return "";
+  const std::string basis = !suspect.ber        ? fmt::format("  # if the counts took {} s", kAssumedSeconds)
+                            : suspect.ber->high ? ""
+                                                : "  # or more";
+  return remark + fault_table("ber", direction + (suspect.lane ? fmt::format(".lane{}", *suspect.lane) : ""),
+                              fmt::format("ber = {:.2e}{}\n", *suspect.twin_ber, basis));
+}
+
+}  // namespace
+
+std::string twin_fault_file(const std::vector<SuspectLink>& suspects, const Evidence& evidence) {
+  std::vector<std::string> tables;
+  tables.reserve(suspects.size());
+  for (const SuspectLink& suspect : suspects) tables.push_back(faults_for(suspect, evidence));
+  std::erase(tables, "");
+  return join(tables, "\n");
+}
+
+}  // namespace nvlsim

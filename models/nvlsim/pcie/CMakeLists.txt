@@ -1,1 +1,0 @@
-nvlsim_layer(pcie SOURCES pcie_port.cpp USES core protocol phy link)

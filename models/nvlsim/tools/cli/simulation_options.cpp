@@ -1,0 +1,159 @@
+#include "nvlsim/tools/cli/simulation_options.h"
+
+#include <set>
+
+#include "nvlsim/base/core/files.h"
+#include "nvlsim/base/topology/place.h"
+#include "nvlsim/engine/flow/level_choice.h"
+#include "nvlsim/engine/simulation/simulate.h"
+#include "nvlsim/hardware/rtl/rtl_limits.h"
+#include "nvlsim/monitoring/telemetry/clearing.h"
+#include "nvlsim/tools/cli/fault_option.h"
+#include "nvlsim/tools/cli/option_values.h"
+#include "nvlsim/tools/cli/output.h"
+#include "nvlsim/tools/cli/progress_bar.h"
+
+namespace nvlsim {
+namespace {
+
+Result simulate_with_progress(const Scenario& scenario) {
+  ProgressBar bar;
+  return simulate(scenario, [&](double share) { bar.show(share); });
+}
+
+/// Resets are worked out from samples, so the run takes some whether or not the user wants to keep them.
+Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>& resets) {
+  const Time wanted = scenario.sample_interval;
+  scenario.sample_interval = sample_interval_for(resets, wanted);
+  Result result = scenario.sample_interval == wanted
+                      ? simulate_with_progress(scenario)
+                      : with_context("with --reset-counters, which samples the run",
+                                     [&] { return simulate_with_progress(scenario); });
+  scenario.sample_interval = wanted;
+  apply_resets(resets, result);
+  if (wanted == 0) result.samples = {};
+  return result;
+}
+
+/// Runs `scenario` again without its faults.
+void add_slowdown(Scenario scenario, Result& result) {
+  scenario.faults.clear();
+  scenario.probes = {};
+  scenario.sample_interval = 0;
+  const Result healthy = simulate_with_progress(scenario);
+  if (healthy.failure) {
+    result.notes.push_back("there is no slowdown, as the run without the faults failed: " + *healthy.failure);
+  } else {
+    result.slowdown = {healthy.sim_time, in_units(result.sim_time, healthy.sim_time)};
+  }
+}
+
+}  // namespace
+
+void SimulationOptions::declare(Command& command) {
+  system_.declare(command);
+  command.option("--faults", "FILE", faults_, "A fault schedule");
+  command.repeated_option("--fault", "'KEY=VALUE ...'", typed_faults_,
+                          "One more fault, with the keys of the file");
+  command.flag("--dry-run", dry_run_, "Check the input, and stop");
+  command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
+  command.option("--fidelity", "auto|bit|packet|flow", fidelity_,
+                 "The level of detail; auto goes by the size of the job");
+  command.repeated_option("--rtl", "PORT", rtl_,
+                          "Run this port's link layer as Verilated RTL, at the bit level");
+  command.option("--seed", "N", seed_, "Seeds every random stream");
+  command.flag("--json", json_, "Print the result as JSON, and nothing else");
+  command.output_file("--out", out_, "Save the result");
+  command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
+  command.repeated_option("--reset-counters", "TIME[:PLACE[:errors|throughput|all]]", resets_,
+                          "Clear counters during the run; by default every GPU's errors");
+  command.output_file("--timeline", timeline_, "Write collectives, transfers and link events for Perfetto");
+  command.output_file("--vcd", vcd_, "Write waveforms of the watched ports");
+  command.flag("--log-packets", log_packets_,
+               "Print every frame at the watched ports; to standard error with --json");
+  command.repeated_option("--watch", "PLACE", watched_,
+                          "A port for --vcd and --log-packets; gpu0's first link if none is given");
+}
+
+void SimulationOptions::declare_collective_options(Command& command) {
+  command.option("--algorithm", "auto|ring|tree|nvls", algorithm_, "Collectives that lack it go by ring");
+  command.option("--protocol", "auto|simple|ll|ll128", protocol_,
+                 "NCCL's protocol; auto picks both as NCCL does");
+  command.option("--launch", "per-gpu|single-thread", launch_,
+                 "Each GPU has its own host thread or process, or one thread drives them all");
+}
+
+Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
+  std::ranges::for_each(input_files, note_input);
+  Scenario scenario{.system = system_.load()};
+  const Topology& topology = scenario.system.topology;
+  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
+  if (!typed_faults_.empty()) {
+    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters().link),
+                      std::back_inserter(scenario.faults));
+  }
+  if (baseline_ && faults_.empty() && typed_faults_.empty())
+    throw InputError("--baseline needs --faults or --fault, whose cost it measures");
+  scenario.fidelity = read_fidelity("--fidelity", fidelity_).value_or(scenario.fidelity);
+  scenario.seed = read_seed(seed_);
+  scenario.probes = probes(topology);
+  scenario.probes.timeline_file = timeline_;
+  scenario.rtl_ports = find_rtl_ports(topology, rtl_);
+  if (!sample_every_.empty())
+    scenario.sample_interval = read_duration("--sample-every", sample_every_, "10us");
+  return scenario;
+}
+
+CollectiveWork SimulationOptions::work(Workload workload) const {
+  return {.workload = std::move(workload),
+          .algorithm = read_choice<Algorithm>("--algorithm", algorithm_, algorithm_names()),
+          .protocol = read_choice<Protocol>("--protocol", protocol_, protocol_names()),
+          .launch = read_choice<Launch>("--launch", launch_, launch_names())};
+}
+
+Probes SimulationOptions::probes(const Topology& topology) const {
+  if (vcd_.empty() && !log_packets_) {
+    if (!watched_.empty()) throw InputError("--watch needs --vcd or --log-packets");
+    return {};
+  }
+  std::set<PortId> ports;
+  for (const std::string& name : watched_) {
+    const Place place = with_context("--watch", [&] { return find_place(topology, name); });
+    ports.insert(place.ports.begin(), place.ports.end());
+  }
+  if (ports.empty()) ports.insert(find_place(topology, "gpu0").ports.front());
+  std::FILE* log = json_ ? stderr : stdout;
+  return {{ports.begin(), ports.end()}, vcd_, log_packets_ ? log : nullptr};
+}
+
+std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
+  const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
+  scenario.fidelity = level.fidelity;
+  const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
+    return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
+  });
+  if (dry_run_) {
+    check_runnable(scenario);
+    tell_notes(notes_before_running(scenario));
+    return std::nullopt;
+  }
+  Result result = simulate_with_resets(scenario, resets);
+  level.explain_in(result);
+  if (baseline_ && !result.failure) add_slowdown(scenario, result);
+  return result;
+}
+
+ExitStatus SimulationOptions::report(const Result& result, const Presenter& present) const {
+  const std::string json = json_ || !out_.empty() ? to_json(result) : "";
+  // Saved first, so that a closed pipe cannot cost the result.
+  if (!out_.empty()) write_file(out_, json);
+  print_text(json_ ? json : present(result));
+  return result.succeeded() ? ExitStatus::Done : ExitStatus::JobFailed;
+}
+
+ExitStatus SimulationOptions::run(Scenario& scenario, const Presenter& present) const {
+  const std::optional<Result> result = simulate(scenario);
+  return result ? report(*result, present) : ExitStatus::Done;
+}
+
+}  // namespace nvlsim

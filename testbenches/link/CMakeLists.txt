@@ -1,1 +1,0 @@
-nvlsim_tests(link SOURCES link_end_test.cpp training_test.cpp USES link scenario)

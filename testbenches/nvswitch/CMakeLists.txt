@@ -1,1 +1,0 @@
-nvlsim_tests(nvswitch SOURCES arbiter_test.cpp USES nvswitch)
