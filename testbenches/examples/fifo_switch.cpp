@@ -54,6 +54,7 @@ int sc_main(int /*argc*/, char** /*argv*/) {
     hosts.emplace_back(sc_core::sc_gen_unique_name("host"), setup, port, nvswitch.port(port));
 
   // The links have to train, and the queues to fill.
+  sc_core::sc_start(sc_core::SC_ZERO_TIME);
   while (hosts.front().received < 200) sc_core::sc_start(sc_core::sc_time_to_pending_activity());
   for (Host& host : hosts) host.received = 0;
   constexpr int kPacketTimes = 3000;
