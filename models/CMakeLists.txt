@@ -7,7 +7,7 @@ nvlsim_wing(data trace faults scenario result)
 
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
 nvlsim_wing(hardware kernel phy link pcie nvswitch gpu memory rtl traffic)
-nvlsim_wing(engine flow fabric probes simulation api)
+nvlsim_wing(engine flow fabric sampled probes simulation api)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 nvlsim_wing(monitoring telemetry health nvml)

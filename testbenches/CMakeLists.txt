@@ -17,7 +17,7 @@ endfunction()
 add_subdirectory(support)
 # As the wings of models/nvlsim:
 foreach(folder IN ITEMS
-    base data/scenario data/trace hardware engine/flow engine/fabric engine/faults engine/api
+    base data/scenario data/trace hardware engine/flow engine/fabric engine/sampled engine/faults engine/api
     monitoring/counters tools/study tools/validation tools/report tools/cli)
   add_subdirectory(${folder})
 endforeach()

@@ -40,7 +40,7 @@ struct Experiment : sc_core::sc_module {
     fabric.splice("gpu0.link0", tap.input, tap.output);
   }
 
-  void print() {
+  void show() {
     std::cout << name() << ": the tap saw " << tap.packets << " packets, and the port sent "
               << sender.count("packets_tx") << " with " << sender.count("replays_tx") << " replays, in "
               << fabric.result().sim_time_us() << " us\n";
@@ -56,8 +56,8 @@ int sc_main(int /*argc*/, char** /*argv*/) {
 
   sc_core::sc_start();
   sc_core::sc_close_vcd_trace_file(waves);
-  clean.print();
-  lossy.print();
+  clean.show();
+  lossy.show();
   const bool saw_all = clean.tap.packets == clean.sender.count("packets_tx");
   const bool replayed = lossy.sender.count("replays_tx") == 1 && lossy.fabric.result().succeeded();
   return saw_all && replayed ? 0 : 1;

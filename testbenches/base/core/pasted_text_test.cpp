@@ -115,10 +115,11 @@ TEST(Prefixes, GoInAnyStackAndTakeNoLabelWithThem) {
     for (const std::string& before : prefixes) {
       for (const std::string& after : prefixes) {
         for (const std::string_view text : kToolLines) {
-          const std::string typed = before + host + after + std::string(text);
+          const std::string prefix = fmt::format("{}{}{}", before, host, after);
+const std::string typed = prefix + std::string(text);
           const PastedLine line = split_prefix(typed);
           ASSERT_EQ(line.text, text) << typed;
-          ASSERT_EQ(line.prefix, before + host + after);
+          ASSERT_EQ(line.prefix, prefix);
         }
       }
     }

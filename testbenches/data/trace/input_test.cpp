@@ -105,7 +105,7 @@ TEST(Input, EveryTextFormatReadsTheSameAsPeoplePasteIt) {
         fixture("pytorch-et.json"), fixture("nccl-log.log"), fixture("nccl-inspector.log"),
         fixture("simai.txt"), fixture("msccl.xml")}) {
     const auto behind = [&](const std::string& prefix) {
-      return prefix + replaced(clean, "\n", "\n" + prefix);
+      return std::string(prefix).append(replaced(clean, "\n", "\n" + prefix));
     };
     const Workload expected = load_text(clean);
     for (const std::string& pasted :

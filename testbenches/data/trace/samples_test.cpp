@@ -147,7 +147,7 @@ TEST(Samples, AHungJobReplaysAlsoWhereSomeRanksRecordedNothing) {
   Files dumps;
   for (int rank = 0; rank < 16; ++rank) {
     const std::string name = "_dump_" + std::to_string(rank);
-    dumps.emplace_back(name, rank % 5 == 1 ? dump_of(16, {}) : read_file(folder + "/" + name));
+    dumps.emplace_back(name, rank % 5 == 1 ? dump_of(16, {}) : read_file(fmt::format("{}/{}", folder, name)));
   }
   const Workload workload = load_files(dumps, {.system_gpus = 16});
   EXPECT_LT(finish_time(workload, each(1)), kNever);

@@ -3,7 +3,7 @@
 
 #include "engine/flow/comparison.h"
 #include "nvlsim/data/trace/load.h"
-#include "nvlsim/engine/flow/level_choice.h"
+#include "nvlsim/engine/simulation/level_choice.h"
 #include "support/files.h"
 #include "support/refusal.h"
 

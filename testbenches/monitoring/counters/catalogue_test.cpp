@@ -53,8 +53,8 @@ std::string spaced_bits(int count) {
   return bits;
 }
 
-constexpr SyntheticTraffic kStream{.pattern = "stream", .load = 0.5, .duration = 2 * kMicrosecond};
-constexpr SyntheticTraffic kTrickle{.pattern = "stream", .load = 0.005, .duration = 20 * kMicrosecond};
+const SyntheticTraffic kStream{.pattern = "stream", .load = 0.5, .duration = 2 * kMicrosecond};
+const SyntheticTraffic kTrickle{.pattern = "stream", .load = 0.005, .duration = 20 * kMicrosecond};
 constexpr Count kPayloadBytes = 256;
 constexpr Count kPacketBytes = kPayloadBytes + 16;
 

@@ -256,11 +256,11 @@ TEST(Readers, PassWhatAHealthyMachinePrints) {
   std::string fabric = case_text("fabric-route.xml");
   fabric.replace(fabric.find(">True<"), 6, ">False<");
   EXPECT_EQ(verdict_on(fabric), "healthy");
+  const std::string grepped =
+      "    GPU Fabric GUID      : 0x1\n    Inforom Version\n        Image Version    : G548\n--\n"
+      "    Fabric\n        State            : N/A\n        Status           : N/A\n";
   for (const std::string& text : std::vector<std::string>{
-           fabric, case_text("fabric-manager-running.txt"), "fabric.status\nSuccess\nSam\n",
-           "    GPU Fabric GUID      : 0x1\n    Inforom Version\n        Image Version    : G548\n--\n    "
-           "Fabric\n"
-           "        State            : N/A\n        Status           : N/A\n",
+           fabric, case_text("fabric-manager-running.txt"), "fabric.status\nSuccess\nSam\n", grepped,
            "| Health Monitor Report |\n+====+====+\n| Overall Health | Healthy |\n",
            "#Entity   TMPTR  NLRCVE  NLXMITB  FMHMSK\nID         C\nGPU 0  41  N/A  N/A  N/A\nGPU 0  41  0  "
            "9000  426\n",
@@ -316,7 +316,7 @@ TEST(Unread, LinesAreCountedAndShown) {
 
 TEST(Unread, ProseIsNot) {
   for (const std::string& line : kProse)
-    EXPECT_EQ(verdict_on(line + "\n" + links_up() + line), "healthy") << line;
+    EXPECT_EQ(verdict_on(fmt::format("{0}\n{1}{0}", line, links_up())), "healthy") << line;
 }
 
 TEST(TwoReadings, ALaterStateReplacesAnEarlierOne) {

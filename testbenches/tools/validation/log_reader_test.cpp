@@ -16,8 +16,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// Rows in the layout of nccl-tests 2.19, with the bandwidths of its doc/PERFORMANCE.md.
-std::string rows_of(const std::string& test, int gpus, std::vector<std::int64_t> sizes = {1 << 20, 1 << 30},
-                    int root = 0) {
+std::string rows_of(const std::string& test, int gpus,
+                    const std::vector<std::int64_t>& sizes = {1 << 20, 1 << 30}, int root = 0) {
   const bool is_split =
       test == "all_gather" || test == "reduce_scatter" || test == "alltoall" || test == "gather";
   const bool has_root = test == "broadcast" || test == "reduce" || test == "gather";
@@ -131,8 +131,7 @@ TEST(NcclTestsLog, TheGpusComeFromWhereverTheTextHasThem) {
            "root@tray0:~# ./build/broadcast_perf -b 1M -g16\n",
            "$ mpirun -np 4 -H a,b \\\n  /opt/broadcast_perf_mpi -n 100 \\\n  --ngpus=4\n",
            "$ srun -N 4 --ntasks-per-node=4 broadcast_perf -g 1\n",
-           "# nThread 1 nGpus 4\ntray0:7:7 [0] NCCL INFO comm 0x1 rank 0 nranks 16 cudaDev 0 - Init "
-           "COMPLETE\n"})
+           "# nThread 1 nGpus 4\ntray0:7:7 [0] NCCL INFO comm 0x1 rank 0 nranks 16 cudaDev 0\n"})
     EXPECT_EQ(reading_of(head + rows), "broadcast 16 x2") << head;
   EXPECT_THAT(reading_of(ranks_of(0, 1) + "...\n" + rows), HasSubstr("give -g"));
   EXPECT_EQ(reading_of(ranks_of(0, 3) + rows_of("all_reduce", 16)), "all_reduce 16 x2");

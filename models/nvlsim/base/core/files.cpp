@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -60,8 +61,8 @@ class Drafts {
     if (owner_ == getpid()) {
       lock();
       // Backwards, so that a folder comes after its files.
-      for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
-        if (unlink(path->c_str()) != 0) rmdir(path->c_str());
+      for (const std::string& path : std::views::reverse(paths_)) {
+        if (unlink(path.c_str()) != 0) rmdir(path.c_str());
       }
     }
     std::signal(number, SIG_DFL);

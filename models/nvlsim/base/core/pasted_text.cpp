@@ -174,7 +174,7 @@ bool take_host(std::string_view& text, PastedLine& line, const HostNames& hosts)
   if (!take_shape(rest, "{$}: ", &name) || !std::ranges::all_of(name, is_name_character)) return false;
   const bool is_address = std::ranges::count(name, '.') == 3;
   const bool is_numbered = std::ranges::any_of(name, is_digit) && (is_letter(name[0]) || is_address);
-  if (!(is_numbered && !names_device(name)) && !hosts.contains(name)) return false;
+  if ((!is_numbered || names_device(name)) && !hosts.contains(name)) return false;
   line.host = name;
   text = rest;
   return true;

@@ -19,6 +19,7 @@ class SetOf {
 
   constexpr void add(Enum member) { bits_ |= std::uint64_t{1} << index(member); }
   constexpr bool has(Enum member) const { return (bits_ >> index(member) & 1) != 0; }
+  constexpr bool empty() const { return bits_ == 0; }
   constexpr SetOf operator|(SetOf other) const {
     other.bits_ |= bits_;
     return other;

@@ -1,11 +1,9 @@
 #include "nvlsim/data/result/packed.h"
 
-#include <cstring>
+#include "nvlsim/base/core/raw_bytes.h"
 
 namespace nvlsim {
 namespace {
-
-static_assert(std::is_trivially_copyable_v<CounterView>);
 
 /// Nothing of an absent counter is left, as in a saved result.
 CounterView as_saved(CounterView view) {
@@ -33,21 +31,15 @@ void for_each_view(AnyResult& result, Visit visit) {
 
 std::string pack(const Result& result) {
   std::string packed = to_json_without_counters(result) + '\0';
-  for_each_view(result, [&](const CounterView& view) {
-    const CounterView saved = as_saved(view);
-    packed.append(reinterpret_cast<const char*>(&saved), sizeof saved);
-  });
+  for_each_view(result, [&](const CounterView& view) { append_raw(packed, as_saved(view)); });
   return packed;
 }
 
-Result unpack(std::string_view packed) {
+Result unpack(std::string_view& packed) {
   const std::string_view json = packed.substr(0, packed.find('\0'));
   Result result = result_from_json(json);
   packed.remove_prefix(json.size() + 1);
-  for_each_view(result, [&](CounterView& view) {
-    std::memcpy(&view, packed.data(), sizeof view);
-    packed.remove_prefix(sizeof view);
-  });
+  for_each_view(result, [&](CounterView& view) { take_raw(packed, view); });
   return result;
 }
 

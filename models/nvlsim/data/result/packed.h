@@ -7,8 +7,8 @@
 namespace nvlsim {
 
 std::string pack(const Result& result);
-/// Gives what result_from_json() would have made of to_json().
-Result unpack(std::string_view packed);
+/// Gives what result_from_json() would have made of to_json(), and leaves what follows it.
+Result unpack(std::string_view& packed);
 
 /// With every port's `counters` and `truth` empty.
 std::string to_json_without_counters(const Result& result);

@@ -65,6 +65,10 @@ struct Integrity {
   Count reordered = 0;
   Count corrupted = 0;
 
+  Integrity& operator+=(const Integrity& other) {
+    return *this = {lost + other.lost, duplicated + other.duplicated, reordered + other.reordered,
+                    corrupted + other.corrupted};
+  }
   Count total() const { return lost + duplicated + reordered + corrupted; }
   bool intact() const { return total() == 0; }
 };
@@ -104,6 +108,14 @@ struct LinkVerdict {
   bool passed() const { return failings.empty(); }
 };
 
+/// What the sampled level ran as packets.
+struct Sampling {
+  Count situations;
+  Count packets_simulated;
+  /// Of the bytes: those that moved in these situations. The others took the rates of similar ones.
+  double measured_share;
+};
+
 struct Slowdown {
   Time healthy_time;
   double ratio;
@@ -138,6 +150,8 @@ struct Result {
   std::string gpu_model;       // as nvidia-smi names it
   std::vector<int> gpu_nodes;  // the host of each GPU; early results have neither
   std::optional<CoverageRecord> coverage;
+  std::optional<Sampling> sampling;
+  std::vector<std::string> outside_flow_range;  // each way in which the flow level left it
 
   bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
 };

@@ -284,6 +284,12 @@ Result read_result(const Json& json) {
   if (json.contains("burn_in")) result.burn_in = read_list(json["burn_in"], read_verdict);
   if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
   if (json.contains("coverage")) result.coverage = read_coverage(json["coverage"]);
+  if (json.contains("sampling")) {
+    const Json& sampling = json["sampling"];
+    result.sampling = {whole<Count>(sampling.at("situations")),
+                       whole<Count>(sampling.at("packets_simulated")), sampling.at("measured_share")};
+  }
+  result.outside_flow_range = json.value("outside_flow_range", std::vector<std::string>());
   for (const auto& [key, value] : json.at("parameters").items())
     result.parameters.emplace_back(key, read_parameter(value));
   result.gpu_model = json.value("gpu_model", "");
@@ -316,6 +322,12 @@ std::string write_result(const Result& result, bool with_counters) {
     out.add("slowdown", result.slowdown->ratio);
   }
   if (result.coverage) out.add("coverage", write(*result.coverage));
+  if (const std::optional<Sampling>& sampling = result.sampling) {
+    out.add("sampling", {{"situations", sampling->situations},
+                         {"packets_simulated", sampling->packets_simulated},
+                         {"measured_share", sampling->measured_share}});
+  }
+  if (!result.outside_flow_range.empty()) out.add("outside_flow_range", result.outside_flow_range);
   out.add("notes", result.notes);
   out.add_list("collectives", result.collectives, text_of);
   out.add("traffic", write(result.traffic));

@@ -36,7 +36,7 @@ void check_nvls(const CollectiveWork& work, const System& system) {
 }  // namespace
 
 const std::vector<std::string>& fidelity_names() {
-  static const std::vector<std::string> names{"bit", "packet", "flow"};
+  static const std::vector<std::string> names{"bit", "packet", "sampled", "flow"};
   return names;
 }
 
@@ -73,7 +73,7 @@ bool has_sharp(const System& system) {
 
 void check(const Scenario& scenario) {
   const LinkParameters& link = scenario.parameters().link;
-  if (scenario.fidelity == Fidelity::Bit && !totals_fit_header(link)) {
+  if (scenario.carries_bits() && !totals_fit_header(link)) {
     throw InputError(
         "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
         "and link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",

@@ -13,7 +13,8 @@
 
 namespace nvlsim {
 
-enum class Fidelity : std::uint8_t { Bit, Packet, Flow };
+enum class Fidelity : std::uint8_t { Bit, Packet, Sampled, Flow };
+constexpr bool has_frames(Fidelity level) { return level <= Fidelity::Packet; }
 const std::vector<std::string>& fidelity_names();
 
 enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
@@ -56,12 +57,21 @@ struct Soak {
   Time duration;
 };
 
+/// The stretch of a run that its probes show.
+struct Zoom {
+  std::optional<Time> from;  // the workload's start; none for the run-up to the first failure
+  Time length = 20 * kMicrosecond;
+  bool as_bits = false;  // where the rest is sampled
+};
+
 /// Views that are written while the simulation runs.
 struct Probes {
   std::vector<PortId> ports;  // for the next two
   std::string vcd_file;
   std::FILE* packet_log = nullptr;
   std::string timeline_file;
+  std::optional<Zoom> zoom;
+  bool are_ports_default = false;
 };
 
 struct Scenario {
@@ -73,8 +83,11 @@ struct Scenario {
   Probes probes;
   Time sample_interval = 0;       // 0 for no samples
   std::vector<PortId> rtl_ports;  // whose link layer is Verilated RTL; ascending
+  /// A run at the flow level that leaves its tested range is made again, at the sampled level.
+  bool samples_outside_flow_range = false;
 
   const Parameters& parameters() const { return system.parameters.values(); }
+  bool carries_bits() const { return fidelity == Fidelity::Bit || (probes.zoom && probes.zoom->as_bits); }
 };
 
 /// load_system(), with every `auto` resolved.

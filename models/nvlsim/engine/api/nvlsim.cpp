@@ -5,7 +5,7 @@
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/engine/api/setup.h"
-#include "nvlsim/engine/flow/level_choice.h"
+#include "nvlsim/engine/simulation/level_choice.h"
 #include "nvlsim/engine/simulation/simulate.h"
 
 namespace nvlsim {
@@ -13,7 +13,6 @@ namespace {
 
 RunResult run_scenario(const RunSetup& setup, Scenario scenario) {
   const LevelChoice level = choose_level(scenario, read_fidelity("fidelity", setup.fidelity));
-  scenario.fidelity = level.fidelity;
   Result result = simulate(scenario);
   level.explain_in(result);
   return RunResult(result);

@@ -141,7 +141,7 @@ void Fabric::add_device(DeviceId id) {
                                 .groups = parts_.groups(),
                                 .id = id,
                                 .endpoints = topology_.endpoint_count(),
-                                .invents_data = scenario_.fidelity == Fidelity::Bit,
+                                .invents_data = scenario_.carries_bits(),
                                 .random = Random(scenario_.seed, device.name + ".spray"),
                                 .observer = scoreboard_,
                                 .errors = manager_};

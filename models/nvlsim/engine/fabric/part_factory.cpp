@@ -36,7 +36,7 @@ std::unique_ptr<DevicePort> PartFactory::make_port(PortId id, PortContext contex
                                                            : parameters_.gpu.output_buffer_flits};
   const RxConfig rx{
       .coding = coding_of(id),
-      .carries = scenario_.fidelity == Fidelity::Bit ? Channel::Carries::Bits : Channel::Carries::Descriptors,
+      .carries = scenario_.carries_bits() ? Channel::Carries::Bits : Channel::Carries::Descriptors,
       .faults = faults_.channel(id, config.link.ber),
       .seed = scenario_.seed,
       .stream_name = port.name + ".rx",

@@ -13,8 +13,8 @@ void PortFaults::attach(PortId port, LinkEnd& end, Schedulable& wakeup) {
   Attached& attached = attached_.emplace_back(Attached{port, &end, &wakeup});
   if (link.monitor.errors > 0)
     attached.monitor.emplace(end, schedule_.channel(port, link.ber), heat ? heat->worst_ber() : 0);
-  // No frame passes at the flow level, which follows the heat itself.
-  if (heat && scenario_.fidelity != Fidelity::Flow) attached.heat.emplace(end, std::move(*heat));
+  // A level without frames follows the heat itself.
+  if (heat && has_frames(scenario_.fidelity)) attached.heat.emplace(end, std::move(*heat));
 }
 
 void PortFaults::start(Time workload_start) {

@@ -15,6 +15,7 @@ struct Claim {
   const Pipeline* pipeline;
   double most_bytes_per_ps;
   double bytes_per_ps = 0;
+  const TransferGraph* graph = nullptr;
 };
 
 class FairShare {

@@ -3,11 +3,11 @@
 namespace nvlsim {
 
 FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-                       const FaultSchedule& schedule, JobControl& control, ErrorListener& errors)
+                       const TransportFactory& make_transport)
     : TimedDevice(name, timebase),
       latency_(scenario.parameters().gpu.latency),
       watches_(scenario.system.topology.ports.size()),
-      transport_(scenario, schedule, *this, control, errors) {}
+      transport_(make_transport(*this)) {}
 
 void FlowDevice::watch(PortId port, LinkEnd& end, Schedulable& wakeup) {
   Watch& watch = watches_[index(port)];
@@ -19,8 +19,8 @@ void FlowDevice::watch(PortId port, LinkEnd& end, Schedulable& wakeup) {
 }
 
 void FlowDevice::start(Time start) {
-  transport_.set_workload_start(start);
-  schedule_wakeup(transport_.next_due());
+  transport_->set_workload_start(start);
+  schedule_wakeup(transport_->next_due());
 }
 
 void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& change) {
@@ -28,25 +28,35 @@ void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& 
   if (!up && !kCarriesTraffic.has(change.from)) return;
   owner->post(change.time + owner->latency_, static_cast<std::uint32_t>(port),
               [this, format = up ? changed.format() : LineFormat{}](Time now) {
-                owner->transport_.set_format(port, format, now);
+                owner->transport_->set_format(port, format, now);
               });
 }
 
 Time FlowDevice::run_core(Time end) {
-  for (;;) {
-    const Time now = std::min(next_task(), transport_.next_due());
+  while (!is_retired_ && !transport_->awaits_measurement()) {
+    const Time now = std::min(next_task(), transport_->next_due());
     if (now >= end) return now;
     if (now == next_task()) {
       run_next_task();
     } else {
-      transport_.step(now);
+      transport_->step(now);
     }
+    paused_at_ = now;
   }
+  if (!is_retired_) sc_core::sc_pause();
+  return kNever;
 }
 
 void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
   const Watch& watch = watches_[index(port)];
   watch.end->schedule_replay_limit(now + latency_, fruitless);
+  watch.wakeup->schedule_wakeup(now + latency_);
+}
+
+void FlowDevice::carry_flows(PortId port, bool carries, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->post(now + latency_, LinkEnd::Source::Schedule,
+                  [end = watch.end, carries](Time then) { end->carry_flows(carries, then); });
   watch.wakeup->schedule_wakeup(now + latency_);
 }
 

@@ -1,8 +1,9 @@
-// The flow level's place in the fabric. The real ports train, lose lanes, recover and count their errors as
-// they would at any level, but carry no frames; this device hears of their states and moves the bytes.
+// The flow and sampled levels' place in the fabric. The real ports train, lose lanes, recover and count their
+// errors as they would at any level, but carry no frames; this device hears of their states and moves the
+// bytes.
 #pragma once
 
-#include "nvlsim/engine/flow/flow_transport.h"
+#include "nvlsim/engine/flow/fluid_transport.h"
 #include "nvlsim/hardware/kernel/device.h"
 #include "nvlsim/hardware/link/link_end.h"
 
@@ -10,16 +11,22 @@ namespace nvlsim {
 
 class FlowDevice final : public TimedDevice, private RealPorts {
  public:
+  using TransportFactory = std::function<std::unique_ptr<FluidTransport>(RealPorts& ports)>;
+
   FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-             const FaultSchedule& schedule, JobControl& control, ErrorListener& errors);
+             const TransportFactory& make_transport);
 
   /// Each port that is not PCIe, before the simulation starts.
   void watch(PortId port, LinkEnd& end, Schedulable& wakeup);
   /// Once the client has set its first alarms.
   void start(Time start);
-  void use_routes(const Routes& routes, Time now) override { transport_.use_routes(routes, now); }
+  void use_routes(const Routes& routes, Time now) override { transport_->use_routes(routes, now); }
 
-  FlowTransport& transport() { return transport_; }
+  /// It pauses the kernel when its transport awaits a measurement, and then needs one of these two.
+  void resume() { schedule_wakeup(paused_at_); }
+  void retire() { is_retired_ = true; }
+
+  FluidTransport& transport() { return *transport_; }
 
  private:
   struct Watch final : LinkMonitor {
@@ -34,11 +41,14 @@ class FlowDevice final : public TimedDevice, private RealPorts {
   Time run_core(Time end) override;
   void start_recovery(PortId port, bool fruitless, Time now) override;
   Count failures(PortId port, Time now) override;
+  void carry_flows(PortId port, bool carries, Time now) override;
   void warm(PortId port, const HeatReading& reading, Time now) override;
 
   Time latency_;                // between a port and the packetizer, which is what this device stands for
   std::vector<Watch> watches_;  // by port
-  FlowTransport transport_;
+  std::unique_ptr<FluidTransport> transport_;
+  Time paused_at_ = kNever;
+  bool is_retired_ = false;
 };
 
 }  // namespace nvlsim

@@ -1,11 +1,11 @@
 #include "nvlsim/engine/flow/flow_transport.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "nvlsim/base/core/units.h"
+#include "nvlsim/engine/flow/limits.h"
 
 namespace nvlsim {
 namespace {
@@ -25,6 +25,7 @@ struct FlowTransport::Layout {
   /// A pipeline that waits for a member to join.
   struct Gate {
     std::uint32_t pipeline;
+    bool sends;
     bool needs_notice;  // the member receives, so the news has to reach the source
   };
 
@@ -37,16 +38,17 @@ struct FlowTransport::Layout {
     for (std::uint32_t n = 0; n < pipelines.size(); ++n) {
       bytes += pipelines[n].bytes;
       for (const Hop& hop : pipelines[n].hops) add(*hop.transfer, n);
+      if (pipelines[n].upstream) ++gate_counts[n];
     }
   }
 
   void add(const Transfer& transfer, std::uint32_t pipeline) {
     ++duties[transfer.source];
-    add_gate(transfer.source, {pipeline, false});
+    add_gate(transfer.source, {pipeline, true, false});
     const bool waits = transfer.bytes * transfer.repeats > graph->head_start_bytes;
     for_each_receiver(transfer, *graph, [&](int position) {
       if (!is_read(transfer.kind)) ++duties[position];
-      if (waits) add_gate(position, {pipeline, true});
+      if (waits) add_gate(position, {pipeline, false, true});
     });
   }
 
@@ -54,6 +56,7 @@ struct FlowTransport::Layout {
     if (position >= std::ssize(gates) - graph->relays) return;
     std::vector<Gate>& own = gates[position];
     if (!own.empty() && own.back().pipeline == gate.pipeline) {
+      own.back().sends |= gate.sends;
       own.back().needs_notice |= gate.needs_notice;
       return;
     }
@@ -70,20 +73,32 @@ struct FlowTransport::Layout {
 };
 
 struct FlowTransport::Run {
+  struct Stage {
+    int closed_gates;
+    Time could_have_begun = kNever;
+    Time ready_at = 0;
+    /// From when its own bytes have left until those upstream have too.
+    std::unique_ptr<Flow> ended;
+    Time last_departure = 0;
+    bool awaits_upstream;
+  };
+
   Run(std::shared_ptr<Job> shared_job, std::shared_ptr<Layout> shared_layout)
       : job(std::move(shared_job)),
         layout(std::move(shared_layout)),
-        closed_gates(layout->gate_counts),
-        ready_at(closed_gates.size()),
         duties(layout->duties),
         done_at(duties.size()),
-        members_left(duties.size() - job->graph->relays) {}
+        members_left(duties.size() - job->graph->relays) {
+    stages.reserve(layout->pipelines.size());
+    for (const Pipeline& pipeline : layout->pipelines) {
+      stages.push_back({.closed_gates = layout->gate_counts[stages.size()],
+                        .awaits_upstream = pipeline.upstream.has_value()});
+    }
+  }
 
   std::shared_ptr<Job> job;
   std::shared_ptr<Layout> layout;
-  // By pipeline:
-  std::vector<int> closed_gates;
-  std::vector<Time> ready_at;
+  std::vector<Stage> stages;  // by pipeline
   // By member:
   std::vector<int> duties;
   std::vector<Time> done_at;
@@ -92,15 +107,12 @@ struct FlowTransport::Run {
   double finished_bytes = 0;
 };
 
-FlowTransport::FlowTransport(const Scenario& scenario, const FaultSchedule& schedule, RealPorts& ports,
-                             JobControl& control, ErrorListener& errors)
-    : topology_(scenario.system.topology),
-      control_latency_(scenario.parameters().fabric.control_latency),
-      request_timeout_(scenario.parameters().gpu.request_timeout),
-      control_(control),
-      errors_(errors),
-      links_(scenario, schedule, ports),
-      flows_(scenario, links_) {}
+FlowTransport::FlowTransport(const Context& context)
+    : FluidTransport(context),
+      scenario_(context.scenario),
+      flows_(network_, std::bind_front(&FlowTransport::on_end, this)) {
+  drive(flows_);
+}
 
 FlowTransport::~FlowTransport() = default;
 
@@ -108,16 +120,13 @@ void FlowTransport::join(const std::shared_ptr<Job>& job, int position, Time now
   std::unique_ptr<Run>& run = runs_[job->id];
   if (!run) run = std::make_unique<Run>(job, layout_of(job->graph));
   const Time heard = now + wait_for_news(*job->graph, job->graph->members[position]);
-  for (const auto [pipeline, needs_notice] : run->layout->gates[position]) {
-    Time& ready_at = run->ready_at[pipeline];
-    ready_at = std::max(ready_at, needs_notice ? heard : now);
-    if (--run->closed_gates[pipeline] == 0) schedule(ready_at, EventKind::PipelineReady, job->id, pipeline);
+  for (const auto [pipeline, sends, needs_notice] : run->layout->gates[position]) {
+    const Time at = needs_notice ? heard : now;
+    Time& could_have_begun = run->stages[pipeline].could_have_begun;
+    if (sends && job->graph->head_start_bytes > 0) could_have_begun = std::min(could_have_begun, at);
+    open_gate(*run, pipeline, at);
   }
   close(*run, position, now);
-}
-
-void FlowTransport::set_alarm(DeviceId member, std::uint32_t token, Time at) {
-  schedule(at, EventKind::Alarm, static_cast<std::uint32_t>(member), token);
 }
 
 double FlowTransport::progress(const Job& job) const {
@@ -127,91 +136,35 @@ double FlowTransport::progress(const Job& job) const {
   return (run.finished_bytes + flows_.bytes_under_way(job, now_)) / std::max(1.0, run.layout->bytes);
 }
 
-void FlowTransport::saturate(bool saturated, Time now) {
-  links_.saturate(saturated, now);
-  halt_if_poisoned(now);
+void FlowTransport::describe(Result& result) const {
+  result.notes.emplace_back(
+      "the flow level follows no single packet, so it has no latencies, queues or integrity check");
+  result.outside_flow_range = nvlsim::describe(flows_.departures() | departures_by_settings(scenario_));
+  for (const std::string& departure : result.outside_flow_range)
+    result.notes.push_back("the flow level left its tested range: " + departure + "; use --fidelity sampled");
 }
 
-void FlowTransport::set_format(PortId port, LineFormat format, Time now) {
-  links_.set_format(port, format, now);
-  flows_.on_links_changed(now);
-  halt_if_poisoned(now);
+void FlowTransport::open_gate(Run& run, std::uint32_t pipeline, Time at) {
+  Run::Stage& stage = run.stages[pipeline];
+  stage.ready_at = std::max(stage.ready_at, at);
+  if (--stage.closed_gates == 0)
+    post(stage.ready_at, [this, &run, pipeline](Time now) { begin(run, pipeline, now); });
 }
 
-void FlowTransport::use_routes(const Routes& routes, Time now) {
-  if (failed_) return;
-  try {
-    flows_.use_routes(routes, now);
-  } catch (const Unreachable& unreachable) {
-    fail(now, unreachable);
-  }
-}
-
-Time FlowTransport::next_due() const {
-  if (failed_) return kNever;
-  return std::min(
-      {events_.empty() ? kNever : events_.top().time, links_.next_due(), flows_.next_due(), timeout_due()});
-}
-
-/// The flows come last, so that all that happens at one instant shares one rating.
-void FlowTransport::step(Time now) {
-  now_ = now;
-  if (now >= kLatestEnd) {
-    fail(now, fmt::format("the job takes longer than {}", readable_time(kLatestEnd)));
-  } else if (!events_.empty() && events_.top().time == now) {
-    const ScheduledEvent event = events_.top();
-    events_.pop();
-    dispatch(event);
-  } else if (links_.next_due() == now) {
-    if (links_.on_due(now)) flows_.on_links_changed(now);
-  } else if (flows_.next_due() == now) {
-    if (const std::optional<Flow> ended = flows_.step(now)) finish(*ended, now);
-  } else {
-    halt(now);
-    errors_.on_timeout(flows_.oldest_request().from, flows_.oldest_request().target, now);
-  }
-  halt_if_poisoned(now);
-}
-
-Time FlowTransport::timeout_due() const {
-  return std::min(kNever, flows_.oldest_request().since + request_timeout_);
-}
-
-FlowTransport::Totals FlowTransport::final_totals(Time now) {
-  const Ledger& ledger = flows_.settled_ledger(failed_ ? now_ : now);
-  Totals totals{ledger.counts(), ledger.delivered()};
-  links_.count_saturating_packets(now, totals.ports);
-  links_.count_replays(now, totals.ports);
-  links_.count_stalls(now, totals.ports);
-  return totals;
-}
-
-FlowTransport::CountSnapshot FlowTransport::snapshot(Time now) const {
-  CountSnapshot snapshot{flows_.counts_until(failed_ ? std::min(now, now_) : now),
-                         links_.expected_until(now)};
-  links_.count_saturating_packets(now, snapshot.ports);
-  links_.count_stalls(now, snapshot.ports);
-  return snapshot;
-}
-
-void FlowTransport::schedule(Time time, EventKind what, std::uint32_t subject, std::uint32_t detail) {
-  events_.push({time, scheduled_++, what, subject, detail});
-}
-
-void FlowTransport::dispatch(const ScheduledEvent& event) {
-  const auto [now, serial, what, subject, detail] = event;
-  if (what == EventKind::Alarm) return client_->on_alarm(static_cast<DeviceId>(subject), detail, now);
-  Run& run = *runs_.at(subject);
-  if (what == EventKind::MemberDone) {
-    const std::shared_ptr<Job> job = run.job;
-    if (--run.members_left == 0) runs_.erase(subject);
-    return client_->on_job_done(*job, static_cast<int>(detail), now);
-  }
-  try {
-    flows_.begin(*run.job, run.layout->pipelines[detail], now);
-  } catch (const Unreachable& unreachable) {
-    fail(now, unreachable);
-  }
+void FlowTransport::begin(Run& run, std::uint32_t pipeline, Time now) {
+  Pipeline& own = run.layout->pipelines[pipeline];
+  flows_.begin(*run.job, own, std::min(now, run.stages[pipeline].could_have_begun), now);
+  if (!own.downstream) return;
+  // The next of a chain can begin with the first chunk, which is taken to have the links to itself.
+  std::array claim{Claim{&own, std::numeric_limits<double>::max()}};
+  network_.share(claim);
+  Service service = network_.delays_of(own.hops[0]);
+  service.byte_ps = claim[0].bytes_per_ps > 0 ? 1 / claim[0].bytes_per_ps : 0;
+  const Time handover =
+      now + std::llround(std::min<double>(kLatestEnd, first_handover_ps(*own.hops[0].transfer, service)));
+  Time& could_have_begun = run.stages[*own.downstream].could_have_begun;
+  could_have_begun = std::max(could_have_begun, handover);
+  open_gate(run, *own.downstream, handover);
 }
 
 std::shared_ptr<FlowTransport::Layout> FlowTransport::layout_of(
@@ -225,19 +178,30 @@ std::shared_ptr<FlowTransport::Layout> FlowTransport::layout_of(
 /// How long a source stands idle until it hears that `member` has joined. Its head start fills that time.
 Time FlowTransport::wait_for_news(const TransferGraph& graph, DeviceId member) const {
   double bytes_per_ps = 0;
-  for (const PortId port : topology_[member].ports)
-    bytes_per_ps += links_.goodput(topology_[port].peer).bytes_per_ps;
+  for (const PortId port : network_.topology[member].ports)
+    bytes_per_ps += network_.links.goodput(network_.topology[port].peer).bytes_per_ps;
   if (bytes_per_ps == 0) return 0;
   const double head_start_ps = static_cast<double>(graph.head_start_bytes) / bytes_per_ps;
-  return std::llround(std::max(0.0, static_cast<double>(control_latency_) - head_start_ps));
+  return std::llround(
+      std::max(0.0, static_cast<double>(network_.parameters.fabric.control_latency) - head_start_ps));
 }
 
-void FlowTransport::finish(const Flow& flow, Time now) {
+void FlowTransport::on_end(const Flow& flow, Time now) {
+  if (scenario_.samples_outside_flow_range && !flows_.departures().empty())
+    return fail(now, "the flow level has left its range");
   Run& run = *runs_.at(flow.job->id);
+  const auto pipeline = static_cast<std::uint32_t>(flow.pipeline - run.layout->pipelines.data());
+  Run::Stage& stage = run.stages[pipeline];
+  stage.last_departure = std::max(stage.last_departure, now);
+  if (!stage.awaits_upstream) return finish(run, flow, stage.last_departure);
+  stage.ended = std::make_unique<Flow>(flow);
+}
+
+void FlowTransport::finish(Run& run, const Flow& flow, Time last_departure) {
   run.finished_bytes += flow.pipeline->bytes;
   const double last_departure_ps = flow.last_departure_ps();
   const auto at = [&](double end_ps) {
-    return now + std::llround(std::max(0.0, end_ps - last_departure_ps));
+    return last_departure + std::llround(std::max(0.0, end_ps - last_departure_ps));
   };
   client_->on_sent(*flow.job, flow.began,
                    at(std::ranges::max(flow.endings, {}, &Ending::source_ps).source_ps));
@@ -249,34 +213,24 @@ void FlowTransport::finish(const Flow& flow, Time now) {
     for_each_receiver(transfer, *run.job->graph,
                       [&](int position) { close(run, position, at(flow.endings[n].receiver_ps)); });
   }
+  if (!flow.pipeline->downstream) return;
+  Run::Stage& next = run.stages[*flow.pipeline->downstream];
+  next.awaits_upstream = false;
+  next.last_departure = std::max<Time>(
+      next.last_departure,
+      last_departure + std::llround(last_relay_ps(*flow.pipeline->hops[0].transfer, flow.services[0])));
+  if (next.ended) finish(run, *std::exchange(next.ended, nullptr), next.last_departure);
 }
 
 /// A relay never joins, and so is never done.
 void FlowTransport::close(Run& run, int position, Time at) {
   run.done_at[position] = std::max(run.done_at[position], at);
-  if (--run.duties[position] == 0)
-    schedule(run.done_at[position], EventKind::MemberDone, run.job->id, position);
-}
-
-void FlowTransport::halt_if_poisoned(Time now) {
-  if (failed_ || !links_.poisoner()) return;
-  halt(now);
-  errors_.on_poison(topology_.across(*links_.poisoner()), now);
-}
-
-void FlowTransport::halt(Time now) {
-  now_ = now;
-  failed_ = true;
-}
-
-void FlowTransport::fail(Time now, const std::string& reason) {
-  halt(now);
-  control_.fail(now, reason);
-}
-
-void FlowTransport::fail(Time now, Unreachable unreachable) {
-  halt(now);
-  errors_.on_unreachable(unreachable.from, unreachable.target, now);
+  if (--run.duties[position] > 0) return;
+  post(run.done_at[position], [this, &run, position](Time now) {
+    const std::shared_ptr<Job> job = run.job;
+    if (--run.members_left == 0) runs_.erase(job->id);
+    client_->on_job_done(*job, position, now);
+  });
 }
 
 }  // namespace nvlsim

@@ -8,13 +8,6 @@
 namespace nvlsim {
 namespace {
 
-/// An uneven all-to-all has thousands of flows, each with a rate and an end of its own. In such a crowd,
-/// rates this close count as equal, and what a flow leaves behind may lie unused for this share of the time
-/// so far.
-constexpr std::size_t kCrowd = 256;
-constexpr double kCrowdTolerance = 1.0 / 64;
-constexpr double kTolerance = 1e-6;
-
 /// A flow that uses less than this share of its fair rate leaves the rest to others.
 constexpr double kSparingShare = 0.9;
 
@@ -49,51 +42,31 @@ double Flow::last_departure_ps() const {
   return std::ranges::max(endings, {}, &Ending::departure_ps).departure_ps;
 }
 
-Flows::Flows(const Scenario& scenario, Links& links)
-    : topology_(scenario.system.topology),
-      parameters_(scenario.parameters()),
-      links_(links),
-      paths_(topology_),
-      fair_share_(paths_, [this](Resource resource) { return capacity(resource); }),
-      ledger_(topology_, parameters_.gpu.spray == "hash", paths_),
-      adapts_(parameters_.gpu.spray == "adaptive" && !scenario.faults.empty()) {}
-
-void Flows::begin(const Job& job, Pipeline& pipeline, Time now) {
-  Flow flow{.job = &job, .pipeline = &pipeline, .began = now, .since = now};
-  lay_out(flow);
-  flows_.push_back(std::move(flow));
+void Flows::begin(const Job& job, Pipeline& pipeline, Time could_have_begun, Time now) {
+  network_.lay(pipeline, *job.graph);
+  flows_.push_back(
+      {.job = &job, .pipeline = &pipeline, .began = now, .could_have_begun = could_have_begun, .since = now});
   rating_due_ = last_beginning_ = now;
 }
 
-void Flows::use_routes(const Routes& routes, Time now) {
-  settled_ledger(now);
-  paths_.use_routes(routes);
-  for (const Flow& flow : flows_) {
-    if (flow.pipeline != nullptr) lay_out(flow);
-  }
-  on_links_changed(now);
-}
-
 void Flows::on_links_changed(Time now) {
-  delays_ps_.clear();
-  steering_is_stale_ = adapts_;
+  for (const Flow& flow : flows_) {
+    if (flow.pipeline != nullptr) network_.lay(*flow.pipeline, *flow.job->graph);
+  }
   if (!flows_.empty()) rating_due_ = now;
 }
 
-std::optional<Flow> Flows::step(Time now) {
-  if (ends_.empty() || ends_.back().first > now) {
-    rate(now);
-    return std::nullopt;
-  }
+void Flows::step(Time now) {
+  if (ends_.empty() || ends_.back().first > now) return rate(now);
   Flow& flow = flows_[ends_.back().second];
   ends_.pop_back();
   flow.finish();
-  ledger_.enter(*flow.pipeline, *flow.job->graph, flow.entered, 1);
+  network_.ledger.enter(*flow.pipeline, *flow.job->graph, flow.entered, 1);
   const double wait_ps =
       ends_.size() > kCrowd ? static_cast<double>(now - last_beginning_) * kCrowdTolerance : 0;
   rating_due_ =
       std::min(rating_due_, flow.unanswered_since == kNever ? now + static_cast<Time>(wait_ps) : now);
-  return std::exchange(flow, {});
+  on_end_(std::exchange(flow, {}), now);
 }
 
 double Flows::bytes_under_way(const Job& job, Time now) const {
@@ -103,112 +76,42 @@ double Flows::bytes_under_way(const Job& job, Time now) const {
   return bytes;
 }
 
-const Ledger& Flows::settled_ledger(Time now) {
-  for (Flow& flow : flows_) {
-    if (flow.pipeline == nullptr) continue;
-    const double progress = flow.progress_at(now);
-    ledger_.enter(*flow.pipeline, *flow.job->graph, std::exchange(flow.entered, progress), progress);
-  }
-  ledger_.settle();
-  return ledger_;
+void Flows::enter_progress(Time now) {
+  enter_progress(network_.ledger, now);
+  for (Flow& flow : flows_) flow.entered = flow.progress_at(now);
 }
 
-std::vector<PortCounts> Flows::counts_until(Time now) const {
-  Ledger copy = ledger_;
+void Flows::enter_progress(Ledger& copy, Time now) const {
   for (const Flow& flow : flows_) {
     if (flow.pipeline != nullptr)
       copy.enter(*flow.pipeline, *flow.job->graph, flow.entered, flow.progress_at(now));
   }
-  copy.settle();
-  return copy.counts();
-}
-
-double Flows::capacity(Resource resource) const {
-  return paths_.is_port(resource) ? links_.goodput(static_cast<PortId>(resource)).bytes_per_ps
-                                  : parameters_.nvswitch.sharp.gflops * kOperandBytes / kNanosecond;
-}
-
-/// A sprayed chunk has arrived when its part on the slowest link has.
-double Flows::delay_ps(StageId stage) {
-  delays_ps_.resize(paths_.stage_count());
-  double& delay = delays_ps_[stage];
-  const int hops = paths_[stage].hops;
-  if (delay > 0 || hops == 0) return delay;
-  for (const Portion& portion : paths_[stage].portions)
-    delay = std::max(delay, hops * links_.goodput(static_cast<PortId>(portion.resource)).delay_ps);
-  return delay;
-}
-
-void Flows::lay_out(const Flow& flow) {
-  lay(*flow.pipeline, *flow.job->graph, topology_, parameters_, paths_);
-}
-
-void Flows::steer(Time now) {
-  settled_ledger(now);
-  paths_.steer_by([this](PortId port) { return links_.attraction(port); });
-  for (const Flow& flow : flows_) lay_out(flow);
 }
 
 void Flows::rate(Time now) {
   rating_due_ = kNever;
   std::erase_if(flows_, [](const Flow& flow) { return flow.pipeline == nullptr; });
-  if (std::exchange(steering_is_stale_, false)) steer(now);
   std::vector<Claim> claims;
   for (Flow& flow : flows_) {
     flow.advance_to(flow.progress_at(now));
     flow.since = now;
-    measure_latencies(flow);
-    flow.window_byte_ps = 1 / window_bytes_per_ps(flow);
-    claims.push_back({flow.pipeline, std::min(1 / flow.window_byte_ps, kernel_bytes_per_ps(*flow.pipeline))});
+    flow.services.clear();
+    flow.window_byte_ps = 0;
+    for (const Hop& hop : flow.pipeline->hops) {
+      flow.services.push_back(network_.delays_of(hop));
+      flow.window_byte_ps =
+          std::max(flow.window_byte_ps, 1 / network_.window_bytes_per_ps(hop, *flow.job->graph));
+    }
+    claims.push_back({flow.pipeline, std::min(1 / flow.window_byte_ps, kernel_bytes_per_ps(*flow.pipeline)),
+                      0, flow.job->graph.get()});
   }
   share_out(claims);
   for (std::size_t n = 0; n < flows_.size(); ++n) set_duration(flows_[n], claims[n]);
+  note_departures(claims);
   give_back_spare_shares(claims);
   load_links(claims, now);
   plan_ends(now);
   note_silences(now);
-}
-
-void Flows::measure_latencies(Flow& flow) {
-  flow.services.clear();
-  for (const Hop& hop : flow.pipeline->hops) {
-    Service& service = flow.services.emplace_back();
-    for (const Leg& leg : hop.legs)
-      (leg.is_response ? service.answer_ps : service.latency_ps) += delay_ps(leg.stage);
-  }
-}
-
-/// What the requests that may be open at once can carry in their round trip.
-double Flows::window_bytes_per_ps(const Flow& flow) const {
-  const TransferGraph& graph = *flow.job->graph;
-  const double packet_payload_bytes =
-      static_cast<double>(graph.packet_bytes) * graph.lines.payload_bytes / graph.lines.wire_bytes;
-  double most = std::numeric_limits<double>::max();
-  for (std::size_t n = 0; n < flow.services.size(); ++n) {
-    const Hop& hop = flow.pipeline->hops[n];
-    const double round_trip_ps =
-        flow.services[n].latency_ps + flow.services[n].answer_ps + collapsing_ps(hop);
-    most = std::min(most, parameters_.gpu.max_outstanding * packet_payload_bytes / round_trip_ps);
-    if (hop.transfer->kind != TransferKind::ReducingRead) continue;
-    // A sum is open from the switch's copies until their answers are back.
-    const double open_ps =
-        flow.services[n].latency_ps - delays_ps_[hop.legs.front().stage] - delays_ps_[hop.legs.back().stage];
-    const auto ports = static_cast<double>(paths_[hop.legs.front().stage].portions.size());
-    if (open_ps > 0)
-      most = std::min(most, ports * parameters_.nvswitch.sharp.buffer_flits * kFlitBytes / open_ps);
-  }
-  return most;
-}
-
-/// A write waits for its response until those that share it have been sent too.
-double Flows::collapsing_ps(const Hop& hop) const {
-  const Leg& first = hop.legs.front();
-  const auto [port, share] = paths_[first.stage].portions.front();
-  if (is_read(hop.transfer->kind) || capacity(port) == 0) return 0;
-  const double packet_bytes =
-      static_cast<double>(first.byte_counts.raw_bytes) / static_cast<double>(first.byte_counts.packets);
-  const int others = std::min(parameters_.gpu.writes_per_response, parameters_.gpu.max_outstanding) - 1;
-  return others * packet_bytes * share / capacity(port);
 }
 
 double Flows::kernel_bytes_per_ps(const Pipeline& pipeline) {
@@ -222,10 +125,10 @@ double Flows::kernel_bytes_per_ps(const Pipeline& pipeline) {
 }
 
 void Flows::share_out(std::vector<Claim>& claims) {
-  fair_share_.share(claims, flows_.size() > kCrowd ? kCrowdTolerance : kTolerance);
-  utilisations_.resize(paths_.stage_count());
-  for (const StageId stage : fair_share_.stages_in_use())
-    utilisations_[stage] = fair_share_.utilisation(stage);
+  network_.share(claims);
+  utilisations_.resize(network_.paths.stage_count());
+  for (const StageId stage : network_.fair_share.stages_in_use())
+    utilisations_[stage] = network_.fair_share.utilisation(stage);
 }
 
 /// The pipeline's fair rate is that of its tightest link. A hop whose links have room to spare sends each
@@ -264,16 +167,10 @@ void Flows::give_back_spare_shares(std::vector<Claim>& claims) {
 
 /// Replays follow what is really sent.
 void Flows::load_links(std::vector<Claim>& claims, Time now) {
-  links_.clear_loads(now);
-  if (!links_.loads_matter()) return;
+  for (const PortId port : std::exchange(loaded_, {})) network_.links.set_load(port, {}, now);
+  if (!network_.links.loads_matter()) return;
   for (std::size_t n = 0; n < flows_.size(); ++n) claims[n].bytes_per_ps = flows_[n].bytes_per_ps();
-  fair_share_.impose(claims);
-  for (const Resource resource : fair_share_.resources_in_use()) {
-    if (!paths_.is_port(resource)) continue;
-    const auto port = static_cast<PortId>(resource);
-    links_.set_load(port, fair_share_.load(resource), now, fair_share_.carries_data(resource));
-    links_.set_returning_load(port, fair_share_.load(static_cast<Resource>(topology_[port].peer)));
-  }
+  loaded_ = network_.load_links(claims, now);
 }
 
 void Flows::plan_ends(Time now) {
@@ -288,7 +185,7 @@ void Flows::plan_ends(Time now) {
 }
 
 void Flows::note_silences(Time now) {
-  const auto timeout_ps = static_cast<double>(parameters_.gpu.request_timeout);
+  const auto timeout_ps = static_cast<double>(network_.parameters.gpu.request_timeout);
   const auto is_too_far = [&](const Service& service) {
     return service.latency_ps + service.answer_ps > timeout_ps;
   };
@@ -303,20 +200,23 @@ void Flows::note_silences(Time now) {
   longest_silence_ = {};
   if (longest == nullptr) return;
   const auto stuck = std::ranges::min_element(longest->pipeline->hops, {},
-                                              [&](const Hop& hop) { return least_capacity(hop); });
-  const Transfer& transfer = *stuck->transfer;
-  const std::vector<DeviceId>& members = longest->job->graph->members;
-  longest_silence_ = {longest->unanswered_since, members[transfer.source],
-                      is_to_all(transfer.kind) ? std::nullopt : std::optional(members[transfer.target])};
+                                              [&](const Hop& hop) { return network_.least_capacity(hop); });
+  longest_silence_ = Silence::of(*longest->job->graph, *stuck->transfer, longest->unanswered_since);
 }
 
-double Flows::least_capacity(const Hop& hop) const {
-  double least = std::numeric_limits<double>::max();
-  for (const Leg& leg : hop.legs) {
-    for (const Portion& portion : paths_[leg.stage].portions)
-      least = std::min(least, capacity(portion.resource));
+void Flows::note_departures(std::span<const Claim> claims) {
+  using enum Departure;
+  const auto note = [this](Departure departure, bool holds) {
+    if (holds) departures_.add(departure);
+  };
+  note(Queues, departures_.has(Queues) || queues_decide(network_, claims));
+  note(ImpairedLink, uses_impaired_link(network_));
+  for (const Flow& flow : flows_) {
+    note(FullWindow, flow.fair_bytes_per_ps * flow.window_byte_ps > kFullShare);
+    // In a ring, the last member's own bytes take the longest way, whoever has gone ahead.
+    note(LateMember, !flow.pipeline->is_ring && static_cast<double>(flow.began - flow.could_have_begun) >
+                                                    kLateMemberShare * flow.duration_ps);
   }
-  return least;
 }
 
 }  // namespace nvlsim

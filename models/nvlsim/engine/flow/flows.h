@@ -5,20 +5,16 @@
 #include <optional>
 #include <vector>
 
-#include "nvlsim/engine/flow/fair_share.h"
-#include "nvlsim/engine/flow/ledger.h"
-#include "nvlsim/engine/flow/links.h"
-#include "nvlsim/engine/flow/timing.h"
+#include "nvlsim/engine/flow/flow_range.h"
+#include "nvlsim/engine/flow/fluid_transport.h"
 
 namespace nvlsim {
-
-/// A flow that would need longer is taken to end then.
-constexpr Time kLatestEnd = 2 * kLongestTime;
 
 struct Flow {
   const Job* job;
   Pipeline* pipeline;  // null once it has ended
   Time began;
+  Time could_have_begun;           // in part, when its first member joined
   Time since;                      // when it was last rated
   double progress = 0;             // by then, from 0 to 1
   double entered = 0;              // into the ledger
@@ -39,44 +35,33 @@ struct Flow {
   double last_departure_ps() const;
 };
 
-class Flows {
+class Flows final : public Mover {
  public:
-  Flows(const Scenario& scenario, Links& links);
+  /// Is given each flow as its last byte leaves.
+  using EndListener = std::function<void(const Flow& flow, Time now)>;
 
-  /// These two throw Unreachable.
-  void begin(const Job& job, Pipeline& pipeline, Time now);
-  void use_routes(const Routes& routes, Time now);
-  void on_links_changed(Time now);
+  Flows(Network& network, EndListener on_end) : network_(network), on_end_(std::move(on_end)) {}
 
-  Time next_due() const { return std::min(rating_due_, ends_.empty() ? kNever : ends_.back().first); }
-  /// Does one thing that is due. Returns the flow whose last byte leaves now, if that is the thing.
-  std::optional<Flow> step(Time now);
-
-  struct OldestRequest {
-    Time since = kNever;  // if every flow gets its answers
-    DeviceId from{};
-    std::optional<DeviceId> target;  // none for a group
-  };
-  /// Of the flow that has gone without answers for longest.
-  const OldestRequest& oldest_request() const { return longest_silence_; }
-
+  /// Throws Unreachable.
+  void begin(const Job& job, Pipeline& pipeline, Time could_have_begun, Time now);
   /// The bytes of the job's flows that have left.
   double bytes_under_way(const Job& job, Time now) const;
-  /// With everything until `now` dealt out to the ports.
-  const Ledger& settled_ledger(Time now);
-  /// By port. Unlike settling, this leaves the rounding of later entries as it would have been.
-  std::vector<PortCounts> counts_until(Time now) const;
+  Departures departures() const { return departures_; }
+
+  void on_links_changed(Time now) override;
+  Time next_due() const override {
+    return std::min(rating_due_, ends_.empty() ? kNever : ends_.back().first);
+  }
+  void step(Time now) override;
+  const Silence& longest_silence() const override { return longest_silence_; }
+  void enter_progress(Time now) override;
+  void enter_progress(Ledger& copy, Time now) const override;
+  void count_stalls(Time now, std::vector<PortCounts>& counts) const override {
+    network_.links.count_stalls(now, counts);
+  }
 
  private:
-  double capacity(Resource resource) const;
-  double delay_ps(StageId stage);
-  void lay_out(const Flow& flow);
-  void steer(Time now);
-
   void rate(Time now);
-  void measure_latencies(Flow& flow);
-  double window_bytes_per_ps(const Flow& flow) const;
-  double collapsing_ps(const Hop& hop) const;
   static double kernel_bytes_per_ps(const Pipeline& pipeline);
   void share_out(std::vector<Claim>& claims);
   void set_duration(Flow& flow, const Claim& claim) const;
@@ -84,24 +69,18 @@ class Flows {
   void load_links(std::vector<Claim>& claims, Time now);
   void plan_ends(Time now);
   void note_silences(Time now);
-  double least_capacity(const Hop& hop) const;
+  void note_departures(std::span<const Claim> claims);
 
-  const Topology& topology_;
-  const Parameters& parameters_;
-  Links& links_;
-  Paths paths_;
-  FairShare fair_share_;
-  Ledger ledger_;
-
+  Network& network_;
+  EndListener on_end_;
   std::vector<Flow> flows_;
   std::vector<std::pair<Time, std::uint32_t>> ends_;  // of the flows, the earliest last
-  std::vector<double> delays_ps_;                     // by stage; 0 until it is needed
   std::vector<double> utilisations_;                  // by stage
-  OldestRequest longest_silence_;
+  std::vector<PortId> loaded_;
+  Silence longest_silence_;
+  Departures departures_;
   Time rating_due_ = kNever;
   Time last_beginning_ = 0;
-  bool adapts_;  // to faulty links
-  bool steering_is_stale_ = false;
 };
 
 }  // namespace nvlsim

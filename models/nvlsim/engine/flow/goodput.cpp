@@ -142,6 +142,7 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
   goodput.bytes_per_ps = run_flits * kFlitBytes / cycle_ps;
   goodput.failures_per_ps = damage.failures / flit_ps;
   goodput.replays_per_byte = 1 / (success * run_flits * kFlitBytes);
+  goodput.replay_loss = 1 - run_flits * clean_flit_ps / cycle_ps;
   goodput.flits_per_replay = std::min<double>(link.replay.depth_flits, first_wait_ps / flit_ps);
   // What a wait for a replay does not spend on flits that go again, it spends with the replay buffer full.
   const double silent_ps =

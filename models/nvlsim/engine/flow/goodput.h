@@ -28,6 +28,7 @@ struct Goodput {
   /// Flits or codewords that the receiver gives up on, busy or idle.
   double failures_per_ps = 0;
   double replays_per_byte = 0;
+  double replay_loss = 0;  // the share of its rate that they cost
   double flits_per_replay = 0;
   /// The chance that a replay's marker arrives intact.
   double marker_success = 1;

@@ -60,12 +60,19 @@ bool spray_block_overfills_buffer(const Scenario& scenario) {
 
 }  // namespace
 
-std::string flow_obstacle(const Scenario& scenario) {
-  const Parameters& parameters = scenario.parameters();
+std::string sampling_obstacle(const Scenario& scenario) {
   if (std::holds_alternative<SyntheticTraffic>(scenario.work))
     return "synthetic traffic measures single packets in queues, and flows have neither";
-  if (!scenario.probes.ports.empty()) return "--vcd and --log-packets show frames, and flows have none";
-  if (has_fault(scenario, FaultKind::BitFlip)) return "a bit_flip fault hits one packet, and flows have none";
+  if (!scenario.probes.ports.empty() && !scenario.probes.zoom)
+    return "--vcd and --log-packets without --zoom show every frame, and flows have none";
+  return has_fault(scenario, FaultKind::BitFlip) ? "a bit_flip fault hits one packet, and flows have none"
+                                                 : "";
+}
+
+std::string flow_obstacle(const Scenario& scenario) {
+  const Parameters& parameters = scenario.parameters();
+  if (std::string obstacle = sampling_obstacle(scenario); !obstacle.empty()) return obstacle;
+  if (scenario.probes.zoom) return "--zoom shows packets, and flows have none";
   if (!sprays().is_built_in(parameters.gpu.spray) ||
       !error_processes().is_built_in(parameters.link.error_process))
     return "a plug-in sprays packets or damages bits, and flows have neither";
@@ -75,11 +82,20 @@ std::string flow_obstacle(const Scenario& scenario) {
   return in_switches.empty() ? link_obstacle(scenario) : in_switches;
 }
 
-void admit_flow_limits(const Scenario& scenario, Result& result) {
-  result.notes.emplace_back(
-      "the flow level follows no single packet, so it has no latencies, queues or integrity check");
-  if (has_fault(scenario, FaultKind::Skew))
-    result.notes.emplace_back("the flow level leaves out the delay that skew adds; use --fidelity packet");
+Departures departures_by_settings(const Scenario& scenario) {
+  const System& system = scenario.system;
+  const Features features = features_of(system);
+  const auto only_packets_read = [&](const ParameterRecord& record) {
+    return record.needs.has(Feature::Packets) && system.user_keys.contains(record.key);
+  };
+  // With less, responses can starve between two streams of writes.
+  constexpr double kIdealSpeedup = 2;
+  const bool is_slow =
+      features.has(Feature::Switch) && scenario.parameters().nvswitch.speedup < kIdealSpeedup;
+  return those_that_hold<Departure>(
+      {{Departure::SwitchSetting,
+        is_slow || std::ranges::any_of(system.parameters.records(), only_packets_read)},
+       {Departure::Skew, has_fault(scenario, FaultKind::Skew)}});
 }
 
 }  // namespace nvlsim

@@ -1,17 +1,18 @@
-// What the flow level cannot represent.
+// What the levels without frames cannot represent.
 #pragma once
 
 #include <string>
 
-#include "nvlsim/data/result/result.h"
 #include "nvlsim/data/scenario/scenario.h"
+#include "nvlsim/engine/flow/flow_range.h"
 
 namespace nvlsim {
 
-/// Why the flow level cannot run the scenario; empty if it can.
+/// Why the level cannot run the scenario; empty if it can.
+std::string sampling_obstacle(const Scenario& scenario);
 std::string flow_obstacle(const Scenario& scenario);
 
-/// Says in the notes what the flow level has left out.
-void admit_flow_limits(const Scenario& scenario, Result& result);
+/// Those that are known before the run.
+Departures departures_by_settings(const Scenario& scenario);
 
 }  // namespace nvlsim

@@ -10,6 +10,8 @@
 namespace nvlsim {
 namespace {
 
+constexpr double kImpairingLoss = 1e-4;
+
 /// A sender that hears no ACKs or no credits delivers nothing, and replays or polls until it reaches the
 /// limit. It keeps a trickle, by which the flows tell that they want it.
 Goodput deafened(const Goodput& sound, const LinkParameters& link, LineFormat format) {
@@ -27,22 +29,37 @@ Goodput deafened(const Goodput& sound, const LinkParameters& link, LineFormat fo
 
 }  // namespace
 
+double Links::Direction::recoveries_per_ps() const {
+  if (measured && measured->recoveries) return *measured->recoveries;
+  return bytes_per_ps * goodput.replays_per_byte * goodput.recoveries_per_replay;
+}
+
 Links::Sums Links::Direction::sums_at(Time now) const {
   const auto elapsed_ps = static_cast<double>(now - summed_until);
   const double bytes = bytes_per_ps * elapsed_ps;
   const double attempts = bytes * goodput.replays_per_byte;
   const double replays = is_deaf() ? 0 : attempts;
   const double empty_retries = goodput.failures_per_ps * feedback_exposure * elapsed_ps;
-  return {.bytes = sums.bytes + bytes,
-          .bytes_since_recovery = sums.bytes_since_recovery + bytes,
-          .failures = sums.failures + goodput.failures_per_ps * elapsed_ps,
-          .replays = sums.replays + replays + empty_retries,
-          .timeouts = sums.timeouts + (hears_acks ? 0 : attempts),
-          .intact_markers = sums.intact_markers + (replays + empty_retries) * goodput.marker_success,
-          .resent_flits = sums.resent_flits + replays * goodput.flits_per_replay,
-          .credit_stall_ps = sums.credit_stall_ps + bytes * goodput.credit_stall_ps_per_byte,
-          .replay_stall_ps = sums.replay_stall_ps + bytes * goodput.replay_stall_ps_per_byte,
-          .recoveries_to_go = sums.recoveries_to_go - replays * goodput.recoveries_per_replay};
+  Sums later{.bytes = sums.bytes + bytes,
+             .bytes_since_recovery = sums.bytes_since_recovery + bytes,
+             .failures = sums.failures + goodput.failures_per_ps * elapsed_ps,
+             .replays = sums.replays + replays + empty_retries,
+             .timeouts = sums.timeouts + (hears_acks ? 0 : attempts),
+             .intact_markers = sums.intact_markers + (replays + empty_retries) * goodput.marker_success,
+             .resent_flits = sums.resent_flits + replays * goodput.flits_per_replay,
+             .credit_stall_ps = sums.credit_stall_ps + bytes * goodput.credit_stall_ps_per_byte,
+             .replay_stall_ps = sums.replay_stall_ps + bytes * goodput.replay_stall_ps_per_byte,
+             .recoveries_to_go = sums.recoveries_to_go - (is_deaf() ? 0 : recoveries_per_ps() * elapsed_ps)};
+  if (!measured) return later;
+  // Those that follow no failure on this wire follow a lost ACK.
+  const double after_failures = std::min(measured->rewinds, goodput.failures_per_ps);
+  later.replays = sums.replays + after_failures * elapsed_ps;
+  later.timeouts = sums.timeouts + (measured->rewinds - after_failures) * elapsed_ps;
+  later.intact_markers =
+      sums.intact_markers +
+      std::max(0.0, measured->intact_markers - measured->rewinds + after_failures) * elapsed_ps;
+  later.resent_flits = sums.resent_flits + measured->resent_flits * elapsed_ps;
+  return later;
 }
 
 void Links::Direction::sum_until(Time now) {
@@ -96,27 +113,20 @@ double Links::attraction(PortId port) const {
   return goodput(port).bytes_per_ps > kNextToNothing * full_rate ? goodput(port).bytes_per_ps : full_rate;
 }
 
-void Links::clear_loads(Time now) {
-  for (const PortId port : loaded_) load(port, 0, now);
-  loaded_.clear();
-}
-
-void Links::set_load(PortId port, double bytes_per_ps, Time now, bool with_data) {
-  if (!directions_[index(port)].load_matters()) return;
-  load(port, bytes_per_ps, now, with_data);
-  loaded_.push_back(port);
+Time Links::next_change(PortId port, Time now) const {
+  const auto faulty = timelines_.find(port);
+  return faulty == timelines_.end() ? kNever : faulty->second.next_change_after(now);
 }
 
 /// A rejected codeword is asked for again even if it held one flit. ACKs and responses occupy codewords for
 /// as long as the other direction sends, at times that are taken to be independent of this one's data.
-void Links::set_returning_load(PortId port, double bytes_per_ps) {
-  Direction& direction = directions_[index(port)];
+double Links::feedback_exposure(PortId port, double returning_bytes_per_ps) const {
+  const Direction& direction = directions_[index(port)];
   if (direction.bytes_per_ps == 0 || direction.is_deaf() ||
       kinds_.at(topology_[port].kind).replay.unit != RetryUnit::Codeword)
-    return;
+    return 0;
   const double capacity = direction.goodput.bytes_per_ps;
-  direction.feedback_exposure =
-      (1 - direction.bytes_per_ps / capacity) * std::min(1.0, bytes_per_ps / capacity);
+  return (1 - direction.bytes_per_ps / capacity) * std::min(1.0, returning_bytes_per_ps / capacity);
 }
 
 void Links::saturate(bool saturated, Time now) {
@@ -158,7 +168,10 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
     Count& markers = counts[index(port.peer)].replays_rx;
     rewinds += std::llround(sums.timeouts);
     markers += std::llround(sums.timeouts);
-    if (sums.replays == 0) continue;
+    if (sums.replays == 0) {
+      counts[id].replayed_flits_tx += std::llround(sums.resent_flits);
+      continue;
+    }
     Random& random = random_of(static_cast<PortId>(id));
     // The channel has drawn the failures. The replays are drawn from among those, so the two counts agree.
     const Count replays =
@@ -216,18 +229,18 @@ double Links::busy_ps(PortId port, Time now) const {
   return (sums.bytes / kFlitBytes + sums.resent_flits) * flit_time_ps(link, full_format(link));
 }
 
-void Links::load(PortId port, double bytes_per_ps, Time now, bool with_data) {
+void Links::set_load(PortId port, const Load& load, Time now) {
   Direction& direction = directions_[index(port)];
   const Goodput& goodput = direction.goodput;
-  if (direction.is_warmed && direction.bytes_per_ps + bytes_per_ps > 0) heat_.on_load_change(now);
+  if (direction.is_warmed && direction.bytes_per_ps + load.bytes_per_ps > 0) heat_.on_load_change(now);
   direction.sum_until(now);
-  direction.bytes_per_ps = std::min(bytes_per_ps, goodput.bytes_per_ps);
-  direction.feedback_exposure = 0;
-  if (direction.poisons && with_data && direction.bytes_per_ps > 0 && !poisoner_) poisoner_ = port;
+  direction.bytes_per_ps = std::min(load.bytes_per_ps, goodput.bytes_per_ps);
+  direction.feedback_exposure = feedback_exposure(port, load.returning_bytes_per_ps);
+  direction.measured = load.replays;
+  if (direction.poisons && load.with_data && direction.bytes_per_ps > 0 && !poisoner_) poisoner_ = port;
   recoveries_.erase({std::exchange(direction.recovery_due, kNever), port});
 
-  const double recoveries_per_ps =
-      direction.bytes_per_ps * goodput.replays_per_byte * goodput.recoveries_per_replay;
+  const double recoveries_per_ps = direction.recoveries_per_ps();
   if (recoveries_per_ps == 0) return;
   double& to_go = direction.sums.recoveries_to_go;
   if (to_go == 0) to_go = -std::log(random_of(port).uniform());
@@ -241,8 +254,11 @@ void Links::load(PortId port, double bytes_per_ps, Time now, bool with_data) {
 void Links::start_recovery(PortId port, Time now) {
   Direction& direction = directions_[index(port)];
   direction.sum_until(now);
-  const bool fruitless = direction.is_deaf() ? direction.sums.bytes_since_recovery < kFlitBytes
-                                             : random_of(port).chance(direction.goodput.fruitless_chance);
+  const bool is_measured = direction.measured && direction.measured->recoveries;
+  const double chance =
+      is_measured ? direction.measured->fruitless_chance : direction.goodput.fruitless_chance;
+  const bool fruitless =
+      direction.is_deaf() ? direction.sums.bytes_since_recovery < kFlitBytes : random_of(port).chance(chance);
   ports_.start_recovery(port, fruitless, now);
   set_format(port, {}, now);
   direction.sums.recoveries_to_go = direction.sums.bytes_since_recovery = 0;
@@ -250,7 +266,7 @@ void Links::start_recovery(PortId port, Time now) {
 
 /// Leaves a load that the flows have set at 0, as they are rated afresh at once.
 void Links::refresh(PortId port, Time now) {
-  load(port, 0, now);
+  set_load(port, {}, now);
   Direction& direction = directions_[index(port)];
   const ProtocolFaults returning = protocol_faults_at(topology_[port].peer, now);
   direction.hears_acks = !returning.loses_acks;
@@ -258,8 +274,11 @@ void Links::refresh(PortId port, Time now) {
   direction.poisons = protocol_faults_at(port, now).poisons;
   direction.steady_since = now;
   direction.goodput = goodput_at(port, now);
+  const LinkParameters& link = kinds_.at(topology_[port].kind);
+  direction.is_impaired = direction.goodput.bytes_per_ps * flit_time_ps(link, full_format(link)) <
+                          kFlitBytes * (1 - kImpairingLoss);
   loads_matter_ |= direction.load_matters();
-  if (is_saturated_ && is_nvlink(topology_[port].kind)) load(port, direction.goodput.bytes_per_ps, now);
+  if (is_saturated_ && is_nvlink(topology_[port].kind)) set_load(port, {direction.goodput.bytes_per_ps}, now);
 }
 
 Goodput Links::goodput_at(PortId port, Time now) {
@@ -288,7 +307,7 @@ ProtocolFaults Links::protocol_faults_at(PortId port, Time now) const {
 }
 
 void Links::plan_change(PortId port, Time now) {
-  const Time next = timelines_.at(port).next_change_after(now);
+  const Time next = next_change(port, now);
   if (next != kNever) changes_.emplace(next, port);
 }
 

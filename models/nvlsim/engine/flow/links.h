@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -15,7 +16,7 @@
 
 namespace nvlsim {
 
-/// What the flow level needs of the real ports.
+/// What a level without frames needs of the real ports.
 class RealPorts {
  public:
   virtual ~RealPorts() = default;
@@ -23,6 +24,8 @@ class RealPorts {
   virtual void start_recovery(PortId port, bool fruitless, Time now) = 0;
   /// Flits or codewords that the port's receiver has given up on.
   virtual Count failures(PortId port, Time now) = 0;
+  /// Wakes the port, and keeps it from resting while it `carries` any.
+  virtual void carry_flows(PortId port, bool carries, Time now) = 0;
   /// For the lanes into the port.
   virtual void warm(PortId port, const HeatReading& reading, Time now) = 0;
 };
@@ -37,19 +40,34 @@ class Links {
   void set_format(PortId port, LineFormat format, Time now);
 
   const Goodput& goodput(PortId port) const { return directions_[index(port)].goodput; }
+  LineFormat format(PortId port) const { return directions_[index(port)].format; }
+  /// Errors, missing lanes or small buffers cost the port a share of its rate that could show.
+  bool is_impaired(PortId port) const { return directions_[index(port)].is_impaired; }
+  /// When a fault on the lanes that leave the port next begins, ends or steps up.
+  Time next_change(PortId port, Time now) const;
   /// The rate by which adaptive spraying loads the port. One that delivers nothing holds packets back all the
   /// same, and so keeps its share.
   double attraction(PortId port) const;
 
   /// Whether any link replays, stalls, warms or poisons, so that its load matters.
   bool loads_matter() const { return loads_matter_; }
-  /// Takes all traffic off, before set_load() puts the new on.
-  void clear_loads(Time now);
-  /// `with_data` is false for a load of nothing but responses.
-  void set_load(PortId port, double bytes_per_ps, Time now, bool with_data);
-  /// After set_load(): the load of the other direction, whose responses and ACKs this one carries.
-  void set_returning_load(PortId port, double bytes_per_ps);
-  /// In place of those: while this holds, every NVLink carries all that it can.
+  bool load_matters(PortId port) const { return directions_[index(port)].load_matters(); }
+  /// Each for a picosecond.
+  struct Replays {
+    double rewinds;
+    double intact_markers;
+    double resent_flits;
+    std::optional<double> recoveries;  // if replays in a row were common enough to tell
+    double fruitless_chance;           // of those
+  };
+  struct Load {
+    double bytes_per_ps = 0;
+    bool with_data = true;              // and not only responses
+    double returning_bytes_per_ps = 0;  // of the other direction, whose responses and ACKs this one carries
+    std::optional<Replays> replays;     // as measured; or else they follow from the goodput
+  };
+  void set_load(PortId port, const Load& load, Time now);
+  /// In place of that: while this holds, every NVLink carries all that it can.
   void saturate(bool saturated, Time now);
   /// The first port to have sent data that were poisoned on the way.
   std::optional<PortId> poisoner() const { return poisoner_; }
@@ -93,6 +111,7 @@ class Links {
   struct Direction {
     Goodput goodput;
     LineFormat format;
+    bool is_impaired = false;
     bool is_warmed = false;  // this direction or the other
     bool poisons = false;
     bool hears_acks = true;
@@ -100,6 +119,7 @@ class Links {
     const LaneRates* heat_bers = nullptr;
     double bytes_per_ps = 0;       // that it carries
     double feedback_exposure = 0;  // the share of its codewords that hold feedback and no data
+    std::optional<Replays> measured;
     Time steady_since = 0;
     Time recovery_due = kNever;
     Time summed_until = 0;
@@ -107,6 +127,7 @@ class Links {
 
     bool is_deaf() const { return !hears_acks || !hears_credits; }
     bool load_matters() const { return is_warmed || poisons || !goodput.is_flawless(); }
+    double recoveries_per_ps() const;
     Sums sums_at(Time now) const;
     void sum_until(Time now);
   };
@@ -115,7 +136,7 @@ class Links {
 
   LinkDevices devices_of(PortId port) const;
   double busy_ps(PortId port, Time now) const;
-  void load(PortId port, double bytes_per_ps, Time now, bool with_data = true);
+  double feedback_exposure(PortId port, double returning_bytes_per_ps) const;
   void start_recovery(PortId port, Time now);
   void refresh(PortId port, Time now);
   Goodput goodput_at(PortId port, Time now);
@@ -133,7 +154,6 @@ class Links {
   LinkHeat heat_;
   /// By kind, devices, format and conditions. A large fabric has very few different directions.
   std::map<std::tuple<LinkKind, LinkDevices, LaneMask, int, LaneConditions>, Goodput> known_;
-  std::vector<PortId> loaded_;
   Agenda changes_;
   Agenda recoveries_;
   std::optional<PortId> poisoner_;

@@ -89,6 +89,27 @@ class Sorter {
   Ids positions_;
 };
 
+/// Each hop waits for the one before it alone, and the last does not lead back to the first one's source.
+bool is_chain(const Pipeline& pipeline) {
+  const std::vector<Hop>& hops = pipeline.hops;
+  if (pipeline.is_ring || hops.front().transfer->source == hops.back().transfer->target) return false;
+  for (std::uint32_t n = 1; n < hops.size(); ++n) {
+    if (hops[n].after.size() != 1 || hops[n].after[0].transfer != n - 1 || hops[n].transfer->repeats > 1)
+      return false;
+  }
+  return true;
+}
+
+void add_chain(const Pipeline& chain, std::vector<Pipeline>& pipelines) {
+  for (const Hop& hop : chain.hops) {
+    const auto number = static_cast<std::uint32_t>(pipelines.size());
+    pipelines.push_back(pipeline_of(*hop.transfer));
+    if (&hop == &chain.hops.front()) continue;
+    pipelines[number].upstream = number - 1;
+    pipelines[number - 1].downstream = number;
+  }
+}
+
 /// Counts a transfer's packets. Every chunk starts on a block.
 class Packing {
  public:
@@ -182,10 +203,19 @@ void lay_collective(Hop& hop, const TransferGraph& graph, const Parameters& para
 
 }  // namespace
 
+Pipeline pipeline_of(const Transfer& transfer) {
+  return {.hops = {{.transfer = &transfer}},
+          .bytes = std::max(1.0, static_cast<double>(transfer.bytes * transfer.repeats))};
+}
+
 std::vector<Pipeline> find_pipelines(const TransferGraph& graph) {
   Sorter sorter(graph.transfers);
   std::vector<Pipeline> pipelines;
-  for (const Ids& set : connected_sets(graph.transfers)) pipelines.push_back(sorter.sort(set));
+  for (const Ids& set : connected_sets(graph.transfers)) {
+    Pipeline pipeline = sorter.sort(set);
+    set.size() > 1 && is_chain(pipeline) ? add_chain(pipeline, pipelines)
+                                         : pipelines.push_back(std::move(pipeline));
+  }
   return pipelines;
 }
 

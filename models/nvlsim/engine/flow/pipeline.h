@@ -1,7 +1,9 @@
-// Transfers that wait for each other keep one pace, so the flow level moves them as one: a ring, a tree, a
-// chain, or a transfer that stands alone.
+// Transfers that wait for each other keep one pace, so the flow level moves them as one: a ring, a tree, or
+// a transfer that stands alone. The hops of a chain from or to a root are pipelines of their own, since each
+// is over when its own bytes have left.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "nvlsim/base/core/counters.h"
@@ -51,8 +53,12 @@ struct Pipeline {
   bool is_ring = false;
   double bytes = 1;           // of its longest transfer, over all repeats
   std::uint64_t laid_on = 0;  // the edition of the paths
+  // In a chain:
+  std::optional<std::uint32_t> upstream;
+  std::optional<std::uint32_t> downstream;
 };
 
+Pipeline pipeline_of(const Transfer& transfer);
 /// The pipelines point into `graph`, and have no legs yet.
 std::vector<Pipeline> find_pipelines(const TransferGraph& graph);
 

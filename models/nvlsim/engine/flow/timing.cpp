@@ -115,6 +115,16 @@ Ending ending_of(const Transfer& transfer, const HopTiming& hop_timing, const Se
 
 }  // namespace
 
+double first_handover_ps(const Transfer& transfer, const Service& service) {
+  const HopTiming hop_timing(transfer, service);
+  return hop_timing.first_chunk_ps() + hop_timing.handover_ps;
+}
+
+double last_relay_ps(const Transfer& transfer, const Service& service) {
+  const HopTiming hop_timing(transfer, service);
+  return hop_timing.handover_ps + hop_timing.last_bytes * transfer.pace.send_ps;
+}
+
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services) {
   const std::size_t count = pipeline.hops.size();
   std::vector<HopTiming> hop_timings;

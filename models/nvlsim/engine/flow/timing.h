@@ -31,4 +31,10 @@ struct Ending {
 
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services);
 
+// For a hop of a chain:
+/// From its start until the next hop can act on its first chunk.
+double first_handover_ps(const Transfer& transfer, const Service& service);
+/// From its last departure until the next hop's, if that has kept up.
+double last_relay_ps(const Transfer& transfer, const Service& service);
+
 }  // namespace nvlsim

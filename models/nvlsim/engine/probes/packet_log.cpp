@@ -63,6 +63,7 @@ class PacketLog final : public Probe {
   }
 
   void note(Time time, const ManagedEnd& end, std::string_view direction, const std::string& text) {
+    if (time < from || time >= until) return;
     lines_.add(time, fmt::format("{:<15} {} {}", names_[&end], direction, text));
     write_before(kernel_time());
   }

@@ -14,6 +14,10 @@ class Probe : public LinkMonitor {
   /// Before the simulation starts.
   virtual void watch(const std::string& name, ManagedEnd& end) = 0;
   virtual void close() = 0;
+
+  /// It writes down nothing outside these times.
+  Time from = 0;
+  Time until = kNever;
 };
 
 /// Ports run a window at a time, each on its own. This holds their notes back until none can be earlier.

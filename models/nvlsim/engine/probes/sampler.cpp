@@ -180,7 +180,7 @@ class Sampler::PortLog final : public IdleErrorObserver {
   std::vector<double> replay_shares_;
 };
 
-Sampler::Sampler(const Scenario& scenario, Fabric& fabric, const FlowTransport* flows)
+Sampler::Sampler(const Scenario& scenario, Fabric& fabric, const FluidTransport* flows)
     : scenario_(scenario), fabric_(fabric), flows_(flows) {
   const std::vector<Port>& ports = scenario.system.topology.ports;
   if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work))
@@ -209,7 +209,7 @@ void Sampler::take() {
   const std::size_t sample = times_.size();
   for (const auto& log : logs_) log->read(sample, now);
   if (flows_ != nullptr) {
-    const FlowTransport::CountSnapshot snapshot = flows_->snapshot(now);
+    const FluidTransport::CountSnapshot snapshot = flows_->snapshot(now);
     for (std::size_t id = 0; id < logs_.size(); ++id)
       logs_[id]->note_flows(sample, snapshot.ports[id], snapshot.expected[id]);
   }
@@ -233,7 +233,7 @@ Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
   const Topology& topology = scenario_.system.topology;
   std::vector<PortCounts> moved(logs_.size());
   if (flows_ != nullptr) {
-    FlowTransport::CountSnapshot snapshot = flows_->snapshot(reading_time);
+    FluidTransport::CountSnapshot snapshot = flows_->snapshot(reading_time);
     moved = std::move(snapshot.ports);
     for (std::size_t id = 0; id < logs_.size(); ++id) {
       logs_[id]->note_flows(times_.size(), moved[id], snapshot.expected[id]);

@@ -5,14 +5,15 @@
 #include <memory>
 
 #include "nvlsim/engine/fabric/fabric.h"
-#include "nvlsim/engine/flow/flow_transport.h"
+#include "nvlsim/engine/flow/fluid_transport.h"
 
 namespace nvlsim {
 
 class Sampler {
  public:
-  /// `flows` is null but at the flow level. Throws InputError if the samples are bound to be too many.
-  Sampler(const Scenario& scenario, Fabric& fabric, const FlowTransport* flows);
+  /// `flows` is null at the levels that have frames. Throws InputError if the samples are bound to be too
+  /// many.
+  Sampler(const Scenario& scenario, Fabric& fabric, const FluidTransport* flows);
   ~Sampler();
 
   /// Throws InputError if the sampler has halted the kernel, because the samples became too many.
@@ -29,7 +30,7 @@ class Sampler {
 
   const Scenario& scenario_;
   Fabric& fabric_;
-  const FlowTransport* flows_;
+  const FluidTransport* flows_;
   std::vector<std::unique_ptr<PortLog>> logs_;  // by port
   std::vector<Time> times_;
   bool overrun_ = false;

@@ -124,14 +124,14 @@ class Waveform final : public Probe {
   }
 
   void set(const ManagedEnd& end, int signal, Time time, Uint128 value) {
-    changes_.add(time, {first_signal_[&end] + signal, value});
+    if (time < until) changes_.add(time, {first_signal_[&end] + signal, value});
   }
 
   void write_before(Time limit) {
     if (!std::exchange(defined_, true)) file_.write("$enddefinitions $end\n");
     changes_.release_before(limit, [&](Time time, const Change& change) {
       // Flit times are rounded, so one frame's end and the next one's start can be a picosecond apart.
-      if (time > instant_ + 1) {
+      if (time > std::max(instant_, from) + 1) {
         write_instant();
         instant_ = time;
       }
@@ -144,7 +144,7 @@ class Waveform final : public Probe {
     for (const auto& [signal, value] : std::exchange(instant_values_, {})) {
       if (std::exchange(written_[signal], value) != value) text += fmt::format("b{:b} s{}\n", value, signal);
     }
-    if (!text.empty()) file_.write(fmt::format("#{}\n{}", instant_, text));
+    if (!text.empty()) file_.write(fmt::format("#{}\n{}", std::max(instant_, from), text));
   }
 
   DraftFile& file_;

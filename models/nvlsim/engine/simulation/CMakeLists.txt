@@ -1,3 +1,4 @@
 nvlsim_layer(simulation
-  SOURCES child_process.cpp policies.cpp run_features.cpp simulate.cpp simulation.cpp
-  USES core scenario result traffic flow fabric probes)
+  SOURCES child_process.cpp level_choice.cpp policies.cpp run_cost.cpp run_features.cpp sampling_lab.cpp simulate.cpp
+          simulation.cpp zoom.cpp
+  USES core scenario result traffic flow fabric sampled probes)

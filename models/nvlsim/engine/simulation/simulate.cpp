@@ -7,22 +7,14 @@
 #include "nvlsim/engine/flow/limits.h"
 #include "nvlsim/engine/simulation/child_process.h"
 #include "nvlsim/engine/simulation/policies.h"
+#include "nvlsim/engine/simulation/run_cost.h"
 #include "nvlsim/engine/simulation/run_features.h"
 #include "nvlsim/engine/simulation/simulation.h"
+#include "nvlsim/engine/simulation/zoom.h"
 #include "nvlsim/hardware/rtl/rtl_limits.h"
 
 namespace nvlsim {
 namespace {
-
-void run_kernel(Simulation& simulation) {
-  try {
-    sc_core::sc_start();
-  } catch (const sc_core::sc_report& report) {
-    simulation.close_probes();
-    if (std::string_view(report.get_msg_type()) == kBadInputReport) throw InputError("{}", report.get_msg());
-    throw;
-  }
-}
 
 /// A sound fabric fails only for a timer that is shorter than what it waits for.
 void refuse_if_doomed(const Scenario& scenario, const FabricManager& manager) {
@@ -38,12 +30,52 @@ void refuse_if_doomed(const Scenario& scenario, const FabricManager& manager) {
                    expiry->consequence);
 }
 
-Result run(Simulation& simulation, const Scenario& scenario, const ProgressCallback& on_progress) {
-  if (on_progress)
-    simulation.fabric().timebase().heartbeat = [&](Time now) { on_progress(simulation.progress(now)); };
-  run_kernel(simulation);
-  Result result = simulation.finish();
-  refuse_if_doomed(scenario, simulation.fabric().manager());
+/// `work` gets the simulation before it has started, and returns text for this process.
+template <class Work>
+std::string in_own_process(const Scenario& scenario, const Audience& audience, Work work) {
+  ProbeFiles files(scenario.probes);
+  // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
+  // does.
+  std::optional<Simulation> simulation;
+  std::string text = run_in_child([&] {
+    simulation.emplace(scenario, files);
+    if (audience.on_progress)
+      simulation->fabric().timebase().heartbeat = [&](Time now) {
+        audience.on_progress(simulation->progress(now));
+      };
+    return work(*simulation);
+  });
+  files.commit();
+  return text;
+}
+
+Result run_once(const Scenario& scenario, const Audience& audience, std::string* journal = nullptr) {
+  if (const std::string warning = warning_of_long_run(scenario); !warning.empty() && audience.on_long_run)
+    audience.on_long_run(warning);
+  const std::string text = in_own_process(scenario, audience, [&](Simulation& simulation) {
+    simulation.run();
+    const Result result = simulation.finish();
+    refuse_if_doomed(scenario, simulation.fabric().manager());
+    return pack(result) +
+           (journal != nullptr && simulation.lab() != nullptr ? simulation.lab()->journal() : "");
+  });
+  std::string_view packed = text;
+  Result result = unpack(packed);
+  if (journal != nullptr) *journal = packed;
+  return result;
+}
+
+Result run_with_zoom(const Scenario& scenario, const Audience& audience) {
+  std::string journal;
+  Result result = run_once(without_zoom(scenario), audience, &journal);
+  const std::optional<Scenario> zoomed = zoomed_run(scenario, result);
+  if (!zoomed) return result;
+  in_own_process(*zoomed, audience, [&](Simulation& simulation) {
+    if (simulation.lab() != nullptr) simulation.lab()->replay(journal);
+    simulation.run();
+    simulation.close_probes();
+    return std::string();
+  });
   return result;
 }
 
@@ -53,25 +85,28 @@ void check_runnable(const Scenario& scenario) {
   check_policy_names(scenario.parameters());
   check_rtl(scenario);
   check(scenario);
-  if (const std::string obstacle = scenario.fidelity == Fidelity::Flow ? flow_obstacle(scenario) : "";
-      !obstacle.empty())
-    throw InputError("the flow level cannot run this: {}; use --fidelity packet", obstacle);
+  if (has_frames(scenario.fidelity)) return;
+  const bool is_flow = scenario.fidelity == Fidelity::Flow;
+  if (const std::string obstacle = is_flow ? flow_obstacle(scenario) : sampling_obstacle(scenario);
+      !obstacle.empty()) {
+    throw InputError("the {} level cannot run this: {}; use --fidelity {}",
+                     fidelity_names()[index(scenario.fidelity)], obstacle,
+                     sampling_obstacle(scenario).empty() ? "sampled or --fidelity packet" : "packet");
+  }
 }
 
 std::vector<std::string> notes_before_running(const Scenario& scenario) {
   return notes_on_unread_settings(scenario.system, features_of_run(scenario, nullptr));
 }
 
-Result simulate(const Scenario& scenario, const ProgressCallback& on_progress) {
+Result simulate(const Scenario& scenario, const Audience& audience) {
   check_runnable(scenario);
-  ProbeFiles files(scenario.probes);
-  // Taking a large fabric's modules apart takes the kernel longer than simulating them, so the child never
-  // does.
-  std::optional<Simulation> simulation;
-  const std::string packed =
-      run_in_child([&] { return pack(run(simulation.emplace(scenario, files), scenario, on_progress)); });
-  files.commit();
-  return unpack(packed);
+  if (scenario.probes.zoom) return run_with_zoom(scenario, audience);
+  Result result = run_once(scenario, audience);
+  if (!scenario.samples_outside_flow_range || result.outside_flow_range.empty()) return result;
+  Scenario sampled = scenario;
+  sampled.fidelity = Fidelity::Sampled;
+  return run_once(sampled, audience);
 }
 
 }  // namespace nvlsim

@@ -11,8 +11,13 @@
 
 namespace nvlsim {
 
-/// Told now and then what share of the work is done. It runs in the simulation's process.
-using ProgressCallback = std::function<void(double share)>;
+/// Whoever waits for a run.
+struct Audience {
+  /// Told now and then what share of the work is done. It runs in the simulation's process.
+  std::function<void(double share)> on_progress;
+  /// Told before a run that will take long.
+  std::function<void(const std::string& warning)> on_long_run;
+};
 
 /// Throws the InputError with which simulate() would refuse to start.
 void check_runnable(const Scenario& scenario);
@@ -22,6 +27,6 @@ std::vector<std::string> notes_before_running(const Scenario& scenario);
 
 /// Runs in a process of its own, so it can be called any number of times. Throws InputError, also for a
 /// job that fails by its settings alone.
-Result simulate(const Scenario& scenario, const ProgressCallback& on_progress = {});
+Result simulate(const Scenario& scenario, const Audience& audience = {});
 
 }  // namespace nvlsim

@@ -4,7 +4,7 @@
 
 #include "nvlsim/data/result/unmeasured.h"
 #include "nvlsim/data/scenario/unread_settings.h"
-#include "nvlsim/engine/flow/limits.h"
+#include "nvlsim/engine/flow/flow_transport.h"
 #include "nvlsim/engine/probes/packet_log.h"
 #include "nvlsim/engine/probes/waveform.h"
 #include "nvlsim/engine/simulation/run_features.h"
@@ -17,12 +17,16 @@ namespace nvlsim {
 namespace {
 
 HostUsage host_usage() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
+  rusage own{};
+  rusage measurements{};
+  getrusage(RUSAGE_SELF, &own);
+  getrusage(RUSAGE_CHILDREN, &measurements);
   const auto seconds = [](timeval time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  return {seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024};
+  return {seconds(own.ru_utime) + seconds(own.ru_stime) + seconds(measurements.ru_utime) +
+              seconds(measurements.ru_stime),
+          std::max(own.ru_maxrss, measurements.ru_maxrss) * 1024};
 }
 
 }  // namespace
@@ -33,22 +37,33 @@ Simulation::Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Call
     driver_ =
         std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
   } else if (std::holds_alternative<Soak>(scenario.work)) {
-    add_flow_transport();
+    add_fluid_transport();
     driver_ = std::make_unique<SoakDriver>(scenario, *flows_, manager_);
   } else {
-    Transport& transport =
-        scenario.fidelity == Fidelity::Flow ? add_flow_transport() : add_packet_transport();
+    Transport& transport = has_frames(scenario.fidelity) ? add_packet_transport() : add_fluid_transport();
     if (files.timeline) transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
     driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
   }
   manager_.on_start([this](Time start) {
     driver_->start(start);
     if (flows_) flows_->start(start);
+    if (scenario_.probes.zoom) start_zoom(start);
   });
   for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
   attach_probes();
   if (scenario.sample_interval > 0)
     sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
+}
+
+void Simulation::run() {
+  try {
+    do {
+      with_kernel_errors([] { sc_core::sc_start(); });
+    } while (lab_ && lab_->measure());
+  } catch (const InputError&) {
+    close_probes();
+    throw;
+  }
 }
 
 void Simulation::close_probes() {
@@ -73,9 +88,17 @@ Transport& Simulation::add_packet_transport() {
   return *transport_;
 }
 
-Transport& Simulation::add_flow_transport() {
-  flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, fabric_.faults(), manager_,
-                                        manager_);
+Transport& Simulation::add_fluid_transport() {
+  SampledTransport* sampled = nullptr;
+  const auto make_transport = [&](RealPorts& ports) -> std::unique_ptr<FluidTransport> {
+    const FluidTransport::Context context{scenario_, fabric_.faults(), ports, manager_, manager_};
+    if (scenario_.fidelity == Fidelity::Flow) return std::make_unique<FlowTransport>(context);
+    auto transport = std::make_unique<SampledTransport>(context);
+    sampled = transport.get();
+    return transport;
+  };
+  flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, make_transport);
+  if (sampled != nullptr) lab_ = std::make_unique<SamplingLab>(scenario_, fabric_, *flows_, *sampled);
   for (const Device& device : scenario_.system.topology.devices) {
     for (const PortId id : device.ports) {
       const Port& port = scenario_.system.topology[id];
@@ -86,11 +109,22 @@ Transport& Simulation::add_flow_transport() {
   return flows_->transport();
 }
 
+void Simulation::start_zoom(Time start) {
+  // The queues and the replay buffers have to fill.
+  constexpr Time kLeadTime = 5 * kMicrosecond;
+  const Time from = start + *scenario_.probes.zoom->from;
+  const Time until = from + scenario_.probes.zoom->length;
+  for (const auto& probe : probes_) std::tie(probe->from, probe->until) = std::pair(from, until);
+  if (lab_) lab_->send_packets_from(std::max(start, from - kLeadTime));
+  manager_.post(until, 0, [this](Time now) { manager_.finish(now); });
+}
+
 void Simulation::attach_probes() {
   const Probes& wanted = scenario_.probes;
   if (files_.vcd) probes_.push_back(make_waveform(*files_.vcd));
   if (wanted.packet_log != nullptr) probes_.push_back(make_packet_log(wanted.packet_log));
   for (const auto& probe : probes_) {
+    if (wanted.zoom) probe->from = kNever;
     for (const PortId port : wanted.ports)
       probe->watch(scenario_.system.topology[port].name, fabric_.nvlink_port(port)->end());
   }
@@ -100,15 +134,15 @@ Result Simulation::collect(Time reading_time) {
   const Time end = manager_.end_time();
   const Time start = std::min(end, manager_.start_time());
   if (sampler_) sampler_->catch_up();
-  const FlowTransport::Totals totals =
-      flows_ ? flows_->transport().final_totals(reading_time) : FlowTransport::Totals{};
+  const FluidTransport::Totals totals =
+      flows_ ? flows_->transport().final_totals(reading_time) : FluidTransport::Totals{};
   const Count packets = totals.delivered.packets;
   Result result = fabric_.result(start, end, reading_time,
                                  {packets, packets + totals.delivered.data_bytes / kFlitBytes, totals.ports});
   driver_->report(end, result);
   set_flags_apart(result);
   if (sampler_) result.samples = sampler_->finish(reading_time, totals.ports);
-  if (flows_) admit_flow_limits(scenario_, result);
+  if (flows_) flows_->transport().describe(result);
   drop_unmeasured(result);
   std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_run(scenario_, &result)),
                     std::back_inserter(result.notes));

@@ -9,6 +9,7 @@
 #include "nvlsim/engine/probes/probe.h"
 #include "nvlsim/engine/probes/sampler.h"
 #include "nvlsim/engine/probes/transfer_log.h"
+#include "nvlsim/engine/simulation/sampling_lab.h"
 
 namespace nvlsim {
 
@@ -28,7 +29,8 @@ struct ProbeFiles {
   std::optional<DraftFile> timeline;
 };
 
-/// A fabric with its work and its probes. Whoever owns it runs the kernel.
+/// A fabric with its work and its probes. Its owner calls run(), or at a level with frames may run the kernel
+/// itself.
 class Simulation {
  public:
   /// `scenario` and `files` outlive it.
@@ -37,6 +39,10 @@ class Simulation {
   Fabric& fabric() { return fabric_; }
   /// From 0 to 1.
   double progress(Time now) const { return now < manager_.start_time() ? 0 : driver_->progress(now); }
+  /// Null but at the sampled level.
+  SamplingLab* lab() { return lab_.get(); }
+  /// Until the job, or the stretch of a zoom, has ended. Throws InputError.
+  void run();
   /// Throws InputError if a probe could not write.
   void close_probes();
   /// Once, when the job has ended or the kernel has run out of events. Throws InputError.
@@ -44,7 +50,8 @@ class Simulation {
 
  private:
   Transport& add_packet_transport();
-  Transport& add_flow_transport();
+  Transport& add_fluid_transport();
+  void start_zoom(Time start);
   void attach_probes();
   Result collect(Time reading_time);
 
@@ -53,7 +60,8 @@ class Simulation {
   Fabric fabric_;
   FabricManager& manager_;
   std::unique_ptr<Transport> transport_;
-  std::unique_ptr<FlowDevice> flows_;  // in its place, at the flow level
+  std::unique_ptr<FlowDevice> flows_;  // in its place, at the levels without frames
+  std::unique_ptr<SamplingLab> lab_;
   std::unique_ptr<Driver> driver_;
   std::vector<std::unique_ptr<Probe>> probes_;
   std::optional<Sampler> sampler_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <systemc>
 
+#include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/time.h"
 
 namespace nvlsim {
@@ -19,5 +20,16 @@ inline sc_core::sc_time until(Time time) { return sc_core::sc_time::from_value(t
 constexpr const char* kBadInputReport = "/nvlsim/input";
 
 inline void report_bad_input(const std::string& text) { SC_REPORT_ERROR(kBadInputReport, text.c_str()); }
+
+/// Turns such a report back, for code that runs the kernel.
+template <class Run>
+auto with_kernel_errors(Run run) {
+  try {
+    return run();
+  } catch (const sc_core::sc_report& report) {
+    if (std::string_view(report.get_msg_type()) == kBadInputReport) throw InputError("{}", report.get_msg());
+    throw;
+  }
+}
 
 }  // namespace nvlsim

@@ -123,6 +123,11 @@ void LinkEnd::inject_rx_faults(const ProtocolFaults& protocol_faults) {
   inspects_frames_ = is_monitored_ || protocol_faults != ProtocolFaults{};
 }
 
+void LinkEnd::carry_flows(bool carries, Time now) {
+  flows_since_ = carries ? now : kNever;
+  last_flow_ = now;
+}
+
 void LinkEnd::warm(const HeatReading& reading, Time now) {
   inbound_.set_heat_bers(reading.bers, now);
   for (LinkMonitor* monitor : state_monitors_) monitor->on_heat(reading, now);
@@ -200,7 +205,8 @@ Time LinkEnd::control_due() const {
   if (!watches_queue_) [[likely]]
     return due;
   const bool backlog = state() == LinkState::Sleep && !transmitter_.replay_buffer().empty();
-  return std::min(due, std::max(last_change_, backlog ? 0 : buffers_.first_ready()));
+  const Time flows = is_out_of_service_ ? kNever : flows_since_;
+  return std::min(due, std::max(last_change_, backlog ? 0 : std::min(flows, buffers_.first_ready())));
 }
 
 void LinkEnd::run_timers(Time now) {
@@ -233,8 +239,10 @@ void LinkEnd::run_timers(Time now) {
 }
 
 void LinkEnd::rest_if_idle(Time now) {
-  const bool has_work = !transmitter_.replay_buffer().empty() || buffers_.first_ready() <= now;
-  idle_check_due_ = (has_work ? now : transmitter_.last_busy()) + link_.power.idle_threshold;
+  const bool has_work =
+      !transmitter_.replay_buffer().empty() || std::min(flows_since_, buffers_.first_ready()) <= now;
+  idle_check_due_ =
+      (has_work ? now : std::max(last_flow_, transmitter_.last_busy())) + link_.power.idle_threshold;
   if (idle_check_due_ > now) return;
   training_.raise(link_.power.when_idle == IdlePolicy::Sleep ? Trigger::IdleToSleep : Trigger::IdleToNarrow,
                   now);

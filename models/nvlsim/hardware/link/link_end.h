@@ -44,7 +44,11 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   // For such actions:
   void inject_rx_faults(const ProtocolFaults& protocol_faults);
   void stall_tx(bool held, Time now) { transmitter_.hold(held, now); }
+  /// For traffic that passes without frames: it wakes the link, and keeps it from resting.
+  void carry_flows(bool carries, Time now);
   void warm(const HeatReading& reading, Time now);
+  void outlast_replay_limit(Transmitter::Streaks& streaks) { transmitter_.outlast_replay_limit(streaks); }
+  void reseed_errors(std::uint64_t seed, Time now) { inbound_.reseed_errors(seed, now); }
   void announce_alarm(Count errors, Time now);
   void force(LinkState state, Trigger why, Time now) { training_.force(state, why, now); }
 
@@ -103,6 +107,8 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   ProtocolFaults rx_faults_;
   std::multimap<std::pair<Time, Source>, TimedAction> actions_;
   Time last_change_ = 0;
+  Time flows_since_ = kNever;
+  Time last_flow_ = 0;
   Time idle_check_due_ = kNever;
   std::uint32_t acknowledged_at_recovery_ = 0;
   std::vector<LinkMonitor*> state_monitors_;

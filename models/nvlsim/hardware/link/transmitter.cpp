@@ -139,6 +139,8 @@ void Transmitter::arm_poll(Time now) {
 
 void Transmitter::replay(Time now) {
   ++(link_.replay.unit == RetryUnit::Packet ? counts_.replays_tx : counts_.plr_retries);
+  if (streaks_ != nullptr && !replay_.empty() && fruitless_replays_ < std::ssize(*streaks_))
+    ++(*streaks_)[fruitless_replays_];
   if (!replay_.empty()) ++fruitless_replays_;
   marker_is_replay_ = true;
   replay_.rewind();

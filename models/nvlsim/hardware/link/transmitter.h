@@ -77,7 +77,13 @@ class Transmitter {
   void stomp(Vc vc);
 
   /// Replays or polls have gone unanswered too often, and only a recovery can help.
-  bool is_stuck() const { return std::max(fruitless_replays_, unanswered_polls_) > link_.replay.limit; }
+  bool is_stuck() const {
+    return std::max(fruitless_replays_, unanswered_polls_) > link_.replay.limit && streaks_ == nullptr;
+  }
+  /// Entry n counts the replays that followed n others without progress.
+  using Streaks = std::array<Count, 8>;
+  /// For a measurement: from now on it never gets stuck, and counts into `streaks` how near it came.
+  void outlast_replay_limit(Streaks& streaks) { streaks_ = &streaks; }
   Time last_busy() const { return wire_free_; }
   Stall stall() const { return stall_; }
   const ReplayBuffer& replay_buffer() const { return replay_; }
@@ -141,6 +147,7 @@ class Transmitter {
   bool marker_is_replay_ = false;
   Time poll_due_ = kNever;
   std::int64_t last_resent_block_ = -1;
+  Streaks* streaks_ = nullptr;
 };
 
 }  // namespace nvlsim

@@ -45,6 +45,18 @@ void Channel::set_heat_bers(const LaneRates& bers, Time now) {
   if (path_) adopt_conditions(now);
 }
 
+void Channel::reseed_errors(std::uint64_t seed, Time now) {
+  if (!path_) return;
+  follow_timeline(now);
+  catch_up_errors();
+  for (int lane = 0; lane < coding_.link.lanes; ++lane) {
+    errors_[lane] = LaneErrors(coding_.link.error_process, Random(seed + lane, "lane"));
+    if (conditions_[lane] != LaneCondition{})
+      errors_[lane].set_noise(noise_of(conditions_[lane], coding_.link));
+  }
+  plan_clean_blocks();
+}
+
 void Channel::flip_bit(const Frame& frame, int bit) {
   directed_bits_.push_back({frame.time, frame.slot * kFlitBits + bit});
   plan_next_change();

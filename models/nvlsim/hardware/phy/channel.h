@@ -40,6 +40,9 @@ class alignas(kCacheLineBytes) Channel {
   /// What the lanes' margins add to their errors from `now` on, which is the receiver's time.
   void set_heat_bers(const LaneRates& bers, Time now);
 
+  /// The lanes' errors from `now` on are independent of those that they would have had.
+  void reseed_errors(std::uint64_t seed, Time now);
+
   /// At the bit level, the bits of the frame that was received last, damage and all.
   const FrameFlits& received_flits() const { return raw_->received; }
 

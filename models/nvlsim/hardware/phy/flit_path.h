@@ -15,8 +15,8 @@ namespace nvlsim {
 
 /// The codes of a kind of link. All its channels share one.
 struct LineCoding {
-  explicit LineCoding(const LinkParameters& parameters)
-      : link(parameters),
+  explicit LineCoding(LinkParameters parameters)
+      : link(std::move(parameters)),
         block(fec_block(link)),
         crc(static_cast<std::uint32_t>(link.crc_polynomial)),
         fec(make_fec(link)) {}

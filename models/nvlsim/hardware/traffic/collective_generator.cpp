@@ -17,7 +17,8 @@ JobPart& CollectiveGenerator::part(const std::shared_ptr<Job>& job, int position
 
 const Parameters& CollectiveGenerator::parameters() const { return transport_.parameters_; }
 
-Connection& CollectiveGenerator::connection(const TransferGraph& graph, const Transfer& transfer) {
+PieceSink& CollectiveGenerator::sink(const TransferGraph& graph, std::uint32_t number) {
+  const Transfer& transfer = graph.transfers[number];
   const bool to_all = is_to_all(transfer.kind);
   const DeviceId target = graph.members[transfer.target];
   const std::pair key(transfer.kind, to_all ? graph.multicast_group : static_cast<int>(target));
@@ -25,6 +26,10 @@ Connection& CollectiveGenerator::connection(const TransferGraph& graph, const Tr
   const BufferId buffer{transfer.kind, endpoint_.config().id, to_all ? graph.multicast_group : 0};
   return connections_.try_emplace(key, *this, buffer, to_all ? graph.members : std::vector{target})
       .first->second;
+}
+
+void CollectiveGenerator::post(Time time, std::function<void(Time now)> task) {
+  endpoint_.post(time, static_cast<std::uint32_t>(endpoint_.config().id), std::move(task));
 }
 
 void CollectiveGenerator::tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer,
@@ -36,6 +41,19 @@ void CollectiveGenerator::tell_source_of_join(const std::shared_ptr<Job>& job, s
                         [&source, job, position, transfer](Time then) {
                           source.part(job, position).on_receiver_joined(transfer, then);
                         });
+}
+
+void CollectiveGenerator::report_arrival(const Job& job, Time now) {
+  if (ChunkObserver* observer = transport_.chunk_observer_) {
+    endpoint_.send_message(
+        [observer, id = job.id, at = endpoint_.config().id, now] { observer->on_arrival(id, at, now); });
+  }
+}
+
+void CollectiveGenerator::report_answer(const Job& job, std::int64_t chunk_bytes, Time now) {
+  answered_.push_back({job.id, chunk_bytes});
+  if (ChunkObserver* observer = transport_.chunk_observer_)
+    endpoint_.send_message([observer, id = job.id, now] { observer->on_answer(id, now); });
 }
 
 void CollectiveGenerator::report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "nvlsim/hardware/traffic/job_part.h"
+#include "nvlsim/hardware/traffic/connection.h"
 #include "nvlsim/hardware/traffic/receive_buffer.h"
 
 namespace nvlsim {
@@ -15,7 +15,10 @@ class PacketTransport;
 
 /// The kernels of one GPU, or a CPU's staging memory: its parts in the jobs under way, and its ends of the
 /// connections. All that it tells another generator or the transport is a message.
-class CollectiveGenerator final : public sc_core::sc_module, private Memory, private MessageQueue {
+class CollectiveGenerator final : public sc_core::sc_module,
+                                  public PartHost,
+                                  private Memory,
+                                  private MessageQueue {
  public:
   struct Announcement {
     const std::shared_ptr<Job>* job;
@@ -33,19 +36,11 @@ class CollectiveGenerator final : public sc_core::sc_module, private Memory, pri
   /// It begins when the member joins, or when somebody else's news of the job gets here first.
   JobPart& part(const std::shared_ptr<Job>& job, int position);
 
-  // For its parts and connections.
+  // For its connections.
 
   Endpoint& endpoint() { return endpoint_; }
-  const Parameters& parameters() const;
-  Connection& connection(const TransferGraph& graph, const Transfer& transfer);
   void announce(const Announcement& announcement) { announcements_.push_back(announcement); }
   void retire(Retirement retirement) { retirements_.push_back(retirement); }
-  void tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer, Time now);
-  void report_chunk(const Job& job, std::int64_t bytes) { answered_.push_back({job.id, bytes}); }
-  void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end);
-  void report_sent(const Job& job, Time from, Time until) { sent_.push_back({&job, from, until}); }
-  /// A relay has no position.
-  void finish(const Job& job, std::optional<int> position, Time now);
 
  private:
   struct Answered {
@@ -57,6 +52,17 @@ class CollectiveGenerator final : public sc_core::sc_module, private Memory, pri
     Time from;
     Time until;
   };
+
+  const Parameters& parameters() const override;
+  bool paces_chunks() const override { return false; }
+  PieceSink& sink(const TransferGraph& graph, std::uint32_t number) override;
+  void post(Time time, std::function<void(Time now)> task) override;
+  void tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer, Time now) override;
+  void report_arrival(const Job& job, Time now) override;
+  void report_answer(const Job& job, std::int64_t chunk_bytes, Time now) override;
+  void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) override;
+  void report_sent(const Job& job, Time from, Time until) override { sent_.push_back({&job, from, until}); }
+  void finish(const Job& job, std::optional<int> position, Time now) override;
 
   void serve(const Packet& request, Completer& completer, Time now) override;
   void prefetch_write(const Packet& write, PrefetchStage stage) const override;

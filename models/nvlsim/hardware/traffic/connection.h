@@ -3,28 +3,19 @@
 #include <vector>
 
 #include "nvlsim/hardware/gpu/endpoint.h"
-#include "nvlsim/hardware/traffic/piece.h"
+#include "nvlsim/hardware/traffic/job_part.h"
 
 namespace nvlsim {
 
 class CollectiveGenerator;
-class JobPart;
 
 /// A source's pieces on their way to one target, or to a group. They take turns at the packetizer.
-class Connection final : private AccessListener {
+class Connection final : public PieceSink, private AccessListener {
  public:
-  struct Outgoing {
-    Piece piece;
-    JobPart* part;
-    std::uint32_t send;  // the transfer's position among the part's own
-    bool more_follows;   // without waiting for anybody
-    std::uint8_t* data;  // null without real data
-  };
-
   /// `receivers` are the target, or the group's members.
   Connection(CollectiveGenerator& source, BufferId buffer, std::vector<DeviceId> receivers);
 
-  void send(const Outgoing& outgoing, Time now);
+  void send(const Outgoing& outgoing, Time now) override;
 
  private:
   void serve_line(Time now);

@@ -1,9 +1,8 @@
 #include "nvlsim/hardware/traffic/job_part.h"
 
 #include <cmath>
+#include <limits>
 #include <utility>
-
-#include "nvlsim/hardware/traffic/collective_generator.h"
 
 namespace nvlsim {
 namespace {
@@ -18,11 +17,26 @@ bool is_addressed_to(const Transfer& transfer, int position) {
 
 }  // namespace
 
-JobPart::JobPart(CollectiveGenerator& generator, std::shared_ptr<Job> job, int position)
-    : generator_(generator),
+void list_transfers(Job& job) {
+  const TransferGraph& graph = *job.graph;
+  job.transfers_of.resize(graph.members.size());
+  for (std::uint32_t number = 0; number < graph.transfers.size(); ++number) {
+    const Transfer& transfer = graph.transfers[number];
+    if (is_to_all(transfer.kind)) {
+      for (std::vector<std::uint32_t>& own : job.transfers_of) own.push_back(number);
+      continue;
+    }
+    job.transfers_of[transfer.source].push_back(number);
+    if (transfer.target != transfer.source) job.transfers_of[transfer.target].push_back(number);
+  }
+}
+
+JobPart::JobPart(PartHost& host, std::shared_ptr<Job> job, int position)
+    : host_(host),
       job_(std::move(job)),
       graph_(*job_->graph),
       position_(position),
+      host_paces_(host.paces_chunks()),
       has_joined_(is_relay(position)) {
   for (const std::uint32_t number : job_->transfers_of[position]) {
     const Transfer& transfer = graph_.transfers[number];
@@ -51,7 +65,7 @@ void JobPart::add_send(std::uint32_t number) {
   sends_.push_back({.transfer = &transfer,
                     .number = number,
                     .absent_receivers = waits_for_receivers(transfer) ? receivers : 0,
-                    .connection = &generator_.connection(graph_, transfer)});
+                    .sink = &host_.sink(graph_, number)});
   open_chunks_ += chunks_of(transfer);
 }
 
@@ -64,7 +78,7 @@ void JobPart::join(Time now) {
   for (const std::uint32_t number : job_->transfers_of[position_]) {
     const Transfer& transfer = graph_.transfers[number];
     if (is_addressed_to(transfer, position_) && waits_for_receivers(transfer))
-      generator_.tell_source_of_join(job_, number, now);
+      host_.tell_source_of_join(job_, number, now);
   }
   for (std::uint32_t send = 0; send < sends_.size(); ++send) feed(send, now);
   finish_if_done(now);
@@ -76,11 +90,11 @@ void JobPart::on_receiver_joined(std::uint32_t transfer, Time now) {
   feed(static_cast<std::uint32_t>(send - sends_.begin()), now);
 }
 
-/// Does `action` at once if it is due. Every action belongs to an open chunk, so the part outlives it.
+/// Does `action` at once if it is due. None is later than the part's finish, so the part outlives it.
 template <class Action>
 void JobPart::at(Time time, Time now, Action action) {
   if (time <= now) return action(now);
-  generator_.endpoint().post(time, static_cast<std::uint32_t>(graph_.members[position_]), action);
+  host_.post(time, action);
 }
 
 void JobPart::feed(std::uint32_t send, Time now) {
@@ -100,22 +114,33 @@ void JobPart::prepare_piece(std::uint32_t send, Time free_since, Time now) {
   const Time copied_in =
       own.began +
       time_for(own.sent_bytes - own.chunk_sent + transfer.chunk_size(own.chunk), transfer.pace.copy_in_ps);
-  own.piece_ready = std::max(now, std::max({free_since, copied_in, own.fenced_until}) +
-                                      time_for(own.piece_bytes(), transfer.pace.send_ps));
+  const Time kernel_time = host_paces_ ? 0 : time_for(piece_bytes(own), transfer.pace.send_ps);
+  own.piece_ready = std::max(now, std::max({free_since, copied_in, own.fenced_until}) + kernel_time);
   at(own.piece_ready, now, [this, send](Time then) { send_piece(send, then); });
+}
+
+std::int64_t JobPart::piece_bytes(const Send& send) const {
+  const std::int64_t rest = send.transfer->chunk_size(send.chunk) - send.chunk_sent;
+  const std::int64_t piece = send.transfer->pace.piece_bytes;
+  if (!host_paces_) return std::min(piece, rest);
+  const std::int64_t room =
+      std::min<std::int64_t>(std::numeric_limits<std::int32_t>::max(),
+                             send.absent_receivers > 0 ? graph_.head_start_bytes - send.sent_bytes : rest);
+  return rest <= room ? rest : std::min(rest, std::max(piece, room / piece * piece));
 }
 
 bool JobPart::may_send(const Send& send) {
   const Transfer& transfer = *send.transfer;
   if (!has_joined_ || send.chunk == chunks_of(transfer)) return false;
-  if (send.absent_receivers > 0 && send.sent_bytes + send.piece_bytes() > graph_.head_start_bytes)
+  if (send.absent_receivers > 0 && send.sent_bytes + piece_bytes(send) > graph_.head_start_bytes)
     return false;
   // Every member answers every member's reducing reads, so all share one allowance.
-  if (transfer.kind == TransferKind::ReducingRead &&
+  if (transfer.kind == TransferKind::ReducingRead && !host_paces_ &&
       send.sent_bytes - send.answered_bytes >
-          generator_.parameters().nccl.nvls_bytes_in_flight / std::ssize(graph_.members))
+          host_.parameters().nccl.nvls_bytes_in_flight / std::ssize(graph_.members))
     return false;
   if (send.chunk_sent > 0) return true;
+  if (is_cut_short_) return false;
   const std::int64_t repeat = send.chunk / transfer.chunks_per_repeat();
   const std::int64_t chunk = send.chunk % transfer.chunks_per_repeat();
   if (transfer.pace.fence_time > 0 && chunk == 0 && send.answered_chunks < send.chunk) return false;
@@ -135,7 +160,7 @@ void JobPart::send_piece(std::uint32_t position, Time now) {
   const std::int64_t segment =
       (place.first_segment + place.segments - repeat % place.segments) % place.segments;
   const std::int64_t offset = segment * transfer.bytes + transfer.chunk_offset(send.chunk) + send.chunk_sent;
-  const std::int64_t bytes = send.piece_bytes();
+  const std::int64_t bytes = piece_bytes(send);
   const Piece piece{.transfer = send.number,
                     .bytes = static_cast<std::int32_t>(bytes),
                     .chunk = send.chunk,
@@ -145,12 +170,12 @@ void JobPart::send_piece(std::uint32_t position, Time now) {
   send.sent_bytes += bytes;
   send.chunk_sent = piece.ends_chunk ? 0 : send.chunk_sent + bytes;
   send.chunk += piece.ends_chunk ? 1 : 0;
-  send.connection->send({.piece = piece,
-                         .part = this,
-                         .send = position,
-                         .more_follows = !piece.ends_chunk && send.absent_receivers == 0,
-                         .data = buffer_at(*job_, position_, place.source_offset + offset)},
-                        now);
+  send.sink->send({.piece = piece,
+                   .part = this,
+                   .send = position,
+                   .more_follows = !piece.ends_chunk && send.absent_receivers == 0,
+                   .data = buffer_at(*job_, position_, place.source_offset + offset)},
+                  now);
 }
 
 void JobPart::on_answered(std::uint32_t send, const Piece& piece, Time now) {
@@ -160,26 +185,31 @@ void JobPart::on_answered(std::uint32_t send, const Piece& piece, Time now) {
   if (piece.ends_chunk) {
     if (++own.answered_chunks % transfer.chunks_per_repeat() == 0 && transfer.pace.fence_time > 0)
       own.fenced_until = now + transfer.pace.fence_time;
-    generator_.report_chunk(*job_, transfer.chunk_size(piece.chunk));
-    if (own.answered_chunks == chunks_of(transfer))
-      generator_.report_transfer(*job_, transfer, own.began, now);
+    host_.report_answer(*job_, transfer.chunk_size(piece.chunk), now);
+    if (own.answered_chunks == chunks_of(transfer)) host_.report_transfer(*job_, transfer, own.began, now);
   }
   feed(send, now);
   if (!own.has_piece && own.answered_bytes == own.sent_bytes)
-    generator_.report_sent(*job_, std::exchange(own.sending_since, kNever), now);
-  if (piece.ends_chunk) is_read(transfer.kind) ? on_chunk_arrived(piece, now) : close_chunk(now);
+    host_.report_sent(*job_, std::exchange(own.sending_since, kNever), now);
+  if (!piece.ends_chunk) return;
+  if (is_read(transfer.kind)) return on_chunk_arrived(piece, now);
+  --open_chunks_;
+  finish_if_done(now);
 }
 
 void JobPart::on_chunk_arrived(const Piece& last, Time now) {
   const Transfer& transfer = graph_.transfers[last.transfer];
   Receive& receive = receive_of(last.transfer);
+  host_.report_arrival(*job_, now);
   const Time usable = now + transfer.pace.step_time;
   if (!receive.dependent_sends.empty())
     at(usable, now, [this, &receive](Time then) { feed_dependents(receive, then); });
   receive.copying_until = std::max(receive.copying_until, usable);
   if (last.chunk >= chunks_of(transfer) - transfer.chunks_per_repeat())
     receive.copying_until += time_for(transfer.chunk_size(last.chunk), transfer.pace.copy_out_ps);
-  at(receive.copying_until, now, [this](Time then) { close_chunk(then); });
+  copying_until_ = std::max(copying_until_, receive.copying_until);
+  --open_chunks_;
+  finish_if_done(now);
 }
 
 void JobPart::feed_dependents(Receive& receive, Time now) {
@@ -187,14 +217,11 @@ void JobPart::feed_dependents(Receive& receive, Time now) {
   for (const std::uint32_t send : receive.dependent_sends) feed(send, now);
 }
 
-void JobPart::close_chunk(Time now) {
-  --open_chunks_;
-  finish_if_done(now);
-}
-
 void JobPart::finish_if_done(Time now) {
-  if (has_joined_ && open_chunks_ == 0)
-    generator_.finish(*job_, is_relay(position_) ? std::nullopt : std::optional(position_), now);
+  if (!has_joined_ || open_chunks_ > 0) return;
+  at(copying_until_, now, [this](Time then) {
+    host_.finish(*job_, is_relay(position_) ? std::nullopt : std::optional(position_), then);
+  });
 }
 
 }  // namespace nvlsim

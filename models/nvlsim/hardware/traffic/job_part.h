@@ -1,18 +1,62 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "nvlsim/hardware/traffic/connection.h"
+#include "nvlsim/base/core/parameters.h"
+#include "nvlsim/hardware/traffic/piece.h"
 
 namespace nvlsim {
 
+class JobPart;
+
+/// Moves a transfer's pieces, and calls the parts at its ends back: on_taken(), on_chunk_arrived() and
+/// on_answered(), in that order.
+class PieceSink {
+ public:
+  struct Outgoing {
+    Piece piece;
+    JobPart* part;
+    std::uint32_t send;  // the transfer's position among the part's own
+    bool more_follows;   // without waiting for anybody
+    std::uint8_t* data;  // null without real data
+  };
+
+  virtual ~PieceSink() = default;
+  virtual void send(const Outgoing& outgoing, Time now) = 0;
+};
+
+/// What a part runs on: a GPU's generator, or the sampled level.
+class PartHost {
+ public:
+  virtual ~PartHost() = default;
+
+  virtual const Parameters& parameters() const = 0;
+  /// Its sinks keep the kernel's pace themselves, so a piece may be as long as its chunk.
+  virtual bool paces_chunks() const = 0;
+  virtual PieceSink& sink(const TransferGraph& graph, std::uint32_t transfer) = 0;
+  virtual void post(Time time, std::function<void(Time now)> task) = 0;
+  virtual void tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer, Time now) = 0;
+
+  virtual void report_arrival(const Job& /*job*/, Time /*now*/) {}
+  virtual void report_answer(const Job& job, std::int64_t chunk_bytes, Time now) = 0;
+  virtual void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) = 0;
+  virtual void report_sent(const Job& job, Time from, Time until) = 0;
+  /// A relay has no position.
+  virtual void finish(const Job& job, std::optional<int> position, Time now) = 0;
+};
+
+/// Fills in Job::transfers_of, which its parts need.
+void list_transfers(Job& job);
+
 /// One member's part in one job, as its kernel would run it. It expands each transfer into chunks and, once
-/// those that a chunk depends on have arrived, hands it to its connection piece by piece at the kernel's
+/// those that a chunk depends on have arrived, hands it to its sink piece by piece at the kernel's
 /// pace.
 class JobPart {
  public:
-  JobPart(CollectiveGenerator& generator, std::shared_ptr<Job> job, int position);
+  JobPart(PartHost& host, std::shared_ptr<Job> job, int position);
 
   const std::shared_ptr<Job>& job() const { return job_; }
   /// Null without real data.
@@ -21,6 +65,8 @@ class JobPart {
   }
 
   void join(Time now);
+  /// Begins no further chunk, and so never finishes.
+  void cut_short() { is_cut_short_ = true; }
   void on_receiver_joined(std::uint32_t transfer, Time now);
   /// The piece has had its turn, and the next may join the line.
   void on_taken(std::uint32_t send, Time now);
@@ -34,21 +80,17 @@ class JobPart {
     const Transfer* transfer;
     std::uint32_t number;  // in the graph
     int absent_receivers;
-    Connection* connection;
+    PieceSink* sink;
     std::int64_t chunk = 0;       // that is being sent
     std::int64_t chunk_sent = 0;  // bytes of it
     std::int64_t sent_bytes = 0;
     std::int64_t answered_chunks = 0;
     std::int64_t answered_bytes = 0;
-    bool has_piece = false;  // with the kernel, or in the connection's line
+    bool has_piece = false;  // with the kernel, or in the sink's line
     Time began = kNever;
     Time sending_since = kNever;  // while it has a piece, or bytes that are unanswered
     Time piece_ready = 0;
     Time fenced_until = 0;
-
-    std::int64_t piece_bytes() const {
-      return std::min<std::int64_t>(transfer->pace.piece_bytes, transfer->chunk_size(chunk) - chunk_sent);
-    }
   };
 
   struct Receive {
@@ -67,17 +109,20 @@ class JobPart {
   void at(Time time, Time now, Action action);
   void feed(std::uint32_t send, Time now);
   void prepare_piece(std::uint32_t send, Time free_since, Time now);
+  std::int64_t piece_bytes(const Send& send) const;
   bool may_send(const Send& send);
   void send_piece(std::uint32_t position, Time now);
   void feed_dependents(Receive& receive, Time now);
-  void close_chunk(Time now);
   void finish_if_done(Time now);
 
-  CollectiveGenerator& generator_;
+  PartHost& host_;
   std::shared_ptr<Job> job_;
   const TransferGraph& graph_;
   int position_;
+  bool host_paces_;
   bool has_joined_;
+  bool is_cut_short_ = false;
+  Time copying_until_ = 0;
   std::int64_t open_chunks_ = 0;  // to receive, or to have answered
   // Both by their numbers, ascending:
   std::vector<Send> sends_;

@@ -15,22 +15,14 @@ PacketTransport::PacketTransport(std::span<Endpoint* const> endpoints, const Par
   }
 }
 
-void PacketTransport::prepare(Job& job) const {
-  const TransferGraph& graph = *job.graph;
-  job.transfers_of.resize(graph.members.size());
-  for (std::uint32_t number = 0; number < graph.transfers.size(); ++number) {
-    const Transfer& transfer = graph.transfers[number];
-    if (is_to_all(transfer.kind)) {
-      for (std::vector<std::uint32_t>& own : job.transfers_of) own.push_back(number);
-      continue;
-    }
-    job.transfers_of[transfer.source].push_back(number);
-    if (transfer.target != transfer.source) job.transfers_of[transfer.target].push_back(number);
-  }
-}
+void PacketTransport::prepare(Job& job) const { list_transfers(job); }
 
 void PacketTransport::join(const std::shared_ptr<Job>& job, int position, Time now) {
   generator(job->graph->members[position]).part(job, position).join(now);
+}
+
+void PacketTransport::cut_short(const std::shared_ptr<Job>& job, int position) {
+  generator(job->graph->members[position]).part(job, position).cut_short();
 }
 
 void PacketTransport::set_alarm(DeviceId member, std::uint32_t token, Time at) {

@@ -11,15 +11,27 @@ constexpr std::size_t kPathSlots = 1024;
 
 }  // namespace
 
-void LatencyHistogram::add(Time latency) {
+void LatencyHistogram::add(Time latency, Count packets) {
   const auto value = static_cast<std::uint64_t>(latency);
   const int shift = std::max(0, static_cast<int>(std::bit_width(value)) - kMantissaBits);
   const std::size_t bin = (std::size_t{1} << kMantissaBits) * shift + (value >> shift);
   if (bin >= bins_.size()) [[unlikely]]
     make_bins(bin + 1);
-  ++bins_[bin];
-  ++count_;
-  sum_ += value;
+  bins_[bin] += packets;
+  count_ += packets;
+  sum_ += Uint128{value} * packets;
+}
+
+std::vector<LatencyHistogram::Bin> LatencyHistogram::bins() const {
+  std::vector<Bin> filled;
+  for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
+    if (bins_[bin] > 0) filled.push_back({middle_of(bin), bins_[bin]});
+  }
+  return filled;
+}
+
+Time LatencyHistogram::middle_of(std::size_t bin) {
+  return (static_cast<Time>(2 * (bin % (1 << kMantissaBits)) + 1) << (bin >> kMantissaBits)) / 2;
 }
 
 void LatencyHistogram::make_bins(std::size_t count) { bins_.resize(count); }
@@ -34,10 +46,8 @@ double LatencyHistogram::quantile_ns(double share) const {
   Count seen = 0;
   for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
     seen += bins_[bin];
-    if (static_cast<double>(seen) < share * static_cast<double>(count_)) continue;
-    const auto doubled_middle = static_cast<Time>(2 * (bin % (1 << kMantissaBits)) + 1)
-                                << (bin >> kMantissaBits);
-    return in_units(doubled_middle / 2, kNanosecond);
+    if (static_cast<double>(seen) >= share * static_cast<double>(count_))
+      return in_units(middle_of(bin), kNanosecond);
   }
   return 0;
 }

@@ -13,12 +13,20 @@ namespace nvlsim {
 /// Keeps three digits of each latency, in bounded memory.
 class LatencyHistogram {
  public:
-  void add(Time latency);
+  struct Bin {
+    Time latency;
+    Count packets;
+  };
+
+  void add(Time latency, Count packets = 1);
+  /// Those that are not empty, ascending.
+  std::vector<Bin> bins() const;
   std::optional<Latency> summary() const;
 
  private:
   static constexpr int kMantissaBits = 10;
 
+  static Time middle_of(std::size_t bin);
   double quantile_ns(double share) const;
   [[gnu::noinline]] void make_bins(std::size_t count);
 
@@ -40,6 +48,7 @@ class Scoreboard final : public DeliveryObserver {
   Integrity integrity() const;
   /// Without the accepted load, which needs to know the links.
   TrafficRecord traffic() const;
+  const LatencyHistogram& latencies() const { return latencies_; }
   Count measured_flits() const { return measured_flits_; }
   Time last_delivery() const { return last_delivery_; }
 

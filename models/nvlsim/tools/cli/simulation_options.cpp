@@ -4,7 +4,7 @@
 
 #include "nvlsim/base/core/files.h"
 #include "nvlsim/base/topology/place.h"
-#include "nvlsim/engine/flow/level_choice.h"
+#include "nvlsim/engine/simulation/level_choice.h"
 #include "nvlsim/engine/simulation/simulate.h"
 #include "nvlsim/hardware/rtl/rtl_limits.h"
 #include "nvlsim/monitoring/telemetry/clearing.h"
@@ -18,7 +18,8 @@ namespace {
 
 Result simulate_with_progress(const Scenario& scenario) {
   ProgressBar bar;
-  return simulate(scenario, [&](double share) { bar.show(share); });
+  return simulate(scenario, {[&](double share) { bar.show(share); },
+                             [](const std::string& warning) { tell_notes({warning}); }});
 }
 
 /// Resets are worked out from samples, so the run takes some whether or not the user wants to keep them.
@@ -37,6 +38,8 @@ Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>&
 
 /// Runs `scenario` again without its faults.
 void add_slowdown(Scenario scenario, Result& result) {
+  // Both at one level, so that its error cancels.
+  scenario.fidelity = *read_fidelity("fidelity", result.fidelity);
   scenario.faults.clear();
   scenario.probes = {};
   scenario.sample_interval = 0;
@@ -57,8 +60,8 @@ void SimulationOptions::declare(Command& command) {
                           "One more fault, with the keys of the file");
   command.flag("--dry-run", dry_run_, "Check the input, and stop");
   command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
-  command.option("--fidelity", "auto|bit|packet|flow", fidelity_,
-                 "The level of detail; auto goes by the size of the job");
+  command.option("--fidelity", "auto|bit|packet|sampled|flow", fidelity_,
+                 "The level of detail; auto takes the cheapest that agrees with packet");
   command.repeated_option("--rtl", "PORT", rtl_,
                           "Run this port's link layer as Verilated RTL, at the bit level");
   command.option("--seed", "N", seed_, "Seeds every random stream");
@@ -73,6 +76,9 @@ void SimulationOptions::declare(Command& command) {
                "Print every frame at the watched ports; to standard error with --json");
   command.repeated_option("--watch", "PLACE", watched_,
                           "A port for --vcd and --log-packets; gpu0's first link if none is given");
+  command.option("--zoom", "TIME|failure", zoom_,
+                 "Show those two only a stretch: from then, or up to the first recovery or dead link");
+  command.option("--zoom-for", "TIME", zoom_for_, "The length of that stretch; 20us if none is given");
 }
 
 void SimulationOptions::declare_collective_options(Command& command) {
@@ -112,7 +118,9 @@ CollectiveWork SimulationOptions::work(Workload workload) const {
 }
 
 Probes SimulationOptions::probes(const Topology& topology) const {
+  if (zoom_.empty() && !zoom_for_.empty()) throw InputError("--zoom-for needs --zoom");
   if (vcd_.empty() && !log_packets_) {
+    if (!zoom_.empty()) throw InputError("--zoom needs --vcd or --log-packets");
     if (!watched_.empty()) throw InputError("--watch needs --vcd or --log-packets");
     return {};
   }
@@ -123,12 +131,23 @@ Probes SimulationOptions::probes(const Topology& topology) const {
   }
   if (ports.empty()) ports.insert(find_place(topology, "gpu0").ports.front());
   std::FILE* log = json_ ? stderr : stdout;
-  return {{ports.begin(), ports.end()}, vcd_, log_packets_ ? log : nullptr};
+  return {.ports = {ports.begin(), ports.end()},
+          .vcd_file = vcd_,
+          .packet_log = log_packets_ ? log : nullptr,
+          .zoom = zoom(),
+          .are_ports_default = watched_.empty()};
+}
+
+std::optional<Zoom> SimulationOptions::zoom() const {
+  if (zoom_.empty()) return std::nullopt;
+  Zoom zoom;
+  if (zoom_ != "failure") zoom.from = with_context("--zoom", [&] { return parse_time(zoom_); });
+  if (!zoom_for_.empty()) zoom.length = read_duration("--zoom-for", zoom_for_, "20us");
+  return zoom;
 }
 
 std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
-  scenario.fidelity = level.fidelity;
   const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
     return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
   });

@@ -33,6 +33,7 @@ class SimulationOptions {
 
  private:
   Probes probes(const Topology& topology) const;
+  std::optional<Zoom> zoom() const;
 
   SystemOptions system_;
   std::string faults_;
@@ -46,6 +47,8 @@ class SimulationOptions {
   std::string sample_every_;
   std::vector<std::string> resets_;
   std::string vcd_;
+  std::string zoom_;
+  std::string zoom_for_;
   std::string timeline_;
   std::vector<std::string> watched_;
   std::vector<std::string> rtl_;

@@ -23,7 +23,7 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
   Result run(const Scenario& scenario, const Routes& routes) {
     const FaultSchedule no_faults(scenario.faults, scenario.system.topology, scenario.parameters(),
                                   scenario.seed);
-    FlowTransport transport(scenario, no_faults, *this, *this, *this);
+    FlowTransport transport({scenario, no_faults, *this, *this, *this});
     const std::vector<Port>& ports = scenario.system.topology.ports;
     for (std::size_t port = 0; port < ports.size(); ++port) {
       if (ports[port].kind != LinkKind::Pcie)
@@ -45,6 +45,7 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
 
   void start_recovery(PortId /*port*/, bool /*fruitless*/, Time /*now*/) override {}
   Count failures(PortId /*port*/, Time /*now*/) override { return 0; }
+  void carry_flows(PortId /*port*/, bool /*carries*/, Time /*now*/) override {}
   void warm(PortId /*port*/, const HeatReading& /*reading*/, Time /*now*/) override {}
   void on_unreachable(DeviceId /*from*/, DeviceId /*target*/, Time now) override {
     fail(now, "a GPU is out of reach");

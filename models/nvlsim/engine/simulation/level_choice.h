@@ -12,15 +12,19 @@ namespace nvlsim {
 /// None for "auto". Throws InputError, which calls the text `what`.
 std::optional<Fidelity> read_fidelity(std::string_view what, std::string_view text);
 
+/// About two seconds of the packet level.
+constexpr double kSmallJobPackets = 4e6;
+
 struct LevelChoice {
-  Fidelity fidelity;
   std::string reason;  // empty where there was no choice
+  std::string size;    // of the job, where the run itself decides between flow and sampled
 
   /// Makes the reason the result's first note.
   void explain_in(Result& result) const;
 };
 
-/// Unless a level is wanted: packet while the job is small or needs it, and otherwise flow.
-LevelChoice choose_level(const Scenario& scenario, std::optional<Fidelity> wanted = std::nullopt);
+/// Sets the scenario's level. Unless one is wanted, that is the cheapest that is known to agree with packets.
+LevelChoice choose_level(Scenario& scenario, std::optional<Fidelity> wanted = std::nullopt,
+                         double small_job_packets = kSmallJobPackets);
 
 }  // namespace nvlsim

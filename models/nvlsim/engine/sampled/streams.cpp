@@ -1,0 +1,370 @@
+#include "nvlsim/engine/sampled/streams.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "nvlsim/hardware/traffic/piece.h"
+
+namespace nvlsim {
+namespace {
+
+/// In a larger company some stream is always pausing or resuming. It is rated at most this often in the time
+/// of a mean piece, and meanwhile each keeps the rate that it last had.
+constexpr std::size_t kSmallCompany = 16;
+constexpr double kRatingsPerPiece = 16;
+/// After an attempt at measuring that the links have cut short.
+constexpr Time kRetryTime = 10 * kMicrosecond;
+
+}  // namespace
+
+Streams::Streams(Network& network, RealPorts& ports, DepartureListener on_departure)
+    : network_(network),
+      ports_(ports),
+      on_departure_(std::move(on_departure)),
+      bundles_(network),
+      samples_(network, bundles_),
+      situations_(network, bundles_, samples_),
+      by_bundle_(bundles_.size()) {}
+
+void Streams::send(Stream& stream, std::int64_t piece_bytes, Time now) {
+  if (stream.serial == 0) {
+    lay(*stream.track);
+    stream.began = now;
+    open_.emplace_hint(open_.end(), stream.serial = ++serials_, &stream);
+  }
+  stream.piece_bytes = stream.left_bytes = static_cast<double>(counted_bytes(piece_bytes));
+  stream.offered_bytes += stream.piece_bytes;
+  stream.since = now;
+  if (stream.active_since == kNever) activate(stream, now);
+  plan_end(stream, now);
+}
+
+void Streams::for_each_active(const std::function<void(const Stream&)>& action) const {
+  for (const auto& [serial, stream] : open_) {
+    if (stream->active_since != kNever) action(*stream);
+  }
+}
+
+void Streams::take(Measurement measurement) {
+  const Time now = std::exchange(request_, std::nullopt)->time;
+  std::vector<const std::vector<BundleId>*> paths;
+  for (Stream* stream : company_.streams) {
+    paths.push_back(&stream->track->bundles);
+    stream->unmeasured_time = 0;
+  }
+  Situation& situation = *company_.situation;
+  Sample* sample = samples_.add(std::move(measurement), paths);
+  // A run that the links have cut short may be no better than the last.
+  const bool is_better =
+      sample != nullptr &&
+      (situation.sample == nullptr || sample->measurement.length > situation.sample->measurement.length);
+  const bool is_first = situation.sample == nullptr;
+  if (is_better) situation.sample = sample;
+  situation.time_spent_ps *= is_better ? 1 : 0;
+  situation.not_before = now + kRetryTime;
+  serve_company(now, is_better && is_first);
+}
+
+void Streams::describe(Time now, Result& result) const {
+  samples_.describe(now, result);
+  result.sampling->measured_share = moved_bytes_ > 0 ? measured_bytes_ / moved_bytes_ : 1;
+}
+
+void Streams::on_links_changed(Time now) {
+  ++links_edition_;
+  bundles_.on_links_changed();
+  // The tracks may be laid anew, so each stream first leaves its old bundles.
+  for (BundleId id = 0; id < by_bundle_.size(); ++id) {
+    if (!std::exchange(by_bundle_[id].streams, {}).empty()) rate_by(id, now);
+  }
+  for (const auto& [serial, stream] : open_) {
+    if (stream->active_since == kNever) continue;
+    lay(*stream->track);
+    for (const BundleId id : stream->track->bundles) {
+      by_bundle_[id].streams.push_back(stream);
+      rate_by(id, now);
+    }
+  }
+}
+
+Time Streams::next_due() const {
+  return std::min(ends_.empty() ? kNever : std::get<Time>(*ends_.begin()),
+                  ratings_.empty() ? kNever : ratings_.begin()->first);
+}
+
+void Streams::step(Time now) {
+  if (ends_.empty() || std::get<Time>(*ends_.begin()) > now) return rate(ratings_.begin()->second, now);
+  depart(*std::get<Stream*>(*ends_.begin()), now);
+}
+
+void Streams::enter_progress(Time now) {
+  enter_progress(network_.ledger, now);
+  for (const auto& [serial, stream] : open_)
+    stream->entered = std::max(stream->entered, stream->progress_at(now));
+}
+
+void Streams::enter_progress(Ledger& copy, Time now) const {
+  for (const auto& [serial, stream] : open_) {
+    if (stream->progress_at(now) > stream->entered)
+      copy.enter(stream->track->pipeline, *stream->track->graph, stream->entered, stream->progress_at(now));
+  }
+}
+
+void Streams::lay(Track& track) {
+  if (track.pipeline.laid_on == network_.paths.edition()) return;
+  network_.lay(track.pipeline, *track.graph);
+  track.bundles = bundles_.of(track.hop());
+}
+
+void Streams::activate(Stream& stream, Time now) {
+  lay(*stream.track);
+  refresh_key(stream);
+  stream.precedent = &precedents_[stream.connection + by_bundle_[stream.track->bundles[0]].kind];
+  const Precedent& precedent = *stream.precedent;
+  stream.active_since = stream.accounted_until = now;
+  stream.is_measured = false;
+  if (stream.service.bytes_per_ps == 0) stream.service = precedent.service;
+  if (precedent.sample != nullptr) use(stream, &precedent.sample->uses[precedent.position], now);
+  for (const BundleId id : stream.track->bundles) {
+    Bundle& bundle = by_bundle_[id];
+    bundle.streams.push_back(&stream);
+    bundle.changed_at = now;
+    rate_by(id, stream.service.bytes_per_ps == 0 ? now : std::max(now, bundle.quiet_until));
+  }
+}
+
+void Streams::deactivate(Stream& stream, Time now) {
+  account(stream, now);
+  use(stream, nullptr, now);
+  note_silence(stream, false, now);
+  stream.situation.reset();
+  stream.active_since = kNever;
+  for (const BundleId id : stream.track->bundles) {
+    Bundle& bundle = by_bundle_[id];
+    *std::ranges::find(bundle.streams, &stream) = bundle.streams.back();
+    bundle.streams.pop_back();
+    bundle.changed_at = now;
+    rate_by(id, std::max(now, bundle.quiet_until));
+  }
+}
+
+void Streams::refresh_key(Stream& stream) {
+  if (std::exchange(stream.links_edition, links_edition_) == links_edition_) return;
+  std::uint64_t connection = hash_of(stream.track->connection, routes_edition_);
+  for (const BundleId bundle : stream.track->bundles) connection += bundles_.state(bundle);
+  stream.key = hash_of(connection, stream.track->shape);
+  stream.connection = connection;
+}
+
+void Streams::rate_by(BundleId bundle, Time due) {
+  Time& planned = by_bundle_[bundle].rating_due;
+  if (due >= planned) return;
+  if (planned != kNever) ratings_.erase({planned, bundle});
+  ratings_.emplace(planned = due, bundle);
+}
+
+void Streams::depart(Stream& stream, Time now) {
+  ends_.erase({std::exchange(stream.end, kNever), stream.serial, &stream});
+  stream.left_bytes = 0;
+  moved_packets_ += stream.piece_bytes / stream.track->graph->packet_bytes;
+  on_departure_(stream, now);
+  if (stream.left_bytes > 0) return;
+  deactivate(stream, now);
+  const Transfer& transfer = stream.track->transfer();
+  if (stream.offered_bytes >= static_cast<double>(counted_bytes(transfer.bytes) * transfer.repeats))
+    close(stream);
+}
+
+void Streams::close(Stream& stream) {
+  network_.ledger.enter(stream.track->pipeline, *stream.track->graph, stream.entered, 1);
+  open_.erase(stream.serial);
+}
+
+void Streams::rate(BundleId first, Time now) {
+  gather(first);
+  if (company_.streams.empty()) {
+    load_links(now);
+    return set_awake(first, false, now);
+  }
+  // A run to the end has shown what becomes of the others when some have ended.
+  const auto follows_whole_run = [this](const Stream* stream) {
+    return stream->is_measured && stream->situation->is_whole && stream->links_edition == links_edition_;
+  };
+  if (std::ranges::all_of(company_.streams, follows_whole_run)) return load_links(now);
+  for (Stream* stream : company_.streams) {
+    account(*stream, now);
+    refresh_key(*stream);
+  }
+  situations_.recognise(company_);
+  for (const BundleId id : company_.bundles) by_bundle_[id].kind = company_.situation->kind;
+  for (Stream* stream : company_.streams) {
+    stream->precedent = &precedents_[stream->connection + company_.situation->kind];
+    if (stream->situation == company_.situation) continue;
+    stream->situation = company_.situation;
+    stream->in_situation_since = now;
+  }
+  if (situations_.measuring_due(company_, moved_packets_, now) > now) return serve_company(now, false);
+  request_ = situations_.request_for(company_, now);
+}
+
+void Streams::gather(BundleId first) {
+  company_.streams.clear();
+  company_.bundles = {first};
+  company_.changed_at = 0;
+  by_bundle_[first].visit = ++visits_;
+  for (std::size_t next = 0; next < company_.bundles.size(); ++next) {
+    const BundleId id = company_.bundles[next];
+    Bundle& bundle = by_bundle_[id];
+    if (bundle.rating_due != kNever) ratings_.erase({std::exchange(bundle.rating_due, kNever), id});
+    bundle.quiet_until = 0;
+    company_.changed_at = std::max(company_.changed_at, bundle.changed_at);
+    for (Stream* stream : bundle.streams) {
+      if (std::exchange(stream->visit, visits_) == visits_) continue;
+      company_.streams.push_back(stream);
+      for (const BundleId other : stream->track->bundles) {
+        if (std::exchange(by_bundle_[other].visit, visits_) != visits_) company_.bundles.push_back(other);
+      }
+    }
+  }
+}
+
+void Streams::account(Stream& stream, Time now) {
+  const Time elapsed = now - std::exchange(stream.accounted_until, now);
+  const double bytes = stream.service.bytes_per_ps * static_cast<double>(elapsed);
+  moved_bytes_ += bytes;
+  if (stream.is_measured) {
+    measured_bytes_ += bytes;
+    stream.situation->time_spent_ps +=
+        static_cast<double>(elapsed) / static_cast<double>(stream.situation->estimates.size());
+  } else if (bytes > 0) {
+    stream.unmeasured_time += elapsed;
+  }
+}
+
+/// A first measurement also holds for the time that the situation has lasted already.
+void Streams::serve_company(Time now, bool is_newly_measured) {
+  double pieces_ps = 0;
+  for (std::uint32_t position = 0; position < company_.streams.size(); ++position) {
+    Stream& stream = *company_.streams[position];
+    const Time from = is_newly_measured ? stream.in_situation_since : now;
+    measured_bytes_ += stream.service.bytes_per_ps * static_cast<double>(now - from);
+    const StreamService service = service_of(stream, position);
+    set_service(stream, service, from, now);
+    const Precedent& precedent = *stream.precedent;
+    use(stream, precedent.sample == nullptr ? nullptr : &precedent.sample->uses[precedent.position], from);
+    note_silence(stream,
+                 service.bytes_per_ps == 0 ||
+                     service.answer_ps > static_cast<double>(network_.parameters.gpu.request_timeout),
+                 now);
+    pieces_ps += service.bytes_per_ps == 0 ? 0 : stream.piece_bytes / service.bytes_per_ps;
+  }
+  load_links(now);
+  keep_awake(now);
+  rate_by(company_.bundles[0], std::max(now + 1, situations_.measuring_due(company_, moved_packets_, now)));
+  if (company_.streams.size() <= kSmallCompany) return;
+  const double quiet_ps = pieces_ps / static_cast<double>(company_.streams.size()) / kRatingsPerPiece;
+  for (const BundleId id : company_.bundles)
+    by_bundle_[id].quiet_until = now + static_cast<Time>(std::min<double>(quiet_ps, kLatestEnd));
+}
+
+/// A stream keeps the delays with which it began: the queues that it met then are still ahead of its bytes.
+StreamService Streams::service_of(Stream& stream, std::uint32_t position) {
+  const StreamService& estimate = company_.situation->estimates[position];
+  Sample* sample = company_.situation->sample;
+  Precedent& precedent = *stream.precedent;
+  const bool is_new = !company_.is_established(stream) || stream.service.bytes_per_ps == 0;
+  stream.is_measured = sample != nullptr;
+  if (estimate.bytes_per_ps == 0) return estimate;
+
+  StreamService service = estimate;
+  if (sample != nullptr) {
+    const Measurement::Stream& measured = sample->measurement.streams[position];
+    service = measured.steady;
+    precedent = {service.bytes_per_ps / estimate.bytes_per_ps, service, sample, position};
+    if (is_new) service.bytes_per_ps = measured.cold_bytes_per_ps;
+  } else if (precedent.sample != nullptr) {
+    service = precedent.service;
+    service.bytes_per_ps =
+        std::min(estimate.bytes_per_ps * precedent.speed, kernel_bytes_per_ps(stream.track->transfer()));
+  }
+  return is_new ? service
+                : StreamService{service.bytes_per_ps, stream.service.arrival_ps, stream.service.answer_ps};
+}
+
+void Streams::set_service(Stream& stream, const StreamService& service, Time from, Time now) {
+  const bool keeps_rate = service.bytes_per_ps == stream.service.bytes_per_ps;
+  if (!keeps_rate) {
+    stream.left_bytes = stream.left_bytes_at(from);
+    stream.since = std::max(stream.since, from);
+  }
+  stream.service = service;
+  if (!keeps_rate) plan_end(stream, now);
+}
+
+void Streams::plan_end(Stream& stream, Time now) {
+  if (stream.end != kNever) ends_.erase({std::exchange(stream.end, kNever), stream.serial, &stream});
+  if (stream.service.bytes_per_ps == 0) return;
+  const double left_ps = std::min<double>(stream.left_bytes / stream.service.bytes_per_ps, kLatestEnd);
+  stream.end = std::clamp<Time>(stream.since + std::llround(left_ps), now, kLatestEnd);
+  ends_.emplace(stream.end, stream.serial, &stream);
+}
+
+void Streams::use(Stream& stream, UseClock* clock, Time now) {
+  if (stream.use != nullptr) stream.use->leave(now);
+  if (clock != nullptr) clock->enter(now);
+  stream.use = clock;
+}
+
+void Streams::load_links(Time now) {
+  if (!network_.links.loads_matter() && !samples_.have_replays()) return;
+  for (const BundleId id : company_.bundles) {
+    for (const PortId port : std::exchange(by_bundle_[id].loaded, {})) network_.links.set_load(port, {}, now);
+  }
+  const auto replays_of = [this](PortId port, double bytes_per_ps) -> std::optional<Links::Replays> {
+    for (const Stream* stream : by_bundle_[bundles_.of(port)].streams) {
+      const Sample* sample = stream->precedent->sample;
+      if (sample == nullptr) continue;
+      if (const auto found = sample->replays.find(port); found != sample->replays.end()) {
+        Links::Replays replays = found->second;
+        for (double* for_each_byte : {&replays.rewinds, &replays.intact_markers, &replays.resent_flits})
+          *for_each_byte *= bytes_per_ps;
+        if (replays.recoveries) *replays.recoveries *= bytes_per_ps;
+        return replays;
+      }
+    }
+    return std::nullopt;
+  };
+  for (const PortId port : network_.load_links(Situations::claims_of(company_), now, replays_of))
+    by_bundle_[bundles_.of(port)].loaded.push_back(port);
+}
+
+/// A stream's packets wake its links one after another.
+void Streams::keep_awake(Time now) {
+  if (network_.parameters.link.power.when_idle == IdlePolicy::StayActive) return;
+  for (const Stream* stream : company_.streams) {
+    for (const Leg& leg : stream->track->hop().legs) {
+      for (const BundleId id : bundles_.of(leg.stage)) set_awake(id, true, now);
+      if (network_.least_capacity(leg.stage) == 0) break;
+    }
+  }
+}
+
+void Streams::set_awake(BundleId bundle, bool is_awake, Time now) {
+  if (std::exchange(by_bundle_[bundle].is_awake, is_awake) == is_awake) return;
+  for (const PortId port : bundles_.ports(bundle)) {
+    if (network_.topology[port].kind != LinkKind::Pcie) ports_.carry_flows(port, is_awake, now);
+  }
+}
+
+void Streams::note_silence(Stream& stream, bool is_silent, Time now) {
+  if (is_silent == (stream.unanswered_since != kNever)) return;
+  silent_.erase({std::exchange(stream.unanswered_since, is_silent ? now : kNever), stream.serial, &stream});
+  if (is_silent) silent_.emplace(now, stream.serial, &stream);
+  longest_silence_ = {};
+  if (silent_.empty()) return;
+  const auto& [since, serial, longest] = *silent_.begin();
+  longest_silence_ = Silence::of(*longest->track->graph, longest->track->transfer(), since);
+}
+
+}  // namespace nvlsim

@@ -1,0 +1,55 @@
+#include "nvlsim/engine/simulation/sampling_lab.h"
+
+#include "nvlsim/base/core/raw_bytes.h"
+#include "nvlsim/engine/sampled/measuring_run.h"
+#include "nvlsim/engine/simulation/child_process.h"
+
+namespace nvlsim {
+
+SamplingLab::SamplingLab(const Scenario& scenario, Fabric& fabric, FlowDevice& device,
+                         SampledTransport& transport)
+    : scenario_(scenario),
+      fabric_(fabric),
+      device_(device),
+      transport_(transport),
+      player_(fabric, scenario.parameters()) {}
+
+bool SamplingLab::measure() {
+  if (!transport_.awaits_measurement()) return false;
+  transport_.take(answer(transport_.request()));
+  device_.resume();
+  return true;
+}
+
+Measurement SamplingLab::answer(const MeasurementRequest& request) {
+  if (replayed_) return (*replayed_)[{request.time, request.situation}];
+  const std::string packed = run_in_child([&] {
+    device_.retire();
+    return pack(with_kernel_errors([&] { return MeasuringRun(request, scenario_, fabric_, player_).run(); }));
+  });
+  append_raw(journal_, request.time);
+  append_raw(journal_, request.situation);
+  journal_ += packed;
+  std::string_view bytes = packed;
+  return unpack_measurement(bytes);
+}
+
+void SamplingLab::replay(std::string_view journal) {
+  replayed_.emplace();
+  while (!journal.empty()) {
+    std::pair<Time, std::uint64_t> key;
+    take_raw(journal, key.first);
+    take_raw(journal, key.second);
+    (*replayed_)[key] = unpack_measurement(journal);
+  }
+}
+
+void SamplingLab::send_packets_from(Time time) {
+  const Time lookahead = scenario_.parameters().gpu.latency;
+  const auto play = [this, lookahead](const Track& track, std::int64_t bytes, Time now) {
+    player_.play(*track.graph, track.transfer(), {bytes, track.transfer().chunk_bytes}, now + lookahead);
+  };
+  device_.post(time, 0, [this, play](Time now) { transport_.mirror_pieces(play, now); });
+}
+
+}  // namespace nvlsim

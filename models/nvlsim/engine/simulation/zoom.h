@@ -1,0 +1,18 @@
+// A zoom takes two runs. The first gives the result. The second goes the same way as far as the stretch,
+// which it shows to the probes as packets, so that nothing of the result depends on it.
+#pragma once
+
+#include <optional>
+
+#include "nvlsim/data/result/result.h"
+#include "nvlsim/data/scenario/scenario.h"
+
+namespace nvlsim {
+
+Scenario without_zoom(Scenario scenario);
+
+/// The second run, given the first one's result, whose notes say what it shows. None if there is no such
+/// stretch.
+std::optional<Scenario> zoomed_run(Scenario scenario, Result& result);
+
+}  // namespace nvlsim
