@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds build/bin/nvlsim and runs it with the arguments. With none, it replays a
-# bundled trace on hgx-h100, healthy and with one noisy link.
+# whole training step on hgx-h100, healthy and with one noisy link.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 
@@ -14,6 +14,6 @@ root=$(realpath "$(dirname "$0")/..")
 } >&2
 
 if (($# == 0)); then
-  set -- run "$root/traces/chakra-step" --system hgx-h100 --faults "$root/traces/noisy-link.toml" --baseline
+  set -- run "$root/traces/dense-70b-step.tar.gz" --system hgx-h100 --faults "$root/traces/noisy-link.toml" --baseline
 fi
 exec "$root/build/bin/nvlsim" "$@"

@@ -104,7 +104,8 @@ TEST(Plausibility, AJobWithoutFaultsCompletesIntactAndNoFasterThanItsWires) {
     RandomJob job(number);
     SCOPED_TRACE(description_of(job.rig));
     const Workload workload = job.workload(64, 100 * kMicrosecond);
-    for (const Fidelity level : {Fidelity::Packet, Fidelity::Flow}) {
+    for (const Fidelity level : {Fidelity::Packet, Fidelity::Sampled, Fidelity::Flow}) {
+      if (level == Fidelity::Sampled && number % 3 != 0) continue;
       const Result result = run_job(job.rig, level, workload);
       EXPECT_TRUE(result.succeeded()) << summarize(result);
       ASSERT_EQ(result.collectives.size(), workload.collectives.size());
@@ -167,6 +168,8 @@ TEST(Plausibility, NoCountGrowsFasterThanTimeAllows) {
     expect_possible_samples(scenario);
     scenario.fidelity = Fidelity::Flow;
     if (flow_obstacle(scenario).empty()) expect_possible_samples(scenario);
+    scenario.fidelity = Fidelity::Sampled;
+    if (sampling_obstacle(scenario).empty()) expect_possible_samples(scenario);
   }
 }
 

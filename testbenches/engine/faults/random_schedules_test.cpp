@@ -54,8 +54,8 @@ std::string first_difference(const Result& one, const Result& other) {
          right.substr(line, right.find('\n', line + 1) - line);
 }
 
-/// Runs at the trial's level, and again at the packet level, with another window or as flows. Returns how it
-/// ended.
+/// Runs at the trial's level, and again at the packet level, with another window, as flows or sampled.
+/// Returns how it ended.
 std::string try_schedule(std::uint64_t number, const std::string& policy) {
   RandomTrial trial(number);
   trial.rig.settings.push_back("fabric.on_link_failure=" + policy);
@@ -68,6 +68,9 @@ std::string try_schedule(std::uint64_t number, const std::string& policy) {
 
   if (number % 3 == 0 && flow_obstacle(scenario).empty()) {
     scenario.fidelity = Fidelity::Flow;
+    expect_honest(scenario, simulate(scenario));
+  } else if (number % 12 == 1 && sampling_obstacle(scenario).empty()) {
+    scenario.fidelity = Fidelity::Sampled;
     expect_honest(scenario, simulate(scenario));
   } else {
     const bool depends_on_data =

@@ -3,7 +3,6 @@
 
 #include "engine/flow/comparison.h"
 #include "nvlsim/data/trace/load.h"
-#include "nvlsim/engine/simulation/level_choice.h"
 #include "support/files.h"
 #include "support/refusal.h"
 
@@ -188,16 +187,6 @@ TEST(FlowLevel, RefusesOrNamesWhatItCannotRepresent) {
   const Result result = run_at(Fidelity::Flow, scenario_of({.settings = {"switch.arbiter=pim"}}));
   EXPECT_THAT(result.notes, Contains(HasSubstr("switch.arbiter")));
   EXPECT_THAT(to_json(result), testing::Not(HasSubstr("arbitration_stall_ps")));
-}
-
-TEST(AutoLevel, TakesFlowOnlyForALargeJobThatItCanRun) {
-  EXPECT_EQ(choose_level(scenario_of({})).fidelity, Fidelity::Packet);
-  EXPECT_EQ(choose_level(scenario_of({.bytes = 1024 * kMiB})).fidelity, Fidelity::Flow);
-  EXPECT_EQ(choose_level({.system = load_resolved_system("pair")}).fidelity, Fidelity::Packet);
-  const LevelChoice blocked =
-      choose_level(scenario_of({.settings = {"switch.queueing=fifo"}, .bytes = 1024 * kMiB}));
-  EXPECT_EQ(blocked.fidelity, Fidelity::Packet);
-  EXPECT_THAT(blocked.reason, HasSubstr("fifo"));
 }
 
 void expect_replay(const std::filesystem::path& trace, Workload workload) {

@@ -79,12 +79,6 @@ std::string packets(const Result& result) {
     text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", latency->mean_ns, latency->p50_ns,
                         latency->p99_ns);
   }
-  if (const std::optional<Sampling>& sampling = result.sampling) {
-    text += fmt::format(
-        "\nSampled: {} situations, which held {:.0f}% of the bytes, ran as {} packets; the latency and the "
-        "integrity are theirs",
-        sampling->situations, 100 * sampling->measured_share, sampling->packets_simulated);
-  }
   if (!result.integrity) return text + "\nIntegrity: not checked\n";
   const Integrity& found = *result.integrity;
   return text + (found.intact()

@@ -58,6 +58,17 @@ bool spray_block_overfills_buffer(const Scenario& scenario) {
          features_of(scenario.system).has(Feature::SeveralLinks);
 }
 
+std::string hardware_obstacle(const Scenario& scenario) {
+  const Parameters& parameters = scenario.parameters();
+  if (!sprays().is_built_in(parameters.gpu.spray) ||
+      !error_processes().is_built_in(parameters.link.error_process))
+    return "a plug-in sprays packets or damages bits, and flows have neither";
+  if (spray_block_overfills_buffer(scenario))
+    return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
+  const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
+  return in_switches.empty() ? link_obstacle(scenario) : in_switches;
+}
+
 }  // namespace
 
 std::string sampling_obstacle(const Scenario& scenario) {
@@ -70,16 +81,8 @@ std::string sampling_obstacle(const Scenario& scenario) {
 }
 
 std::string flow_obstacle(const Scenario& scenario) {
-  const Parameters& parameters = scenario.parameters();
   if (std::string obstacle = sampling_obstacle(scenario); !obstacle.empty()) return obstacle;
-  if (scenario.probes.zoom) return "--zoom shows packets, and flows have none";
-  if (!sprays().is_built_in(parameters.gpu.spray) ||
-      !error_processes().is_built_in(parameters.link.error_process))
-    return "a plug-in sprays packets or damages bits, and flows have neither";
-  if (spray_block_overfills_buffer(scenario))
-    return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
-  const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
-  return in_switches.empty() ? link_obstacle(scenario) : in_switches;
+  return scenario.probes.zoom ? "--zoom shows packets, and flows have none" : hardware_obstacle(scenario);
 }
 
 Departures departures_by_settings(const Scenario& scenario) {
@@ -96,6 +99,10 @@ Departures departures_by_settings(const Scenario& scenario) {
       {{Departure::SwitchSetting,
         is_slow || std::ranges::any_of(system.parameters.records(), only_packets_read)},
        {Departure::Skew, has_fault(scenario, FaultKind::Skew)}});
+}
+
+bool formulas_apply(const Scenario& scenario) {
+  return hardware_obstacle(scenario).empty() && departures_by_settings(scenario).empty();
 }
 
 }  // namespace nvlsim

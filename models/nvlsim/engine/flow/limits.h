@@ -14,5 +14,7 @@ std::string flow_obstacle(const Scenario& scenario);
 
 /// Those that are known before the run.
 Departures departures_by_settings(const Scenario& scenario);
+/// No setting is an obstacle or a departure.
+bool formulas_apply(const Scenario& scenario);
 
 }  // namespace nvlsim

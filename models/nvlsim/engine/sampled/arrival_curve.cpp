@@ -49,14 +49,16 @@ std::optional<double> ArrivalCurve::byte_ps(Time from, Time until) const {
   std::iota(pieces.begin(), pieces.end(), 0);
   const double slope =
       boost::math::statistics::simple_ordinary_least_squares(pieces, times).second / piece_bytes_;
-  if (slope <= 0) return std::nullopt;
+  // No kernel is this fast, so a backlog is clearing.
+  if (slope <= 0 || slope < send_ps_ / kFallingBehind) return std::nullopt;
   return slope < send_ps_ * kKeepingUp ? send_ps_ : slope;
 }
 
 Measurement::Stream ArrivalCurve::summary(const Run& run) const {
   const auto [from, until, noisy, found_queues] = run;
   const std::size_t count = pieces_by(until);
-  const std::optional<double> slope = byte_ps(from + (until - from) / (noisy ? 8 : 2), until);
+  std::optional<double> slope = byte_ps(from + (until - from) / (noisy ? 8 : 2), until);
+  if (!slope) slope = byte_ps(from, until);
   // It has been at least this slow.
   const double slowest_ps =
       (static_cast<double>(until) - estimate_.arrival_ps) / (piece_bytes_ * static_cast<double>(count + 1));

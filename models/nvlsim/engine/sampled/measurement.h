@@ -36,6 +36,7 @@ struct MeasurementRequest {
     const Transfer* transfer;
     StreamService estimate;  // without a rate if a link on its way is down
     bool is_established;     // the others find its queues full
+    std::uint64_t turn;  // streams that begin together do so in this order
   };
   struct Port {
     PortId id;

@@ -1,6 +1,7 @@
 #include "nvlsim/engine/sampled/measuring_run.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "nvlsim/engine/sampled/bundles.h"
 #include "nvlsim/hardware/traffic/piece.h"
@@ -71,13 +72,19 @@ MeasuringRun::MeasuringRun(const MeasurementRequest& request, const Scenario& sc
 }
 
 Measurement MeasuringRun::run() {
-  player_.observe_chunks(*this);
-  for (std::size_t n = 0; n < curves_.size(); ++n) {
-    const auto& [graph, transfer, estimate, is_established] = request_.streams[n];
-    const StreamPlayer::Length whole{transfer->bytes, transfer->chunk_bytes};
-    player_.play(*graph, *transfer,
-                 request_.is_whole ? whole : StreamPlayer::Length{kEndlessBytes, timed_bytes_of(*transfer)},
-                 start_of(n));
+  player_.observe_pieces(*this);
+  // An all-to-all's order keeps its members out of each other's way.
+  std::vector<std::uint32_t> order(curves_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [this](std::uint32_t n) { return request_.streams[n].turn; });
+  for (const std::uint32_t n : order) {
+    const Transfer& transfer = *request_.streams[n].transfer;
+    const StreamPlayer::Length whole{transfer.bytes, transfer.chunk_bytes};
+    // Its pieces are all of a size.
+    const std::int64_t piece_bytes = timed_bytes_of(transfer);
+    const StreamPlayer::Length endless{
+        kEndlessBytes, std::max<std::int64_t>(1, transfer.chunk_size(0) / piece_bytes) * piece_bytes};
+    player_.play(n, *request_.streams[n].graph, transfer, request_.is_whole ? whole : endless, start_of(n));
   }
   player_.on_drained = [this](Time last_answer) {
     has_drained_ = true;
@@ -176,7 +183,7 @@ Time MeasuringRun::start_of(std::size_t stream) const {
 }
 
 Count MeasuringRun::packets_by(std::size_t stream, Time until) const {
-  const auto& [graph, transfer, estimate, is_established] = request_.streams[stream];
+  const auto& [graph, transfer, estimate, is_established, turn] = request_.streams[stream];
   return curves_[stream].pieces_by(until - start_of(stream)) *
          packets_of(*graph, *transfer, timed_bytes_of(*transfer));
 }
@@ -229,7 +236,7 @@ void MeasuringRun::conclude_whole() {
   const Time now = fabric_.timebase().pause;
   measurement_.is_final = true;
   for (std::size_t n = 0; n < curves_.size(); ++n) {
-    const auto& [graph, transfer, estimate, is_established] = request_.streams[n];
+    const auto& [graph, transfer, estimate, is_established, turn] = request_.streams[n];
     Measurement::Stream& stream = measurement_.streams.emplace_back(curves_[n].summary_of_whole());
     measurement_.packets += stream.packets = packets_of(*graph, *transfer, transfer->bytes);
     stream.time_ps = static_cast<double>(counted_bytes(transfer->bytes)) / stream.cold_bytes_per_ps;

@@ -11,7 +11,7 @@
 
 namespace nvlsim {
 
-class MeasuringRun final : private ChunkObserver, private LinkMonitor {
+class MeasuringRun final : private PieceObserver, private LinkMonitor {
  public:
   MeasuringRun(const MeasurementRequest& request, const Scenario& scenario, Fabric& fabric,
                StreamPlayer& player);

@@ -38,8 +38,15 @@ struct Sample {
   std::vector<UseClock> uses;  // by stream
   /// The streams that cross each bundle.
   std::map<BundleId, std::vector<std::uint32_t>> streams_of;
-  /// For each byte of a port that had enough of them to go by. Rarer ones are drawn at their own rate.
-  std::map<PortId, Links::Replays> replays;
+  struct PortReplays {
+    /// At another load.
+    Links::Replays scaled_to(double other_bytes_per_ps) const;
+
+    double bytes_per_ps;
+    Links::Replays replays;
+  };
+  /// Of the ports that had enough to go by. Rarer ones are drawn at their own rate.
+  std::map<PortId, PortReplays> replays;
 };
 
 class SampleBook {

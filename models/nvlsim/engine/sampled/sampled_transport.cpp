@@ -1,5 +1,7 @@
 #include "nvlsim/engine/sampled/sampled_transport.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <utility>
 
@@ -75,8 +77,8 @@ class SampledTransport::Member final : private PartHost {
          [source, transfer](Time then) { source->on_receiver_joined(transfer, then); });
   }
 
-  void report_answer(const Job& /*job*/, std::int64_t chunk_bytes, Time /*now*/) override {
-    run_.answered_bytes += static_cast<double>(chunk_bytes);
+  void report_answer(const Job& /*job*/, std::int64_t bytes, Time /*now*/) override {
+    run_.answered_bytes += static_cast<double>(bytes);
   }
   void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) override {
     if (transport_.on_transfer) transport_.on_transfer(job, transfer, start, end);
@@ -99,7 +101,7 @@ class SampledTransport::Member final : private PartHost {
 
 SampledTransport::SampledTransport(const Context& context)
     : FluidTransport(context),
-      streams_(network_, context.ports, std::bind_front(&SampledTransport::on_departure, this)) {
+      streams_(context, network_, std::bind_front(&SampledTransport::on_departure, this)) {
   drive(streams_);
 }
 
@@ -115,7 +117,15 @@ double SampledTransport::progress(const Job& job) const {
                               : found->second->answered_bytes / std::max(1.0, found->second->layout->bytes);
 }
 
-void SampledTransport::describe(Result& result) const { streams_.describe(now_, result); }
+void SampledTransport::describe(Result& result) const {
+  streams_.describe(now_, result);
+  const Sampling& sampling = *result.sampling;
+  result.notes.push_back(
+      fmt::format("{} packets were simulated, in {} situation{} that held {:.0f}% of the bytes; the latency "
+                  "and the integrity are theirs",
+                  sampling.packets_simulated, sampling.situations, sampling.situations == 1 ? "" : "s",
+                  100 * sampling.measured_share));
+}
 
 void SampledTransport::mirror_pieces(PieceListener listener, Time now) {
   mirror_ = std::move(listener);
@@ -166,10 +176,9 @@ void SampledTransport::on_arrival(Sender& sender, Time now) {
   const Piece piece = sender.pieces[sender.arrived++].piece;
   const Transfer& transfer = sender.track->transfer();
   // What a read fetches arrives with its answer.
-  if (!piece.ends_chunk || is_read(transfer.kind)) return;
-  if (!is_to_all(transfer.kind))
-    return sender.run->members[transfer.target]->part().on_chunk_arrived(piece, now);
-  for (const auto& member : sender.run->members) member->part().on_chunk_arrived(piece, now);
+  if (is_read(transfer.kind)) return;
+  if (!is_to_all(transfer.kind)) return sender.run->members[transfer.target]->part().on_arrived(piece, now);
+  for (const auto& member : sender.run->members) member->part().on_arrived(piece, now);
 }
 
 void SampledTransport::on_answer(Sender& sender, Time now) {

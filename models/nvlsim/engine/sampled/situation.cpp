@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "nvlsim/engine/flow/limits.h"
+
 namespace nvlsim {
 namespace {
 
@@ -27,6 +29,8 @@ constexpr double kLeastShare = 1.0 / 32;
 /// runs out those three waits grow steeply, so that the rest goes to the situations that last longest.
 constexpr double kFreePackets = 3e6;
 constexpr double kBudgetFactor = 200;
+/// A situation without queues or errors is seldom unlike its precedents, and may use only this share of it.
+constexpr double kPlainShare = 1.0 / 16;
 /// Costs in packets: of a busy port's windows in a microsecond, and of decoding a damaged Reed-Solomon
 /// codeword.
 constexpr double kPortWorkPerMicrosecond = 2;
@@ -45,13 +49,24 @@ double transfer_ps(const Stream& stream, const StreamService& estimate) {
          stream.track->transfer().repeats * estimate.arrival_ps;
 }
 
-double shortest_transfer_ps(const Company& company) {
-  double shortest = std::numeric_limits<double>::infinity();
+/// The shortest and the longest, of those that move.
+std::pair<double, double> transfer_times_ps(const Company& company) {
+  std::pair<double, double> times(std::numeric_limits<double>::infinity(), 0);
   for (std::size_t n = 0; n < company.streams.size(); ++n) {
     const StreamService& estimate = company.situation->estimates[n];
-    if (estimate.bytes_per_ps > 0) shortest = std::min(shortest, transfer_ps(*company.streams[n], estimate));
+    if (estimate.bytes_per_ps == 0) continue;
+    const double time_ps = transfer_ps(*company.streams[n], estimate);
+    times = {std::min(times.first, time_ps), std::max(times.second, time_ps)};
   }
-  return shortest;
+  return times;
+}
+
+bool shares_connection(const Company& company) {
+  std::vector<std::uint64_t> ends;
+  ends.reserve(company.streams.size());
+  for (const Stream* stream : company.streams) ends.push_back(stream->track->ends);
+  std::ranges::sort(ends);
+  return std::ranges::adjacent_find(ends) != ends.end();
 }
 
 Time later_by(Time time, double wait_ps) {
@@ -77,6 +92,11 @@ Track::Track(const TransferGraph& whole, const Transfer& transfer)
 bool Company::is_established(const Stream& stream) const {
   return changed_at - stream.active_since > kEstablishingTime;
 }
+
+Situations::Situations(const Scenario& scenario, Network& network, const SampleBook& samples)
+    : network_(network),
+      samples_(samples),
+      has_default_hardware_(formulas_apply(scenario)) {}
 
 void Situations::recognise(Company& company) {
   std::ranges::sort(company.streams, {}, [](const Stream* stream) {
@@ -157,36 +177,24 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
     return network_.paths.is_port(resource) && time_for_errors(static_cast<PortId>(resource)) > 0;
   });
   situation.has_queues = is_held_back && std::ranges::adjacent_find(stages) != stages.end();
-  situation.kind = kind_of(company, situation.has_queues);
+  situation.kind = hash_of(situation.has_queues, situation.is_noisy, std::ranges::count(situation.estimates, 0, &StreamService::bytes_per_ps) > 0, shares_connection(company));
   return situation;
-}
-
-std::uint64_t Situations::kind_of(const Company& company, bool has_queues) {
-  std::vector<std::uint64_t> ends;
-  ends.reserve(company.streams.size());
-  for (const Stream* stream : company.streams) ends.push_back(stream->track->ends);
-  std::ranges::sort(ends);
-  std::uint64_t kind = hash_of(has_queues, std::ranges::adjacent_find(ends) != ends.end());
-  for (const BundleId bundle : company.bundles) {
-    if (std::ranges::any_of(bundles_.ports(bundle),
-                            [&](PortId port) { return network_.links.is_impaired(port); }))
-      kind += bundles_.state(bundle);
-  }
-  return kind;
 }
 
 Time Situations::measuring_due(const Company& company, double moved_packets, Time now) const {
   const Situation& situation = *company.situation;
   if (situation.sample != nullptr && situation.sample->measurement.is_final) return kNever;
-  const double thrift =
-      1 + std::pow(samples_.work() / (kFreePackets + kBudgetFactor * std::sqrt(moved_packets)), 4);
+  const bool is_plain = has_default_hardware_ && !situation.has_queues && !situation.is_noisy;
+  const double budget =
+      (kFreePackets + kBudgetFactor * std::sqrt(moved_packets)) * (is_plain ? kPlainShare : 1);
+  const double thrift = 1 + std::pow(samples_.work() / budget, 4);
   if (situation.sample != nullptr) {
     const double wait_ps =
         thrift * kRemeasuringFactor * static_cast<double>(situation.sample->measurement.length) -
         situation.time_spent_ps;
     return std::max({now, later_by(now, wait_ps), situation.not_before});
   }
-  const double patience_ps = std::min(kMostPatiencePs, kPatienceShare * shortest_transfer_ps(company));
+  const double patience_ps = std::min(kMostPatiencePs, kPatienceShare * transfer_times_ps(company).first);
   Time due = kNever;
   for (std::size_t n = 0; n < company.streams.size(); ++n) {
     const Stream& stream = *company.streams[n];
@@ -208,7 +216,9 @@ Time Situations::measuring_due(const Company& company, double moved_packets, Tim
 
 MeasurementRequest Situations::request_for(const Company& company, Time now) {
   const Situation& situation = *company.situation;
-  const double horizon_ps = std::max(situation.time_spent_ps, shortest_transfer_ps(company));
+  // A long transfer may meet the same short ones again and again.
+  const auto [shortest_ps, longest_ps] = transfer_times_ps(company);
+  const double horizon_ps = std::max({situation.time_spent_ps, shortest_ps, kWorthwhileShare * longest_ps});
   MeasurementRequest request{.time = now,
                              .situation = situation.key,
                              .next_fault = kNever,
@@ -222,7 +232,7 @@ MeasurementRequest Situations::request_for(const Company& company, Time now) {
   for (std::size_t n = 0; n < claims.size(); ++n) {
     const Stream* stream = company.streams[n];
     request.streams.push_back({stream->track->graph, &stream->track->transfer(), situation.estimates[n],
-                               has_newcomers && is_established(stream)});
+                               has_newcomers && is_established(stream), stream->serial});
     claims[n].bytes_per_ps = situation.estimates[n].bytes_per_ps;
   }
   network_.fair_share.impose(claims);

@@ -18,8 +18,8 @@ struct Situation {
   /// Streams fill a link together, so it matters which of them came first.
   bool has_queues;
   bool is_noisy;  // errors cost some link a share of its rate that matters
-  /// Streams borrow rates only from situations of the same kind: with or without queues and shared
-  /// connections, and with the same impaired links.
+  /// Streams borrow rates only from situations of the same kind: with or without queues, noise, stalled
+  /// streams and shared connections.
   std::uint64_t kind;
   bool is_whole = false;  // it holds for these very sizes, from their start to their ends
   Sample* sample = nullptr;
@@ -41,8 +41,7 @@ struct Company {
 /// Knows situations again, and decides which are worth measuring.
 class Situations {
  public:
-  Situations(Network& network, Bundles& bundles, const SampleBook& samples)
-      : network_(network), bundles_(bundles), samples_(samples) {}
+  Situations(const Scenario& scenario, Network& network, const SampleBook& samples);
 
   /// Sorts the company's streams, and sets its situation.
   void recognise(Company& company);
@@ -56,13 +55,12 @@ class Situations {
   std::shared_ptr<Situation> find(std::uint64_t key, const Company& company);
   static bool can_run_whole(const Company& company);
   Situation estimate(std::uint64_t key, const Company& company);
-  std::uint64_t kind_of(const Company& company, bool has_queues);
   Time time_for_errors(PortId port) const;
   double work_per_ps(PortId port) const;
 
   Network& network_;
-  Bundles& bundles_;
   const SampleBook& samples_;
+  bool has_default_hardware_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Situation>> known_;
   std::size_t unmeasured_streams_ = 0;
 };

@@ -20,10 +20,11 @@ class StreamPlayer final : private TransportClient {
     std::int64_t bytes;
     std::int64_t chunk_bytes;
   };
-  /// Streams are numbered from 0, as jobs. `at` lies at least a window ahead, here and in stop().
-  void play(const TransferGraph& graph, const Transfer& transfer, Length length, Time at);
+  /// Each stream is a job, with an `id` of its own. `at` lies at least a window ahead, here and in stop().
+  void play(std::uint32_t id, const TransferGraph& graph, const Transfer& transfer, Length length, Time at);
+  std::uint32_t streams() const { return static_cast<std::uint32_t>(jobs_.size()); }
   void stop(Time at);
-  void observe_chunks(ChunkObserver& observer) { transport_.observe_chunks(observer); }
+  void observe_pieces(PieceObserver& observer) { transport_.observe_pieces(observer); }
 
   /// Is called once every stream has ended or been stopped, and every packet has been answered.
   std::function<void(Time last_answer)> on_drained;

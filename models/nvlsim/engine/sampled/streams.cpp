@@ -18,13 +18,13 @@ constexpr Time kRetryTime = 10 * kMicrosecond;
 
 }  // namespace
 
-Streams::Streams(Network& network, RealPorts& ports, DepartureListener on_departure)
+Streams::Streams(const FluidTransport::Context& context, Network& network, DepartureListener on_departure)
     : network_(network),
-      ports_(ports),
+      ports_(context.ports),
       on_departure_(std::move(on_departure)),
       bundles_(network),
       samples_(network, bundles_),
-      situations_(network, bundles_, samples_),
+      situations_(context.scenario, network, samples_),
       by_bundle_(bundles_.size()) {}
 
 void Streams::send(Stream& stream, std::int64_t piece_bytes, Time now) {
@@ -252,7 +252,7 @@ void Streams::serve_company(Time now, bool is_newly_measured) {
     const StreamService service = service_of(stream, position);
     set_service(stream, service, from, now);
     const Precedent& precedent = *stream.precedent;
-    use(stream, precedent.sample == nullptr ? nullptr : &precedent.sample->uses[precedent.position], from);
+    use(stream, precedent.sample == nullptr ? nullptr : &precedent.sample->uses[precedent.position], now);
     note_silence(stream,
                  service.bytes_per_ps == 0 ||
                      service.answer_ps > static_cast<double>(network_.parameters.gpu.request_timeout),
@@ -321,22 +321,24 @@ void Streams::load_links(Time now) {
   for (const BundleId id : company_.bundles) {
     for (const PortId port : std::exchange(by_bundle_[id].loaded, {})) network_.links.set_load(port, {}, now);
   }
-  const auto replays_of = [this](PortId port, double bytes_per_ps) -> std::optional<Links::Replays> {
-    for (const Stream* stream : by_bundle_[bundles_.of(port)].streams) {
-      const Sample* sample = stream->precedent->sample;
-      if (sample == nullptr) continue;
-      if (const auto found = sample->replays.find(port); found != sample->replays.end()) {
-        Links::Replays replays = found->second;
-        for (double* for_each_byte : {&replays.rewinds, &replays.intact_markers, &replays.resent_flits})
-          *for_each_byte *= bytes_per_ps;
-        if (replays.recoveries) *replays.recoveries *= bytes_per_ps;
-        return replays;
-      }
-    }
-    return std::nullopt;
-  };
+  const auto replays_of = std::bind_front(&Streams::measured_replays, this);
   for (const PortId port : network_.load_links(Situations::claims_of(company_), now, replays_of))
     by_bundle_[bundles_.of(port)].loaded.push_back(port);
+}
+
+/// From that precedent of the port's streams in which its load was most like the present one.
+std::optional<Links::Replays> Streams::measured_replays(PortId port, double bytes_per_ps) const {
+  const auto distance = [&](const Sample::PortReplays* seen) {
+    return std::abs(seen->bytes_per_ps - bytes_per_ps);
+  };
+  const Sample::PortReplays* nearest = nullptr;
+  for (const Stream* stream : by_bundle_[bundles_.of(port)].streams) {
+    const Sample* sample = stream->precedent->sample;
+    if (sample == nullptr || !sample->replays.contains(port)) continue;
+    const Sample::PortReplays* seen = &sample->replays.at(port);
+    if (nearest == nullptr || distance(seen) < distance(nearest)) nearest = seen;
+  }
+  return nearest == nullptr ? std::nullopt : std::optional(nearest->scaled_to(bytes_per_ps));
 }
 
 /// A stream's packets wake its links one after another.

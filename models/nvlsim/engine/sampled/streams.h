@@ -19,7 +19,7 @@ class Streams final : public Mover {
   /// Is told when a stream's piece has left, and may send its next at once.
   using DepartureListener = std::function<void(Stream& stream, Time now)>;
 
-  Streams(Network& network, RealPorts& ports, DepartureListener on_departure);
+  Streams(const FluidTransport::Context& context, Network& network, DepartureListener on_departure);
 
   /// The stream stays where it is until its transfer's last piece has left. Throws Unreachable.
   void send(Stream& stream, std::int64_t piece_bytes, Time now);
@@ -68,6 +68,7 @@ class Streams final : public Mover {
   void plan_end(Stream& stream, Time now);
   static void use(Stream& stream, UseClock* clock, Time now);
   void load_links(Time now);
+  std::optional<Links::Replays> measured_replays(PortId port, double bytes_per_ps) const;
   void keep_awake(Time now);
   void set_awake(BundleId bundle, bool is_awake, Time now);
   void note_silence(Stream& stream, bool is_silent, Time now);

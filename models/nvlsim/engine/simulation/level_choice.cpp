@@ -21,8 +21,7 @@ LevelChoice choose_for_large_job(Scenario& scenario, const std::string& size) {
   if (const std::string obstacle = sampling_obstacle(scenario); !obstacle.empty())
     return pick(scenario, Fidelity::Packet,
                 fmt::format("--fidelity auto picked packet for {}, as {}", size, obstacle));
-  scenario.samples_outside_flow_range =
-      flow_obstacle(scenario).empty() && departures_by_settings(scenario).empty();
+  scenario.samples_outside_flow_range = formulas_apply(scenario);
   scenario.fidelity = scenario.samples_outside_flow_range ? Fidelity::Flow : Fidelity::Sampled;
   return {.size = size};
 }

@@ -18,6 +18,7 @@ bool SamplingLab::measure() {
   if (!transport_.awaits_measurement()) return false;
   transport_.take(answer(transport_.request()));
   device_.resume();
+  if (const auto& heartbeat = fabric_.timebase().heartbeat) heartbeat(kernel_time());
   return true;
 }
 
@@ -25,6 +26,7 @@ Measurement SamplingLab::answer(const MeasurementRequest& request) {
   if (replayed_) return (*replayed_)[{request.time, request.situation}];
   const std::string packed = run_in_child([&] {
     device_.retire();
+    fabric_.timebase().heartbeat = {};
     return pack(with_kernel_errors([&] { return MeasuringRun(request, scenario_, fabric_, player_).run(); }));
   });
   append_raw(journal_, request.time);
@@ -47,7 +49,7 @@ void SamplingLab::replay(std::string_view journal) {
 void SamplingLab::send_packets_from(Time time) {
   const Time lookahead = scenario_.parameters().gpu.latency;
   const auto play = [this, lookahead](const Track& track, std::int64_t bytes, Time now) {
-    player_.play(*track.graph, track.transfer(), {bytes, track.transfer().chunk_bytes}, now + lookahead);
+    player_.play(player_.streams(), *track.graph, track.transfer(), {bytes, track.transfer().chunk_bytes}, now + lookahead);
   };
   device_.post(time, 0, [this, play](Time now) { transport_.mirror_pieces(play, now); });
 }

@@ -44,15 +44,16 @@ void CollectiveGenerator::tell_source_of_join(const std::shared_ptr<Job>& job, s
 }
 
 void CollectiveGenerator::report_arrival(const Job& job, Time now) {
-  if (ChunkObserver* observer = transport_.chunk_observer_) {
+  if (PieceObserver* observer = transport_.piece_observer_) {
     endpoint_.send_message(
         [observer, id = job.id, at = endpoint_.config().id, now] { observer->on_arrival(id, at, now); });
   }
 }
 
-void CollectiveGenerator::report_answer(const Job& job, std::int64_t chunk_bytes, Time now) {
-  answered_.push_back({job.id, chunk_bytes});
-  if (ChunkObserver* observer = transport_.chunk_observer_)
+void CollectiveGenerator::report_answer(const Job& job, std::int64_t bytes, Time now) {
+  if (answered_.empty() || answered_.back().job != job.id) answered_.push_back({job.id, 0});
+  answered_.back().bytes += bytes;
+  if (PieceObserver* observer = transport_.piece_observer_)
     endpoint_.send_message([observer, id = job.id, now] { observer->on_answer(id, now); });
 }
 
@@ -89,7 +90,8 @@ void CollectiveGenerator::deliver() {
 void CollectiveGenerator::take(const Announcement& announcement, int position) {
   const std::shared_ptr<Job>& job = *announcement.job;
   const Piece& piece = announcement.piece;
-  const bool awaits_it = piece.ends_chunk && !is_read(announcement.buffer.kind);
+  const bool awaits_it =
+      (piece.ends_chunk || transport_.piece_observer_ != nullptr) && !is_read(announcement.buffer.kind);
   buffer(announcement.buffer)
       .add(announcement.place, {.piece = piece,
                                 .lines = job->graph->lines,

@@ -59,7 +59,7 @@ class CollectiveGenerator final : public sc_core::sc_module,
   void post(Time time, std::function<void(Time now)> task) override;
   void tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer, Time now) override;
   void report_arrival(const Job& job, Time now) override;
-  void report_answer(const Job& job, std::int64_t chunk_bytes, Time now) override;
+  void report_answer(const Job& job, std::int64_t bytes, Time now) override;
   void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) override;
   void report_sent(const Job& job, Time from, Time until) override { sent_.push_back({&job, from, until}); }
   void finish(const Job& job, std::optional<int> position, Time now) override;

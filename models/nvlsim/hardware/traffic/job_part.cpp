@@ -131,7 +131,7 @@ std::int64_t JobPart::piece_bytes(const Send& send) const {
 
 bool JobPart::may_send(const Send& send) {
   const Transfer& transfer = *send.transfer;
-  if (!has_joined_ || send.chunk == chunks_of(transfer)) return false;
+  if (!has_joined_ || send.has_stopped || send.chunk == chunks_of(transfer)) return false;
   if (send.absent_receivers > 0 && send.sent_bytes + piece_bytes(send) > graph_.head_start_bytes)
     return false;
   // Every member answers every member's reducing reads, so all share one allowance.
@@ -140,7 +140,6 @@ bool JobPart::may_send(const Send& send) {
           host_.parameters().nccl.nvls_bytes_in_flight / std::ssize(graph_.members))
     return false;
   if (send.chunk_sent > 0) return true;
-  if (is_cut_short_) return false;
   const std::int64_t repeat = send.chunk / transfer.chunks_per_repeat();
   const std::int64_t chunk = send.chunk % transfer.chunks_per_repeat();
   if (transfer.pace.fence_time > 0 && chunk == 0 && send.answered_chunks < send.chunk) return false;
@@ -167,13 +166,14 @@ void JobPart::send_piece(std::uint32_t position, Time now) {
                     .target_offset = place.target_offset + offset,
                     .adds = repeat < place.adding_repeats,
                     .ends_chunk = send.chunk_sent + bytes == transfer.chunk_size(send.chunk)};
+  send.has_stopped = is_cut_short_;
   send.sent_bytes += bytes;
   send.chunk_sent = piece.ends_chunk ? 0 : send.chunk_sent + bytes;
   send.chunk += piece.ends_chunk ? 1 : 0;
   send.sink->send({.piece = piece,
                    .part = this,
                    .send = position,
-                   .more_follows = !piece.ends_chunk && send.absent_receivers == 0,
+                   .more_follows = !piece.ends_chunk && send.absent_receivers == 0 && !is_cut_short_,
                    .data = buffer_at(*job_, position_, place.source_offset + offset)},
                   now);
 }
@@ -182,25 +182,26 @@ void JobPart::on_answered(std::uint32_t send, const Piece& piece, Time now) {
   Send& own = sends_[send];
   const Transfer& transfer = *own.transfer;
   own.answered_bytes += piece.bytes;
+  host_.report_answer(*job_, piece.bytes, now);
   if (piece.ends_chunk) {
     if (++own.answered_chunks % transfer.chunks_per_repeat() == 0 && transfer.pace.fence_time > 0)
       own.fenced_until = now + transfer.pace.fence_time;
-    host_.report_answer(*job_, transfer.chunk_size(piece.chunk), now);
     if (own.answered_chunks == chunks_of(transfer)) host_.report_transfer(*job_, transfer, own.began, now);
   }
   feed(send, now);
   if (!own.has_piece && own.answered_bytes == own.sent_bytes)
     host_.report_sent(*job_, std::exchange(own.sending_since, kNever), now);
+  if (is_read(transfer.kind)) return on_arrived(piece, now);
   if (!piece.ends_chunk) return;
-  if (is_read(transfer.kind)) return on_chunk_arrived(piece, now);
   --open_chunks_;
   finish_if_done(now);
 }
 
-void JobPart::on_chunk_arrived(const Piece& last, Time now) {
+void JobPart::on_arrived(const Piece& last, Time now) {
+  host_.report_arrival(*job_, now);
+  if (!last.ends_chunk) return;
   const Transfer& transfer = graph_.transfers[last.transfer];
   Receive& receive = receive_of(last.transfer);
-  host_.report_arrival(*job_, now);
   const Time usable = now + transfer.pace.step_time;
   if (!receive.dependent_sends.empty())
     at(usable, now, [this, &receive](Time then) { feed_dependents(receive, then); });

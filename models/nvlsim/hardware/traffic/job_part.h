@@ -12,7 +12,7 @@ namespace nvlsim {
 
 class JobPart;
 
-/// Moves a transfer's pieces, and calls the parts at its ends back: on_taken(), on_chunk_arrived() and
+/// Moves a transfer's pieces, and calls the parts at its ends back: on_taken(), on_arrived() and
 /// on_answered(), in that order.
 class PieceSink {
  public:
@@ -41,7 +41,7 @@ class PartHost {
   virtual void tell_source_of_join(const std::shared_ptr<Job>& job, std::uint32_t transfer, Time now) = 0;
 
   virtual void report_arrival(const Job& /*job*/, Time /*now*/) {}
-  virtual void report_answer(const Job& job, std::int64_t chunk_bytes, Time now) = 0;
+  virtual void report_answer(const Job& job, std::int64_t bytes, Time now) = 0;
   virtual void report_transfer(const Job& job, const Transfer& transfer, Time start, Time end) = 0;
   virtual void report_sent(const Job& job, Time from, Time until) = 0;
   /// A relay has no position.
@@ -65,15 +65,15 @@ class JobPart {
   }
 
   void join(Time now);
-  /// Begins no further chunk, and so never finishes.
+  /// It sends one more piece, which asks for its answer at once, and so never finishes.
   void cut_short() { is_cut_short_ = true; }
   void on_receiver_joined(std::uint32_t transfer, Time now);
   /// The piece has had its turn, and the next may join the line.
   void on_taken(std::uint32_t send, Time now);
   /// Every packet of the piece has been answered.
   void on_answered(std::uint32_t send, const Piece& piece, Time now);
-  /// This member has `last` and all before it.
-  void on_chunk_arrived(const Piece& last, Time now);
+  /// This member has `last` and all before it. Only a chunk's last piece has to be told of.
+  void on_arrived(const Piece& last, Time now);
 
  private:
   struct Send {
@@ -87,6 +87,7 @@ class JobPart {
     std::int64_t answered_chunks = 0;
     std::int64_t answered_bytes = 0;
     bool has_piece = false;  // with the kernel, or in the sink's line
+    bool has_stopped = false;
     Time began = kNever;
     Time sending_since = kNever;  // while it has a piece, or bytes that are unanswered
     Time piece_ready = 0;

@@ -13,10 +13,10 @@ namespace nvlsim {
 
 class CollectiveGenerator;
 
-/// Hears of each chunk of each job, by message.
-class ChunkObserver {
+/// Hears of each piece of each job, by message.
+class PieceObserver {
  public:
-  virtual ~ChunkObserver() = default;
+  virtual ~PieceObserver() = default;
   virtual void on_arrival(std::uint32_t job, DeviceId at, Time time) = 0;
   virtual void on_answer(std::uint32_t job, Time time) = 0;
 };
@@ -34,8 +34,8 @@ class PacketTransport final : public Transport {
   double progress(const Job& job) const override;
   void forget(const Job& job) override { answered_bytes_.erase(job.id); }
 
-  void observe_chunks(ChunkObserver& observer) { chunk_observer_ = &observer; }
-  /// From within the member's core: it begins no further chunk of the job.
+  void observe_pieces(PieceObserver& observer) { piece_observer_ = &observer; }
+  /// From within the member's core: it stops sending for the job.
   void cut_short(const std::shared_ptr<Job>& job, int position);
 
  private:
@@ -47,7 +47,7 @@ class PacketTransport final : public Transport {
   std::span<Endpoint* const> endpoints_;
   const Parameters& parameters_;
   TransportClient* client_ = nullptr;
-  ChunkObserver* chunk_observer_ = nullptr;
+  PieceObserver* piece_observer_ = nullptr;
   std::vector<CollectiveGenerator*> generators_;
   std::map<std::uint32_t, std::int64_t> answered_bytes_;  // by job
 };

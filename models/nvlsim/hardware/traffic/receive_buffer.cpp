@@ -14,7 +14,7 @@ constexpr std::int32_t kMostPieceBytes = kPageBytes - 1;
 void ReceiveBuffer::add(const Place& place, const Contents& contents) {
   slots_.push({place.position, place.wire_bytes,
                static_cast<std::int32_t>(counted_bytes(place.wire_bytes)) & kMostPieceBytes,
-               contents.piece.ends_chunk});
+               contents.part != nullptr});
   contents_.push(contents);
   newest_room_bytes_ = place.room_bytes;
   end_position_ = place.position + place.room_bytes;
@@ -38,7 +38,7 @@ PayloadRef ReceiveBuffer::serve(const Packet& packet, Time now) {
   if (packet.payload) write(contents_[*number], packet, offset);
   slot.missing_bytes = std::max(0, slot.missing_bytes - std::max(1, int{packet.bytes})) & kMostPieceBytes;
   for (; whole_ < slots_.size() && slots_[whole_].missing_bytes == 0; ++whole_) {
-    if (slots_[whole_].ends_chunk) contents_[whole_].part->on_chunk_arrived(contents_[whole_].piece, now);
+    if (slots_[whole_].is_awaited) contents_[whole_].part->on_arrived(contents_[whole_].piece, now);
   }
   return nullptr;
 }

@@ -24,7 +24,7 @@ class ReceiveBuffer {
     Piece piece;
     Lines lines;
     std::uint8_t* data;  // where it lies in this member's memory; null without real data
-    JobPart* part;       // to tell when it has arrived, if it ends a chunk
+    JobPart* part;       // to tell when it has arrived, or null
   };
 
   void add(const Place& place, const Contents& contents);
@@ -40,7 +40,7 @@ class ReceiveBuffer {
     std::uint64_t position;
     std::int32_t wire_bytes;
     std::int32_t missing_bytes : 31;
-    bool ends_chunk : 1;
+    bool is_awaited : 1;
   };
 
   std::uint32_t likely_slot(std::uint64_t address) const;

@@ -27,7 +27,7 @@ std::vector<std::pair<std::string, Interval>> slowdown_figures(const std::vector
 
 std::string outcome_row(const OutcomeCounts& outcomes, std::size_t outcome) {
   const std::int64_t trials = outcomes.trials_for(outcome);
-  if (trials == 0) return "not checked at the flow level";
+  if (trials == 0) return "not checked at the flow level or the sampled one";
   const Interval share = share_interval(outcomes.counts[outcome], trials);
   return fmt::format("{:>8}{:>8.2f}%  {:.2f}% to {:.2f}%{}", outcomes.counts[outcome], 100 * share.value,
                      100 * share.low, 100 * share.high,

@@ -143,6 +143,10 @@ std::optional<Zoom> SimulationOptions::zoom() const {
   Zoom zoom;
   if (zoom_ != "failure") zoom.from = with_context("--zoom", [&] { return parse_time(zoom_); });
   if (!zoom_for_.empty()) zoom.length = read_duration("--zoom-for", zoom_for_, "20us");
+  // It is all run as packets, and every frame of the watched ports is written down.
+  constexpr Time kLongestZoom = 10 * kMillisecond;
+  if (zoom.length > kLongestZoom)
+    throw InputError("--zoom-for is {}; expected at most {}", zoom_for_, readable_time(kLongestZoom));
   return zoom;
 }
 

@@ -52,7 +52,9 @@ void CampaignTally::add(const StudyRow& row) {
     return;
   }
   const TrialOutcome ending = outcome_of(row.record, study_.slowed_above);
-  const bool was_checked = row.record.measure("corrupted").has_value();
+  // A sampled run checks too few of its packets to vouch for the rest.
+  const bool was_checked = ending == TrialOutcome::SilentlyCorrupted ||
+                           (row.record.measure("corrupted").has_value() && row.record.fidelity != "sampled");
   const std::vector<std::string>& kinds = row.point.fault_kinds;
   group.outcomes.add(ending, was_checked);
   if (!kinds.empty()) {

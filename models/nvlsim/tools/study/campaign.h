@@ -21,7 +21,7 @@ TrialOutcome outcome_of(const RunRecord& record, double slowed_above);
 struct OutcomeCounts {
   std::array<std::int64_t, kTrialOutcomes> counts{};
   std::int64_t trials = 0;
-  std::int64_t checked = 0;  // for integrity, which the flow level is not
+  std::int64_t checked = 0;  // for integrity, in every packet
 
   void add(TrialOutcome outcome, bool was_checked);
   /// The trials that could have shown the outcome: silent corruption shows only where it was looked for.
