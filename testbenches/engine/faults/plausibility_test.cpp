@@ -164,12 +164,13 @@ TEST(Plausibility, NoCountGrowsFasterThanTimeAllows) {
     SCOPED_TRACE(description_of(trial.rig));
     Scenario scenario = trial.scenario();
     scenario.sample_interval = 3 * kMicrosecond;
-    scenario.fidelity = Fidelity::Packet;
-    expect_possible_samples(scenario);
-    scenario.fidelity = Fidelity::Flow;
-    if (flow_obstacle(scenario).empty()) expect_possible_samples(scenario);
-    scenario.fidelity = Fidelity::Sampled;
-    if (sampling_obstacle(scenario).empty()) expect_possible_samples(scenario);
+    for (const auto& [level, obstacle] : {std::pair(Fidelity::Packet, std::string()),
+                                          {Fidelity::Sampled, sampling_obstacle(scenario)},
+                                          {Fidelity::Flow, flow_obstacle(scenario)}}) {
+      scenario.fidelity = level;
+      if (!obstacle.empty()) continue;
+      EXPECT_NO_THROW(expect_possible_samples(scenario)) << fidelity_names()[index(level)];
+    }
   }
 }
 

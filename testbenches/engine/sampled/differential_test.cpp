@@ -194,10 +194,15 @@ TEST(Differential, EachOperationTakesThePacketLevelsTime) {
   sampled.print("sampled");
   automatic.print("auto");
   for (const Tally* tally : {&sampled, &automatic}) {
-    EXPECT_LT(quantile(tally->errors(), 0.5), 0.01);
-    // The target is 99 in 100, which docs/sampled.md reports as missed. The slice holds what has been
-    // reached.
-    EXPECT_LT(quantile(tally->errors(), wanted != nullptr ? 0.99 : 0.9), 0.05);
+    if (wanted != nullptr) {
+      // The targets, of which docs/sampled.md reports the second as missed.
+      EXPECT_LT(quantile(tally->errors(), 0.5), 0.01);
+      EXPECT_LT(quantile(tally->errors(), 0.99), 0.05);
+    } else {
+      // In so few jobs, one with a hundred broadcasts decides those two. This holds what has been reached.
+      EXPECT_LT(quantile(tally->job_errors, 0.5), 0.005);
+      EXPECT_LT(quantile(tally->errors(), 0.95), 0.05);
+    }
     EXPECT_EQ(tally->other_verdicts, std::vector<std::int64_t>{});
     EXPECT_LT(quantile(tally->simulated_shares, 0.5), 0.5);
   }

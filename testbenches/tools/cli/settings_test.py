@@ -97,7 +97,8 @@ def result_of(arguments: str) -> dict[str, Any]:
 
 
 def figures_of(result: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in result.items() if key not in ("host", "parameters", "notes")}
+    no_figures = ("host", "parameters", "notes", "outside_flow_range")
+    return {key: value for key, value in result.items() if key not in no_figures}
 
 
 def noted_keys(result: dict[str, Any]) -> set[str]:

@@ -137,7 +137,7 @@ TEST_F(WholeOutput, AClosedPipeEndsTheRunQuietly) {
   const ProgramExit ended = shell("set -o pipefail; env --default-signal nvlsim " + kEndlessRun +
                                   " --log-packets --vcd out/file | head -1");
   EXPECT_EQ(ended.status, kSignalled + SIGPIPE);
-  EXPECT_EQ(ended.errors, "");
+  EXPECT_THAT(ended.errors, testing::MatchesRegex("note: [^\n]* would be quicker\n"));
   EXPECT_EQ(outputs(), before);
   // This result is longer than a pipe holds.
   EXPECT_EQ(shell("nvlsim traffic idle --json --out out/file | true; nvlsim report out/file").status, 0);

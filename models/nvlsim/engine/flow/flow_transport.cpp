@@ -159,9 +159,10 @@ void FlowTransport::begin(Run& run, std::uint32_t pipeline, Time now) {
   std::array claim{Claim{&own, std::numeric_limits<double>::max()}};
   network_.share(claim);
   Service service = network_.delays_of(own.hops[0]);
-  service.byte_ps = claim[0].bytes_per_ps > 0 ? 1 / claim[0].bytes_per_ps : 0;
-  const Time handover =
-      now + std::llround(std::min<double>(kLatestEnd, first_handover_ps(*own.hops[0].transfer, service)));
+  // An impaired link may recover at any time, and an early start does no harm, as the end waits for this
+  // one's.
+  service.byte_ps = uses_impaired_link(network_) ? 0 : 1 / claim[0].bytes_per_ps;
+  const Time handover = now + std::llround(first_handover_ps(*own.hops[0].transfer, service));
   Time& could_have_begun = run.stages[*own.downstream].could_have_begun;
   could_have_begun = std::max(could_have_begun, handover);
   open_gate(run, *own.downstream, handover);

@@ -42,6 +42,7 @@ Links::Sums Links::Direction::sums_at(Time now) const {
   const double empty_retries = goodput.failures_per_ps * feedback_exposure * elapsed_ps;
   Sums later{.bytes = sums.bytes + bytes,
              .bytes_since_recovery = sums.bytes_since_recovery + bytes,
+             .loaded_ps = sums.loaded_ps + (bytes_per_ps > 0 ? elapsed_ps : 0),
              .failures = sums.failures + goodput.failures_per_ps * elapsed_ps,
              .replays = sums.replays + replays + empty_retries,
              .timeouts = sums.timeouts + (hears_acks ? 0 : attempts),
@@ -176,7 +177,10 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
     // The channel has drawn the failures. The replays are drawn from among those, so the two counts agree.
     const Count replays =
         draw_binomial(random, ports_.failures(port.peer, now), sums.replays / sums.failures);
-    const double resent_flits = static_cast<double>(replays) * sums.resent_flits / sums.replays;
+    // Where chance has brought more replays, each had less time.
+    const double resent_flits =
+        std::min(static_cast<double>(replays) * sums.resent_flits / sums.replays,
+                 std::max(sums.resent_flits, sums.loaded_ps / flit_time_ps(link, full_format(link))));
     const FecBlock block = fec_block(link);
     rewinds += replays;
     markers += draw_binomial(random, replays, sums.intact_markers / sums.replays);

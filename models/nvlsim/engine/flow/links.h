@@ -97,6 +97,7 @@ class Links {
   struct Sums {
     double bytes = 0;
     double bytes_since_recovery = 0;
+    double loaded_ps = 0;
     double failures = 0;
     double replays = 0;   // after errors
     double timeouts = 0;  // the replays for want of an ACK

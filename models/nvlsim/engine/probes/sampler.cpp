@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/engine/probes/error_spread.h"
 
 namespace nvlsim {
@@ -85,6 +86,19 @@ class Sampler::PortLog final : public IdleErrorObserver {
     }
   }
 
+  /// Replays that chance has crowded into one interval cannot resend more than its wire holds, so their flits
+  /// spill into the next, or at the end into those before. `room` has each interval's, as a share of them
+  /// all.
+  void spread_resent_flits(std::span<const double> room) {
+    if (replay_shares_.empty()) return;
+    flit_shares_.assign(room.size() + 1, 0);
+    for (std::size_t n = 1; n < room.size(); ++n)
+      flit_shares_[n] = std::min(replay_shares_[n], flit_shares_[n - 1] + room[n - 1]);
+    flit_shares_.back() = 1;
+    for (std::size_t n = room.size(); n-- > 1;)
+      flit_shares_[n] = std::max(flit_shares_[n], flit_shares_[n + 1] - room[n]);
+  }
+
   /// `moved` is what the flow level knew before it drew the replays, and `added` after.
   PortHistory history(std::size_t last_sample, PortStatus last, const PortCounts& moved,
                       const PortCounts& added, const PortLog& peer) {
@@ -155,6 +169,8 @@ class Sampler::PortLog final : public IdleErrorObserver {
     PortCounts counts =
         slot_by_slot(drawn, {}, [&](Count total, Count) { return scaled(total, replay_share(sample)); });
     counts.replays_rx = scaled(drawn.replays_rx, peer.replay_share(sample));
+    for (const auto resent : {&PortCounts::replayed_flits_tx, &PortCounts::plr_resent_codewords})
+      counts.*resent = flit_shares_.empty() ? 0 : scaled(drawn.*resent, flit_shares_[sample]);
     return counts;
   }
 
@@ -178,6 +194,7 @@ class Sampler::PortLog final : public IdleErrorObserver {
   // By sample:
   std::vector<Links::Expected> expected_;
   std::vector<double> replay_shares_;
+  std::vector<double> flit_shares_;
 };
 
 Sampler::Sampler(const Scenario& scenario, Fabric& fabric, const FluidTransport* flows)
@@ -229,6 +246,17 @@ void Sampler::catch_up() {
   while (fabric_.timebase().pause < manager.end_time()) take();
 }
 
+std::vector<double> Sampler::room_for(Count flits, LinkKind kind, std::span<const Time> times,
+                                      Time end) const {
+  std::vector<double> room(times.size());
+  if (flits == 0) return room;
+  const LinkParameters link = link_parameters(scenario_.parameters(), kind);
+  const double all_ps = static_cast<double>(flits) * flit_time_ps(link, full_format(link));
+  for (std::size_t n = 0; n < times.size(); ++n)
+    room[n] = static_cast<double>((n + 1 < times.size() ? times[n + 1] : end) - times[n]) / all_ps;
+  return room;
+}
+
 Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
   const Topology& topology = scenario_.system.topology;
   std::vector<PortCounts> moved(logs_.size());
@@ -245,6 +273,9 @@ Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
   // The end may have become known only after some later samples were taken.
   const Time length = std::max<Time>(0, fabric_.manager().end_time() - fabric_.manager().start_time());
   Samples samples{.times = {times_.begin(), std::ranges::lower_bound(times_, length)}};
+  for (std::size_t id = 0; id < added.size(); ++id)
+    logs_[id]->spread_resent_flits(
+        room_for(added[id].replayed_flits_tx, topology.ports[id].kind, samples.times, length));
   for (std::size_t id = 0; id < logs_.size(); ++id) {
     const Port& port = topology.ports[id];
     (is_nvlink(port.kind) ? samples.ports : samples.host_ports)

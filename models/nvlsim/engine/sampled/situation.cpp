@@ -10,6 +10,8 @@ namespace {
 
 /// Queues take about this long to fill.
 constexpr Time kEstablishingTime = 4 * kMicrosecond;
+/// A kilobyte in a second.
+constexpr double kStalledBytesPerPs = 1e-9;
 constexpr std::size_t kMostRememberedStreams = 1'000'000;
 
 /// A situation is measured once it has lasted this share of its shortest transfer, or this long. One that is
@@ -94,9 +96,7 @@ bool Company::is_established(const Stream& stream) const {
 }
 
 Situations::Situations(const Scenario& scenario, Network& network, const SampleBook& samples)
-    : network_(network),
-      samples_(samples),
-      has_default_hardware_(formulas_apply(scenario)) {}
+    : network_(network), samples_(samples), has_default_hardware_(formulas_apply(scenario)) {}
 
 void Situations::recognise(Company& company) {
   std::ranges::sort(company.streams, {}, [](const Stream* stream) {
@@ -160,11 +160,10 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
   Situation situation{.key = key};
   bool is_held_back = false;
   std::vector<StageId> stages;
-  const auto timeout_ps = static_cast<double>(network_.parameters.gpu.request_timeout);
   for (const Claim& claim : claims) {
     const Hop& hop = claim.pipeline->hops[0];
     const Service delays = network_.delays_of(hop);
-    const bool is_stalled = claim.bytes_per_ps * timeout_ps < kFlitBytes;
+    const bool is_stalled = claim.bytes_per_ps < kStalledBytesPerPs;
     situation.estimates.push_back(
         {is_stalled ? 0 : claim.bytes_per_ps, delays.latency_ps, delays.latency_ps + delays.answer_ps});
     is_held_back |= claim.bytes_per_ps < claim.most_bytes_per_ps * (1 - kCrowdTolerance);
@@ -177,7 +176,9 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
     return network_.paths.is_port(resource) && time_for_errors(static_cast<PortId>(resource)) > 0;
   });
   situation.has_queues = is_held_back && std::ranges::adjacent_find(stages) != stages.end();
-  situation.kind = hash_of(situation.has_queues, situation.is_noisy, std::ranges::count(situation.estimates, 0, &StreamService::bytes_per_ps) > 0, shares_connection(company));
+  situation.kind = hash_of(situation.has_queues, situation.is_noisy,
+                           std::ranges::count(situation.estimates, 0, &StreamService::bytes_per_ps) > 0,
+                           shares_connection(company));
   return situation;
 }
 

@@ -244,6 +244,7 @@ void Streams::account(Stream& stream, Time now) {
 
 /// A first measurement also holds for the time that the situation has lasted already.
 void Streams::serve_company(Time now, bool is_newly_measured) {
+  const auto timeout_ps = static_cast<double>(network_.parameters.gpu.request_timeout);
   double pieces_ps = 0;
   for (std::uint32_t position = 0; position < company_.streams.size(); ++position) {
     Stream& stream = *company_.streams[position];
@@ -253,9 +254,7 @@ void Streams::serve_company(Time now, bool is_newly_measured) {
     set_service(stream, service, from, now);
     const Precedent& precedent = *stream.precedent;
     use(stream, precedent.sample == nullptr ? nullptr : &precedent.sample->uses[precedent.position], now);
-    note_silence(stream,
-                 service.bytes_per_ps == 0 ||
-                     service.answer_ps > static_cast<double>(network_.parameters.gpu.request_timeout),
+    note_silence(stream, service.bytes_per_ps * timeout_ps < kFlitBytes || service.answer_ps > timeout_ps,
                  now);
     pieces_ps += service.bytes_per_ps == 0 ? 0 : stream.piece_bytes / service.bytes_per_ps;
   }
