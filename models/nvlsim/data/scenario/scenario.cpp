@@ -12,7 +12,7 @@ namespace {
 void check_soak(const Soak& soak, const Scenario& scenario) {
   // A link whose heat and errors hold each other in check is looked at several times in each time constant.
   constexpr Time kMostTimeConstants = 100'000;
-  if (scenario.fidelity != Fidelity::Flow)
+  if (scenario.fidelity != Fidelity::Flow || scenario.probes.zoom)
     throw InputError(
         "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
   if (const Time shortest = soak.duration / kMostTimeConstants;

@@ -6,6 +6,9 @@
 namespace nvlsim {
 namespace {
 
+/// No order of packets that are all gone this soon shows beside a kernel's launch.
+constexpr double kBriefPs = 200 * kNanosecond;
+
 /// Fair shares are those of the hardware where a full link is shared by turns of equal packets, and its queue
 /// holds up nobody else.
 class FullLinks {
@@ -77,6 +80,10 @@ bool queues_decide(const Network& network, std::span<const Claim> claims) {
   if (std::ranges::none_of(shares.stages_in_use(),
                            [&](StageId stage) { return shares.utilisation(stage) > kFullShare; }))
     return false;
+  const auto is_brief = [](const Claim& claim) {
+    return claim.pipeline->bytes < claim.bytes_per_ps * kBriefPs;
+  };
+  if (std::ranges::all_of(claims, is_brief)) return false;
   if (claims.size() > kCrowd) return true;
   FullLinks full_links(network);
   for (const Claim& claim : claims) {

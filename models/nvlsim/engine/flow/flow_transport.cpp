@@ -77,10 +77,10 @@ struct FlowTransport::Run {
     int closed_gates;
     Time could_have_begun = kNever;
     Time ready_at = 0;
-    /// From when its own bytes have left until those upstream have too.
+    // In a chain, each hop's end waits for that of the one before.
     std::unique_ptr<Flow> ended;
     Time last_departure = 0;
-    bool awaits_upstream;
+    bool is_finished = false;
   };
 
   Run(std::shared_ptr<Job> shared_job, std::shared_ptr<Layout> shared_layout)
@@ -90,10 +90,7 @@ struct FlowTransport::Run {
         done_at(duties.size()),
         members_left(duties.size() - job->graph->relays) {
     stages.reserve(layout->pipelines.size());
-    for (const Pipeline& pipeline : layout->pipelines) {
-      stages.push_back({.closed_gates = layout->gate_counts[stages.size()],
-                        .awaits_upstream = pipeline.upstream.has_value()});
-    }
+    for (const int gates : layout->gate_counts) stages.push_back({.closed_gates = gates});
   }
 
   std::shared_ptr<Job> job;
@@ -191,11 +188,31 @@ void FlowTransport::on_end(const Flow& flow, Time now) {
   if (scenario_.samples_outside_flow_range && !flows_.departures().empty())
     return fail(now, "the flow level has left its range");
   Run& run = *runs_.at(flow.job->id);
+  if (!flow.pipeline->upstream && !flow.pipeline->downstream) return finish(run, flow, now);
   const auto pipeline = static_cast<std::uint32_t>(flow.pipeline - run.layout->pipelines.data());
-  Run::Stage& stage = run.stages[pipeline];
-  stage.last_departure = std::max(stage.last_departure, now);
-  if (!stage.awaits_upstream) return finish(run, flow, stage.last_departure);
-  stage.ended = std::make_unique<Flow>(flow);
+  run.stages[pipeline].ended = std::make_unique<Flow>(flow);
+  run.stages[pipeline].last_departure = now;
+  finish_chain(run, pipeline);
+}
+
+/// As far as its hops have ended, from this one on.
+void FlowTransport::finish_chain(Run& run, std::uint32_t first) {
+  for (std::optional<std::uint32_t> next = first; next && run.stages[*next].ended;) {
+    Run::Stage& stage = run.stages[*next];
+    const Flow& flow = *stage.ended;
+    if (const std::optional<std::uint32_t> upstream = flow.pipeline->upstream) {
+      const Run::Stage& before = run.stages[*upstream];
+      if (!before.is_finished) return;
+      const double relay_ps =
+          last_relay_ps(*before.ended->pipeline->hops[0].transfer, before.ended->services[0],
+                        *flow.pipeline->hops[0].transfer, flow.services[0]);
+      stage.last_departure =
+          std::max<Time>(stage.last_departure, before.last_departure + std::llround(relay_ps));
+    }
+    stage.is_finished = true;
+    finish(run, flow, stage.last_departure);
+    next = flow.pipeline->downstream;
+  }
 }
 
 void FlowTransport::finish(Run& run, const Flow& flow, Time last_departure) {
@@ -214,13 +231,6 @@ void FlowTransport::finish(Run& run, const Flow& flow, Time last_departure) {
     for_each_receiver(transfer, *run.job->graph,
                       [&](int position) { close(run, position, at(flow.endings[n].receiver_ps)); });
   }
-  if (!flow.pipeline->downstream) return;
-  Run::Stage& next = run.stages[*flow.pipeline->downstream];
-  next.awaits_upstream = false;
-  next.last_departure = std::max<Time>(
-      next.last_departure,
-      last_departure + std::llround(last_relay_ps(*flow.pipeline->hops[0].transfer, flow.services[0])));
-  if (next.ended) finish(run, *std::exchange(next.ended, nullptr), next.last_departure);
 }
 
 /// A relay never joins, and so is never done.

@@ -27,6 +27,7 @@ class FlowTransport final : public FluidTransport {
   void begin(Run& run, std::uint32_t pipeline, Time now);
   void on_end(const Flow& flow, Time now);
   void finish(Run& run, const Flow& flow, Time last_departure);
+  void finish_chain(Run& run, std::uint32_t first);
   void close(Run& run, int position, Time at);
 
   const Scenario& scenario_;

@@ -120,9 +120,11 @@ double first_handover_ps(const Transfer& transfer, const Service& service) {
   return hop_timing.first_chunk_ps() + hop_timing.handover_ps;
 }
 
-double last_relay_ps(const Transfer& transfer, const Service& service) {
+double last_relay_ps(const Transfer& before, const Service& its_service, const Transfer& transfer,
+                     const Service& service) {
+  const HopTiming earlier(before, its_service);
   const HopTiming hop_timing(transfer, service);
-  return hop_timing.handover_ps + hop_timing.last_bytes * transfer.pace.send_ps;
+  return earlier.handover_ps + last_hop_ps(hop_timing, hop_timing.byte_ps, earlier.byte_ps);
 }
 
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services) {

@@ -34,7 +34,8 @@ std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Servi
 // For a hop of a chain:
 /// From its start until the next hop can act on its first chunk.
 double first_handover_ps(const Transfer& transfer, const Service& service);
-/// From its last departure until the next hop's, if that has kept up.
-double last_relay_ps(const Transfer& transfer, const Service& service);
+/// From the last departure of the hop before until this one's, if it has kept up.
+double last_relay_ps(const Transfer& before, const Service& its_service, const Transfer& transfer,
+                     const Service& service);
 
 }  // namespace nvlsim

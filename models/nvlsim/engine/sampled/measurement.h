@@ -30,13 +30,18 @@ inline Count packets_of(const TransferGraph& graph, const Transfer& transfer, st
   return copies * ((std::max<std::int64_t>(1, graph.lines.on_wire(bytes)) - 1) / graph.packet_bytes + 1);
 }
 
+/// A reducing read counts once, though every member has to answer it.
+inline double work_for_each_packet(const TransferGraph& graph, const Transfer& transfer) {
+  return transfer.kind == TransferKind::ReducingRead ? static_cast<double>(graph.members.size()) : 1;
+}
+
 struct MeasurementRequest {
   struct Stream {
     const TransferGraph* graph;
     const Transfer* transfer;
     StreamService estimate;  // without a rate if a link on its way is down
     bool is_established;     // the others find its queues full
-    std::uint64_t turn;  // streams that begin together do so in this order
+    std::uint64_t turn;      // streams that begin together do so in this order
   };
   struct Port {
     PortId id;

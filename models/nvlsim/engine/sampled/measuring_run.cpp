@@ -148,11 +148,10 @@ void MeasuringRun::check_rates() {
   const Time length = now - last_start_;
   // Messages about the present window have yet to come.
   const Time known_until = now - lookahead_;
-  Count packets = 0;
-  for (std::size_t n = 0; n < curves_.size(); ++n) packets += packets_by(n, known_until);
-  measurement_.packets = packets;
-  const double work = measurement_.work =
-      static_cast<double>(packets) + request_.work_per_ps * static_cast<double>(length);
+  measurement_.packets = 0;
+  measurement_.work = request_.work_per_ps * static_cast<double>(length);
+  for (std::size_t n = 0; n < curves_.size(); ++n) count_packets(n, packets_by(n, known_until));
+  const double work = measurement_.work;
   if (length < kFirstCheckTrips * round_trip_) return stop_kernel();
 
   const bool is_first = length == kFirstCheckTrips * round_trip_;
@@ -186,6 +185,13 @@ Count MeasuringRun::packets_by(std::size_t stream, Time until) const {
   const auto& [graph, transfer, estimate, is_established, turn] = request_.streams[stream];
   return curves_[stream].pieces_by(until - start_of(stream)) *
          packets_of(*graph, *transfer, timed_bytes_of(*transfer));
+}
+
+void MeasuringRun::count_packets(std::size_t stream, Count packets) {
+  measurement_.packets += packets;
+  measurement_.work +=
+      static_cast<double>(packets) *
+      work_for_each_packet(*request_.streams[stream].graph, *request_.streams[stream].transfer);
 }
 
 bool MeasuringRun::has_replayed_enough() const {
@@ -238,10 +244,10 @@ void MeasuringRun::conclude_whole() {
   for (std::size_t n = 0; n < curves_.size(); ++n) {
     const auto& [graph, transfer, estimate, is_established, turn] = request_.streams[n];
     Measurement::Stream& stream = measurement_.streams.emplace_back(curves_[n].summary_of_whole());
-    measurement_.packets += stream.packets = packets_of(*graph, *transfer, transfer->bytes);
+    stream.packets = packets_of(*graph, *transfer, transfer->bytes);
+    count_packets(n, stream.packets);
     stream.time_ps = static_cast<double>(counted_bytes(transfer->bytes)) / stream.cold_bytes_per_ps;
   }
-  measurement_.work = static_cast<double>(measurement_.packets);
   measurement_.length = now - last_start_;
   tally_ports(now);
   stop_kernel();

@@ -34,6 +34,7 @@ class MeasuringRun final : private PieceObserver, private LinkMonitor {
   void pause_at(Time time, void (MeasuringRun::*next)());
   Time start_of(std::size_t stream) const;
   Count packets_by(std::size_t stream, Time until) const;
+  void count_packets(std::size_t stream, Count packets);
   bool has_replayed_enough() const;
   double change_of_rates(Time until);
   std::vector<PortCounts> read_ports(Time now);

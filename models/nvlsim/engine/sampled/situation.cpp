@@ -131,7 +131,8 @@ bool Situations::can_run_whole(const Company& company) {
         company.changed_at - stream.began > kTogetherTime ||
         stream.track->pipeline.bytes > company.situation->estimates[n].bytes_per_ps * kLongestWholePs)
       return false;
-    packets += static_cast<double>(packets_of(*stream.track->graph, transfer, transfer.bytes));
+    packets += work_for_each_packet(*stream.track->graph, transfer) *
+               static_cast<double>(packets_of(*stream.track->graph, transfer, transfer.bytes));
   }
   return packets <= kMostWholePackets;
 }
