@@ -88,9 +88,9 @@ Measurement MeasuringRun::run() {
   }
   player_.on_drained = [this](Time last_answer) {
     has_drained_ = true;
-    request_.is_whole&& last_answer + lookahead_ < links_change_at_
-        ? pause_at(last_answer + lookahead_, &MeasuringRun::conclude_whole)
-        : stop_kernel();
+    const Time over = last_answer + lookahead_;
+    if (!request_.is_whole || over >= links_change_at_) return stop_kernel();
+    pause_at(over, &MeasuringRun::conclude_whole);
   };
   for (const auto& [port, format] : request_.ports) {
     if (topology_[port].kind != LinkKind::Pcie) fabric_.link_end(port).watch_states(*this);

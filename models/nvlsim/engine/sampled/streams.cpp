@@ -20,11 +20,12 @@ constexpr Time kRetryTime = 10 * kMicrosecond;
 
 Streams::Streams(const FluidTransport::Context& context, Network& network, DepartureListener on_departure)
     : network_(network),
-      ports_(context.ports),
       on_departure_(std::move(on_departure)),
       bundles_(network),
       samples_(network, bundles_),
       situations_(context.scenario, network, samples_),
+      link_use_(network, context.ports, bundles_, samples_,
+                [this](BundleId id) -> std::span<Stream* const> { return by_bundle_[id].streams; }),
       by_bundle_(bundles_.size()) {}
 
 void Streams::send(Stream& stream, std::int64_t piece_bytes, Time now) {
@@ -183,15 +184,12 @@ void Streams::close(Stream& stream) {
 
 void Streams::rate(BundleId first, Time now) {
   gather(first);
-  if (company_.streams.empty()) {
-    load_links(now);
-    return set_awake(first, false, now);
-  }
+  if (company_.streams.empty()) return link_use_.follow(company_, now);
   // A run to the end has shown what becomes of the others when some have ended.
   const auto follows_whole_run = [this](const Stream* stream) {
     return stream->is_measured && stream->situation->is_whole && stream->links_edition == links_edition_;
   };
-  if (std::ranges::all_of(company_.streams, follows_whole_run)) return load_links(now);
+  if (std::ranges::all_of(company_.streams, follows_whole_run)) return link_use_.follow(company_, now);
   for (Stream* stream : company_.streams) {
     account(*stream, now);
     refresh_key(*stream);
@@ -258,8 +256,7 @@ void Streams::serve_company(Time now, bool is_newly_measured) {
                  now);
     pieces_ps += service.bytes_per_ps == 0 ? 0 : stream.piece_bytes / service.bytes_per_ps;
   }
-  load_links(now);
-  keep_awake(now);
+  link_use_.follow(company_, now);
   rate_by(company_.bundles[0], std::max(now + 1, situations_.measuring_due(company_, moved_packets_, now)));
   if (company_.streams.size() <= kSmallCompany) return;
   const double quiet_ps = pieces_ps / static_cast<double>(company_.streams.size()) / kRatingsPerPiece;
@@ -313,49 +310,6 @@ void Streams::use(Stream& stream, UseClock* clock, Time now) {
   if (stream.use != nullptr) stream.use->leave(now);
   if (clock != nullptr) clock->enter(now);
   stream.use = clock;
-}
-
-void Streams::load_links(Time now) {
-  if (!network_.links.loads_matter() && !samples_.have_replays()) return;
-  for (const BundleId id : company_.bundles) {
-    for (const PortId port : std::exchange(by_bundle_[id].loaded, {})) network_.links.set_load(port, {}, now);
-  }
-  const auto replays_of = std::bind_front(&Streams::measured_replays, this);
-  for (const PortId port : network_.load_links(Situations::claims_of(company_), now, replays_of))
-    by_bundle_[bundles_.of(port)].loaded.push_back(port);
-}
-
-/// From that precedent of the port's streams in which its load was most like the present one.
-std::optional<Links::Replays> Streams::measured_replays(PortId port, double bytes_per_ps) const {
-  const auto distance = [&](const Sample::PortReplays* seen) {
-    return std::abs(seen->bytes_per_ps - bytes_per_ps);
-  };
-  const Sample::PortReplays* nearest = nullptr;
-  for (const Stream* stream : by_bundle_[bundles_.of(port)].streams) {
-    const Sample* sample = stream->precedent->sample;
-    if (sample == nullptr || !sample->replays.contains(port)) continue;
-    const Sample::PortReplays* seen = &sample->replays.at(port);
-    if (nearest == nullptr || distance(seen) < distance(nearest)) nearest = seen;
-  }
-  return nearest == nullptr ? std::nullopt : std::optional(nearest->scaled_to(bytes_per_ps));
-}
-
-/// A stream's packets wake its links one after another.
-void Streams::keep_awake(Time now) {
-  if (network_.parameters.link.power.when_idle == IdlePolicy::StayActive) return;
-  for (const Stream* stream : company_.streams) {
-    for (const Leg& leg : stream->track->hop().legs) {
-      for (const BundleId id : bundles_.of(leg.stage)) set_awake(id, true, now);
-      if (network_.least_capacity(leg.stage) == 0) break;
-    }
-  }
-}
-
-void Streams::set_awake(BundleId bundle, bool is_awake, Time now) {
-  if (std::exchange(by_bundle_[bundle].is_awake, is_awake) == is_awake) return;
-  for (const PortId port : bundles_.ports(bundle)) {
-    if (network_.topology[port].kind != LinkKind::Pcie) ports_.carry_flows(port, is_awake, now);
-  }
 }
 
 void Streams::note_silence(Stream& stream, bool is_silent, Time now) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "nvlsim/engine/flow/fluid_transport.h"
-#include "nvlsim/engine/sampled/situation.h"
+#include "nvlsim/engine/sampled/link_use.h"
 
 namespace nvlsim {
 
@@ -47,8 +47,6 @@ class Streams final : public Mover {
     Time rating_due = kNever;
     std::uint64_t kind = 0;  // of its latest situation
     std::uint64_t visit = 0;
-    std::vector<PortId> loaded;
-    bool is_awake = false;
   };
 
   void lay(Track& track);
@@ -67,18 +65,14 @@ class Streams final : public Mover {
   void set_service(Stream& stream, const StreamService& service, Time from, Time now);
   void plan_end(Stream& stream, Time now);
   static void use(Stream& stream, UseClock* clock, Time now);
-  void load_links(Time now);
-  std::optional<Links::Replays> measured_replays(PortId port, double bytes_per_ps) const;
-  void keep_awake(Time now);
-  void set_awake(BundleId bundle, bool is_awake, Time now);
   void note_silence(Stream& stream, bool is_silent, Time now);
 
   Network& network_;
-  RealPorts& ports_;
   DepartureListener on_departure_;
   Bundles bundles_;
   SampleBook samples_;
   Situations situations_;
+  LinkUse link_use_;
 
   std::vector<Bundle> by_bundle_;
   std::map<std::uint64_t, Stream*> open_;  // by serial
