@@ -26,7 +26,8 @@ gzip -c traces/training-step.csv >$seeds/csv.gz
 # Alone, a file must name no group to get past the reader.
 sed -i 's/pg_name/pg_none/g' $seeds/trace.0.et
 
-cp traces/*.toml traces/{field-reports,studies}/*.toml testbenches/tools/cli/released/{system.toml,result.json} $seeds
+cp traces/studies/*.toml $seeds
+cp traces/*.toml traces/field-reports/*.toml testbenches/tools/cli/released/{system.toml,result.json} $seeds
 cp testbenches/fuzz/seeds/* testbenches/monitoring/counters/cases/* $seeds
 
 for parser in "${parsers[@]}"; do

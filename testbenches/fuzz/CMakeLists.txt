@@ -21,7 +21,8 @@ nvlsim_fuzzers(text_fuzzer "nvlsim_health;nvlsim_study" counters faults nccl-tes
 if(NVLSIM_BUILD_FUZZERS)
   target_compile_definitions(nvlsim_trace PUBLIC NVLSIM_FUZZING)
   # Linking validation and report for one reader each would build the whole simulator under the sanitizers.
-  set(readers report/study_table.cpp validation/benchmarks.cpp validation/nccl_tests_log.cpp)
+  set(readers report/study_table.cpp validation/benchmarks.cpp validation/nccl_tests_header.cpp
+              validation/nccl_tests_identity.cpp validation/nccl_tests_log.cpp validation/nccl_tests_row.cpp)
   list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/models/nvlsim/tools/)
   target_sources(text_fuzzer PRIVATE ${readers})
 endif()

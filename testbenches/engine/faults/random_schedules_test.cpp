@@ -103,5 +103,11 @@ TEST_P(RandomSchedules, EndWithNothingWrongThatTheResultDoesNotReport) {
     EXPECT_GT(endings[ending], GetParam() == "abort" ? 0 : 3) << ending;
 }
 
+/// A stuck lane under a control flit's unused bits, a deaf link, two pauses in one window, and a cause behind
+/// a harmless fault.
+TEST(RareSchedules, ThatHaveFoundFaults) {
+  for (const std::uint64_t number : {346, 1321, 1573, 9925}) EXPECT_NO_THROW(try_schedule(number, "abort"));
+}
+
 }  // namespace
 }  // namespace nvlsim::test

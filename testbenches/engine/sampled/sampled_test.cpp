@@ -91,6 +91,14 @@ TEST_F(Sampled, CountsTheRetriesThatPacketsHave) {
       0.2);
 }
 
+TEST_F(Sampled, ALinkThatHearsNoAcksOrCreditsRecoversInVainAndDies) {
+  for (const std::string kind : {"lost_acks", "lost_credits"})
+    EXPECT_NE(expect_agreement(
+                  "bench p2p -b 16M --system pair --fault 'target=gpu0.link0 at=50us kind=" + kind + "'")
+                  .second.failure,
+              std::nullopt);
+}
+
 TEST_F(Sampled, DrawsErrorsThatNoMeasurementWouldSee) {
   const std::string run = "bench p2p -b 4G --system pair --set link.ber=1e-9";
   const Result sampled = at("sampled", run);

@@ -77,6 +77,13 @@ Causes causes_on_link(const FaultSchedule& schedule, PortId port, PortId peer, T
       if (suspicion == highest) suspects.push_back(episode);
     }
   }
+  // The last to have ended may be of a harmless kind, and hide one that was not.
+  for (const PortId receiver : {port, peer}) {
+    if (!suspects.empty()) break;
+    std::ranges::copy_if(
+        schedule.episodes_into(receiver), std::back_inserter(suspects),
+        [&](const Episode* episode) { return suspicion_of(*episode, from, until) == Suspicion::Over; });
+  }
   if (highest == Suspicion::Over && !suspects.empty())
     suspects = {*std::ranges::max_element(suspects, {}, &Episode::until)};
   Causes causes;

@@ -234,7 +234,8 @@ void MeasuringRun::conclude(Time now, bool is_final) {
     stream.time_ps = static_cast<double>(measurement_.length);
   }
   tally_ports(now);
-  player_.stop(now + lookahead_);
+  // In a quiet fabric the kernel has gone past the pause.
+  player_.stop(std::max(now, kernel_time()) + lookahead_);
   pause_at(now + measurement_.length, &MeasuringRun::stop_kernel);
 }
 

@@ -167,6 +167,7 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
     const bool is_stalled = claim.bytes_per_ps < kStalledBytesPerPs;
     situation.estimates.push_back(
         {is_stalled ? 0 : claim.bytes_per_ps, delays.latency_ps, delays.latency_ps + delays.answer_ps});
+    situation.shares_bytes_per_ps.push_back(claim.bytes_per_ps);
     is_held_back |= claim.bytes_per_ps < claim.most_bytes_per_ps * (1 - kCrowdTolerance);
     for (const Leg& leg : hop.legs) {
       if (!leg.is_response) stages.push_back(leg.stage);
@@ -274,7 +275,8 @@ std::vector<Claim> Situations::claims_of(const Company& company) {
   std::vector<Claim> claims;
   claims.reserve(company.streams.size());
   for (const Stream* stream : company.streams)
-    claims.push_back({.pipeline = &stream->track->pipeline, .bytes_per_ps = stream->service.bytes_per_ps});
+    claims.push_back({.pipeline = &stream->track->pipeline,
+                      .bytes_per_ps = std::max(stream->service.bytes_per_ps, stream->trickle_bytes_per_ps)});
   return claims;
 }
 

@@ -15,6 +15,9 @@ struct Situation {
   /// By max-min fairness and the formula for goodput. They stand in until it has been measured, scaled as
   /// each stream's precedent was.
   std::vector<StreamService> estimates;
+  /// Their fair shares. One that counts as stalled may keep a trickle, by which a link knows that it is
+  /// wanted.
+  std::vector<double> shares_bytes_per_ps;
   /// Streams fill a link together, so it matters which of them came first.
   bool has_queues;
   bool is_noisy;  // errors cost some link a share of its rate that matters

@@ -62,6 +62,7 @@ struct Stream {
   Time since = 0;
   Time end = kNever;
   StreamService service;
+  double trickle_bytes_per_ps = 0;  // while it is stalled
 
   Time active_since = kNever;
   Time unanswered_since = kNever;

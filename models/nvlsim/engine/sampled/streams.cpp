@@ -271,6 +271,8 @@ StreamService Streams::service_of(Stream& stream, std::uint32_t position) {
   Precedent& precedent = *stream.precedent;
   const bool is_new = !company_.is_established(stream) || stream.service.bytes_per_ps == 0;
   stream.is_measured = sample != nullptr;
+  stream.trickle_bytes_per_ps =
+      estimate.bytes_per_ps == 0 ? company_.situation->shares_bytes_per_ps[position] : 0;
   if (estimate.bytes_per_ps == 0) return estimate;
 
   StreamService service = estimate;

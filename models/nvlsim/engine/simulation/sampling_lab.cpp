@@ -12,7 +12,10 @@ SamplingLab::SamplingLab(const Scenario& scenario, Fabric& fabric, FlowDevice& d
       fabric_(fabric),
       device_(device),
       transport_(transport),
-      player_(fabric, scenario.parameters()) {}
+      player_(fabric, scenario.parameters()) {
+  // The job may have ended while the kernel was paused.
+  sc_core::sc_report_handler::set_actions(sc_core::SC_ID_NO_SC_START_ACTIVITY_, sc_core::SC_DO_NOTHING);
+}
 
 bool SamplingLab::measure() {
   if (!transport_.awaits_measurement()) return false;
@@ -49,7 +52,8 @@ void SamplingLab::replay(std::string_view journal) {
 void SamplingLab::send_packets_from(Time time) {
   const Time lookahead = scenario_.parameters().gpu.latency;
   const auto play = [this, lookahead](const Track& track, std::int64_t bytes, Time now) {
-    player_.play(player_.streams(), *track.graph, track.transfer(), {bytes, track.transfer().chunk_bytes}, now + lookahead);
+    player_.play(player_.streams(), *track.graph, track.transfer(), {bytes, track.transfer().chunk_bytes},
+                 now + lookahead);
   };
   device_.post(time, 0, [this, play](Time now) { transport_.mirror_pieces(play, now); });
 }

@@ -78,6 +78,8 @@ void TimedDevice::advance_wakeup(Time time) {
   if (time >= timebase_.stop) return;
   if (timebase_.add_to_next_window(*this, time)) return alarm_.cancel();
   wakeup_time_ = time - time % timebase_.window();
+  // A pause may have run the device before an alarm for that very window, which would hide this one.
+  alarm_.cancel();
   alarm_.notify(until(wakeup_time_));
 }
 

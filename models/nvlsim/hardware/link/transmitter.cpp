@@ -307,6 +307,9 @@ Frame& Transmitter::send_header(FrameKind kind, Time now, int flits) {
   frame.slot = free_slot_;
   feedback_.write(frame.link, kind, earliest_);
   frame.link.stomp = std::exchange(stomp_last_, false);
+  // The slot is stale, and a stuck lane damages bits by their values.
+  frame.link.next_sequence = 0;
+  frame.link.is_replay = false;
   free_slot_ += flits;
   earliest_ = wire_free_ = clock_.start_of(free_slot_);
   urgent_ &= ~kCrc;
