@@ -116,7 +116,7 @@ TEST(Prefixes, GoInAnyStackAndTakeNoLabelWithThem) {
       for (const std::string& after : prefixes) {
         for (const std::string_view text : kToolLines) {
           const std::string prefix = fmt::format("{}{}{}", before, host, after);
-const std::string typed = prefix + std::string(text);
+          const std::string typed = prefix + std::string(text);
           const PastedLine line = split_prefix(typed);
           ASSERT_EQ(line.text, text) << typed;
           ASSERT_EQ(line.prefix, prefix);

@@ -20,7 +20,8 @@ class ArrivalCurve {
   void add_answer(Time time) { answers_.push_back(time); }
   std::size_t pieces_by(Time until) const;
 
-  /// The least-squares slope between two times, and no faster than the kernel; none for too few pieces, or for a rate that cannot last.
+  /// The least-squares slope between two times, and no faster than the kernel; none for too few pieces, or
+  /// for a rate that cannot last.
   std::optional<double> byte_ps(Time from, Time until) const;
   struct Run {
     Time from;  // since when its company has been the same

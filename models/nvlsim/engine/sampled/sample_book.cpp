@@ -40,7 +40,8 @@ void add_scaled(const Measurement::PortTally& tally, double times, PortCounts& c
 
 /// Sets how many streaks of replays passed the limit. Long ones are rare, so the chance that a streak goes on
 /// is taken from the longest of which there are enough.
-void add_recoveries(const Transmitter::Streaks& streaks, int limit, double length_ps, Links::Replays& replays) {
+void add_recoveries(const Transmitter::Streaks& streaks, int limit, double length_ps,
+                    Links::Replays& replays) {
   int length = std::min(limit, static_cast<int>(streaks.size()) - 1);
   while (length > 0 && streaks[length] < kEnoughReplays) --length;
   if (length == 0) return;
@@ -58,7 +59,8 @@ void add_recoveries(const Transmitter::Streaks& streaks, int limit, double lengt
 Links::Replays Sample::PortReplays::scaled_to(double other_bytes_per_ps) const {
   const double factor = std::min(kMostLoadFactor, other_bytes_per_ps / bytes_per_ps);
   return {factor * replays.rewinds, factor * replays.intact_markers, factor * replays.resent_flits,
-          replays.recoveries ? std::optional(factor * *replays.recoveries) : std::nullopt, replays.fruitless_chance};
+          replays.recoveries ? std::optional(factor * *replays.recoveries) : std::nullopt,
+          replays.fruitless_chance};
 }
 
 Sample* SampleBook::add(Measurement measurement, const std::vector<const std::vector<BundleId>*>& paths) {
@@ -82,13 +84,16 @@ void SampleBook::note_replays(Sample& sample) {
         network_.links.goodput(tally.port).failures_per_ps * static_cast<double>(sample.measurement.length);
     // A wire without failures replays for lost ACKs, of which the formula knows nothing.
     const bool are_enough =
-        tally.rewinds >= (failures == 0 && network_.links.format(tally.port).lanes != 0 ? 1 : kEnoughReplays) || failures >= kEnoughFailures;
+        tally.rewinds >=
+            (failures == 0 && network_.links.format(tally.port).lanes != 0 ? 1 : kEnoughReplays) ||
+        failures >= kEnoughFailures;
     if (!are_enough || tally.raw_tx_bytes == 0) continue;
     const auto receiver =
         std::ranges::find(tallies, network_.topology[tally.port].peer, &Measurement::PortTally::port);
     const auto length_ps = static_cast<double>(sample.measurement.length);
     const auto rate_of = [&](Count count) { return static_cast<double>(count) / length_ps; };
-    Links::Replays replays{rate_of(tally.rewinds), rate_of(receiver->intact_markers), rate_of(tally.replayed_flits_tx)};
+    Links::Replays replays{rate_of(tally.rewinds), rate_of(receiver->intact_markers),
+                           rate_of(tally.replayed_flits_tx)};
     add_recoveries(tally.streaks, network_.parameters.link.replay.limit, length_ps, replays);
     sample.replays[tally.port] = {rate_of(tally.raw_tx_bytes), replays};
     have_replays_ = true;

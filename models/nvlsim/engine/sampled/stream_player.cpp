@@ -10,7 +10,8 @@ StreamPlayer::StreamPlayer(Fabric& fabric, const Parameters& parameters)
   transport_.serve(*this);
 }
 
-void StreamPlayer::play(std::uint32_t id, const TransferGraph& graph, const Transfer& transfer, Length length, Time at) {
+void StreamPlayer::play(std::uint32_t id, const TransferGraph& graph, const Transfer& transfer, Length length,
+                        Time at) {
   const bool to_all = is_to_all(transfer.kind);
   const Transfer stand_in{
       .kind = transfer.kind,
@@ -28,8 +29,8 @@ void StreamPlayer::play(std::uint32_t id, const TransferGraph& graph, const Tran
       .lines = graph.lines,
       .multicast_group = graph.multicast_group,
       .head_start_bytes = std::numeric_limits<std::int64_t>::max()};
-  const auto job = std::make_shared<Job>(Job{.id = id,
-                                             .graph = std::make_shared<TransferGraph>(std::move(alone))});
+  const auto job =
+      std::make_shared<Job>(Job{.id = id, .graph = std::make_shared<TransferGraph>(std::move(alone))});
   transport_.prepare(*job);
   jobs_.push_back(job);
   ++sending_;

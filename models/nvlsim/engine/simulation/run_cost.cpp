@@ -7,8 +7,8 @@
 
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/base/protocol/line_format.h"
-#include "nvlsim/hardware/traffic/synthetic_generator.h"
 #include "nvlsim/engine/flow/limits.h"
+#include "nvlsim/hardware/traffic/synthetic_generator.h"
 
 namespace nvlsim {
 namespace {
