@@ -259,11 +259,12 @@ TEST(Readers, PassWhatAHealthyMachinePrints) {
   const std::string grepped =
       "    GPU Fabric GUID      : 0x1\n    Inforom Version\n        Image Version    : G548\n--\n"
       "    Fabric\n        State            : N/A\n        Status           : N/A\n";
+  const std::string dmon =
+      "#Entity   TMPTR  NLRCVE  NLXMITB  FMHMSK\nID         C\nGPU 0  41  N/A  N/A  N/A\nGPU 0  41  0  9000  "
+      "426\n";
   for (const std::string& text : std::vector<std::string>{
            fabric, case_text("fabric-manager-running.txt"), "fabric.status\nSuccess\nSam\n", grepped,
-           "| Health Monitor Report |\n+====+====+\n| Overall Health | Healthy |\n",
-           "#Entity   TMPTR  NLRCVE  NLXMITB  FMHMSK\nID         C\nGPU 0  41  N/A  N/A  N/A\nGPU 0  41  0  "
-           "9000  426\n",
+           "| Health Monitor Report |\n+====+====+\n| Overall Health | Healthy |\n", dmon,
            dcgm_series("FI_DEV_GPU_TEMP", "41") + dcgm_series("FI_DEV_NVLINK_TX_THROUGHPUT_L3", "900"),
            "[1.0] ACPI Error: AE_NOT_FOUND\n[2.0] nvidia: module verification failed: tainting kernel\n"
            "[3.0] nvidia-nvlink: Nvlink Core is being initialized\n[4.0] NVRM: loading NVIDIA UNIX Open "

@@ -154,7 +154,8 @@ SampledTransport::Run& SampledTransport::run_of(const std::shared_ptr<Job>& job)
 std::shared_ptr<SampledTransport::Layout> SampledTransport::layout_of(
     const std::shared_ptr<const TransferGraph>& graph) {
   if (const auto known = layouts_.find(graph.get()); known != layouts_.end()) return known->second;
-  if ((laid_out_transfers_ += graph->transfers.size() + 1) > kRememberedTransfers) {
+  laid_out_transfers_ += graph->transfers.size() + 1;
+  if (laid_out_transfers_ > kRememberedTransfers) {
     layouts_.clear();
     laid_out_transfers_ = 0;
   }

@@ -139,7 +139,8 @@ bool Situations::can_run_whole(const Company& company) {
 
 std::shared_ptr<Situation> Situations::find(std::uint64_t key, const Company& company) {
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  if ((unmeasured_streams_ += company.streams.size()) > kMostRememberedStreams) {
+  unmeasured_streams_ += company.streams.size();
+  if (unmeasured_streams_ > kMostRememberedStreams) {
     std::erase_if(known_, [](const auto& entry) {
       return entry.second->sample == nullptr && entry.second.use_count() == 1;
     });

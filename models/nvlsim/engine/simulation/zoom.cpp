@@ -47,6 +47,7 @@ std::optional<Scenario> zoomed_run(Scenario scenario, Result& result) {
     return std::nullopt;
   }
   std::vector<std::string> names;
+  names.reserve(probes.ports.size());
   for (const PortId port : probes.ports) names.push_back(topology[port].name);
   result.notes.push_back(fmt::format(
       "the zoom shows {} as {} for {} from {}; its own times include the {} of training before the job",
