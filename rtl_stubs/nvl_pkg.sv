@@ -25,7 +25,9 @@ package nvl_pkg;
   localparam logic [1:0] KindIdle = 0, KindPacket = 1, KindMarker = 2;
 
   typedef struct packed {
-    logic [59:0] route;  // address, tag, target and source, which mean nothing to a link
+    logic [21:0] sector;  // within the page
+    logic        odd_flit;  // the data begin in the second half of that sector
+    logic [36:0] route;  // tag, target and source, which mean nothing to a link
     logic        has_enables;
     logic        has_extension;
     logic        vc_set;
@@ -113,6 +115,11 @@ package nvl_pkg;
   // Opcodes 4 to 7 ask for data, or answer a write.
   function automatic logic [4:0] data_flits(input logic [3:0] opcode, input logic [4:0] length);
     data_flits = opcode >= 4 && opcode <= 7 ? 5'd0 : length;
+  endfunction
+
+  // Writes of three kinds, sound or poisoned. They carry whole sectors, of two flits.
+  function automatic logic is_write(input logic [3:0] opcode);
+    is_write = opcode == 0 || opcode == 1 || opcode == 3 || opcode == 10 || opcode == 11 || opcode == 13;
   endfunction
 
   function automatic logic [4:0] wire_flits(input logic has_extension, input logic has_enables,

@@ -62,6 +62,7 @@ module nvl_receiver #(
     if (is_packet) begin
       well_formed = 32'(packet.length) <= nvl_pkg::MaxDataFlits
           && rx_length_i == nvl_pkg::wire_flits(packet.has_extension, packet.has_enables, data_flits)
+          && !(nvl_pkg::is_write(packet.opcode) && (packet.length[0] || packet.odd_flit))
           && !(packet.has_enables && (data_flits == '0 || 32'(data_flits) > nvl_pkg::MaxMaskedFlits));
     end
   end

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/setup.sh browser
 
-# The plot of each study's report that its page shows.
+# The plots of each study's report that its page shows.
 declare -A plots=(
   [replay-depth]=accepted_load
   [fec-choice]=busbw_GBps
@@ -13,6 +13,10 @@ declare -A plots=(
   [ring-or-nvls]=busbw_GBps
   [generations]=sim_time_us
   [lane-ber]=sim_time_us
+  [protocols-latency]=latency_mean_ns
+  [protocols-writes]=payload_GBps
+  [protocols-step]=sim_time_us
+  [reach]='payload_GBps gpu_sram_bytes'
 )
 (($#)) || set -- "${!plots[@]}"
 
@@ -23,8 +27,11 @@ browser=(chromium --headless --disable-gpu --disable-quic --no-first-run --disab
 ((EUID != 0)) || browser+=(--no-sandbox)
 
 for study in "$@"; do
-  plot=${plots[$study]:?unknown study}
+  read -ra shown <<<"${plots[$study]:?unknown study}"
   build/bin/nvlsim sweep "traces/studies/worked/$study.toml" --work-dir "$out/$study.work" --out "$out/$study.csv"
   build/bin/nvlsim report "$out/$study.csv" --html "$out/$study.html"
-  "${browser[@]}" --window-size=800,440 --screenshot="docs/plots/$study.png" "file://$out/$study.html#$plot" 2>"$out/browser.log"
+  for plot in "${shown[@]}"; do
+    [[ $plot == "${shown[0]}" ]] && image=$study || image=$study-$plot
+    "${browser[@]}" --window-size=800,440 --screenshot="docs/plots/$image.png" "file://$out/$study.html#$plot" 2>"$out/browser.log"
+  done
 done

@@ -23,7 +23,7 @@ Scenario scenario_of(const Rig& rig) {
       .system = load_resolved_system(rig.system, rig.settings), .fidelity = rig.fidelity, .seed = rig.seed};
   if (!rig.faults.empty()) {
     scenario.faults = read_fault_file(ScratchFolder().write("faults.toml", rig.faults),
-                                      scenario.system.topology, scenario.parameters().link);
+                                      scenario.system.topology, scenario.parameters());
   }
   return scenario;
 }

@@ -62,6 +62,7 @@ class Spray {
     bool has_address;  // a response to writes has none
     int flits;
     std::uint32_t number;  // counts this device's requests, or else its responses
+    int bytes;             // that it carries or asks for
   };
   /// Two or more, numbered from 0.
   class Links {

@@ -337,6 +337,13 @@ TEST(Rings, SearchEndsOnALargeMeshThatHasNone) {
   EXPECT_LE(draw(links, find_rings(sides, first_gpus(41)).at(0)), 2);
 }
 
+double bisection_links(const Topology& topology) {
+  std::vector<double> ones;
+  ones.reserve(topology.link_classes.size());
+  for (const LinkClass& links : topology.link_classes) ones.push_back(is_nvlink(links.kind) ? 1 : 0);
+  return bisection(topology, ones);
+}
+
 TEST(Bisection, IsTheNarrowestCut) {
   for (const auto& [name, links] : std::map<std::string, int>{{"dgx1-p100", 4},
                                                               {"dgx1-v100", 6},
@@ -345,14 +352,14 @@ TEST(Bisection, IsTheNarrowestCut) {
                                                               {"dgx2", 6 * 8},
                                                               {"hgx-h100", 4 * 18},
                                                               {"gb200-nvl576", 288 * 18}}) {
-    EXPECT_EQ(bisection_links(preset(name), LinkKind::NvLink), links) << name;
+    EXPECT_EQ(bisection_links(preset(name)), links) << name;
   }
-  EXPECT_EQ(bisection_links(ring_of_switches(), LinkKind::NvLink), 2);
+  EXPECT_EQ(bisection_links(ring_of_switches()), 2);
   const Topology interleaved =
       build_topology({.layout = {.gpus = 4},
                       .wires = {{.from = "gpu0-1", .to = "gpu2-3", .links = 9, .planes = 2},
                                 {.from = "gpu0", .to = "gpu1"}}});
-  EXPECT_EQ(bisection_links(interleaved, LinkKind::NvLink), 1);
+  EXPECT_EQ(bisection_links(interleaved), 1);
 }
 
 TEST(Graphviz, DrawsOneEdgeForEachBundle) {

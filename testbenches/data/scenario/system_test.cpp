@@ -40,7 +40,7 @@ Basis basis_of(const System& system, std::string_view key) {
 }
 
 TEST(Presets, AreAllWiredConsistently) {
-  ASSERT_EQ(system_preset_names().size(), 25);
+  ASSERT_EQ(system_preset_names().size(), 28);
   for (const std::string& name : system_preset_names()) {
     const Topology topology = load_system(name).topology;
     EXPECT_TRUE(std::ranges::is_sorted(topology.devices, {}, &Device::kind)) << name;
@@ -143,7 +143,7 @@ TEST(Parameters, EachLayerOverridesTheOneBefore) {
   EXPECT_EQ(from_text(file, {"link.generation=3"}).parameters.values().link.fec.code, FecCode::None);
 
   const System projected = load_system("pair", {"link.generation=6", "topology.links=36"});
-  EXPECT_EQ(advertised_bandwidth(projected, LinkKind::NvLink).per_gpu_gbytes_per_s, 3600);
+  EXPECT_NEAR(advertised_bandwidth(projected, LinkKind::NvLink).per_gpu_gbytes_per_s, 3000, 0.1);
   EXPECT_EQ(basis_of(projected, "link.lane_rate_gbps"), Basis::Assumed);
   EXPECT_THAT(projected.notes, Contains(HasSubstr("projection")));
 }

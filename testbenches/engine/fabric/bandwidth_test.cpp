@@ -17,7 +17,7 @@ double stream_gbytes_per_s(const Result& result) {
 }
 
 TEST(Bandwidth, OneWayWritesLoseOneHeaderFlitForEachPacket) {
-  for (const int data_flits : {1, 2, 3, 4, 8, 16}) {
+  for (const int data_flits : {2, 4, 6, 8, 16}) {
     const double expected = 25.0 * data_flits / (data_flits + 1);
     EXPECT_NEAR(stream_gbytes_per_s(run_stream({"pair"}, 100 * kMicrosecond, 16 * data_flits)), expected,
                 0.01 * expected);
@@ -25,7 +25,7 @@ TEST(Bandwidth, OneWayWritesLoseOneHeaderFlitForEachPacket) {
 }
 
 TEST(Bandwidth, EachGenerationHasItsFlitRate) {
-  const std::array flit_gbytes_per_s{20.0, 25.78125, 25.0, 26.5625 * 8 / 9, 50.0, 50.0};
+  const std::array flit_gbytes_per_s{20.0, 25.78125, 25.0, 26.5625 * 8 / 9, 50.0, 41.67};
   for (int generation = 1; generation <= 6; ++generation) {
     const double expected = flit_gbytes_per_s[generation - 1] * 16 / 17;
     const Result result =
@@ -34,7 +34,7 @@ TEST(Bandwidth, EachGenerationHasItsFlitRate) {
   }
 }
 
-TEST(Bandwidth, APartlyWrittenFlitCostsAByteEnableFlit) {
+TEST(Bandwidth, APartlyWrittenSectorCostsAByteEnableFlit) {
   const PortCounts sent = truth(run_stream({"pair"}, kMicrosecond, 20), "gpu0.link0");
   EXPECT_EQ(sent.raw_tx_bytes, sent.packets_tx * 4 * 16);
   EXPECT_EQ(sent.data_tx_bytes, sent.packets_tx * 2 * 16);
@@ -43,16 +43,19 @@ TEST(Bandwidth, APartlyWrittenFlitCostsAByteEnableFlit) {
 TEST(Bandwidth, OneStreamFillsTheLinksOfEverySwitchedPresetWithoutAStall) {
   int switched = 0;
   for (const std::string& name : system_preset_names()) {
-    if (load_system(name).topology.count(DeviceKind::NvSwitch) == 0) continue;
+    const System system = load_system(name);
+    if (system.topology.count(DeviceKind::NvSwitch) == 0 ||
+        system.parameters.values().link.protocol != LinkProtocol::NvLink)
+      continue;
     ++switched;
-    for (const int payload_bytes : {16, 256}) {
+    for (const int payload_bytes : {32, 256}) {
       SCOPED_TRACE(fmt::format("{}, {} B", name, payload_bytes));
       const Result result = run_stream({name}, 12 * kMicrosecond, payload_bytes);
       EXPECT_NEAR(result.traffic.accepted_load, 1, 0.01);
       EXPECT_EQ(total(result).credit_stall_ps + total(result).replay_stall_ps, 0);
     }
   }
-  EXPECT_EQ(switched, 12);
+  EXPECT_EQ(switched, 13);
 }
 
 TEST(Bandwidth, ASmallReplayBufferGivesOneWindowForEachRoundTrip) {

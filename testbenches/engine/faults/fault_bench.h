@@ -83,7 +83,8 @@ inline Result run_burn_in(const Rig& rig, Time duration, Time sample_interval = 
   outlast_dead_links(scenario.system);
   scenario.sample_interval = sample_interval;
   Result result = simulate(scenario);
-  result.burn_in = judge_links(result, scenario.parameters().link, 1e-7);
+  result.burn_in = judge_links(
+      result, [&](int wire) { return link_as_set(scenario.system, wire); }, 1e-7);
   return result;
 }
 

@@ -15,7 +15,7 @@ TEST(Heat, MarginsGiveTheTextbooksErrorRates) {
 
 TEST(Heat, FollowsTheLoadWithItsTimeConstantAndThenRests) {
   const Parameters parameters = ParameterSet().values();
-  LaneHeat heat(parameters,
+  LaneHeat heat(parameters, parameters.link,
                 {{.from = kBoot, .coolant_c = 30}, {.from = 10 * kHour, .efficiency = 0.5, .coolant_c = 35}},
                 Random(1, "lanes"));
   constexpr double kAlwaysBusyPs = 12 * kHour;

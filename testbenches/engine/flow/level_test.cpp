@@ -109,7 +109,7 @@ TEST(FlowAgainstPacket, SendsAsManyCopiesAfterATrunkHasDied) {
       scenario_of({.system = three_leaves_and_two_spines, .algorithm = Algorithm::Nvls, .bytes = 3 << 16});
   scenario.faults = read_fault_file(
       folder.write("faults.toml", "[[fault]]\nkind = 'link_down'\ntarget = 'switch2.port1'\nat = 'boot'"),
-      scenario.system.topology, scenario.parameters().link);
+      scenario.system.topology, scenario.parameters());
   EXPECT_TRUE(compare_levels(scenario).payload_equal_by_port);
 }
 

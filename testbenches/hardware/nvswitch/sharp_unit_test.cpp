@@ -17,7 +17,7 @@ std::vector<Packet> ask_for_sum(SwitchBench& bench, std::uint8_t value, std::uin
     for (const Outgoing& copy : bench.ports[member].drain(0)) {
       Packet& answer = answers.emplace_back(answer_to(copy.packet));
       answer.payload = new Payload;
-      answer.payload->bytes.fill(value);
+      std::ranges::fill(answer.payload->bytes, value);
     }
   }
   return answers;

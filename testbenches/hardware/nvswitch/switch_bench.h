@@ -26,7 +26,7 @@ class SwitchBench {
                 .is_trunk = std::vector<bool>(kPorts),
                 .random = Random(1, "bench")},
         ports(kPorts, output_flits),
-        outputs_(ports.all),
+        outputs_(ports.all, kMaxPacketFlits),
         sharp(sc_core::sc_gen_unique_name("sharp"), config_, ports.all, outputs_),
         crossbar(sc_core::sc_gen_unique_name("crossbar"), config_, ports.all, outputs_, sharp) {
     crossbar.use_routes(routes_);

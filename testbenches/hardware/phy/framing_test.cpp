@@ -61,8 +61,9 @@ Packet random_packet(Random& random) {
   packet.vc = static_cast<Vc>(2 * random.below(2) + (is_response(packet.opcode) ? 1 : 0));
   const std::uint64_t unit = carries_data(packet.opcode) && random.chance(0.5) ? 1 : kFlitBytes;
   const std::uint64_t address = random() / unit * unit;
-  packet.set_span(address, packet_span(address, static_cast<std::int64_t>((1 + random.below(256)) * unit),
-                                       kMaxPayloadBytes));
+  packet.set_span(
+      address, packet_span(packet.opcode, address, static_cast<std::int64_t>((1 + random.below(256)) * unit),
+                           kMaxPayloadBytes));
   packet.payload = new Payload;
   for (std::uint8_t& byte : packet.payload->bytes) byte = static_cast<std::uint8_t>(random());
   return packet;

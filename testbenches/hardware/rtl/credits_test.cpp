@@ -31,7 +31,7 @@ class CreditGateTwin {
     std::array<Packet, kVcs> packets;
     unsigned admitted = 0;
     for (Vc vc = 0; vc < kVcs; ++vc) {
-      packets[vc] = {.vc = vc, .data_flits = static_cast<std::uint8_t>(bench_.between(0, kMaxDataFlits))};
+      packets[vc] = {.data_flits = static_cast<std::uint16_t>(bench_.between(0, kMaxDataFlits)), .vc = vc};
       bench_.pin("wanted_flits_i").set_bits(5 * vc, 5, packets[vc].data_flits);
       admitted |= unsigned{gate_.admits(packets[vc])} << vc;
     }

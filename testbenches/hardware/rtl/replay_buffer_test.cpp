@@ -17,10 +17,10 @@ class ReplayBufferTwin {
     bench_.expect("flits_o", buffer_.flits());
     bench_.expect("has_unsent_o", buffer_.has_unsent());
     bench_.expect("oldest_o", buffer_.acknowledged() & kSequenceMask);
-    bench_.expect("next_o", buffer_.next_sequence());
+    bench_.expect("next_o", buffer_.sequence_at(buffer_.sent()));
     bench_.expect("waiting_since_o",
                   buffer_.waiting_since() == kNever ? ~std::uint64_t{0} : buffer_.waiting_since());
-    if (buffer_.has_unsent()) bench_.expect("stomped_o", buffer_.next_unsent().stomped);
+    if (buffer_.has_unsent()) bench_.expect("stomped_o", buffer_[buffer_.sent()].stomped);
     for (const char* pulse : {"add_i", "resend_i", "body_i", "rewind_i", "stomp_i", "void_all_i", "ack_i"})
       bench_.drive(pulse, 0);
     bench_.drive("in_body_i", next_flit_ < length_);
@@ -65,12 +65,12 @@ class ReplayBufferTwin {
       buffer_.add(packet);
       ++added_;
     }
-    const Frame frame{.link = {.kind = FrameKind::Packet}, .packet = buffer_.next_unsent()};
+    const Frame frame{.link = {.kind = FrameKind::Packet}, .packet = buffer_[buffer_.sent()]};
     encode_frame(frame, flits_);
     length_ = frame.flits();
     next_flit_ = 0;
     const Time gone_at = static_cast<Time>(bench_.random() >> 4);
-    buffer_.mark_sent(gone_at);
+    buffer_.mark_sent(buffer_.sent(), gone_at);
     bench_.drive(is_new_ ? "add_i" : "resend_i", 1);
     bench_.drive("add_flits_i", length_);
     bench_.drive("gone_at_i", gone_at);

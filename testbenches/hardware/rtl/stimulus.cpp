@@ -27,11 +27,13 @@ Packet random_packet(Random& random, Vc vc) {
   const std::uint64_t page = random.chance(0.8) ? 0 : mix(random.below(3)) >> kPageBits;
   const std::uint64_t alignment = random.chance(0.2) ? 1 : kMaxPayloadBytes;
   const std::uint64_t address = page << kPageBits | random.below(kPageBytes) / alignment * alignment;
-  packet.set_span(address,
-                  packet_span(address, kFlitBytes * (1 + random.below(kMaxDataFlits)), kMaxPayloadBytes));
+  packet.set_span(address, packet_span(packet.opcode, address,
+                                       random.chance(0.4) ? kMaxPayloadBytes
+                                                          : kFlitBytes * (1 + random.below(kMaxDataFlits)),
+                                       kMaxPayloadBytes));
   if (packet.data_flits > 0) {
     packet.payload = new Payload;
-    fill_with_noise(packet.payload->bytes, random());
+    fill_with_noise({packet.payload->bytes.data(), packet.payload->bytes.size()}, random());
     packet.poisoned = random.chance(0.05);
   }
   return packet;

@@ -60,6 +60,12 @@ RUNS = [
     # The link dies again when its ends have just locked, and they wait for each other.
     f"traffic idle --duration 20s --system pair --set fabric.return_delay=1ms {FLAP}"
     " --fault 'kind=link_down target=gpu0.link0 at=507002.12us'",
+    "traffic uniform --load 1 --reads 0.2 --duration 2us --payload 96 --system ethernet-pod --set topology.gpus=2",
+    f"traffic stream --load 1 --duration 30us --system pair {NOISE} --set link.replay.scheme=selective"
+    " --set link.fec.code=rs272",
+    "traffic stream --duration 2us --system pair --set link.length_m=3 --set link.retimers=1",
+    "traffic stream --duration 2us --system pair --set link.medium=optical",
+    "traffic stream --duration 2us --system pair --set link.credits.headers=2",
     "bench p2p -b 64K --system pcie-gen4 --set topology.gpus=2",
     "run late.csv --system pair --set link.power.when_idle=sleep",
     "burn-in --duration 10min --system pair --fault 'kind=seating target=gpu0 gap_mm=0.5'"
@@ -191,7 +197,7 @@ class Settings(unittest.TestCase):
         run = "bench all_reduce -b 8K --system three.toml"
         for key in unread_keys(run):
             # Noise is a fault.
-            for value in ends_of(key) if key != "link.ber" else []:
+            for value in ends_of(key) if key not in ("link.ber", "link.length_m") else []:
                 done = nvlsim(f"{run} --set {key}={value}")
                 with self.subTest(f"{key}={value}"):
                     self.assertIn(done.returncode, (0, BAD_INPUT), done.stdout)

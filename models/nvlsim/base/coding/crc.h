@@ -13,7 +13,7 @@ namespace nvlsim {
 class Crc {
  public:
   /// `polynomial` includes its top term.
-  explicit Crc(std::uint32_t polynomial);
+  explicit Crc(std::uint64_t polynomial);
 
   /// The remainder once `flit` is appended to bits that left `remainder`.
   std::uint32_t append(std::uint32_t remainder, Flit flit) const {

@@ -13,8 +13,10 @@ namespace nvlsim {
 /// A stretch of one lane's bits. Bit 0 is sent first, and is the highest bit of the first word.
 class BitString {
  public:
-  /// Two of the largest FEC blocks on one lane, and the largest skew.
-  static constexpr int kCapacityBits = 2 * 8 * 5440 + 2048;
+  /// Two of the largest FEC blocks on one lane.
+  static constexpr int kCodedBits = 2 * 8 * 5440;
+  /// With the largest skew.
+  static constexpr int kCapacityBits = kCodedBits + 2048;
 
   static constexpr int words_for(int bits) { return (bits + 63) / 64; }
   std::span<std::uint64_t> words(int bits) { return std::span(words_).first(words_for(bits)); }

@@ -63,6 +63,7 @@ constexpr auto kSpecs = std::to_array<CounterSpec>({
   {"credit_stall_ps", field<&C::credit_stall_ps>, "ps", Nothing, kTruthOnly, Assumed, "time with packets waiting and no credits for them"},
   {"replay_stall_ps", field<&C::replay_stall_ps>, "ps", NvLink, kTruthOnly, Assumed, "time with packets waiting and the replay buffer full"},
   {"arbitration_stall_ps", field<&C::arbitration_stall_ps>, "ps", Switch, kTruthOnly, Assumed, "time that the input was free, with packets waiting and no grant"},
+  {"framing_tx_bytes", field<&C::framing_tx_bytes>, "bytes", OwnFraming, kTruthOnly, Assumed, "the headers, CRCs and padding of flits and frames, and control messages; only where the framing is not NVLink's"},
 });
 // clang-format on
 

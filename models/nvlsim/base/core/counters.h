@@ -31,12 +31,22 @@ struct PortCounts {
   LaneCounts lane_crc_errors, lane_bit_errors;
   std::array<Count, kFecHistogramBins> fec_histogram;
   Count crc_error_sequences, malformed_packets_rx, integrity_errors, discards_tx;
+  Count framing_tx_bytes;
 
   PortCounts& operator+=(const PortCounts& other);
 };
 
 /// What a port must have for a count to exist there.
-enum class Needs : std::uint8_t { Nothing, NvLink, PacketReplay, CodewordRetry, Fec, ReedSolomon, Switch };
+enum class Needs : std::uint8_t {
+  Nothing,
+  NvLink,
+  PacketReplay,
+  CodewordRetry,
+  Fec,
+  ReedSolomon,
+  Switch,
+  OwnFraming
+};
 
 /// The registers of a group overflow alike, and are cleared together.
 enum class CounterGroup : std::uint8_t { TruthOnly, Throughput, Errors };

@@ -116,8 +116,6 @@ using Table = std::vector<ParameterDeclaration>;
 using enum Basis;
 using enum Feature;
 
-constexpr int kLargestBufferFlits = 1 << 20;
-
 // clang-format off
 Table declare_topology(Parameters& p) { return {
   {"topology.gpus", count(p.topology.gpus, 2, kMaxSwitchPorts), "8", Assumed, "GPUs of the crossbar and PCIe systems"},
@@ -126,30 +124,65 @@ Table declare_topology(Parameters& p) { return {
 };}
 
 Table declare_lanes(LinkParameters& link) { return {
+  {"link.protocol", choice(link.protocol, {"nvlink", "ualink", "ethernet"}), "nvlink", Assumed, "presets the framing, the retry and the code; the lanes stay those of link.generation", {NvLinkLanes}},
   {"link.generation", count(link.generation, 1, 6), "3", Published, "NVLink generation, which presets the other link keys; 6 is a projection", {NvLinkLanes}},
   {"link.lanes", power_of_two(link.lanes, 1, kMaxLanes), "4", Published, "lanes in each direction", {NvLinkLanes}},
   {"link.lane_rate_gbps", number(link.lane_rate_gbps, 5, 1000, "Gb/s"), "50", Published, "raw rate of one lane, coding included", {NvLinkLanes}},
+  {"link.rated_gbps", number(link.rated_gbps, 5, 1000, "Gb/s"), "50", Assumed, "the lane rate that heat.margin_db is for, which is the generation's; loss grows with the root of the rate", {NvLinkLanes, Simulation}},
   {"link.advertised_GBps", number(link.advertised_gbytes_per_s, 0.1, 1000, "GB/s"), "25", Published, "one link's rate in one direction as data sheets give it; unless set, it follows the lanes and their rate", {NvLinkLanes, Topo}},
   {"link.pam4", flag(link.pam4), "false", Published, "two bits to a symbol, which makes a burst run over symbols", {NvLinkLanes, Errors}},
   {"link.precoding", flag(link.precoding), "false", Assumed, "turns each error burst into two errors, one at each end", {NvLinkLanes, Errors}},
-  {"link.latency", time(link.latency, kNanosecond, 10 * kMicrosecond), "50ns", Assumed, "one way through the SerDes and the cable, without FEC", {NvLinkLanes, Simulation}},
+  {"link.latency", time(link.latency, kNanosecond, 10 * kMicrosecond), "50ns", Assumed, "one way through the SerDes and the first metre of cable, without FEC", {NvLinkLanes, Simulation}},
+  {"link.length_m", or_auto(link.length_m, number(link.length_m, 0, 2000, "m")), "auto", Assumed, "the cable, which adds latency, loss, errors and energy; auto is a metre that makes no errors", {NvLinkLanes, Simulation}},
+  {"link.medium", choice(link.medium, {"copper", "optical"}), "copper", Assumed, "twinax, or fibre with a module at each end", {NvLinkLanes, Simulation}},
+  {"link.retimers", count(link.retimers, 0, 8), "0", Assumed, "they cut a copper cable into equal segments, each with a margin of its own", {NvLinkLanes, Simulation}},
   {"link.ber", number(link.ber, 0, 0.5, "per bit"), "0", Assumed, "bit error rate of every healthy lane, before FEC", {NvLink}},
   {"link.error_process", name(link.error_process, "markov"), "markov", Assumed, "where the errors of a noisy lane fall; a plug-in can add others", {NvLinkLanes, Errors, Traffic}},
-  {"link.crc.polynomial", polynomial(link.crc_polynomial, 0x11, 0x3FFFFFF), "0x3C260A7", Assumed, "with its top term, so 0x107 is an 8-bit CRC; the default has the published 25 bits and guarantees", {NvLink, Errors, Packets}},
+  {"link.crc.polynomial", polynomial(link.crc_polynomial, 0x11, 0x1FFFFFFFF), "0x3C260A7", Assumed, "with its top term, so 0x107 is an 8-bit CRC; the default has the published 25 bits and guarantees", {NvLink, Errors, Packets}},
   {"link.fec.code", choice(link.fec.code, {"none", "ecc89", "rs544", "rs272"}), "none", Published, "a (72,64) Hamming code on each lane, RS(544,514) or RS(272,258)", {NvLinkLanes}},
   {"link.fec.interleave", power_of_two(link.fec.interleave, 1, 8, "codewords"), "1", Assumed, "Reed-Solomon codewords whose symbols take turns on a lane", {NvLinkLanes, ReedSolomon}},
   {"link.fec.latency", time(link.fec.latency, 0, 10 * kMicrosecond), "0", Assumed, "decoding time of the code, if there is one, on top of the wait for a whole block", {NvLinkLanes, Fec, Simulation}},
 };}
 
+Table declare_framing(LinkParameters& link) {
+  FramingParameters& framing = link.framing;
+  return {
+  {"link.flit_bytes", count(framing.flit_bytes, 1, 1024, "bytes"), "16", Published, "the unit on the wire; without packing, a packet takes whole ones"},
+  {"link.flit_overhead_bytes", count(framing.flit_overhead_bytes, 0, 64, "bytes"), "0", Assumed, "the part of each flit that is its own header and CRC"},
+  {"link.header_bytes", count(framing.header_bytes, 1, 128, "bytes"), "16", Published, "of a request"},
+  {"link.response_bytes", auto_count(framing.response_bytes, 1, 128, "bytes"), "auto", Published, "the header of a response; auto is link.header_bytes"},
+  {"link.address_extension_bytes", count(framing.address_extension_bytes, 0, 64, "bytes"), "16", Published, "what a header grows by when its page is not that of the last"},
+  {"link.byte_enable_bytes", count(framing.byte_enable_bytes, 0, 64, "bytes"), "16", Published, "what a write of part of a sector, or of link.pad_bytes, adds"},
+  {"link.pad_bytes", power_of_two(framing.pad_bytes, 16, 256, "bytes"), "16", Published, "data go in multiples of this"},
+  {"link.max_payload_bytes", power_of_two(framing.max_payload_bytes, 32, 4096, "bytes"), "256", Published, "the most data in a packet; copy engines and `traffic` fill it"},
+  {"link.packing", choice(framing.packing, {"none", "flit", "frame"}), "none", Published, "packets share flits, or those that wait for one target share a frame; what they share has the CRC"},
+  {"link.frame.overhead_bytes", count(framing.frame.overhead_bytes, 0, 256, "bytes"), "30", Assumed, "preamble, gap, forwarding header and frame check", {Frames}},
+  {"link.frame.min_bytes", count(framing.frame.min_bytes, 0, 512, "bytes"), "84", Assumed, "a shorter frame is padded to this, overhead included", {Frames}},
+  {"link.frame.max_bytes", count(framing.frame.max_bytes, 64, 9216, "bytes"), "1024", Assumed, "the most that is packed into a frame", {Frames}},
+  {"link.frame.data_packets", count(framing.frame.data_packets, 1, 256, "packets"), "256", Assumed, "the most packets with data in a frame; others ride along", {Frames}},
+  {"link.feedback", choice(framing.feedback, {"headers", "separate"}), "headers", Published, "ACKs and credits ride in packets' headers, or only in control messages"},
+  {"link.control_bytes", auto_count(framing.control_bytes, 1, 128, "bytes"), "auto", Assumed, "a message with ACKs and credits, a NACK or a marker; auto is link.header_bytes"},
+  {"link.virtual_channels", count(link.virtual_channels, 2, 8), "4", Assumed, "in pairs, for requests and responses"},
+};}
+
+Table declare_credits(std::string_view headers, std::string_view data_flits, std::string_view sharing, CreditParameters& credits) { return {
+  {headers, auto_count(credits.headers, 1, kLargestBufferFlits, "packets"), "auto", Assumed, "the same for this device's receive buffers alone; auto is link.credits.headers"},
+  {data_flits, auto_count(credits.data_flits, 16, kLargestBufferFlits, "flits"), "auto", Assumed, "the same for this device's receive buffers alone; auto is link.credits.data_flits"},
+  {sharing, choice(credits.sharing, {"per_vc", "shared", "auto"}), "auto", Assumed, "the same for this device's receive buffers alone; auto is link.credits.sharing", {Traffic}},
+};}
+
 Table declare_link_layer(LinkParameters& link) { return {
-  {"link.replay.unit", choice(link.replay.unit, {"packet", "codeword"}), "packet", Published, "what is rejected and resent: a packet after a timeout, or a codeword on request"},
-  {"link.replay.depth_flits", auto_count(link.replay.depth_flits, 19, kLargestBufferFlits, "flits"), "auto", Assumed, "replay buffer; auto is twice what an ACK round trip holds, and at least 512", {Traffic}},
+  {"link.replay.unit", choice(link.replay.unit, {"packet", "codeword", "flit", "frame"}), "packet", Published, "what a receiver rejects: what fails its CRC, or a codeword that the decoder gives up on"},
+  {"link.replay.scheme", choice(link.replay.scheme, {"go_back_n", "selective"}), "go_back_n", Published, "resend all from the first packet that was lost, or only the lost ones"},
+  {"link.replay.trigger", choice(link.replay.trigger, {"timeout", "nack", "auto"}), "auto", Assumed, "whether a receiver asks for what it has rejected; auto does, except for go-back-N after a packet's CRC", {Errors}},
+  {"link.replay.reorder_flits", auto_count(link.replay.reorder_flits, 19, kLargestBufferFlits, "flits"), "auto", Assumed, "holds the packets that came after a lost one; auto is link.replay.depth_flits", {SelectiveRetry, Simulation}},
+  {"link.replay.depth_flits", auto_count(link.replay.depth_flits, 19, kLargestBufferFlits, "flits"), "auto", Assumed, "replay buffer; auto is twice what an ACK round trip holds, twice that with selective retry, and at least 512", {Simulation}},
   {"link.replay.timeout", auto_time(link.replay.timeout, kNanosecond, kMillisecond), "auto", Assumed, "wait for a packet's ACK before replaying; auto is two round trips", {Errors, Simulation}},
   {"link.replay.limit", count(link.replay.limit, 1, 1000, "replays"), "4", Assumed, "replays without progress before a recovery", {Errors, Simulation}},
   {"link.replay.ack_delay", time(link.replay.ack_delay, 0, 10 * kMicrosecond), "20ns", Assumed, "wait for a header to ride in, before ACKs and credits take a flit of their own", {Simulation}},
-  {"link.credits.headers", auto_count(link.credits.headers, 1, kLargestBufferFlits, "packets"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds", {Traffic}},
-  {"link.credits.data_flits", auto_count(link.credits.data_flits, 16, kLargestBufferFlits, "flits"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds", {Traffic}},
-  {"link.credits.sharing", choice(link.credits.sharing, {"per_vc", "shared"}), "per_vc", Assumed, "shared pools the four channels' buffers, and reserves one packet for each", {Traffic}},
+  {"link.credits.headers", auto_count(link.credits.headers, 1, kLargestBufferFlits, "packets"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds", {Simulation}},
+  {"link.credits.data_flits", auto_count(link.credits.data_flits, 16, kLargestBufferFlits, "flits"), "auto", Assumed, "receive buffer for each virtual channel; auto is twice what the credit loop holds", {Simulation}},
+  {"link.credits.sharing", choice(link.credits.sharing, {"per_vc", "shared"}), "per_vc", Assumed, "shared pools the channels' buffers, and reserves one packet for each", {Traffic}},
 };}
 
 Table declare_training(LinkParameters& link) {
@@ -175,6 +208,24 @@ Table declare_training(LinkParameters& link) {
   {"link.monitor.action", choice(link.monitor.action, {"report", "recover", "link_down"}), "report", Published, "what an alarm does beside being logged", {ErrorMonitor, Errors}},
 };}
 
+Table declare_channel(ChannelParameters& channel) { return {
+  {"channel.package_db", number(channel.package_db, 0, 30, "dB"), "5", Assumed, "margin lost in the packages, boards and connectors of one segment, at link.rated_gbps"},
+  {"channel.copper_ns_per_m", number(channel.copper_ns_per_m, 3, 10, "ns/m"), "4.6", Assumed, "in twinax"},
+  {"channel.retimer_latency", time(channel.retimer_latency, 0, kMicrosecond), "10ns", Assumed, "what each retimer adds", {Retimers}},
+  {"channel.module_db", number(channel.module_db, 0, 30, "dB"), "6", Assumed, "margin lost in a pair of optical modules, which are built for their rate", {Optics}},
+  {"channel.module_latency", time(channel.module_latency, 0, kMicrosecond), "20ns", Assumed, "what a pair of optical modules adds", {Optics}},
+  {"channel.fiber_db_per_km", number(channel.fiber_db_per_km, 0, 100, "dB/km"), "1", Assumed, "margin lost in the fibre", {Optics}},
+  {"channel.fiber_ns_per_m", number(channel.fiber_ns_per_m, 3, 10, "ns/m"), "4.96", Assumed, "in fibre", {Optics}},
+};}
+
+Table declare_energy(EnergyParameters& energy) { return {
+  {"energy.lane_pJ_per_bit", number(energy.lane_pj_per_bit, 0, 100, "pJ/bit"), "4", Assumed, "the SerDes at both ends of a segment, for each bit on a lane that is on, busy or idle"},
+  {"energy.loss_pJ_per_bit_db", number(energy.loss_pj_per_bit_db, 0, 10, "pJ/bit/dB"), "0.15", Assumed, "what equalising adds for each dB of loss beyond that of a metre at link.rated_gbps", {Channel}},
+  {"energy.fec_pJ_per_bit", number(energy.fec_pj_per_bit, 0, 100, "pJ/bit"), "0.5", Assumed, "RS(544,514); the other codes take less, by the symbols that they correct", {Fec}},
+  {"energy.module_pJ_per_bit", number(energy.module_pj_per_bit, 0, 100, "pJ/bit"), "12", Assumed, "a pair of optical modules", {Optics}},
+  {"energy.switch_pJ_per_bit", number(energy.switch_pj_per_bit, 0, 100, "pJ/bit"), "2", Assumed, "buffers and crossbar, for each bit of a packet that leaves a switch", {NvSwitch, Traffic}},
+};}
+
 Table declare_heat(HeatParameters& heat) { return {
   {"heat.time_constant", time(heat.time_constant, kMicrosecond, 10 * kHour), "300s", Assumed, "how slowly a link's temperature follows its load"},
   {"heat.coolant_c", number(heat.coolant_c, 0, 100, "C"), "30", Assumed, "the air or liquid at the inlet"},
@@ -189,13 +240,13 @@ Table declare_heat(HeatParameters& heat) { return {
 };}
 
 Table declare_switch(SwitchParameters& nvswitch) { return {
-  {"switch.latency", time(nvswitch.latency, kNanosecond, 10 * kMicrosecond), "110ns", Assumed, "from a grant until the header is at the output port; freed credits take as long", {Traffic}},
+  {"switch.latency", time(nvswitch.latency, kNanosecond, 10 * kMicrosecond), "110ns", Assumed, "from a grant until the header is at the output port; freed credits take as long", {Simulation}},
   {"switch.queueing", choice(nvswitch.queueing, {"voq", "fifo"}), "voq", Assumed, "an input keeps a queue for each output, or one for all", {Routing}},
   {"switch.arbiter", name(nvswitch.arbiter, "islip, round_robin, lru, oldest_first, pim or wavefront"), "islip", Assumed, "how inputs are matched with outputs", {Routing, Packets}},
   {"switch.iterations", count(nvswitch.iterations, 1, 16), "2", Assumed, "rounds of request, grant and accept in one arbitration", {IterativeArbiter, Routing, Packets}},
   {"switch.arbitration_interval", auto_time(nvswitch.arbitration_interval, 1, kMicrosecond), "auto", Assumed, "time between arbitrations, taken to the nearest crossbar flit; auto is one flit", {NvSwitch, Routing, Packets}},
   {"switch.speedup", number(nvswitch.speedup, 1, 4), "2", Assumed, "crossbar rate over link rate; below 2, a response can starve between two streams of writes", {Routing, Packets}},
-  {"switch.output_buffer_flits", auto_count(nvswitch.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each output and virtual channel; auto is twice what switch.latency holds", {NvSwitch, Traffic}},
+  {"switch.output_buffer_flits", auto_count(nvswitch.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each output and virtual channel; auto is twice what switch.latency holds", {NvSwitch, Simulation}},
   {"switch.request_weight", count(nvswitch.request_weight, 1, 64, "packets"), "1", Assumed, "a request channel's turn at an output", {Routing, Packets}},
   {"switch.response_weight", count(nvswitch.response_weight, 1, 64, "packets"), "1", Assumed, "a response channel's turn at an output", {Responses, Packets}},
   {"switch.sharp.groups", auto_count(nvswitch.sharp.groups, 0, 1024, "groups"), "auto", Published, "multicast groups; auto is none before generation 4, then 128, and 1024 from generation 5", {NvSwitch, Nccl}},
@@ -204,16 +255,17 @@ Table declare_switch(SwitchParameters& nvswitch) { return {
 };}
 
 Table declare_endpoints(Parameters& p) { return {
-  {"gpu.latency", time(p.gpu.latency, kNanosecond, 10 * kMicrosecond), "200ns", Assumed, "between memory and a port, the ways in and out added together", {Traffic}},
+  {"gpu.latency", time(p.gpu.latency, kNanosecond, 10 * kMicrosecond), "200ns", Assumed, "between memory and a port, the ways in and out added together", {Simulation}},
   {"gpu.entry_latency", auto_time(p.gpu.entry_latency, 100, 10 * kMicrosecond), "auto", Assumed, "the least time from a call of a Platform's socket until the access enters; auto is the shortest latency", {Platform}},
   {"gpu.spray", name(p.gpu.spray, "hash, round_robin or adaptive"), "hash", Assumed, "how a packet picks among the links that lead to its target", {SeveralLinks, Routing}},
-  {"gpu.output_buffer_flits", auto_count(p.gpu.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each link and virtual channel; auto is twice what gpu.latency holds", {NvLink, Traffic}},
+  {"gpu.output_buffer_flits", auto_count(p.gpu.output_buffer_flits, 18, kLargestBufferFlits, "flits"), "auto", Assumed, "for each link and virtual channel; auto is twice what gpu.latency holds", {NvLink, Simulation}},
   {"gpu.max_outstanding", count(p.gpu.max_outstanding, 1, 32768, "requests"), "32768", Assumed, "requests to one peer that may await their response", {Responses}},
   {"gpu.request_timeout", time(p.gpu.request_timeout, kMicrosecond, kLongestTime), "30s", Assumed, "how long a peer may leave requests unanswered before the job fails", {Routing}},
   {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for", {Kernels, Routing}},
-  {"gpu.kernel_packet_bytes", power_of_two(p.gpu.kernel_packet_bytes, 16, 256, "bytes"), "128", Published, "the most payload in a packet from a kernel, as collectives use", {Kernels}},
+  {"gpu.posted_writes", flag(p.gpu.posted_writes), "true", Assumed, "false answers the writes of `traffic` too, as the open protocols answer every write", {Routing, Packets}},
+  {"gpu.kernel_packet_bytes", or_auto(p.gpu.kernel_packet_bytes, power_of_two(p.gpu.kernel_packet_bytes, 16, 4096, "bytes")), "auto", Published, "the most payload in a packet from a kernel, as collectives use; auto is a cache line of 128, if a packet holds that", {Kernels}},
   {"gpu.kernel_byte_enables", flag(p.gpu.kernel_byte_enables), "false", Assumed, "a kernel's writes of up to 128 bytes carry a byte-enable flit even when they write every byte", {Kernels}},
-  {"gpu.copy_packet_bytes", power_of_two(p.gpu.copy_packet_bytes, 16, 256, "bytes"), "256", Published, "the most payload in a packet from a copy engine", {CopyEngine}},
+  {"gpu.copy_packet_bytes", or_auto(p.gpu.copy_packet_bytes, power_of_two(p.gpu.copy_packet_bytes, 16, 4096, "bytes")), "auto", Published, "the most payload in a packet from a copy engine; auto is link.max_payload_bytes", {CopyEngine}},
   {"gpu.copy_GBps", rate(p.gpu.copy_gbytes_per_s), "1000", Assumed, "the most that a copy engine moves", {CopyEngine}},
   {"gpu.copy_start_time", time(p.gpu.copy_start_time, kNanosecond, kSecond), "2us", Assumed, "from a copy's turn in its stream until the copy engine moves data", {CopyEngine}},
 };}
@@ -291,11 +343,20 @@ Table declare_parameters(Parameters& p) {
   };
   add(declare_topology(p));
   add(declare_lanes(p.link));
+  add(declare_framing(p.link), {NvLinkLanes, Simulation});
   add(declare_link_layer(p.link), {NvLink});
   add(declare_training(p.link), {NvLink, Simulation});
+  add(declare_channel(p.channel), {NvLink, Channel, Simulation});
+  add(declare_energy(p.energy), {NvLink, Simulation});
   add(declare_heat(p.heat), {NvLink, Heat});
   add(declare_switch(p.nvswitch), {Switch});
+  add(declare_credits("switch.credits.headers", "switch.credits.data_flits", "switch.credits.sharing",
+                      p.link.switch_credits),
+      {Switch, NvSwitch, Simulation});
   add(declare_endpoints(p));
+  add(declare_credits("gpu.credits.headers", "gpu.credits.data_flits", "gpu.credits.sharing",
+                      p.link.gpu_credits),
+      {NvLink, Simulation});
   add(declare_nccl(p.nccl), {Nccl});
   add(declare_host_links(p));
   add(declare_fabric(p), {Simulation});

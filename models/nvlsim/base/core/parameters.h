@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "nvlsim/base/core/time.h"
 
@@ -12,9 +13,17 @@ namespace nvlsim {
 /// Stands in a count or a time until the scenario derives it from the other parameters.
 constexpr int kAuto = -1;
 
+constexpr int kLargestBufferFlits = 1 << 20;
+
 enum class FecCode : std::uint8_t { None, Ecc89, Rs544, Rs272 };
-enum class RetryUnit : std::uint8_t { Packet, Codeword };
-enum class BufferSharing : std::uint8_t { PerVc, Shared };
+enum class LinkProtocol : std::uint8_t { NvLink, UaLink, Ethernet };
+enum class Packing : std::uint8_t { None, Flits, Frames };
+enum class FeedbackPath : std::uint8_t { Headers, Separate };
+enum class RetryUnit : std::uint8_t { Packet, Codeword, Flits, Frames };
+enum class RetryScheme : std::uint8_t { GoBackN, Selective };
+enum class RetryTrigger : std::uint8_t { Timeout, Nack, Auto };
+enum class BufferSharing : std::uint8_t { PerVc, Shared, Auto };
+enum class Medium : std::uint8_t { Copper, Optical };
 enum class LaneFailurePolicy : std::uint8_t { ReduceWidth, LinkDown };
 enum class LinkFailurePolicy : std::uint8_t { Reroute, Abort };
 enum class StartupPolicy : std::uint8_t { DropLink, DropGpu, DropSwitch, Abort };
@@ -40,9 +49,34 @@ struct FecParameters {
   Time latency;
 };
 
+struct FrameParameters {
+  int overhead_bytes;
+  int min_bytes;
+  int max_bytes;
+  int data_packets;
+};
+
+struct FramingParameters {
+  int flit_bytes;
+  int flit_overhead_bytes;
+  int header_bytes;
+  int response_bytes;
+  int address_extension_bytes;
+  int byte_enable_bytes;
+  int pad_bytes;
+  int max_payload_bytes;
+  Packing packing;
+  FrameParameters frame;
+  FeedbackPath feedback;
+  int control_bytes;
+};
+
 struct ReplayParameters {
   RetryUnit unit;
+  RetryScheme scheme;
+  RetryTrigger trigger;
   int depth_flits;
+  int reorder_flits;
   Time timeout;
   int limit;
   Time ack_delay;
@@ -81,23 +115,51 @@ struct MonitorParameters {
 };
 
 struct LinkParameters {
+  LinkProtocol protocol;
   int generation;
   int lanes;
   double lane_rate_gbps;
+  double rated_gbps;
   double advertised_gbytes_per_s;
   bool pam4;
   bool precoding;
   Time latency;
+  double length_m;
+  Medium medium;
+  int retimers;
   double ber;
   std::string error_process;
   std::int64_t crc_polynomial;
   LaneFailurePolicy on_lane_failure;
   FecParameters fec;
+  FramingParameters framing;
+  int virtual_channels;
   ReplayParameters replay;
+  /// At a port, those of the far end: one of the next two.
   CreditParameters credits;
+  CreditParameters gpu_credits;
+  CreditParameters switch_credits;
   TrainingParameters training;
   PowerParameters power;
   MonitorParameters monitor;
+};
+
+struct ChannelParameters {
+  double package_db;
+  double copper_ns_per_m;
+  Time retimer_latency;
+  double module_db;
+  Time module_latency;
+  double fiber_db_per_km;
+  double fiber_ns_per_m;
+};
+
+struct EnergyParameters {
+  double lane_pj_per_bit;
+  double loss_pj_per_bit_db;
+  double fec_pj_per_bit;
+  double module_pj_per_bit;
+  double switch_pj_per_bit;
 };
 
 struct HeatParameters {
@@ -140,6 +202,7 @@ struct GpuParameters {
   int max_outstanding;
   Time request_timeout;
   int writes_per_response;
+  bool posted_writes;
   int kernel_packet_bytes;
   bool kernel_byte_enables;
   int copy_packet_bytes;
@@ -219,6 +282,8 @@ struct Parameters {
   TopologyParameters topology;
   LinkParameters link;
   Time trunk_latency;
+  ChannelParameters channel;
+  EnergyParameters energy;
   HeatParameters heat;
   SwitchParameters nvswitch;
   GpuParameters gpu;
@@ -228,6 +293,12 @@ struct Parameters {
   FabricParameters fabric;
   CounterParameters counters;
   Time window;
+
+  // These have no keys. They are derived along with every kAuto.
+  /// By Port::link_class: `link` as a wire's own keys, the channel and the far end's buffers make it.
+  std::vector<LinkParameters> links;
+  /// On the fastest link, which sets the pace of the crossbars.
+  double flit_ps;
 };
 
 }  // namespace nvlsim

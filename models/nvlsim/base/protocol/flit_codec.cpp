@@ -60,12 +60,11 @@ void encode_packet(const Packet& packet, FrameFlits& flits) {
               kVcSet.put(packet.vc / 2) | kHasExtension.put(packet.has_address_extension) |
               kHasEnables.put(packet.has_byte_enables) | kWantsResponse.put(packet.wants_response) |
               kSource.put(index(packet.source)) | kTarget.put(index(packet.target)) | kTag.put(packet.tag) |
-              kFlitInPage.put(packet.address / kFlitBytes);
+              kFlitInPage.put((packet.address - packet.data_offset()) / kFlitBytes);
   Flit* body = &flits[1];
   if (packet.has_address_extension) *body++ = packet.address >> kPageBits;
   if (packet.has_byte_enables) {
-    *body++ =
-        span_mask(packet.offset_in_flit(), packet.bytes) & ~(packet.payload ? packet.payload->holes : 0);
+    *body++ = span_mask(packet.data_offset(), packet.bytes) & ~(packet.payload ? packet.payload->holes : 0);
   }
   const std::size_t data_bytes = packet.data_flits * kFlitBytes;
   if (packet.payload) {
@@ -78,10 +77,11 @@ void encode_packet(const Packet& packet, FrameFlits& flits) {
 /// Narrows a packet of whole flits to the bytes from the first that is enabled to the last.
 void apply_byte_enables(Flit enables, Packet& packet) {
   // Damage that escaped the CRC must not change the packet's length, so each end keeps one byte.
+  const int granule = granule_bytes(packet.opcode);
   int first = 0;
-  while (first < kFlitBytes - 1 && (enables >> first & 1) == 0) ++first;
+  while (first < granule - 1 && (enables >> first & 1) == 0) ++first;
   int last = packet.bytes - 1;
-  while (last > first && last % kFlitBytes != 0 && (enables >> last & 1) == 0) --last;
+  while (last > first && last % granule != 0 && (enables >> last & 1) == 0) --last;
   packet.address += first;
   packet.bytes = static_cast<std::uint16_t>(last - first + 1);
   packet.payload->holes = span_mask(first, packet.bytes) & ~enables;
@@ -101,7 +101,9 @@ bool decode_packet(std::span<const Flit> flits, PayloadRef sent_data, Packet& pa
   packet.set_span(kFlitInPage.get<std::uint64_t>(header) * kFlitBytes, length_flits * kFlitBytes);
   packet.has_address_extension = kHasExtension.get<bool>(header);
   packet.has_byte_enables = kHasEnables.get<bool>(header);
-  if (packet.wire_flits() != std::ssize(flits)) return false;
+  if (packet.wire_flits() != std::ssize(flits) || packet.spanned_flits() != length_flits ||
+      packet.data_offset() != 0)
+    return false;
   if (packet.has_byte_enables && (packet.data_flits == 0 || packet.bytes > kMaxMaskedBytes)) return false;
 
   const Flit* body = flits.data() + 1;

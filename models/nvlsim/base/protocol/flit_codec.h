@@ -2,6 +2,7 @@
 // NVLink 1's published one; the fields within are our own.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "nvlsim/base/protocol/frame.h"

@@ -15,18 +15,26 @@ enum class FrameKind : std::uint8_t {
   Idle,  // one flit, sent for its CRC, ACK or credits
   Packet,
   Marker,        // one flit that says which packet comes next
-  RetryRequest,  // an idle flit that asks for a rejected codeword
+  RetryRequest,  // a NACK: an idle flit that asks for what was rejected
   Training,      // a message in safe mode; the flits have stopped
   Sync,          // the flits start, in the format of its message
 };
 
 /// A virtual channel's header credits or data credits: vc * 2 + is_data.
 using CreditPool = std::uint8_t;
+constexpr int kMaxCreditPools = 2 * kMaxVcs;
+/// As many as NVLink's header can name.
 constexpr int kCreditPools = 2 * kVcs;
 
 /// The widths of the running totals in a header.
 constexpr int kSequenceBits = 12;
 constexpr int kCreditBits = 13;
+/// Descriptors can count further than a real header.
+constexpr int kWideSequenceBits = 22;
+constexpr std::uint32_t kWideSequenceMask = (1U << kWideSequenceBits) - 1;
+constexpr std::uint32_t kWideCreditMask = ~0U >> 1;
+/// That one RetryRequest can ask for.
+constexpr int kMostMissingPackets = 255;
 
 /// The link layer's part of a header flit. ACKs and credits are running totals, so a later header makes up
 /// for a lost one.
@@ -36,9 +44,11 @@ struct LinkHeader {
   std::array<CreditPool, 2> pools{};  // a packet's header has room for the first only
   std::array<std::uint32_t, 2> freed{};
   std::uint32_t ack = 0;  // packets accepted so far
-  // In a marker:
-  std::uint32_t next_sequence : 31 = 0;
-  bool is_replay : 1 = false;  // it follows an error, as opposed to only restarting the count
+  /// In a marker. Under selective retry also a packet's own number, and the first that a NACK asks for.
+  std::uint32_t next_sequence : kWideSequenceBits = 0;
+  std::uint32_t missing_packets : 8 = 0;  // in such a NACK
+  bool is_replay : 1 = false;     // a marker follows an error, as opposed to only restarting the count
+  bool shares_frame : 1 = false;  // the packet is packed behind others, under their frame's header
 };
 
 enum class MessageKind : std::uint8_t {
@@ -66,7 +76,7 @@ constexpr Time kMessageTime = 20 * kNanosecond;
 
 struct Frame {
   Time time = 0;          // when its first bit leaves or, at the far end, when its header has been decoded
-  std::int64_t slot = 0;  // of its first flit, counted from the last Sync
+  std::int64_t slot = 0;  // its first, counted from the last Sync; see framing.h
   LinkHeader link;
   TrainingMessage message;
   Packet packet;

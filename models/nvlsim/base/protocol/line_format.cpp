@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nvlsim/base/protocol/frame.h"
+#include "nvlsim/base/protocol/framing.h"
 
 namespace nvlsim {
 namespace {
@@ -17,7 +17,19 @@ FecBlock reed_solomon(int symbols, int message_symbols, int interleave) {
           .correctable_symbols = (symbols - message_symbols) / 2};
 }
 
-Time flit_times(int flits, const LinkParameters& link, LineFormat format) {
+/// The depth of the decoder's pipeline, which is fixed.
+double awaited_flits(const LinkParameters& link) {
+  const int block_flits = fec_block(link).flits;
+  const Framing framing(link);
+  // A block, and a packet that reaches into the next one.
+  if (framing.is_nvlink()) return block_flits == 1 ? 1 : block_flits + kMaxPacketFlits;
+  const bool block_holds_whole_flits =
+      link.framing.packing == Packing::Flits && block_flits * kFlitBytes % link.framing.flit_bytes == 0;
+  return block_flits +
+         (block_holds_whole_flits ? 0 : static_cast<double>(framing.shared_bytes()) / kFlitBytes);
+}
+
+Time flit_times(double flits, const LinkParameters& link, LineFormat format) {
   return static_cast<Time>(std::ceil(flits * flit_time_ps(link, format)));
 }
 
@@ -59,17 +71,19 @@ double flit_time_ps(const LinkParameters& link, LineFormat format) {
          (block.flits * format.width() * lane_rate_gbps(link, format));
 }
 
+double slot_time_ps(const LinkParameters& link, LineFormat format) {
+  return flit_time_ps(link, format) * Framing(link).slot_bytes() / kFlitBytes;
+}
+
 Time flit_delay(const LinkParameters& link, LineFormat format) {
-  // The decoder's pipeline has a fixed depth: a block, and a packet that reaches into the next one.
-  const int block_flits = fec_block(link).flits;
-  const int awaited_flits = block_flits == 1 ? 1 : block_flits + kMaxPacketFlits;
   const Time decoding = link.fec.code == FecCode::None ? 0 : link.fec.latency;
-  return link.latency + decoding + flit_times(awaited_flits, link, format);
+  return link.latency + decoding + flit_times(awaited_flits(link), link, format);
 }
 
 Time ack_round_trip(const LinkParameters& link, LineFormat format) {
   // The ACK waits for a header to ride in, and then perhaps for a packet that has just begun.
-  return 2 * flit_delay(link, format) + link.replay.ack_delay + flit_times(kMaxPacketFlits, link, format);
+  const double burst_flits = static_cast<double>(Framing(link).longest_burst_bytes()) / kFlitBytes;
+  return 2 * flit_delay(link, format) + link.replay.ack_delay + flit_times(burst_flits, link, format);
 }
 
 Time replay_timeout(const LinkParameters& link, LineFormat format) {
@@ -89,9 +103,19 @@ double pcie_byte_time_ps(const PcieParameters& pcie) {
 }
 
 bool totals_fit_header(const LinkParameters& link) {
-  const int pools = link.credits.sharing == BufferSharing::Shared ? kVcs : 1;
-  return link.replay.depth_flits < 1 << kSequenceBits &&
-         pools * std::max(link.credits.headers, link.credits.data_flits) < 1 << kCreditBits;
+  const auto fit = [](const CreditParameters& credits) {
+    const int pools = credits.sharing == BufferSharing::Shared ? kVcs : 1;
+    return pools * std::max(credits.headers, credits.data_flits) < 1 << kCreditBits;
+  };
+  return has_nvlink_format(link) && link.virtual_channels <= kVcs &&
+         link.replay.depth_flits < 1 << kSequenceBits && fit(link.credits) && fit(link.gpu_credits) &&
+         fit(link.switch_credits);
+}
+
+bool nacks_bad_crc(const LinkParameters& link) {
+  const ReplayParameters& replay = link.replay;
+  if (replay.trigger != RetryTrigger::Auto) return replay.trigger == RetryTrigger::Nack;
+  return replay.scheme == RetryScheme::Selective || link.framing.packing != Packing::None;
 }
 
 }  // namespace nvlsim

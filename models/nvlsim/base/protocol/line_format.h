@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "nvlsim/base/core/counters.h"
 #include "nvlsim/base/core/parameters.h"
 #include "nvlsim/base/protocol/packet.h"
 
@@ -41,7 +42,9 @@ FecBlock fec_block(const LinkParameters& link);
 double lane_rate_gbps(const LinkParameters& link, LineFormat format);
 /// Coding included.
 double flit_time_ps(const LinkParameters& link, LineFormat format);
-/// From a flit's first bit leaving until the far end has decoded the flit.
+/// That of a flit or of a byte, as framing.h has it.
+double slot_time_ps(const LinkParameters& link, LineFormat format);
+/// From a slot's first bit leaving until the far end has decoded and checked it.
 Time flit_delay(const LinkParameters& link, LineFormat format);
 /// From a packet's last flit leaving until its ACK is back, at worst.
 Time ack_round_trip(const LinkParameters& link, LineFormat format);
@@ -53,8 +56,19 @@ Time recovery_timeout(const LinkParameters& link, std::uint8_t rate_step);
 /// Line coding included.
 double pcie_byte_time_ps(const PcieParameters& pcie);
 
-/// Whether a header's fields can count as far as the buffers are deep. If not, only descriptors can cross.
+/// Whether NVLink's header can name the link's channels, and count as far as its buffers are deep. If not,
+/// only descriptors can cross.
 bool totals_fit_header(const LinkParameters& link);
+
+/// Whether a receiver asks again for what has failed its CRC, and for a codeword that it has rejected.
+bool nacks_bad_crc(const LinkParameters& link);
+inline bool nacks_codewords(const LinkParameters& link) {
+  return link.replay.unit == RetryUnit::Codeword && link.replay.trigger != RetryTrigger::Timeout;
+}
+
+inline Count PortCounts::*replay_counter(const LinkParameters& link) {
+  return link.replay.unit == RetryUnit::Codeword ? &PortCounts::plr_retries : &PortCounts::replays_tx;
+}
 
 /// A byte-enable flit covers no more than half of the longest packet.
 inline bool kernel_writes_are_masked(const GpuParameters& gpu) {

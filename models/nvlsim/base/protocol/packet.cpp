@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace nvlsim {
 
 void intrusive_ptr_add_ref(Payload* payload) { payload->references.fetch_add(1, std::memory_order_relaxed); }

@@ -9,6 +9,7 @@
 
 #include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/time.h"
+#include "nvlsim/base/protocol/spray.h"
 
 namespace nvlsim {
 
@@ -98,6 +99,8 @@ struct TransferGraph {
   int relays = 0;
   /// How many bytes of a transfer may leave before its target has joined.
   std::int64_t head_start_bytes;
+
+  int block_bytes() const { return spray_block_bytes(packet_bytes); }
 };
 
 /// A switch adds up numbers of this size.

@@ -56,14 +56,14 @@ class PatchPanel {
         used_ports_(devices_.size()),
         sockets_(devices_.size()) {}
 
-  void plug(const Cable& cable, std::string_view where) {
+  void plug(const Cable& cable, std::string_view where, int wire = 0) {
     for (const CableEnd& end : {cable.from, cable.to}) {
       const std::size_t device = device_of(end);
       if (++used_ports_[device] > most_ports(end.kind)) {
         throw InputError("{} needs more than the limit of {} ports", devices_[device].name,
                          most_ports(end.kind));
       }
-      plugs_.push_back({device, cable.kind, end.port, where});
+      plugs_.push_back({device, cable.kind, end.port, where, wire});
       if (end.port) claim(plugs_.size() - 1, *end.port);
     }
   }
@@ -85,8 +85,18 @@ class PatchPanel {
         device.ports.push_back(port_of_plug[plug]);
       }
     }
-    for (std::size_t i = 0; i < plugs_.size(); ++i)
-      topology.ports[index(port_of_plug[i])].peer = port_of_plug[i ^ 1];
+    std::vector<LinkClass>& classes = topology.link_classes;
+    for (std::size_t i = 0; i < plugs_.size(); ++i) {
+      Port& port = topology.ports[index(port_of_plug[i])];
+      port.peer = port_of_plug[i ^ 1];
+      const LinkClass own{plugs_[i].wire, port.kind,
+                          !is_endpoint(topology.devices[plugs_[i ^ 1].device].kind)};
+      // The plugs of one rule lie together.
+      const auto known = std::find(classes.rbegin(), classes.rend(), own);
+      port.link_class =
+          static_cast<std::uint16_t>(known == classes.rend() ? classes.size() : classes.rend() - known - 1);
+      if (known == classes.rend()) classes.push_back(own);
+    }
     return topology;
   }
 
@@ -96,6 +106,7 @@ class PatchPanel {
     LinkKind kind;
     std::optional<int> number;
     std::string_view where;
+    int wire;
   };
   /// Each kind of link counts its ports from 0, except that trunks are NVLinks.
   using Socket = std::pair<LinkKind, int>;
@@ -166,7 +177,7 @@ Topology wire_up(const Blueprint& blueprint, bool with_pcie) {
   PatchPanel panel(layout);
   for (const WireRule& rule : blueprint.wires) {
     with_context(rule.where, [&] {
-      for (const Cable& cable : cables_of(rule, blueprint.layout)) panel.plug(cable, rule.where);
+      for (const Cable& cable : cables_of(rule, blueprint.layout)) panel.plug(cable, rule.where, rule.wire);
     });
   }
   const auto plug_into_pcie = [&](DeviceKind kind, int count) {

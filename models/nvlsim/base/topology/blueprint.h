@@ -33,6 +33,7 @@ struct WireRule {
   int repeat = 1;    // each time on the devices that follow: gpu0 to gpu1, then gpu2 to gpu3
   bool c2c = false;
   std::string where;  // for messages
+  int wire = 0;       // as LinkClass has it
 };
 
 struct Blueprint {

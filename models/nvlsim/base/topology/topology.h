@@ -35,11 +35,22 @@ struct Port {
   LocalPort local;
   PortId peer;
   LinkKind kind;
+  std::uint16_t link_class = 0;
+};
+
+/// Ports of one class have the same link parameters.
+struct LinkClass {
+  int wire;  // the number, from 1, of the rule that has keys of its own for them; else 0
+  LinkKind kind;
+  bool leads_to_switch;
+
+  bool operator==(const LinkClass&) const = default;
 };
 
 struct Topology {
   std::vector<Device> devices;  // GPUs, then CPUs, then switches
   std::vector<Port> ports;      // by device, then by LocalPort
+  std::vector<LinkClass> link_classes;
 
   const Device& operator[](DeviceId id) const { return devices[index(id)]; }
   const Port& operator[](PortId id) const { return ports[index(id)]; }

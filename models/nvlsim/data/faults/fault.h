@@ -77,9 +77,9 @@ struct Fault {
 };
 
 /// Both throw InputError for a place that does not exist or a value that is impossible.
-std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const LinkParameters& link);
+std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const Parameters& parameters);
 std::vector<Fault> read_fault_file(const std::string& path, const Topology& topology,
-                                   const LinkParameters& link);
+                                   const Parameters& parameters);
 
 /// "ber 1e-05, for 2 ms"
 std::string describe(const Fault& fault);

@@ -145,8 +145,8 @@ class Placer {
         kind_(fault_kind_names()[index(fault.kind)]),
         place_(find_place(topology, fault.target)) {}
 
-  void place(Reach reach, int lanes) {
-    check_lane(reach, lanes);
+  void place(Reach reach, const Parameters& parameters) {
+    check_lane(reach, parameters);
     if (reach == Reach::Switches) keep_whole(DeviceKind::NvSwitch, "switch2 or switch_tray4");
     if (reach == Reach::Gpus) keep_whole(DeviceKind::Gpu, "gpu3 or node4");
     FaultSite whole = site_of(fault_.target, place_.ports);
@@ -157,7 +157,10 @@ class Placer {
   }
 
  private:
-  void check_lane(Reach reach, int lanes) const {
+  void check_lane(Reach reach, const Parameters& parameters) const {
+    int lanes = kMaxLanes;
+    for (const PortId port : place_.ports)
+      lanes = std::min(lanes, parameters.links[topology_[port].link_class].lanes);
     if (place_.lane >= lanes)
       throw InputError("found lane{}; these links have lanes 0 to {}", *place_.lane, lanes - 1);
     if (!place_.lane && reach == Reach::OneLane)
@@ -214,7 +217,7 @@ class Placer {
   bool kills_devices_ = false;
 };
 
-Fault read_fault(const TomlValue& table, const Topology& topology, const LinkParameters& link) {
+Fault read_fault(const TomlValue& table, const Topology& topology, const Parameters& parameters) {
   const auto parse_kind = [](std::string_view text) {
     return FaultKind(choose("fault kind", text, fault_kind_names()));
   };
@@ -229,7 +232,7 @@ Fault read_fault(const TomlValue& table, const Topology& topology, const LinkPar
 
   read_timing(table, grammar.timing, fault);
   fault.target = trim(table.at("target").text());
-  with_context(table.at("target").where(), [&] { Placer(fault, topology).place(grammar.reach, link.lanes); });
+  with_context(table.at("target").where(), [&] { Placer(fault, topology).place(grammar.reach, parameters); });
   read_values(table, fault);
   if (fault.linger > 0 && fault.at == kBoot)
     throw InputError("{}: a device that is dead at boot has no links to keep up", table.at("linger").where());
@@ -266,7 +269,8 @@ class Allowance {
 
 }  // namespace
 
-std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const LinkParameters& link) {
+std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology,
+                               const Parameters& parameters) {
   file.allow_only({"fault"});
   const auto tables = file.at("fault").items();
   if (tables.size() > kMostFaults)
@@ -276,13 +280,13 @@ std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, 
   faults.reserve(tables.size());
   Allowance allowance;
   for (const TomlValue& table : tables)
-    allowance.charge(faults.emplace_back(read_fault(table, topology, link)), table);
+    allowance.charge(faults.emplace_back(read_fault(table, topology, parameters)), table);
   return faults;
 }
 
 std::vector<Fault> read_fault_file(const std::string& path, const Topology& topology,
-                                   const LinkParameters& link) {
-  return read_faults(read_toml_file(path), topology, link);
+                                   const Parameters& parameters) {
+  return read_faults(read_toml_file(path), topology, parameters);
 }
 
 }  // namespace nvlsim

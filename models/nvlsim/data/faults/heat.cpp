@@ -7,10 +7,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr double kReferenceCelsius = 25;
-/// The eye's half height over the noise at no margin: a BER of 2.4e-4, the most that RS(544,514) is rated
-/// for.
-constexpr double kQAtNoMargin = 3.492;
 /// Margins move in steps, so that a large fabric has few different error rates to work out.
 constexpr double kStepsPerDb = 10;
 constexpr int kLooksPerTimeConstant = 16;
@@ -23,16 +19,14 @@ double standard_normal(Random& random) {
 
 }  // namespace
 
-double ber_at_margin(double margin_db) {
-  return std::erfc(kQAtNoMargin * std::pow(10, margin_db / 20) / std::numbers::sqrt2) / 2;
-}
-
-LaneHeat::LaneHeat(const Parameters& parameters, std::vector<Fitting> fittings, Random random)
+LaneHeat::LaneHeat(const Parameters& parameters, const LinkParameters& link, std::vector<Fitting> fittings,
+                   Random random)
     : heat_(&parameters.heat),
-      interval_(std::max(heat_->time_constant / kLooksPerTimeConstant, parameters.link.latency)),
+      budget_(parameters, link),
+      interval_(std::max(heat_->time_constant / kLooksPerTimeConstant, link.latency)),
       fittings_(std::move(fittings)),
-      offsets_db_(parameters.link.lanes),
-      margins_db_(parameters.link.lanes, std::nan("")) {
+      offsets_db_(link.lanes),
+      margins_db_(link.lanes, std::nan("")) {
   for (double& offset : offsets_db_) offset = heat_->spread_db * standard_normal(random);
   reading_.celsius = steady_celsius(fittings_.front(), 0);
   take_reading();
@@ -70,7 +64,7 @@ double LaneHeat::worst_ber() const {
     for (int lane = 0; lane < std::ssize(offsets_db_); ++lane)
       least_db = std::min(least_db, margin_db(fitting, lane, hottest));
   }
-  return ber_at_margin(least_db);
+  return budget_.ber_at(least_db);
 }
 
 double LaneHeat::steady_celsius(const Fitting& fitting, double load) const {
@@ -80,9 +74,8 @@ double LaneHeat::steady_celsius(const Fitting& fitting, double load) const {
 double LaneHeat::margin_db(const Fitting& fitting, int lane, double celsius) const {
   const double warming = celsius - kReferenceCelsius;
   const double gap_db_per_mm = std::max(0.0, heat_->gap_db_per_mm + heat_->gap_db_per_mm_c * warming);
-  const double margin = heat_->margin_db + offsets_db_[lane] - heat_->db_per_c * warming -
-                        heat_->cable_db_per_m * (fitting.cable_m - kUsualCableM) -
-                        gap_db_per_mm * fitting.gap_mm[lane];
+  const ChannelBudget budget = fitting.cable_m > 0 ? budget_.with_length(fitting.cable_m) : budget_;
+  const double margin = budget.margin_db(celsius) + offsets_db_[lane] - gap_db_per_mm * fitting.gap_mm[lane];
   return std::round(margin * kStepsPerDb) / kStepsPerDb;
 }
 
@@ -95,7 +88,7 @@ bool LaneHeat::take_reading() {
   for (int lane = 0; lane < std::ssize(offsets_db_); ++lane) {
     const double margin = margin_db(fittings_[fitting_], lane, reading_.celsius);
     if (margin == std::exchange(margins_db_[lane], margin)) continue;
-    reading_.bers[lane] = ber_at_margin(margin);
+    reading_.bers[lane] = std::max(0.0, budget_.ber_at(margin) - budget_.ber());
     changed = true;
   }
   reading_.margin_db = std::ranges::min(margins_db_);

@@ -1,6 +1,5 @@
 // How load, cooling, seating and cable set the margins of one direction's lanes, and so their bit error
-// rates. The form is that of a first-order thermal model and a receiver in Gaussian noise; every constant is
-// assumed.
+// rates. It is a first-order thermal model on top of the channel's budget; every constant is assumed.
 //
 //   if (heat.follow(busy_ps, now)) channel.set_heat_bers(heat.reading().bers, now);
 //   wake_at(heat.next_due());
@@ -10,18 +9,16 @@
 
 #include "nvlsim/base/core/parameters.h"
 #include "nvlsim/base/core/random.h"
+#include "nvlsim/base/protocol/channel_budget.h"
 #include "nvlsim/data/faults/channel_faults.h"
 
 namespace nvlsim {
-
-/// The cable that heat.margin_db is for.
-constexpr double kUsualCableM = 1;
 
 /// How a link is fitted and cooled, from `from` until the next.
 struct Fitting {
   Time from;
   std::array<double, kMaxLanes> gap_mm{};
-  double cable_m = kUsualCableM;
+  double cable_m = 0;  // 0 for the link's own
   double efficiency = 1;
   double coolant_c;
 };
@@ -29,15 +26,14 @@ struct Fitting {
 struct HeatReading {
   double celsius;
   double margin_db;  // of the worst lane
-  LaneRates bers;
+  LaneRates bers;    // beyond that of the channel when it is idle and sound
 };
-
-double ber_at_margin(double margin_db);
 
 class LaneHeat {
  public:
   /// The first of `fittings` is from kBoot. The link begins idle, and as warm as that leaves it.
-  LaneHeat(const Parameters& parameters, std::vector<Fitting> fittings, Random random);
+  LaneHeat(const Parameters& parameters, const LinkParameters& link, std::vector<Fitting> fittings,
+           Random random);
 
   void set_workload_start(Time start) { start_ = followed_until_ = start; }
   /// Goes on to `now`. `busy_ps` is how long the link has sent since the last call, in its busier direction
@@ -63,6 +59,7 @@ class LaneHeat {
   bool take_reading();
 
   const HeatParameters* heat_;
+  ChannelBudget budget_;
   Time interval_;
   std::vector<Fitting> fittings_;
   std::vector<double> offsets_db_;  // by lane

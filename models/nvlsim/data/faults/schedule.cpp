@@ -176,7 +176,8 @@ std::optional<LaneHeat> FaultSchedule::heat(PortId receiver) const {
     Fitting& fitting = fittings.emplace_back(Fitting{.from = from, .coolant_c = parameters_.heat.coolant_c});
     for (const Episode* episode : holding) refit(fitting, *episode->fault);
   });
-  return LaneHeat(parameters_, std::move(fittings), Random(seed_, topology_[receiver].name + ".margins"));
+  return LaneHeat(parameters_, parameters_.links[topology_[receiver].link_class], std::move(fittings),
+                  Random(seed_, topology_[receiver].name + ".margins"));
 }
 
 }  // namespace nvlsim

@@ -18,12 +18,14 @@ constexpr double kLeastShareCarried = 0.99;
 /// It goes by the exact counts, as would a tester who clears each register before it fills.
 class Inspector {
  public:
-  Inspector(const Result& result, const LinkParameters& link, double most_raw_ber)
-      : link_(link),
+  /// For the links of one wire.
+  Inspector(const Result& result, int wire, LinkParameters link, double most_raw_ber)
+      : link_(std::move(link)),
         most_raw_ber_(most_raw_ber),
-        bits_(link.lanes * link.lane_rate_gbps * in_units(result.sim_time, kNanosecond)) {
-    for (const PortRecord& port : result.ports)
-      most_bytes_ = std::max(most_bytes_, port.truth.values.data_rx_bytes);
+        bits_(link_.lanes * link_.lane_rate_gbps * in_units(result.sim_time, kNanosecond)) {
+    for (const PortRecord& port : result.ports) {
+      if (port.wire == wire) most_bytes_ = std::max(most_bytes_, port.truth.values.data_rx_bytes);
+    }
   }
 
   std::vector<std::string> failings_of(const PortRecord& near, const PortRecord& far) {
@@ -63,7 +65,7 @@ class Inspector {
       found_.push_back(fmt::format("raw BER {:.1e} at {}", corrected / bits_, port.id));
   }
 
-  const LinkParameters& link_;
+  LinkParameters link_;
   double most_raw_ber_;
   double bits_;  // that one direction has room for
   Count most_bytes_ = 0;
@@ -72,14 +74,17 @@ class Inspector {
 
 }  // namespace
 
-std::vector<LinkVerdict> judge_links(const Result& result, const LinkParameters& link, double most_raw_ber) {
+std::vector<LinkVerdict> judge_links(const Result& result, const LinkOfWire& link_of, double most_raw_ber) {
   std::map<std::string_view, const PortRecord*> ports;
   for (const PortRecord& port : result.ports) ports[port.id] = &port;
-  Inspector inspector(result, link, most_raw_ber);
+  std::map<int, Inspector> inspectors;
   std::vector<LinkVerdict> verdicts;
   for (const PortRecord& port : result.ports) {
     const PortRecord* far = ports.at(port.peer);
-    if (&port < far) verdicts.push_back({port.id, port.peer, inspector.failings_of(port, *far)});
+    if (!inspectors.contains(port.wire))
+      inspectors.try_emplace(port.wire, result, port.wire, link_of(port.wire), most_raw_ber);
+    if (&port < far)
+      verdicts.push_back({port.id, port.peer, inspectors.at(port.wire).failings_of(port, *far)});
   }
   return verdicts;
 }

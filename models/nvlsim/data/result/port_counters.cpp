@@ -2,23 +2,28 @@
 
 #include <algorithm>
 
+#include "nvlsim/base/protocol/framing.h"
+
 namespace nvlsim {
 namespace {
 
 bool exists(Needs needs, PortTraits port) {
   if (port.link == nullptr) return needs == Needs::Nothing;
   switch (needs) {
-    case Needs::PacketReplay: return port.link->replay.unit == RetryUnit::Packet;
+    case Needs::PacketReplay: return port.link->replay.unit != RetryUnit::Codeword;
     case Needs::CodewordRetry: return port.link->replay.unit == RetryUnit::Codeword;
     case Needs::Fec: return port.link->fec.code != FecCode::None;
     case Needs::ReedSolomon: return port.link->fec.code >= FecCode::Rs544;
     case Needs::Switch: return port.on_switch;
+    case Needs::OwnFraming: return !has_nvlink_format(*port.link);
     default: return true;
   }
 }
 
 int own_bits(const CounterRegister& bits, PortTraits port) {
   const int generation = port.link == nullptr ? 0 : port.link->generation;
+  // The open protocols' registers are their vendors' own.
+  if (port.link != nullptr && port.link->protocol != LinkProtocol::NvLink) return 0;
   // Generation 5's widths are not public; its driver returns 64 bits.
   if (generation > 4) return bits.group == CounterGroup::TruthOnly ? 0 : 64;
   if (port.on_switch) return generation > 3 ? bits.later_switch : bits.nvswitch;

@@ -27,4 +27,10 @@ std::span<Count> CounterView::values_of(const CounterSpec& spec) {
   return is_by_lane(spec) ? all.first(lanes) : all;
 }
 
+std::string link_protocol_of(const Result& result) {
+  const auto found =
+      std::ranges::find(result.parameters, "link.protocol", &ParameterValues::value_type::first);
+  return found == result.parameters.end() ? "nvlink" : to_text(found->second);
+}
+
 }  // namespace nvlsim

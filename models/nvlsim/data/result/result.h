@@ -94,6 +94,7 @@ struct PortRecord {
   CounterView counters;  // what software would read
   CounterView truth;     // what happened
   std::optional<WireUse> wire_use;
+  int wire = 0;  // the [[wire]] whose own keys hold for it, from 1
 
   /// "gpu3", of "gpu3.link7".
   std::string_view device() const { return std::string_view(id).substr(0, id.find('.')); }
@@ -114,6 +115,31 @@ struct Sampling {
   Count packets_simulated;
   /// Of the bytes: those that moved in these situations. The others took the rates of similar ones.
   double measured_share;
+};
+
+using ParameterValues = std::vector<std::pair<std::string, ParameterValue>>;
+
+/// Links that have the same channel: those of one [[wire]] with keys of its own, or all the others.
+struct ChannelRecord {
+  int wire;
+  bool is_trunk;
+  int links;
+  ParameterValues own_keys;
+  double latency_ns;
+  double loss_db;
+  double margin_db;         // when idle
+  double loaded_margin_db;  // once full load has warmed it
+  double ber;               // that the run's sound lanes had
+  double pj_per_bit;
+};
+
+/// What the fabric's links and switches cost.
+struct Cost {
+  double energy_j;
+  std::optional<double> pj_per_payload_bit;
+  // Of the largest port:
+  std::optional<std::int64_t> gpu_sram_bytes;
+  std::optional<std::int64_t> switch_sram_bytes;
 };
 
 struct Slowdown {
@@ -141,7 +167,7 @@ struct Result {
   TrafficRecord traffic;
   std::optional<Integrity> integrity;  // if it was checked
   std::vector<Event> events;
-  std::vector<std::pair<std::string, ParameterValue>> parameters;
+  ParameterValues parameters;
   std::vector<PortRecord> ports;       // NVLink
   std::vector<PortRecord> host_ports;  // C2C and PCIe
   std::vector<LinkVerdict> burn_in;
@@ -152,9 +178,14 @@ struct Result {
   std::optional<CoverageRecord> coverage;
   std::optional<Sampling> sampling;
   std::vector<std::string> outside_flow_range;  // each way in which the flow level left it
+  std::vector<ChannelRecord> channels;          // if the user has described any
+  std::optional<Cost> cost;
 
   bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
 };
+
+/// "nvlink", "ualink" or "ethernet".
+std::string link_protocol_of(const Result& result);
 
 /// One of `result.ports` as it was at one of the samples.
 PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);

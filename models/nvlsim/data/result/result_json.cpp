@@ -74,10 +74,11 @@ std::optional<WireUse> read_wire_use(const Json& port) {
 
 std::string port_text(const PortRecord& port, bool with_counters) {
   return fmt::format(
-      R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}}})",
+      R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}{}}})",
       dump(port.id), dump(port.peer), dump(port.state), port.active_lanes, dump(port.lane_rate_gbps),
       with_counters ? counters_text(port.counters) : "{}", with_counters ? counters_text(port.truth) : "{}",
-      port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "");
+      port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "",
+      port.wire > 0 ? fmt::format(R"(,"wire":{})", port.wire) : "");
 }
 
 PortRecord read_port(const Json& json) {
@@ -88,7 +89,8 @@ PortRecord read_port(const Json& json) {
           json.at("lane_rate_gbps"),
           read_counters(json.at("counters")),
           read_counters(json.at("truth")),
-          read_wire_use(json)};
+          read_wire_use(json),
+          whole<int>(json.value("wire", Json(0)))};
 }
 
 Json write(const CollectiveRecord& record) {
@@ -208,6 +210,63 @@ ParameterValue read_parameter(const Json& json) {
   return json.get<std::string>();
 }
 
+Json write(const ParameterValues& values) {
+  Json json = Json::object();
+  for (const auto& [key, value] : values)
+    json[key] = std::visit([](const auto& held) { return Json(held); }, value);
+  return json;
+}
+
+ParameterValues read_parameters(const Json& json) {
+  ParameterValues values;
+  for (const auto& [key, value] : json.items()) values.emplace_back(key, read_parameter(value));
+  return values;
+}
+
+Json write(const ChannelRecord& channel) {
+  return {{"wire", channel.wire},
+          {"trunk", channel.is_trunk},
+          {"links", channel.links},
+          {"parameters", write(channel.own_keys)},
+          {"latency_ns", channel.latency_ns},
+          {"loss_dB", channel.loss_db},
+          {"margin_dB", channel.margin_db},
+          {"loaded_margin_dB", channel.loaded_margin_db},
+          {"ber", channel.ber},
+          {"pJ_per_bit", channel.pj_per_bit}};
+}
+
+ChannelRecord read_channel(const Json& json) {
+  return {whole<int>(json.at("wire")),
+          json.at("trunk"),
+          whole<int>(json.at("links")),
+          read_parameters(json.at("parameters")),
+          json.at("latency_ns"),
+          json.at("loss_dB"),
+          json.at("margin_dB"),
+          json.at("loaded_margin_dB"),
+          json.at("ber"),
+          json.at("pJ_per_bit")};
+}
+
+Json write(const Cost& cost) {
+  const auto or_null = [](const auto& figure) { return figure ? Json(*figure) : Json(); };
+  return {
+      {"energy_J", cost.energy_j},
+      {"pJ_per_payload_bit", or_null(cost.pj_per_payload_bit)},
+      {"sram_bytes", {{"gpu", or_null(cost.gpu_sram_bytes)}, {"switch", or_null(cost.switch_sram_bytes)}}}};
+}
+
+Cost read_cost(const Json& json) {
+  const auto sram_of = [&](const char* device) {
+    const Json& bytes = json.at("sram_bytes").at(device);
+    return bytes.is_null() ? std::nullopt : std::optional(whole<std::int64_t>(bytes));
+  };
+  const Json& per_bit = json.at("pJ_per_payload_bit");
+  return {json.at("energy_J"), per_bit.is_null() ? std::nullopt : std::optional(per_bit.get<double>()),
+          sram_of("gpu"), sram_of("switch")};
+}
+
 /// One member of the result to a line, and one item of each long list, which suits both grep and diff.
 class Writer {
  public:
@@ -290,8 +349,9 @@ Result read_result(const Json& json) {
                        whole<Count>(sampling.at("packets_simulated")), sampling.at("measured_share")};
   }
   result.outside_flow_range = json.value("outside_flow_range", std::vector<std::string>());
-  for (const auto& [key, value] : json.at("parameters").items())
-    result.parameters.emplace_back(key, read_parameter(value));
+  result.parameters = read_parameters(json.at("parameters"));
+  result.channels = read_list(json.value("channels", Json::array()), read_channel);
+  if (json.contains("cost")) result.cost = read_cost(json["cost"]);
   result.gpu_model = json.value("gpu_model", "");
   result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
   result.host = {json.at("host").at("cpu_s"), whole<std::int64_t>(json.at("host").at("peak_rss_bytes"))};
@@ -335,10 +395,9 @@ std::string write_result(const Result& result, bool with_counters) {
   if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
   out.add_list("events", result.events, text_of);
   if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in, text_of);
-  Json parameters = Json::object();
-  for (const auto& [key, value] : result.parameters)
-    parameters[key] = std::visit([](const auto& held) { return Json(held); }, value);
-  out.add("parameters", parameters);
+  if (result.cost) out.add("cost", write(*result.cost));
+  if (!result.channels.empty()) out.add_list("channels", result.channels, text_of);
+  out.add("parameters", write(result.parameters));
   out.add_list("ports", result.ports, text_of_port);
   out.add_list("host_ports", result.host_ports, text_of_port);
   if (!result.samples.times.empty()) out.add_samples(result);

@@ -105,19 +105,21 @@ std::string wire_uses(const Result& result) {
   return text + row("wire rate, one direction", gpus.mean.wire, port.wire);
 }
 
-/// What is out of the ordinary at a port, as software would read it.
+/// What is out of the ordinary at a port, as software would read it. A port without registers shows the
+/// truth.
 std::vector<std::string> remarks(const PortRecord& port) {
   std::vector<std::string> found;
   if (port.state != "active") found.push_back(port.state);
   if (port.active_lanes > 0 && port.active_lanes < port.truth.lanes) {
     found.push_back(fmt::format("{} of {} lanes", port.active_lanes, port.truth.lanes));
   }
-  PortCounts read = port.counters.values;
+  const CounterView& shown = port.counters.present.any() ? port.counters : port.truth;
+  PortCounts read = shown.values;
   PortCounts truth = port.truth.values;
   for (std::size_t n = 0; n < counter_specs().size(); ++n) {
     const CounterSpec& spec = counter_specs()[n];
     const std::span<Count> value = spec.values(read);
-    if (!port.counters.present[n] || spec.needs == Needs::Nothing || value.size() > 1 || value[0] == 0)
+    if (!shown.present[n] || spec.shown_in.group != CounterGroup::Errors || value.size() > 1 || value[0] == 0)
       continue;
     const Count real = spec.values(truth)[0];
     found.push_back(fmt::format("{} {}{}", spec.name, value[0],
@@ -139,6 +141,30 @@ std::string counters(const Result& result) {
   if (remarkable == 0) return fmt::format("Counters: no errors on any of {} ports\n", result.ports.size());
   return fmt::format("\nCounters, on {} of {} ports:\n{}{}", remarkable, result.ports.size(), rows,
                      more(remarkable, "ports"));
+}
+
+std::string channels(const Result& result) {
+  std::string text;
+  for (const ChannelRecord& channel : result.channels) {
+    text += fmt::format(
+        "Channel of {} {}{}: {:.0f} ns, margin {:.1f} dB ({:.1f} warm), BER {:.1e}, {:.1f} pJ/bit\n",
+        channel.links, channel.is_trunk ? "trunks" : "links",
+        channel.wire > 0 ? fmt::format(" of wire {}", channel.wire) : "", channel.latency_ns,
+        channel.margin_db, channel.loaded_margin_db, channel.ber, channel.pj_per_bit);
+  }
+  return text;
+}
+
+std::string cost(const Result& result) {
+  if (!result.cost) return "";
+  std::string text = fmt::format("Cost: {:.3g} J", result.cost->energy_j);
+  if (const std::optional<double> per_bit = result.cost->pj_per_payload_bit)
+    text += fmt::format(", or {:.1f} pJ for each bit of payload", *per_bit);
+  for (const auto& [device, bytes] :
+       {std::pair("GPU", result.cost->gpu_sram_bytes), {"switch", result.cost->switch_sram_bytes}}) {
+    if (bytes) text += fmt::format("; {} KiB in a {} port", (*bytes + 512) / 1024, device);
+  }
+  return text + '\n';
 }
 
 std::string stalls(const Result& result) {
@@ -181,7 +207,7 @@ std::string time_of(const Event& event) { return event.time < 0 ? "boot" : reada
 
 std::string summarize(const Result& result) {
   return outcome(result) + operations(result) + wire_uses(result) + packets(result) + stalls(result) +
-         counters(result) + events(result);
+         channels(result) + cost(result) + counters(result) + events(result);
 }
 
 }  // namespace nvlsim

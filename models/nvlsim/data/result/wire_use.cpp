@@ -51,7 +51,8 @@ WireUse account_for_wire(const PortCounts& counts, const WireFacts& facts) {
   use[RequestsAndResponses] = rate_of(counts.dataless_tx_bytes);
   use[Headers] = std::max(0.0, rate_of(counts.raw_tx_bytes) - use[Payload] - use[RequestsAndResponses]);
   use[Replay] = rate_of(counts.replayed_flits_tx * kFlitBytes);
-  use[Coding] = (rate_of(counts.raw_tx_bytes) + use[Replay]) * (facts.coding_factor - 1);
+  use[Framing] = rate_of(counts.framing_tx_bytes);
+  use[Coding] = (rate_of(counts.raw_tx_bytes) + use[Framing] + use[Replay]) * (facts.coding_factor - 1);
   use[CreditStall] = worth_of(counts.credit_stall_ps);
   use[ReplayStall] = worth_of(counts.replay_stall_ps);
   const double on = worth_of(facts.time_up);

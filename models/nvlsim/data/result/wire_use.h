@@ -18,6 +18,7 @@ enum class WirePart : std::uint8_t {
   Flags,                 // of NCCL's LL and LL128, which travel as data
   Headers,               // of packets with data
   RequestsAndResponses,  // packets without
+  Framing,               // of flits and frames, with control messages, where it is not NVLink's
   Coding,                // of the flits that were sent
   Replay,
   CreditStall,
@@ -35,6 +36,7 @@ constexpr auto kWireParts = std::to_array<WirePartName>({{"payload", "payload"},
                                                          {"flags", "LL and LL128 flags"},
                                                          {"headers", "headers"},
                                                          {"requests_and_responses", "requests and responses"},
+                                                         {"framing", "framing and control"},
                                                          {"coding", "coding"},
                                                          {"replay", "replay"},
                                                          {"credit_stall", "waiting for credits"},

@@ -2,15 +2,12 @@
 // default throttles a healthy link, whatever its rate or length.
 #pragma once
 
-#include "nvlsim/base/core/parameters.h"
-#include "nvlsim/base/topology/topology.h"
+#include "nvlsim/data/scenario/system.h"
 
 namespace nvlsim {
 
-/// Fills in everything that is kAuto. Throws InputError for values that contradict each other.
-void resolve_parameters(Parameters& parameters, const Topology& topology);
-
-/// The parameters of a trunk or a C2C link, or the NVLink's own.
-LinkParameters link_parameters(const Parameters& resolved, LinkKind kind);
+/// Fills in everything that is kAuto, and each class of link. Throws InputError for values that contradict
+/// each other.
+void resolve_parameters(System& system);
 
 }  // namespace nvlsim

@@ -40,6 +40,10 @@ TomlValue generation_preset(int generation) {
   return read_preset(fmt::format("generations/nvlink{}", generation));
 }
 
+TomlValue protocol_preset(std::string_view protocol) {
+  return read_preset(fmt::format("protocols/{}", protocol));
+}
+
 TomlValue calibration_preset(std::string_view family) {
   return read_preset(fmt::format("calibration/{}", family));
 }

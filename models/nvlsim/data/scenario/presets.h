@@ -13,6 +13,7 @@ std::vector<std::string> system_preset_names();
 /// `name` is one of system_preset_names().
 TomlValue system_preset(std::string_view name);
 TomlValue generation_preset(int generation);
+TomlValue protocol_preset(std::string_view protocol);
 
 /// For "nvlink1" to "nvlink5", "pcie4" or "pcie5".
 TomlValue calibration_preset(std::string_view family);

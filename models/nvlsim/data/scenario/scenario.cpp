@@ -3,7 +3,7 @@
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
-#include "nvlsim/base/protocol/frame.h"
+#include "nvlsim/base/protocol/framing.h"
 #include "nvlsim/data/scenario/auto_parameters.h"
 
 namespace nvlsim {
@@ -12,6 +12,11 @@ namespace {
 void check_soak(const Soak& soak, const Scenario& scenario) {
   // A link whose heat and errors hold each other in check is looked at several times in each time constant.
   constexpr Time kMostTimeConstants = 100'000;
+  for (const LinkParameters& link : scenario.parameters().links) {
+    if (const std::string_view key = key_outside_nvlink_format(link); !key.empty())
+      throw InputError(
+          "a burn-in runs at the flow level, which has only NVLink's framing, and {} departs from it", key);
+  }
   if (scenario.fidelity != Fidelity::Flow || scenario.probes.zoom)
     throw InputError(
         "a burn-in runs at the flow level; for packets, use `nvlsim traffic permutation --load 1`");
@@ -21,6 +26,17 @@ void check_soak(const Soak& soak, const Scenario& scenario) {
                      exact_time(scenario.parameters().heat.time_constant), exact_time(shortest),
                      readable_time(soak.duration));
   }
+}
+
+void check_bit_level(const LinkParameters& link) {
+  require_nvlink_format(link, "the bit level");
+  if (totals_fit_header(link)) return;
+  throw InputError(
+      "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
+      "and link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
+      link.replay.depth_flits, (1 << kSequenceBits) - 1,
+      std::max(link.gpu_credits.headers, link.switch_credits.headers),
+      std::max(link.gpu_credits.data_flits, link.switch_credits.data_flits), (1 << kCreditBits) - 1);
 }
 
 void check_nvls(const CollectiveWork& work, const System& system) {
@@ -57,7 +73,7 @@ const std::vector<std::string>& launch_names() {
 
 System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
   System system = load_system(name_or_file, settings);
-  resolve_parameters(system.parameters.values(), system.topology);
+  resolve_parameters(system);
   return system;
 }
 
@@ -66,20 +82,20 @@ void outlast_dead_links(System& system) {
   if (!system.user_keys.contains(key)) system.parameters.assign(key, "reroute", Basis::Assumed);
 }
 
+void require_nvlink_format(const LinkParameters& link, std::string_view user) {
+  const std::string_view key =
+      link.virtual_channels > kVcs ? "link.virtual_channels" : key_outside_nvlink_format(link);
+  if (!key.empty())
+    throw InputError("{} has only NVLink's format of flits, and {} departs from it", user, key);
+}
+
 bool has_sharp(const System& system) {
   return system.parameters.values().nvswitch.sharp.groups > 0 &&
          system.topology.count(DeviceKind::NvSwitch) > 0;
 }
 
 void check(const Scenario& scenario) {
-  const LinkParameters& link = scenario.parameters().link;
-  if (scenario.carries_bits() && !totals_fit_header(link)) {
-    throw InputError(
-        "the bit level's header cannot count buffers this deep: link.replay.depth_flits is {} (at most {}), "
-        "and link.credits.headers and data_flits are {} and {} (at most {}, or a quarter of that if shared)",
-        link.replay.depth_flits, (1 << kSequenceBits) - 1, link.credits.headers, link.credits.data_flits,
-        (1 << kCreditBits) - 1);
-  }
+  if (scenario.carries_bits()) std::ranges::for_each(scenario.parameters().links, check_bit_level);
   if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
   const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
   if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls)

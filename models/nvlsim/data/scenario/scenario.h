@@ -87,6 +87,11 @@ struct Scenario {
   bool samples_outside_flow_range = false;
 
   const Parameters& parameters() const { return system.parameters.values(); }
+  const LinkParameters& link(PortId port) const { return system.link(port); }
+  /// Whether any link makes errors without a fault.
+  bool has_noisy_links() const {
+    return std::ranges::any_of(parameters().links, [](const LinkParameters& each) { return each.ber > 0; });
+  }
   bool carries_bits() const { return fidelity == Fidelity::Bit || (probes.zoom && probes.zoom->as_bits); }
 };
 
@@ -99,6 +104,9 @@ void outlast_dead_links(System& system);
 
 /// Throws InputError if the parts do not fit together.
 void check(const Scenario& scenario);
+
+/// Throws InputError, which names `user` and the key that it cannot follow.
+void require_nvlink_format(const LinkParameters& link, std::string_view user);
 
 /// Whether the switches can multicast to and reduce over the GPUs.
 bool has_sharp(const System& system);

@@ -1,6 +1,7 @@
 #include "nvlsim/data/scenario/system.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "nvlsim/base/core/files.h"
@@ -72,16 +73,13 @@ std::vector<Setting> calibration_of(const std::string& family) {
   return settings;
 }
 
-/// A link with other lanes than its generation's is advertised in proportion.
-void scale_advertised_rate(const std::vector<Setting>& generation, ParameterSet& parameters) {
-  ParameterSet usual;
-  assign_all(generation, usual);
-  const auto raw_gbps = [](const ParameterSet& set) {
-    return set.values().link.lanes * set.values().link.lane_rate_gbps;
-  };
-  if (raw_gbps(parameters) == raw_gbps(usual)) return;
-  const double scaled = usual.values().link.advertised_gbytes_per_s * raw_gbps(parameters) / raw_gbps(usual);
-  parameters.assign(kAdvertisedRate, fmt::format("{}", scaled), Basis::Assumed);
+/// A link with other lanes than the usual one is advertised in proportion.
+void scale_advertised_rate(const LinkParameters& usual, ParameterSet& parameters) {
+  const auto raw_gbps = [](const LinkParameters& link) { return link.lanes * link.lane_rate_gbps; };
+  const double scale = raw_gbps(parameters.values().link) / raw_gbps(usual);
+  if (scale == 1) return;
+  parameters.assign(kAdvertisedRate, fmt::format("{}", usual.advertised_gbytes_per_s * scale),
+                    Basis::Assumed);
 }
 
 /// The settings choose the generation and the wiring, and so the family. What those two bring goes
@@ -97,8 +95,39 @@ void fill_in_presets(const std::vector<Setting>& settings, System& system) {
   const std::vector<Setting> preset =
       read_system_file(generation_preset(generation), Author::Preset).settings;
   fill_in(preset);
-  if (!given.contains(canonical(kAdvertisedRate))) scale_advertised_rate(preset, system.parameters);
+  ParameterSet usual;
+  assign_all(preset, usual);
+  fill_in({{"link.rated_gbps", to_text(usual.record("link.lane_rate_gbps").value), Basis::Assumed}});
+  if (!given.contains(canonical(kAdvertisedRate)))
+    scale_advertised_rate(usual.values().link, system.parameters);
   fill_in(calibration_of(family_of(system)));
+  if (system.parameters.values().link.protocol == LinkProtocol::NvLink) return;
+  const std::string protocol = to_text(system.parameters.record("link.protocol").value);
+  fill_in(read_system_file(protocol_preset(protocol), Author::Preset).settings);
+}
+
+/// Devices pass packets from link to link as they are, so all links must agree on what a packet is.
+bool may_differ_by_wire(std::string_view key) {
+  constexpr auto kOfAllLinks = std::to_array<std::string_view>(
+      {"link.protocol", "link.generation", "link.header_bytes", "link.response_bytes",
+       "link.address_extension_bytes", "link.byte_enable_bytes", "link.pad_bytes", "link.max_payload_bytes",
+       "link.virtual_channels"});
+  return std::ranges::find(kOfAllLinks, key) == kOfAllLinks.end();
+}
+
+void read_wire_settings(const SystemFile& file, System& system) {
+  for (int wire = 1; wire <= std::ssize(file.wires); ++wire) {
+    for (const Setting& setting : link_settings_of(file.wires[wire - 1])) {
+      ParameterSet trial;
+      assign_all({setting}, trial);
+      const ParameterRecord record = trial.record(setting.key);
+      if (!may_differ_by_wire(record.key))
+        throw InputError("{}: {} must be the same on every link; set it outside the wire", setting.where,
+                         record.key);
+      system.wires[wire].where = file.wires[wire - 1].line();
+      system.wires[wire].texts[record.key] = to_text(record.value);
+    }
+  }
 }
 
 /// The lanes share the rate that a pasted text gives for a link, unless the user has set their own.
@@ -113,6 +142,7 @@ void assign_pasted_rate(const Source& source, System& system) {
   with_context("the rate of a link in " + source.name, [&] {
     const double lane_rate_gbps = 8 * gbytes_per_s / system.parameters.values().link.lanes;
     system.parameters.assign("link.lane_rate_gbps", fmt::format("{}", lane_rate_gbps), Basis::Assumed);
+    if (!is_set("link.rated_gbps")) system.parameters.values().link.rated_gbps = lane_rate_gbps;
     if (!is_set("link.advertised_GBps"))
       system.parameters.assign("link.advertised_GBps", fmt::format("{}", gbytes_per_s), Basis::Assumed);
   });
@@ -158,7 +188,11 @@ std::vector<std::string> notes_on(const System& system, const Source& source, co
                                 system.parameters.values().pcie.generation));
   }
   if (generation == kProjectedGeneration) {
-    notes.emplace_back("NVLink 6 is a projection: the link of generation 5, with up to 36 on a GPU");
+    notes.emplace_back("NVLink 6 is a projection: the link layer of generation 5, at the public rate");
+  }
+  if (has_nvlink && system.parameters.values().link.protocol != LinkProtocol::NvLink) {
+    notes.push_back(fmt::format("the {} links follow public descriptions, and claim no conformance",
+                                to_text(system.parameters.record("link.protocol").value)));
   }
   return notes;
 }
@@ -179,9 +213,33 @@ System load_system(const std::string& name_or_file, const std::vector<std::strin
   system.topology = build_topology(blueprint);
   fill_in_presets(source.file.settings, system);
   assign_pasted_rate(source, system);
+  read_wire_settings(source.file, system);
   note_user_keys(source.file.settings, system, topology_keys_used);
   system.notes = notes_on(system, source, blueprint);
   return system;
+}
+
+ParameterSet parameters_on(const System& system, int wire) {
+  ParameterSet parameters = system.parameters;
+  if (wire == 0) return parameters;
+  const std::map<std::string, std::string>& own = system.wires.at(wire).texts;
+  for (const auto& [key, text] : own) {
+    parameters.assign(key, text, Basis::Assumed);
+    // The wire's word is the more particular.
+    if (key == "link.latency") parameters.assign("trunk.latency", "auto", Basis::Assumed);
+    if (!key.starts_with("link.credits.")) continue;
+    for (const std::string device : {"gpu", "switch"})
+      parameters.assign(device + key.substr(key.find('.')), "auto", Basis::Assumed);
+  }
+  if (!own.contains(std::string(kAdvertisedRate)))
+    scale_advertised_rate(system.parameters.values().link, parameters);
+  return parameters;
+}
+
+std::vector<LinkParameters> links_as_set(const System& system) {
+  std::vector<LinkParameters> links{system.parameters.values().link};
+  for (const auto& [wire, settings] : system.wires) links.push_back(link_as_set(system, wire));
+  return links;
 }
 
 std::string family_of(const System& system) {

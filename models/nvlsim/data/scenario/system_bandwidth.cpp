@@ -9,29 +9,40 @@ namespace nvlsim {
 
 namespace {
 
-double one_way_gbytes_per_s(const Parameters& parameters, LinkKind kind) {
-  if (kind == LinkKind::Pcie) return kNanosecond / pcie_byte_time_ps(parameters.pcie);
-  return kind == LinkKind::C2c ? parameters.c2c.link_gbytes_per_s : parameters.link.advertised_gbytes_per_s;
+/// By link class. NvLink as the `kind` takes in trunks.
+std::vector<double> two_way_gbytes_per_s(const System& system, LinkKind kind) {
+  const Parameters& parameters = system.parameters.values();
+  const auto one_way = [&](const LinkClass& links) {
+    if (is_nvlink(kind) ? !is_nvlink(links.kind) : links.kind != kind) return 0.0;
+    if (kind == LinkKind::Pcie) return kNanosecond / pcie_byte_time_ps(parameters.pcie);
+    return kind == LinkKind::C2c ? parameters.c2c.link_gbytes_per_s
+                                 : link_as_set(system, links.wire).advertised_gbytes_per_s;
+  };
+  std::vector<double> rates;
+  rates.reserve(system.topology.link_classes.size());
+  for (const LinkClass& links : system.topology.link_classes) rates.push_back(2 * one_way(links));
+  return rates;
 }
 
 }  // namespace
 
 Bandwidth advertised_bandwidth(const System& system, LinkKind kind) {
   const Topology& topology = system.topology;
-  int most_links = 0;
-  int all_links = 0;
+  const std::vector<double> rates = two_way_gbytes_per_s(system, kind);
+  Bandwidth bandwidth{.bisection_gbytes_per_s = bisection(topology, rates)};
   for (const Device& device : topology.devices) {
     if (device.kind != DeviceKind::Gpu) continue;
-    const auto links = static_cast<int>(
-        std::ranges::count(device.ports, kind, [&](PortId port) { return topology[port].kind; }));
-    most_links = std::max(most_links, links);
-    all_links += links;
+    int links = 0;
+    double gbytes_per_s = 0;
+    for (const PortId port : device.ports) {
+      links += topology[port].kind == kind ? 1 : 0;
+      gbytes_per_s += rates[topology[port].link_class];
+    }
+    bandwidth.links_per_gpu = std::max(bandwidth.links_per_gpu, links);
+    bandwidth.per_gpu_gbytes_per_s = std::max(bandwidth.per_gpu_gbytes_per_s, gbytes_per_s);
+    bandwidth.aggregate_gbytes_per_s += gbytes_per_s;
   }
-  const double both_ways = 2 * one_way_gbytes_per_s(system.parameters.values(), kind);
-  return {.links_per_gpu = most_links,
-          .per_gpu_gbytes_per_s = most_links * both_ways,
-          .aggregate_gbytes_per_s = all_links * both_ways,
-          .bisection_gbytes_per_s = bisection_links(topology, kind) * both_ways};
+  return bandwidth;
 }
 
 }  // namespace nvlsim

@@ -74,7 +74,7 @@ class WiringReader {
   }
 
   WireRule rule(const TomlValue& wire) {
-    wire.allow_only({"from", "to", "links", "planes", "repeat", "kind"});
+    wire.allow_only({"from", "to", "links", "planes", "repeat", "kind", "link"});
     const auto parse_links = [&](std::string_view text) {
       const std::optional<int> named = parameter(text);
       return named ? *named : parse_number(text);
@@ -142,6 +142,17 @@ SystemFile read_system_file(const TomlValue& file, Author author) {
   return system;
 }
 
+std::vector<Setting> link_settings_of(const TomlValue& wire) {
+  std::vector<Setting> settings;
+  for (const TomlValue& value : wire.flattened()) {
+    if (canonical(first_part(value.key())) != "link") continue;
+    if (!contains(value.key(), "."))
+      throw InputError("{}: did you mean 'links', or a key such as link.latency?", value.where());
+    settings.push_back({value.key(), value.text(), Basis::Assumed, Author::User, value.line()});
+  }
+  return settings;
+}
+
 Blueprint blueprint_of(const SystemFile& file, const TopologyParameters& parameters,
                        std::set<std::string>& keys_used) {
   if (file.device_tables.empty()) {
@@ -152,7 +163,13 @@ Blueprint blueprint_of(const SystemFile& file, const TopologyParameters& paramet
   }
   WiringReader reader(parameters, keys_used);
   Blueprint blueprint{.layout = reader.layout(file.device_tables), .where = file.where};
-  for (const TomlValue& wire : file.wires) blueprint.wires.push_back(reader.rule(wire));
+  for (const TomlValue& wire : file.wires) {
+    WireRule& rule = blueprint.wires.emplace_back(reader.rule(wire));
+    if (link_settings_of(wire).empty()) continue;
+    if (rule.c2c)
+      throw InputError("{}: a c2c wire takes no link.* keys; set c2c.* for the system", rule.where);
+    rule.wire = static_cast<int>(blueprint.wires.size());
+  }
   return blueprint;
 }
 

@@ -34,6 +34,9 @@ struct SystemFile {
 
 SystemFile read_system_file(const TomlValue& file, Author author);
 
+/// The link.* keys of one of SystemFile::wires.
+std::vector<Setting> link_settings_of(const TomlValue& wire);
+
 /// A count may be given as "topology.gpus" or "topology.links"; those that are go into `keys_used`.
 Blueprint blueprint_of(const SystemFile& file, const TopologyParameters& parameters,
                        std::set<std::string>& keys_used);

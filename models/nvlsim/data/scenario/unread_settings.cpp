@@ -7,6 +7,7 @@
 #include <map>
 
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/base/protocol/channel_budget.h"
 
 namespace nvlsim {
 namespace {
@@ -29,6 +30,11 @@ constexpr auto kLacks = std::to_array<Lack>({
     {Feature::Generation4, "whose links are not of generation 4"},
     {Feature::Fec, "where link.fec.code is none"},
     {Feature::ReedSolomon, "where link.fec.code is not Reed-Solomon"},
+    {Feature::Frames, "where link.packing is not frame"},
+    {Feature::SelectiveRetry, "where link.replay.scheme is go_back_n"},
+    {Feature::Channel, "where link.length_m is not set"},
+    {Feature::Retimers, "where link.retimers is 0"},
+    {Feature::Optics, "where link.medium is copper"},
     {Feature::LowPower, "where link.power.when_idle is stay_active"},
     {Feature::ErrorMonitor, "where link.monitor.errors is 0"},
     {Feature::IterativeArbiter, "whose arbiter matches in one pass"},
@@ -72,7 +78,9 @@ Features features_of(const System& system) {
   using enum Feature;
   const Topology& topology = system.topology;
   const Parameters& parameters = system.parameters.values();
-  const LinkParameters& link = parameters.link;
+  const std::vector<LinkParameters> links = links_as_set(system);
+  const auto any_link = [&](auto is_such) { return std::ranges::any_of(links, is_such); };
+  using Link = const LinkParameters&;
   const auto has = [&](auto kind) { return topology.count(kind) > 0; };
   const auto has_several_links = [](const Device& device) {
     return is_endpoint(device.kind) && device.ports.size() > 1;
@@ -86,11 +94,17 @@ Features features_of(const System& system) {
       {NvLink, has(LinkKind::NvLink)},
       {NvSwitch, has(DeviceKind::NvSwitch)},
       {SeveralLinks, std::ranges::any_of(topology.devices, has_several_links)},
-      {Generation4, link.generation == 4},
-      {Fec, link.fec.code != FecCode::None},
-      {ReedSolomon, link.fec.code >= FecCode::Rs544},
-      {LowPower, link.power.when_idle != IdlePolicy::StayActive},
-      {ErrorMonitor, link.monitor.errors > 0},
+      {Generation4, parameters.link.generation == 4},
+      {Fec, any_link([](Link link) { return link.fec.code != FecCode::None; })},
+      {ReedSolomon, any_link([](Link link) { return link.fec.code >= FecCode::Rs544; })},
+      {Frames, any_link([](Link link) { return link.framing.packing == Packing::Frames; })},
+      {SelectiveRetry, any_link([](Link link) { return link.replay.scheme == RetryScheme::Selective; })},
+      {Channel,
+       any_link([](Link link) { return has_channel(link) || link.lane_rate_gbps != link.rated_gbps; })},
+      {Retimers, any_link([](Link link) { return link.retimers > 0; })},
+      {Optics, any_link([](Link link) { return link.medium == Medium::Optical; })},
+      {LowPower, any_link([](Link link) { return link.power.when_idle != IdlePolicy::StayActive; })},
+      {ErrorMonitor, any_link([](Link link) { return link.monitor.errors > 0; })},
       {IterativeArbiter, parameters.nvswitch.arbiter != "wavefront"},
       {KernelLimits, parameters.nccl.kernel_limits},
   });

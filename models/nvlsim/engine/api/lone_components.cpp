@@ -132,17 +132,19 @@ struct Terminal::Model {
 
   Packet packet_for(const Message& message) {
     const Topology& topology = bench.system->topology();
+    const int most_bytes = bench.system->scenario.parameters().link.framing.max_payload_bytes;
     if (message.peer < 0 || message.peer >= topology.gpu_count())
       throw InputError("a message is for GPU {}; expected 0 to {}", message.peer, topology.gpu_count() - 1);
-    if (message.bytes < 1 || packet_span(0, message.bytes, kMaxPayloadBytes) != message.bytes)
+    const bool is_whole = message.bytes % kSectorBytes == 0 && message.bytes <= most_bytes;
+    if (message.bytes < 1 || (message.bytes > std::min(kMaxMaskedBytes, most_bytes) && !is_whole))
       throw InputError("a message has {} bytes; expected 1 to {}, or a multiple of {} up to {}",
-                       message.bytes, kMaxMaskedBytes, kFlitBytes, kMaxPayloadBytes);
+                       message.bytes, std::min(kMaxMaskedBytes, most_bytes), kSectorBytes, most_bytes);
     Packet packet{.source = topology[port].device,
                   .target = static_cast<DeviceId>(message.peer),
                   .tag = message.tag,
                   .opcode = Opcode::PostedWrite};
     packet.set_span(address, message.bytes);
-    address = (address + kMaxPayloadBytes) % kPageBytes;
+    address = (address + most_bytes) % kPageBytes;
     return packet;
   }
 

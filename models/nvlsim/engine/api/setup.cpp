@@ -24,7 +24,7 @@ Scenario scenario_of(const RunSetup& setup) {
   Scenario scenario{.system = load_resolved_system(setup.system, setup.settings), .seed = setup.seed};
   check_policy_names(scenario.parameters());
   if (!setup.fault_file.empty())
-    scenario.faults = read_fault_file(setup.fault_file, scenario.system.topology, scenario.parameters().link);
+    scenario.faults = read_fault_file(setup.fault_file, scenario.system.topology, scenario.parameters());
   return scenario;
 }
 

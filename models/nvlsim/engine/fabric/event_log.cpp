@@ -1,4 +1,5 @@
 #include "nvlsim/engine/fabric/event_log.h"
+#include "nvlsim/base/protocol/channel_budget.h"
 
 #include <fmt/core.h>
 
@@ -25,8 +26,8 @@ std::string detail_of(const StateChange& change, LineFormat format, const LinkPa
 
 }  // namespace
 
-EventLog::EventLog(const Topology& topology, const LinkParameters& link, const FaultSchedule& schedule)
-    : topology_(topology), link_(link), schedule_(schedule), outages_(topology.ports.size()) {}
+EventLog::EventLog(const Topology& topology, const Parameters& parameters, const FaultSchedule& schedule)
+    : topology_(topology), parameters_(parameters), schedule_(schedule), outages_(topology.ports.size()) {}
 
 void EventLog::add_change(PortId port, const StateChange& change, LineFormat format,
                           const LinkParameters& link) {
@@ -114,7 +115,8 @@ std::vector<Event> EventLog::events(Time start, Time end, Time now) const {
 
 Causes EventLog::causes_at(PortId port, Time from, Time until) const {
   Causes causes = causes_on_link(schedule_, port, topology_[port].peer, from, until);
-  if (causes.empty() && link_.ber > 0) causes.add("link.ber");
+  const LinkParameters& link = parameters_.links[topology_[port].link_class];
+  if (causes.empty() && link.ber > 0) causes.add(has_channel(link) ? "the channel's margin" : "link.ber");
   return causes;
 }
 

@@ -19,7 +19,7 @@ struct FailureScope {
 
 class EventLog {
  public:
-  EventLog(const Topology& topology, const LinkParameters& link, const FaultSchedule& schedule);
+  EventLog(const Topology& topology, const Parameters& parameters, const FaultSchedule& schedule);
 
   void set_workload_start(Time start) { start_ = start; }
 
@@ -52,7 +52,7 @@ class EventLog {
   void add(Event event);
 
   const Topology& topology_;
-  const LinkParameters& link_;
+  const Parameters& parameters_;
   const FaultSchedule& schedule_;
   Time start_ = kNever;
   std::vector<Outage> outages_;  // by port

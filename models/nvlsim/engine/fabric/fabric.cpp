@@ -34,7 +34,7 @@ Fabric::Fabric(const sc_core::sc_module_name& name, const Scenario& scenario, Ca
                manager_.on_port_failure(port, "the RTL at " + topology_[port].name + " " + what, now);
              }),
       port_faults_(scenario, faults_),
-      log_(topology_, parameters_.link, faults_),
+      log_(topology_, parameters_, faults_),
       manager_("fabric_manager", timebase_, scenario, log_),
       lanes_(topology_.ports.size()),
       is_open_(lanes_.size()),
@@ -70,7 +70,8 @@ Result Fabric::result(Time start, Time end, Time now, const FlowCounts& flows) {
     capacity_flits +=
         flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
   }
-  const auto flits = static_cast<double>(scoreboard_.measured_flits() + flows.flits);
+  const double flits = flits_of_load(parameters_, scoreboard_.measured_packets() + flows.packets,
+                                     scoreboard_.measured_flits() + flows.flits);
   result.traffic.packets_delivered += flows.packets;
   result.traffic.accepted_load = capacity_flits > 0 ? flits / capacity_flits : 0;
   for (const ParameterRecord& record : scenario_.system.parameters.records()) {
@@ -106,7 +107,9 @@ PortRecord Fabric::record_of(PortId id, const PortStatus& status) {
           status.active_lanes,
           status.lane_rate_gbps,
           software_view(status.counts, traits),
-          truth_view(status.counts, traits)};
+          truth_view(status.counts, traits),
+          std::nullopt,
+          topology_.link_classes[port.link_class].wire};
 }
 
 void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {

@@ -41,7 +41,7 @@ class FabricManager::PortWatch final : public LinkMonitor {
   }
 
   void on_alarm(Count errors, Time now) override {
-    const Time window = manager_.scenario_.parameters().link.monitor.window;
+    const Time window = manager_.scenario_.link(port_).monitor.window;
     note(now, "error_rate", fmt::format("{} errors in {}", errors, readable_time(window)), window);
   }
 
@@ -228,7 +228,7 @@ void FabricManager::on_fault(PortId port, const StateChange& change, Time now) {
   first_link_failure_ = std::min(first_link_failure_, now);
   if (change.trigger == Trigger::ErrorRate) decide(Decision::GivenUpOnAlarm, port, now);
   if (change.trigger == Trigger::Exhausted && log_.has_bad_lane(port, change.time) &&
-      scenario_.parameters().link.on_lane_failure == LaneFailurePolicy::LinkDown)
+      scenario_.link(port).on_lane_failure == LaneFailurePolicy::LinkDown)
     decide(Decision::NotNarrowed, port, now);
   if (start_ == kNever) return degrade_start(port, now);
   post(now + policy_.detection_delay, static_cast<std::uint32_t>(port),

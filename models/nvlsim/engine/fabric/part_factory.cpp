@@ -1,7 +1,6 @@
 #include "nvlsim/engine/fabric/part_factory.h"
 
 #include "nvlsim/base/topology/gangs.h"
-#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/hardware/link/link_port.h"
 #include "nvlsim/hardware/pcie/framing.h"
 #include "nvlsim/hardware/pcie/pcie_port.h"
@@ -53,7 +52,8 @@ std::unique_ptr<DevicePort> PartFactory::make_pcie_port(const char* name, PortId
                        topology_[topology_.across(id)].kind == DeviceKind::Cpu;
   return std::make_unique<PciePort>(
       name, to_host ? host_link(parameters_.pcie, topology_.gpu_count()) : parameters_.pcie,
-      std::max(parameters_.gpu.latency, parameters_.nvswitch.latency), context);
+      std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
+      longest_packet_flits(parameters_.link.framing.max_payload_bytes), context);
 }
 
 std::unique_ptr<Lanes> PartFactory::make_lanes(const char* name, PortId sender) {
@@ -62,13 +62,19 @@ std::unique_ptr<Lanes> PartFactory::make_lanes(const char* name, PortId sender) 
 
 SwitchConfig PartFactory::switch_config(DeviceId id) const {
   const Device& device = topology_[id];
-  SwitchConfig config{.parameters = parameters_.nvswitch,
-                      .groups = groups_,
-                      .link_flit_ps = flit_time_ps(parameters_.link, full_format(parameters_.link)),
-                      .device = id,
-                      .endpoints = topology_.endpoint_count(),
-                      .gangs = gangs_of(topology_, device),
-                      .random = Random(scenario_.seed, device.name + ".arbiter")};
+  const auto is_nvlinks = [&](PortId port) { return has_nvlink_format(scenario_.link(port)); };
+  SwitchConfig config{
+      .parameters = parameters_.nvswitch,
+      .groups = groups_,
+      .link_flit_ps = parameters_.flit_ps,
+      .longest_packet_flits = longest_packet_flits(parameters_.link.framing.max_payload_bytes),
+      .virtual_channels = parameters_.link.virtual_channels,
+      .waits_for_crc =
+          std::ranges::any_of(device.ports, is_nvlinks) && !std::ranges::all_of(device.ports, is_nvlinks),
+      .device = id,
+      .endpoints = topology_.endpoint_count(),
+      .gangs = gangs_of(topology_, device),
+      .random = Random(scenario_.seed, device.name + ".arbiter")};
   if (device.kind == DeviceKind::PcieSwitch) {
     config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link(parameters_.pcie, topology_.gpu_count()));
     config.parameters.arbitration_interval = 0;
@@ -78,10 +84,7 @@ SwitchConfig PartFactory::switch_config(DeviceId id) const {
 }
 
 const LineCoding& PartFactory::coding_of(PortId port) {
-  const LinkKind kind = topology_[port].kind;
-  const auto known = codings_.find(kind);
-  return known != codings_.end() ? known->second
-                                 : codings_.emplace(kind, link_parameters(parameters_, kind)).first->second;
+  return codings_.try_emplace(topology_[port].link_class, scenario_.link(port)).first->second;
 }
 
 }  // namespace nvlsim

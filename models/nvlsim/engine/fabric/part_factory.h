@@ -41,7 +41,7 @@ class PartFactory {
   const FaultSchedule& faults_;
   RtlFailure on_rtl_failure_;
   MulticastGroups groups_;
-  std::map<LinkKind, LineCoding> codings_;
+  std::map<int, LineCoding> codings_;  // by link class
 };
 
 }  // namespace nvlsim

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "nvlsim/base/coding/error_odds.h"
+#include "nvlsim/base/protocol/framing.h"
 #include "nvlsim/base/protocol/spray.h"
 #include "nvlsim/hardware/pcie/framing.h"
 
@@ -67,7 +68,9 @@ int packets_in_output_buffer(const Parameters& parameters, LinkDevices devices) 
   const int packet_flits = kernel_packet(parameters).buffer_flits();
   // A crossbar grants an output only while it has room for a longest packet.
   if (devices.from_switch)
-    return 1 + (parameters.nvswitch.output_buffer_flits - kMaxPacketFlits) / packet_flits;
+    return 1 + (parameters.nvswitch.output_buffer_flits -
+                longest_packet_flits(parameters.link.framing.max_payload_bytes)) /
+                   packet_flits;
   // The packetizer keeps its order, so room for a part of a block is of no use to it.
   const int flits = parameters.gpu.output_buffer_flits;
   return std::max(
@@ -77,7 +80,7 @@ int packets_in_output_buffer(const Parameters& parameters, LinkDevices devices) 
 PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                       LineFormat format) {
   const Packet packet = kernel_packet(parameters);
-  const double wire_ps = packet.wire_flits() * flit_time_ps(link, format);
+  const double wire_ps = Framing(link).stream_bytes(packet) / kFlitBytes * flit_time_ps(link, format);
   // A sender that is held back has gaps, so the feedback finds no header to ride in and waits its time out.
   const double ack_loop_ps =
       wire_ps + static_cast<double>(2 * flit_delay(link, format) + link.replay.ack_delay);
@@ -85,9 +88,10 @@ PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, 
   const double output_loop_ps = device_latency_ps(parameters, devices.from_switch);
 
   // One channel can take all of a shared buffer but the packet that is held back for each of the others.
-  const int other_vcs = link.credits.sharing == BufferSharing::Shared ? kVcs - 1 : 0;
+  const int other_vcs = link.credits.sharing == BufferSharing::Shared ? link.virtual_channels - 1 : 0;
   const int headers = link.credits.headers + other_vcs * (link.credits.headers - 1);
-  const int data_flits = link.credits.data_flits + other_vcs * (link.credits.data_flits - kMaxDataFlits);
+  const int data_flits = link.credits.data_flits +
+                         other_vcs * (link.credits.data_flits - link.framing.max_payload_bytes / kFlitBytes);
 
   const int unacknowledged = link.replay.depth_flits / packet.wire_flits();
   const int credited = std::min(headers, data_flits / packet.data_flits);
@@ -105,13 +109,22 @@ Packet kernel_packet(const Parameters& parameters) {
 }
 
 int spray_block_flits(const Parameters& parameters) {
-  return kSprayBlockBytes / parameters.gpu.kernel_packet_bytes * kernel_packet(parameters).buffer_flits();
+  const int bytes = parameters.gpu.kernel_packet_bytes;
+  return spray_block_bytes(bytes) / bytes * kernel_packet(parameters).buffer_flits();
+}
+
+double packet_flit_ps(const Parameters& parameters, const LinkParameters& link, LineFormat format) {
+  const Framing framing(link);
+  const Packet packet = kernel_packet(parameters);
+  return flit_time_ps(link, format) * (framing.stream_bytes(packet) / framing.packet_bytes(packet));
 }
 
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                        LineFormat format, const LaneConditions& conditions) {
-  const int packet_flits = kernel_packet(parameters).wire_flits();
-  const double flit_ps = flit_time_ps(link, format);
+  const Framing framing(link);
+  const double packet_flits =
+      static_cast<double>(framing.packet_bytes(kernel_packet(parameters))) / kFlitBytes;
+  const double flit_ps = packet_flit_ps(parameters, link, format);
   const auto flight_ps = static_cast<double>(flit_delay(link, format));
   const PacketPace pace = clean_pace(parameters, link, devices, format);
   const double clean_flit_ps = pace.slowest_ps() / packet_flits;
@@ -127,8 +140,8 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
 
   // Go-back-N is a renewal process: a sound run, an error and the wait for its replay, and then a timeout for
   // each replay that fails in its turn.
-  const int block_flits = fec_block(link).flits;
-  const int unit_flits = std::max(packet_flits, block_flits);
+  const double block_flits = std::max(fec_block(link).flits, framing.shared_bytes() / kFlitBytes);
+  const double unit_flits = std::max(packet_flits, block_flits);
   const double run_flits = unit_flits / -std::expm1(-damage.hazard * unit_flits);
   const double attempt_flits = std::max(packet_flits + kReplayOverheadFlits, block_flits);
   const double success = std::max(kLeastChance, std::exp(-damage.hazard * attempt_flits));
@@ -136,7 +149,10 @@ Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link,
   const double restart_ps = (1.5 * packet_flits + kReplayOverheadFlits) * flit_ps;
   const double timeout_ps = static_cast<double>(replay_timeout(link, format)) + restart_ps;
   const double request_ps = 2 * flight_ps + restart_ps + block_flits * flit_ps / 2;
-  const double first_wait_ps = link.replay.unit == RetryUnit::Codeword ? request_ps : timeout_ps;
+  const double go_back_ps = nacks_usual_errors(link) ? request_ps : timeout_ps;
+  // Selective retry goes on sending while it waits.
+  const double first_wait_ps =
+      link.replay.scheme == RetryScheme::Selective ? unit_flits * flit_ps : go_back_ps;
   const double cycle_ps = run_flits * clean_flit_ps + first_wait_ps + (1 / success - 1) * timeout_ps;
 
   goodput.bytes_per_ps = run_flits * kFlitBytes / cycle_ps;

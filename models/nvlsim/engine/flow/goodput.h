@@ -49,6 +49,12 @@ Packet kernel_packet(const Parameters& parameters);
 /// What one block of the spray takes up in a buffer, as such packets.
 int spray_block_flits(const Parameters& parameters);
 
+/// The time that 16 bytes of such packets take, with their share of the flits and frames around them.
+double packet_flit_ps(const Parameters& parameters, const LinkParameters& link, LineFormat format);
+inline bool nacks_usual_errors(const LinkParameters& link) {
+  return nacks_codewords(link) || nacks_bad_crc(link);
+}
+
 Goodput nvlink_goodput(const Parameters& parameters, const LinkParameters& link, LinkDevices devices,
                        LineFormat format, const LaneConditions& conditions);
 Goodput pcie_goodput(const Parameters& parameters, const PcieParameters& pcie, LinkDevices devices);

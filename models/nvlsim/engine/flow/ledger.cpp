@@ -20,9 +20,9 @@ ByteCounts part_of(const ByteCounts& byte_counts, double from, double to) {
           part_of(byte_counts.raw_bytes, from, to), part_of(byte_counts.dataless_bytes, from, to)};
 }
 
-Count blocks_of(const Transfer& transfer, Lines lines) {
-  return sum_over_chunks(transfer, lines, [](std::int64_t bytes) {
-    return std::max<std::int64_t>(1, (bytes + kSprayBlockBytes - 1) / kSprayBlockBytes);
+Count blocks_of(const Transfer& transfer, const TransferGraph& graph) {
+  return sum_over_chunks(transfer, graph.lines, [block = graph.block_bytes()](std::int64_t bytes) {
+    return std::max<std::int64_t>(1, (bytes + block - 1) / block);
   });
 }
 
@@ -45,10 +45,17 @@ void Ledger::enter(const Pipeline& pipeline, const TransferGraph& graph, double 
     const ConnectionId id{
         transfer.kind, graph.members[transfer.source],
         to_all ? static_cast<DeviceId>(graph.multicast_group) : graph.members[transfer.target]};
-    const Count blocks = follows(id, graph) ? part_of(blocks_of(transfer, graph.lines), from, to) : 0;
+    const Count blocks = follows(id, graph) ? part_of(blocks_of(transfer, graph), from, to) : 0;
     if (blocks > 0) {
       Connection& connection = connections_[id];
       if (to_all && connection.members.empty()) connection.members = graph.members;
+      if (const int block_bytes = graph.block_bytes(); block_bytes != connection.block_bytes) {
+        settle(id, connection);
+        connection.settled_blocks =
+            (connection.settled_blocks * std::exchange(connection.block_bytes, block_bytes) + block_bytes -
+             1) /
+            block_bytes;
+      }
       connection.byte_counts += delivered;
       connection.blocks += blocks;
     }
@@ -66,15 +73,17 @@ bool Ledger::follows(const ConnectionId& id, const TransferGraph& graph) const {
          (connections_.size() < kMostFollowedConnections || connections_.contains(id));
 }
 
+void Ledger::settle(const ConnectionId& id, Connection& connection) {
+  if (connection.blocks == 0) return;
+  for (const std::vector<Portion>& hop : walk_.hops(id, connection.members, connection.settled_blocks,
+                                                    connection.blocks, connection.block_bytes))
+    deal(connection.byte_counts, hop);
+  connection.settled_blocks += std::exchange(connection.blocks, 0);
+  connection.byte_counts = {};
+}
+
 void Ledger::settle() {
-  for (auto& [id, connection] : connections_) {
-    if (connection.blocks == 0) continue;
-    for (const std::vector<Portion>& hop :
-         walk_.hops(id, connection.members, connection.settled_blocks, connection.blocks))
-      deal(connection.byte_counts, hop);
-    connection.settled_blocks += std::exchange(connection.blocks, 0);
-    connection.byte_counts = {};
-  }
+  for (auto& [id, connection] : connections_) settle(id, connection);
   for (StageId stage = 0; stage < by_stage_.size(); ++stage) {
     if (by_stage_[stage].packets > 0) deal(by_stage_[stage], paths_[stage].portions);
   }

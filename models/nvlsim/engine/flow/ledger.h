@@ -28,10 +28,12 @@ class Ledger {
     std::vector<DeviceId> members;  // of its group, if it has one
     ByteCounts byte_counts;
     Count settled_blocks = 0;
+    int block_bytes = kSprayBlockBytes;
     Count blocks = 0;
   };
 
   bool follows(const ConnectionId& id, const TransferGraph& graph) const;
+  void settle(const ConnectionId& id, Connection& connection);
   void deal(const ByteCounts& byte_counts, const std::vector<Portion>& portions);
 
   const Topology& topology_;

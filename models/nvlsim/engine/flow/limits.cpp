@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "nvlsim/base/core/units.h"
+#include "nvlsim/base/protocol/framing.h"
 #include "nvlsim/base/protocol/line_format.h"
-#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/data/scenario/unread_settings.h"
 #include "nvlsim/engine/flow/goodput.h"
 #include "nvlsim/hardware/gpu/sprays.h"
@@ -15,6 +15,9 @@
 
 namespace nvlsim {
 namespace {
+
+constexpr std::string_view kPluginObstacle =
+    "a plug-in sprays packets or damages bits, and flows have neither";
 
 bool has_switches(const Topology& topology) {
   return topology.endpoint_count() < std::ssize(topology.devices);
@@ -29,20 +32,20 @@ std::string switch_obstacle(const Parameters& parameters) {
   if (nvswitch.queueing == Queueing::Fifo)
     return "switch.queueing is fifo, and flows never block a queue's head";
   // As in the crossbar, the interval is taken to the nearest flit.
-  const double flit_ps = flit_time_ps(parameters.link, full_format(parameters.link)) / nvswitch.speedup;
+  const double flit_ps = parameters.flit_ps / nvswitch.speedup;
   if (std::llround(static_cast<double>(nvswitch.arbitration_interval) / flit_ps) > 1)
     return "switch.arbitration_interval is longer than a flit, and flows never wait for an arbiter";
   return "";
 }
 
 std::string link_obstacle(const Scenario& scenario) {
-  const Parameters& parameters = scenario.parameters();
-  if (parameters.link.power.when_idle != IdlePolicy::StayActive)
-    return "link.power.when_idle lets links rest, and flows do not wake them";
-  for (const LinkKind kind : {LinkKind::NvLink, LinkKind::Trunk}) {
-    const LinkParameters link = link_parameters(parameters, kind);
-    const Time round_trip = ack_round_trip(link, full_format(link));
-    if (scenario.system.topology.count(kind) > 0 && link.replay.timeout < round_trip) {
+  for (const LinkParameters& link : scenario.parameters().links) {
+    if (const std::string_view key = key_outside_nvlink_format(link); !key.empty())
+      return fmt::format("{} departs from NVLink's framing, and flows are tested for no other", key);
+    if (link.power.when_idle != IdlePolicy::StayActive)
+      return "link.power.when_idle lets links rest, and flows do not wake them";
+    if (!error_processes().is_built_in(link.error_process)) return std::string(kPluginObstacle);
+    if (const Time round_trip = ack_round_trip(link, full_format(link)); link.replay.timeout < round_trip) {
       return fmt::format(
           "link.replay.timeout is shorter than an ACK's round trip, {}, and flows replay only errors",
           exact_time(round_trip));
@@ -60,9 +63,7 @@ bool spray_block_overfills_buffer(const Scenario& scenario) {
 
 std::string hardware_obstacle(const Scenario& scenario) {
   const Parameters& parameters = scenario.parameters();
-  if (!sprays().is_built_in(parameters.gpu.spray) ||
-      !error_processes().is_built_in(parameters.link.error_process))
-    return "a plug-in sprays packets or damages bits, and flows have neither";
+  if (!sprays().is_built_in(parameters.gpu.spray)) return std::string(kPluginObstacle);
   if (spray_block_overfills_buffer(scenario))
     return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
   const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";

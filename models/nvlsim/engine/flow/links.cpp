@@ -4,13 +4,16 @@
 #include <cmath>
 #include <utility>
 
-#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/hardware/pcie/framing.h"
 
 namespace nvlsim {
 namespace {
 
 constexpr double kImpairingLoss = 1e-4;
+
+bool asks_for_any_loss(const LinkParameters& link) {
+  return link.replay.scheme == RetryScheme::GoBackN && nacks_usual_errors(link);
+}
 
 /// A sender that hears no ACKs or no credits delivers nothing, and replays or polls until it reaches the
 /// limit. It keeps a trickle, by which the flows tell that they want it.
@@ -75,12 +78,10 @@ Links::Links(const Scenario& scenario, const FaultSchedule& schedule, RealPorts&
       directions_(topology_.ports.size()),
       heat_(topology_, schedule, [this](PortId port, Time now) { return busy_ps(port, now); }) {
   const Parameters& parameters = scenario.parameters();
-  for (const LinkKind kind : {LinkKind::NvLink, LinkKind::Trunk, LinkKind::C2c})
-    kinds_.emplace(kind, link_parameters(parameters, kind));
   for (const Port& port : topology_.ports) {
     const PortId receiver = topology_[port.peer].peer;
     if (!schedule.episodes_into(receiver).empty())
-      timelines_.emplace(port.peer, schedule.channel(receiver, kinds_.at(port.kind).ber).periods);
+      timelines_.emplace(port.peer, schedule.channel(receiver, scenario.link(receiver).ber).periods);
     if (port.kind != LinkKind::Pcie) continue;
     const bool to_host = topology_[port.device].kind == DeviceKind::Cpu ||
                          topology_[topology_[port.peer].device].kind == DeviceKind::Cpu;
@@ -109,8 +110,7 @@ void Links::set_format(PortId port, LineFormat format, Time now) {
 
 double Links::attraction(PortId port) const {
   constexpr double kNextToNothing = 1e-6;
-  const LinkParameters& link = scenario_.parameters().link;
-  const double full_rate = kFlitBytes / flit_time_ps(link, full_format(link));
+  const double full_rate = kFlitBytes / scenario_.parameters().flit_ps;
   return goodput(port).bytes_per_ps > kNextToNothing * full_rate ? goodput(port).bytes_per_ps : full_rate;
 }
 
@@ -123,8 +123,7 @@ Time Links::next_change(PortId port, Time now) const {
 /// as long as the other direction sends, at times that are taken to be independent of this one's data.
 double Links::feedback_exposure(PortId port, double returning_bytes_per_ps) const {
   const Direction& direction = directions_[index(port)];
-  if (direction.bytes_per_ps == 0 || direction.is_deaf() ||
-      kinds_.at(topology_[port].kind).replay.unit != RetryUnit::Codeword)
+  if (direction.bytes_per_ps == 0 || direction.is_deaf() || !asks_for_any_loss(scenario_.link(port)))
     return 0;
   const double capacity = direction.goodput.bytes_per_ps;
   return (1 - direction.bytes_per_ps / capacity) * std::min(1.0, returning_bytes_per_ps / capacity);
@@ -164,8 +163,8 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
     const Sums sums = directions_[id].sums_at(now);
     if (sums.replays + sums.timeouts == 0) continue;
     const Port& port = topology_.ports[id];
-    const LinkParameters& link = kinds_.at(port.kind);
-    Count& rewinds = link.replay.unit == RetryUnit::Packet ? counts[id].replays_tx : counts[id].plr_retries;
+    const LinkParameters& link = scenario_.link(static_cast<PortId>(id));
+    Count& rewinds = counts[id].*replay_counter(link);
     Count& markers = counts[index(port.peer)].replays_rx;
     rewinds += std::llround(sums.timeouts);
     markers += std::llround(sums.timeouts);
@@ -228,7 +227,7 @@ LinkDevices Links::devices_of(PortId port) const {
 }
 
 double Links::busy_ps(PortId port, Time now) const {
-  const LinkParameters& link = scenario_.parameters().link;
+  const LinkParameters& link = scenario_.link(port);
   const Sums sums = directions_[index(port)].sums_at(now);
   return (sums.bytes / kFlitBytes + sums.resent_flits) * flit_time_ps(link, full_format(link));
 }
@@ -278,9 +277,10 @@ void Links::refresh(PortId port, Time now) {
   direction.poisons = protocol_faults_at(port, now).poisons;
   direction.steady_since = now;
   direction.goodput = goodput_at(port, now);
-  const LinkParameters& link = kinds_.at(topology_[port].kind);
-  direction.is_impaired = direction.goodput.bytes_per_ps * flit_time_ps(link, full_format(link)) <
-                          kFlitBytes * (1 - kImpairingLoss);
+  const LinkParameters& link = scenario_.link(port);
+  direction.is_impaired =
+      direction.goodput.bytes_per_ps * packet_flit_ps(scenario_.parameters(), link, full_format(link)) <
+      kFlitBytes * (1 - kImpairingLoss);
   loads_matter_ |= direction.load_matters();
   if (is_saturated_ && is_nvlink(topology_[port].kind)) set_load(port, {direction.goodput.bytes_per_ps}, now);
 }
@@ -289,8 +289,7 @@ Goodput Links::goodput_at(PortId port, Time now) {
   const Direction& direction = directions_[index(port)];
   const LineFormat format = direction.format;
   if (format.lanes == 0) return {};
-  const LinkKind kind = topology_[port].kind;
-  const LinkParameters& link = kinds_.at(kind);
+  const LinkParameters& link = scenario_.link(port);
   const LinkDevices devices = devices_of(port);
   LaneConditions conditions;
   conditions.fill({.ber = link.ber});
@@ -299,7 +298,7 @@ Goodput Links::goodput_at(PortId port, Time now) {
   if (direction.heat_bers != nullptr) conditions = noisier(conditions, *direction.heat_bers);
 
   const auto [known, is_new] =
-      known_.try_emplace({kind, devices, format.lanes, format.rate_step, conditions});
+      known_.try_emplace({topology_[port].link_class, devices, format.lanes, format.rate_step, conditions});
   if (is_new) known->second = nvlink_goodput(scenario_.parameters(), link, devices, format, conditions);
   if (protocol_faults_at(port, now).stalls) return {.failures_per_ps = known->second.failures_per_ps};
   return direction.is_deaf() ? deafened(known->second, link, format) : known->second;

@@ -148,13 +148,12 @@ class Links {
   const Scenario& scenario_;
   const Topology& topology_;
   RealPorts& ports_;
-  std::map<LinkKind, LinkParameters> kinds_;
   std::vector<Direction> directions_;
   std::map<PortId, LaneTimeline> timelines_;  // of the directions that a fault names
   std::map<PortId, Random> randoms_;
   LinkHeat heat_;
   /// By kind, devices, format and conditions. A large fabric has very few different directions.
-  std::map<std::tuple<LinkKind, LinkDevices, LaneMask, int, LaneConditions>, Goodput> known_;
+  std::map<std::tuple<int, LinkDevices, LaneMask, int, LaneConditions>, Goodput> known_;
   Agenda changes_;
   Agenda recoveries_;
   std::optional<PortId> poisoner_;

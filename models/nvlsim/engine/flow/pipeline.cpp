@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "nvlsim/base/protocol/framing.h"
 #include "nvlsim/hardware/pcie/framing.h"
 
 namespace nvlsim {
@@ -111,11 +112,14 @@ void add_chain(const Pipeline& chain, std::vector<Pipeline>& pipelines) {
 }
 
 /// Counts a transfer's packets. Every chunk starts on a block.
-class Packing {
+class Packets {
  public:
   /// `pcie` is null on NVLink.
-  Packing(const Transfer& transfer, const TransferGraph& graph, const PcieParameters* pcie)
-      : transfer_(transfer), graph_(graph), pcie_(pcie) {}
+  Packets(const Transfer& transfer, const TransferGraph& graph, const Parameters& parameters, bool over_pcie)
+      : transfer_(transfer),
+        graph_(graph),
+        framing_(parameters.link),
+        pcie_(over_pcie ? &parameters.pcie : nullptr) {}
 
   ByteCounts requests(Opcode opcode) const { return over_chunks(opcode, std::identity()); }
   /// To requests that fetch data.
@@ -153,13 +157,14 @@ class Packing {
   }
 
   ByteCounts counts_of(const Packet& packet) const {
-    const int raw_bytes = pcie_ == nullptr ? packet.wire_flits() * kFlitBytes : tlp_bytes(*pcie_, packet);
+    const int raw_bytes = pcie_ == nullptr ? framing_.packet_bytes(packet) : tlp_bytes(*pcie_, packet);
     return {1, Count{packet.data_flits} * kFlitBytes, static_cast<Count>(raw_bytes),
             static_cast<Count>(packet.data_flits == 0 ? raw_bytes : 0)};
   }
 
   const Transfer& transfer_;
   const TransferGraph& graph_;
+  Framing framing_;
   const PcieParameters* pcie_;
 };
 
@@ -169,11 +174,11 @@ void lay_unicast(Hop& hop, const TransferGraph& graph, const Topology& topology,
   const DeviceId target = graph.members[hop.transfer->target];
   const std::vector<StageId> out = paths.between(source, target);
   const bool over_pcie = topology.ports[paths[out[0]].portions[0].resource].kind == LinkKind::Pcie;
-  const Packing packing(*hop.transfer, graph, over_pcie ? &parameters.pcie : nullptr);
+  const Packets packets(*hop.transfer, graph, parameters, over_pcie);
   const bool reads = hop.transfer->kind == TransferKind::Read;
-  const ByteCounts requests = packing.requests(reads ? Opcode::Read : Opcode::Write);
+  const ByteCounts requests = packets.requests(reads ? Opcode::Read : Opcode::Write);
   const ByteCounts answers =
-      reads ? packing.answers(Opcode::Read) : packing.responses(parameters.gpu.writes_per_response);
+      reads ? packets.answers(Opcode::Read) : packets.responses(parameters.gpu.writes_per_response);
   hop.delivered = reads ? answers : requests;
   for (const StageId stage : out) hop.legs.push_back({requests, stage, false});
   for (const StageId stage : paths.between(target, source)) hop.legs.push_back({answers, stage, !reads});
@@ -182,18 +187,18 @@ void lay_unicast(Hop& hop, const TransferGraph& graph, const Topology& topology,
 void lay_collective(Hop& hop, const TransferGraph& graph, const Parameters& parameters, Paths& paths) {
   const GroupPath path =
       paths.to_group(graph.members[hop.transfer->source], graph.multicast_group, graph.members);
-  const Packing packing(*hop.transfer, graph, nullptr);
+  const Packets packets(*hop.transfer, graph, parameters, false);
   if (hop.transfer->kind == TransferKind::Multicast) {
-    const ByteCounts writes = hop.delivered = packing.requests(Opcode::MulticastWrite);
-    const ByteCounts responses = packing.responses(parameters.gpu.writes_per_response);
+    const ByteCounts writes = hop.delivered = packets.requests(Opcode::MulticastWrite);
+    const ByteCounts responses = packets.responses(parameters.gpu.writes_per_response);
     hop.legs = {{writes, path.up, false},
                 {writes, path.copies, false},
                 {responses, path.answers, true},
                 {responses * graph.members.size(), path.down, true}};
     return;
   }
-  const ByteCounts reads = packing.requests(Opcode::ReducingRead);
-  const ByteCounts sums = hop.delivered = packing.answers(Opcode::ReducingRead);
+  const ByteCounts reads = packets.requests(Opcode::ReducingRead);
+  const ByteCounts sums = hop.delivered = packets.answers(Opcode::ReducingRead);
   hop.legs = {{reads, path.up, false},
               {reads, path.copies, false},
               {sums, path.answers, false},

@@ -9,14 +9,15 @@
 namespace nvlsim {
 namespace {
 
-constexpr Count kPageBlocks = kPageBytes / kSprayBlockBytes;
+constexpr Count kMostPageBlocks = kPageBytes / kSprayBlockBytes;
 
 /// How many of first, first + stride, ... lie below `end`.
 Count steps_below(Count first, Count end, Count stride) { return (end - first + stride - 1) / stride; }
 
 /// A switch with a choice repeats it after it has shifted once round its ways out.
 Count with_choice(Count period, const std::vector<LocalPort>& ways) {
-  return ways.size() < 2 ? period : std::min(kPageBlocks, std::lcm(period, kBlocksPerShift * ways.size()));
+  return ways.size() < 2 ? period
+                         : std::min(kMostPageBlocks, std::lcm(period, kBlocksPerShift * ways.size()));
 }
 
 }  // namespace
@@ -28,23 +29,25 @@ SprayWalk::SprayWalk(const Topology& topology, Paths& paths) : topology_(topolog
 
 std::vector<std::vector<Portion>> SprayWalk::hops(ConnectionId connection,
                                                   const std::vector<DeviceId>& members, Count first,
-                                                  Count blocks) {
+                                                  Count blocks, int block_bytes) {
   // The answers to reads are sprayed as writes the other way would be.
   if (connection.kind == TransferKind::Read) std::swap(connection.source, connection.target);
   const auto [kind, source, target] = connection;
   Walk walk{
       connection, members,
-      is_to_all(kind) ? paths_.links_to_group(source, members) : paths_.routes().from(source, target).ports};
+      is_to_all(kind) ? paths_.links_to_group(source, members) : paths_.routes().from(source, target).ports,
+      block_bytes};
   walk.period_blocks = period_blocks(walk);
 
   // The addresses go round a page: the rest of one, some whole ones, and the start of another.
-  first %= kPageBlocks;
+  const Count page_blocks = kPageBytes / block_bytes;
+  first %= page_blocks;
   const Count end = first + blocks;
   const double block_share = 1 / static_cast<double>(blocks);
-  walk_range(walk, first, std::min(end, kPageBlocks), block_share);
-  if (const Count pages = end / kPageBlocks; pages > 0) {
-    if (pages > 1) walk_range(walk, 0, kPageBlocks, block_share * static_cast<double>(pages - 1));
-    walk_range(walk, 0, end % kPageBlocks, block_share);
+  walk_range(walk, first, std::min(end, page_blocks), block_share);
+  if (const Count pages = end / page_blocks; pages > 0) {
+    if (pages > 1) walk_range(walk, 0, page_blocks, block_share * static_cast<double>(pages - 1));
+    walk_range(walk, 0, end % page_blocks, block_share);
   }
 
   std::vector<std::vector<Portion>> senders;
@@ -71,9 +74,14 @@ void SprayWalk::walk_range(Walk& walk, Count first, Count end, double weight) {
       Count alike = 0;
       for (Count other = block; other < shift_end; other += links)
         alike += steps_below(other, end, walk.period_blocks);
-      const Packet packet{.address = block * kSprayBlockBytes, .source = source, .target = target};
-      follow(walk, packet, topology_[source].ports[walk.links[source_spray(packet.address, target, links)]],
-             0, weight * static_cast<double>(alike));
+      const Packet packet{.address = block * walk.block_bytes,
+                          .source = source,
+                          .target = target,
+                          .bytes = static_cast<std::uint16_t>(walk.block_bytes)};
+      follow(
+          walk, packet,
+          topology_[source].ports[walk.links[source_spray(static_cast<std::uint32_t>(block), target, links)]],
+          0, weight * static_cast<double>(alike));
     }
   }
 }

@@ -26,13 +26,14 @@ class SprayWalk {
 
   /// For each hop, the ports that send the data of `blocks` blocks from `first` on. `members` are a group's.
   std::vector<std::vector<Portion>> hops(ConnectionId connection, const std::vector<DeviceId>& members,
-                                         Count first, Count blocks);
+                                         Count first, Count blocks, int block_bytes);
 
  private:
   struct Walk {
     ConnectionId connection;
     const std::vector<DeviceId>& members;
     std::vector<LocalPort> links;
+    int block_bytes;
     Count period_blocks;
     /// By the port that receives, which keeps each member's together.
     std::vector<std::map<PortId, double>> hops;

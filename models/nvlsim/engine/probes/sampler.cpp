@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/engine/probes/error_spread.h"
 
 namespace nvlsim {
@@ -246,11 +245,10 @@ void Sampler::catch_up() {
   while (fabric_.timebase().pause < manager.end_time()) take();
 }
 
-std::vector<double> Sampler::room_for(Count flits, LinkKind kind, std::span<const Time> times,
-                                      Time end) const {
+std::vector<double> Sampler::room_for(Count flits, PortId port, std::span<const Time> times, Time end) const {
   std::vector<double> room(times.size());
   if (flits == 0) return room;
-  const LinkParameters link = link_parameters(scenario_.parameters(), kind);
+  const LinkParameters& link = scenario_.link(port);
   const double all_ps = static_cast<double>(flits) * flit_time_ps(link, full_format(link));
   for (std::size_t n = 0; n < times.size(); ++n)
     room[n] = static_cast<double>((n + 1 < times.size() ? times[n + 1] : end) - times[n]) / all_ps;
@@ -275,7 +273,7 @@ Samples Sampler::finish(Time reading_time, std::span<const PortCounts> added) {
   Samples samples{.times = {times_.begin(), std::ranges::lower_bound(times_, length)}};
   for (std::size_t id = 0; id < added.size(); ++id)
     logs_[id]->spread_resent_flits(
-        room_for(added[id].replayed_flits_tx, topology.ports[id].kind, samples.times, length));
+        room_for(added[id].replayed_flits_tx, static_cast<PortId>(id), samples.times, length));
   for (std::size_t id = 0; id < logs_.size(); ++id) {
     const Port& port = topology.ports[id];
     (is_nvlink(port.kind) ? samples.ports : samples.host_ports)

@@ -28,7 +28,7 @@ class Sampler {
 
   void take();
   /// The share of these flits that a link could send from each sample to the next, or to the end.
-  std::vector<double> room_for(Count flits, LinkKind kind, std::span<const Time> times, Time end) const;
+  std::vector<double> room_for(Count flits, PortId port, std::span<const Time> times, Time end) const;
 
   const Scenario& scenario_;
   Fabric& fabric_;

@@ -14,7 +14,7 @@ void SignalProbe::note(const ManagedEnd& end, Time time) {
       .state = static_cast<unsigned>(end.state()),
       .active_lanes = kCarriesTraffic.has(end.state()) ? static_cast<unsigned>(end.format().width()) : 0,
       .replay_flits = static_cast<unsigned>(end.replay_flits())};
-  for (CreditPool pool = 0; pool < kCreditPools; ++pool)
+  for (CreditPool pool = 0; pool < 2 * end.parameters().virtual_channels; ++pool)
     levels.credits_in_use[pool % 2] += end.credits_in_use(pool);
   if (std::exchange(last_, levels) == levels) return;
   // A frame starts in its slot, which may lie a little after the next thing that the port does.

@@ -1,4 +1,5 @@
 #include "nvlsim/engine/probes/waveform.h"
+#include "nvlsim/base/protocol/framing.h"
 
 #include <fmt/format.h>
 
@@ -101,7 +102,9 @@ class Waveform final : public Probe {
 
   void show(const ManagedEnd& end, const Frame& frame, Signal flit_signal) {
     if (frame.is_message()) return;
-    const double flit_ps = flit_time_ps(end.parameters(), end.format());
+    // In another format than NVLink's, the parts of a frame are shown in NVLink's proportions.
+    const auto slots = static_cast<double>(Framing(end.parameters()).end_of(frame) - frame.slot);
+    const double flit_ps = slot_time_ps(end.parameters(), end.format()) * (slots / frame.flits());
     int flit = 0;
     const auto show_flits = [&](FlitCode code, int count) {
       if (count > 0) set(end, flit_signal, frame.time + static_cast<Time>(flit * flit_ps), code);

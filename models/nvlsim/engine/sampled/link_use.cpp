@@ -47,7 +47,10 @@ std::optional<Links::Replays> LinkUse::measured_replays(PortId port, double byte
 
 /// A stream's packets wake its links one after another.
 void LinkUse::keep_awake(const Company& company, Time now) {
-  if (network_.parameters.link.power.when_idle == IdlePolicy::StayActive) return;
+  const auto rests = [](const LinkParameters& link) {
+    return link.power.when_idle != IdlePolicy::StayActive;
+  };
+  if (std::ranges::none_of(network_.parameters.links, rests)) return;
   if (company.streams.empty()) set_awake(company.bundles[0], false, now);
   for (const Stream* stream : company.streams) {
     for (const Leg& leg : stream->track->hop().legs) {

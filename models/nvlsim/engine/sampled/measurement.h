@@ -79,7 +79,7 @@ struct Measurement {
     PortId port;
     Count raw_tx_bytes;
     Count rewinds, intact_markers, replayed_flits_tx;
-    Count control_flits_tx, stomped_packets_rx, crc_escapes, malformed_packets_rx;
+    Count control_flits_tx, framing_tx_bytes, stomped_packets_rx, crc_escapes, malformed_packets_rx;
     Count credit_stall_ps, replay_stall_ps, arbitration_stall_ps;
     std::array<Count, kLatencyHistogramBins> latency_histogram;
     Transmitter::Streaks streaks;

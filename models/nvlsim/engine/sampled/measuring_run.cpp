@@ -38,6 +38,7 @@ Measurement::PortTally tally_of(PortId port, const PortCounts& before, const Por
                                .intact_markers = added(&PortCounts::replays_rx),
                                .replayed_flits_tx = added(&PortCounts::replayed_flits_tx),
                                .control_flits_tx = added(&PortCounts::control_flits_tx),
+                               .framing_tx_bytes = added(&PortCounts::framing_tx_bytes),
                                .stomped_packets_rx = added(&PortCounts::stomped_packets_rx),
                                .crc_escapes = added(&PortCounts::crc_escapes),
                                .malformed_packets_rx = added(&PortCounts::malformed_packets_rx),

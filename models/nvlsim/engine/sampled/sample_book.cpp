@@ -28,6 +28,7 @@ void add_scaled(const Measurement::PortTally& tally, double times, PortCounts& c
     return static_cast<Count>(std::llround(static_cast<double>(count) * times));
   };
   counts.control_flits_tx += scaled(tally.control_flits_tx);
+  counts.framing_tx_bytes += scaled(tally.framing_tx_bytes);
   counts.stomped_packets_rx += scaled(tally.stomped_packets_rx);
   counts.crc_escapes += scaled(tally.crc_escapes);
   counts.malformed_packets_rx += scaled(tally.malformed_packets_rx);
@@ -94,7 +95,9 @@ void SampleBook::note_replays(Sample& sample) {
     const auto rate_of = [&](Count count) { return static_cast<double>(count) / length_ps; };
     Links::Replays replays{rate_of(tally.rewinds), rate_of(receiver->intact_markers),
                            rate_of(tally.replayed_flits_tx)};
-    add_recoveries(tally.streaks, network_.parameters.link.replay.limit, length_ps, replays);
+    add_recoveries(tally.streaks,
+                   network_.parameters.links[network_.topology[tally.port].link_class].replay.limit,
+                   length_ps, replays);
     sample.replays[tally.port] = {rate_of(tally.raw_tx_bytes), replays};
     have_replays_ = true;
   }

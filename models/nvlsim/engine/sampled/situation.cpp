@@ -256,7 +256,7 @@ MeasurementRequest Situations::request_for(const Company& company, Time now) {
 }
 
 double Situations::work_per_ps(PortId port) const {
-  const LinkParameters& link = network_.parameters.link;
+  const LinkParameters& link = network_.parameters.links[network_.topology[port].link_class];
   const bool decodes = link.fec.code >= FecCode::Rs544 && network_.links.goodput(port).failures_per_ps > 0;
   const FecBlock block = fec_block(link);
   const double codewords_per_ps = block.codewords / (block.flits * flit_time_ps(link, full_format(link)));

@@ -43,6 +43,7 @@ void check_policy_names(const Parameters& parameters) {
   arbiters().find(parameters.nvswitch.arbiter);
   sprays().find(parameters.gpu.spray);
   error_processes().find(parameters.link.error_process);
+  for (const LinkParameters& link : parameters.links) error_processes().find(link.error_process);
 }
 
 }  // namespace nvlsim

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "nvlsim/base/protocol/line_format.h"
-#include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/data/scenario/unread_settings.h"
 
 namespace nvlsim {
@@ -11,11 +10,12 @@ namespace {
 
 /// Without a fault, only a timeout that is too short brings a replay or another attempt at training.
 bool may_have_errors(const Scenario& scenario, const Result* result) {
-  if (!scenario.faults.empty() || scenario.parameters().link.ber > 0) return true;
+  if (!scenario.faults.empty() || scenario.has_noisy_links()) return true;
   if (std::holds_alternative<Soak>(scenario.work)) return true;
   if (result == nullptr) {
-    const LinkParameters link = link_parameters(scenario.parameters(), LinkKind::Trunk);
-    return link.replay.timeout < 2 * ack_round_trip(link, full_format(link));
+    return std::ranges::any_of(scenario.parameters().links, [](const LinkParameters& link) {
+      return link.replay.timeout < 2 * ack_round_trip(link, full_format(link));
+    });
   }
   return result->failure || std::ranges::any_of(result->ports, [](const PortRecord& port) {
            return port.truth.values.replays_tx + port.truth.values.plr_retries > 0;
@@ -27,7 +27,8 @@ Features features_of_fabric(const Scenario& scenario, const Result* result) {
   const auto has_fault = [&](FaultKind kind) {
     return std::ranges::count(scenario.faults, kind, &Fault::kind) > 0;
   };
-  const Features of_system = features_of(scenario.system);
+  Features of_system = features_of(scenario.system);
+  if (has_fault(FaultKind::Cable)) of_system.add(Channel);
   const bool errors = may_have_errors(scenario, result);
   return of_system |
          those_that_hold<Feature>({
@@ -37,10 +38,11 @@ Features features_of_fabric(const Scenario& scenario, const Result* result) {
              {Relocking, errors || of_system.has(LowPower)},
              {Repair, std::ranges::any_of(scenario.faults,
                                           [](const Fault& fault) { return fault.duration != kNever; })},
-             {Heat, std::holds_alternative<Soak>(scenario.work) || has_fault(FaultKind::Seating) ||
-                        has_fault(FaultKind::Cable) || has_fault(FaultKind::Cooling)},
+             {Heat, of_system.has(Channel) || std::holds_alternative<Soak>(scenario.work) ||
+                        has_fault(FaultKind::Seating) || has_fault(FaultKind::Cable) ||
+                        has_fault(FaultKind::Cooling)},
              {Seating, has_fault(FaultKind::Seating)},
-             {Cable, has_fault(FaultKind::Cable)},
+             {Cable, of_system.has(Channel) || has_fault(FaultKind::Cable)},
          });
 }
 

@@ -18,8 +18,7 @@ namespace {
 
 /// A sound fabric fails only for a timer that is shorter than what it waits for.
 void refuse_if_doomed(const Scenario& scenario, const FabricManager& manager) {
-  if (!scenario.faults.empty() || scenario.parameters().link.ber > 0 ||
-      std::holds_alternative<Soak>(scenario.work))
+  if (!scenario.faults.empty() || scenario.has_noisy_links() || std::holds_alternative<Soak>(scenario.work))
     return;
   const std::optional<FabricManager::Expiry> expiry = manager.fatal_expiry();
   if (!expiry) return;

@@ -4,6 +4,7 @@
 
 #include "nvlsim/data/result/unmeasured.h"
 #include "nvlsim/data/scenario/unread_settings.h"
+#include "nvlsim/engine/fabric/cost.h"
 #include "nvlsim/engine/flow/flow_transport.h"
 #include "nvlsim/engine/probes/packet_log.h"
 #include "nvlsim/engine/probes/waveform.h"
@@ -141,6 +142,7 @@ Result Simulation::collect(Time reading_time) {
                                  {packets, packets + totals.delivered.data_bytes / kFlitBytes, totals.ports});
   driver_->report(end, result);
   set_flags_apart(result);
+  add_cost(scenario_.system, result);
   if (sampler_) result.samples = sampler_->finish(reading_time, totals.ports);
   if (flows_) flows_->transport().describe(result);
   drop_unmeasured(result);

@@ -9,7 +9,7 @@ class SoakDriver final : public Driver {
  public:
   SoakDriver(const Scenario& scenario, FlowDevice& flows, JobControl& control)
       : duration_(std::get<Soak>(scenario.work).duration),
-        link_(scenario.parameters().link),
+        system_(scenario.system),
         flows_(flows),
         control_(control) {}
 
@@ -31,14 +31,18 @@ class SoakDriver final : public Driver {
       result.traffic.packets_delivered += port.truth.values.packets_rx;
       flits += static_cast<double>(port.truth.values.raw_rx_bytes) / kFlitBytes;
     }
-    const double wire_ps = static_cast<double>(result.ports.size()) * static_cast<double>(result.sim_time);
-    result.traffic.accepted_load =
-        wire_ps > 0 ? flits * flit_time_ps(link_, full_format(link_)) / wire_ps : 0;
+    double room_flits = 0;
+    for (const Port& port : system_.topology.ports) {
+      const LinkParameters& link = system_.link(port.peer);
+      if (is_nvlink(port.kind))
+        room_flits += static_cast<double>(result.sim_time) / flit_time_ps(link, full_format(link));
+    }
+    result.traffic.accepted_load = room_flits > 0 ? flits / room_flits : 0;
   }
 
  private:
   Time duration_;
-  const LinkParameters& link_;
+  const System& system_;
   FlowDevice& flows_;
   JobControl& control_;
   Time start_ = 0;

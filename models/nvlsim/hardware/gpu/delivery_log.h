@@ -20,7 +20,7 @@ struct DeliveryRecords {
     Time time;
     std::uint32_t digest;
     Opcode opcode;
-    std::uint8_t flits;
+    std::uint16_t flits;
   };
   struct Answer {
     Tracer tracer;
@@ -63,7 +63,7 @@ class DeliveryLog final : public MessageQueue {
     delivery.time = now;
     delivery.digest = digest_of(packet);
     delivery.opcode = packet.opcode;
-    delivery.flits = static_cast<std::uint8_t>(packet.buffer_flits());
+    delivery.flits = static_cast<std::uint16_t>(packet.buffer_flits());
   }
   void on_answer(const Packet& response) {
     if (response.tracer.watched) records_.answers.push({response.tracer, digest_of(response)});

@@ -70,7 +70,7 @@ void Outbox::send_response(const Packet& response, Time now) {
     return;
   const LocalPort link = choose(response, candidates, responses_sent_++, now);
   // Taking in the link's departures now and then keeps their queue short.
-  links_[link].buffers->has_room(response.vc, now);
+  links_[link].buffers->has_room(response.vc, now, response.buffer_flits());
   send(response, link, now);
 }
 
@@ -123,7 +123,8 @@ LocalPort Outbox::choose(const Packet& packet, const std::vector<LocalPort>& can
                                     .address = packet.address,
                                     .has_address = packet.opcode != Opcode::Response,
                                     .flits = packet.buffer_flits(),
-                                    .number = number},
+                                    .number = number,
+                                    .bytes = packet.bytes},
                                    links)];
 }
 

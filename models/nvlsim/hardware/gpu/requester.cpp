@@ -8,8 +8,8 @@ namespace nvlsim {
 
 void invent_data(Packet& packet, Time now) {
   if (packet.data_flits == 0) return;
-  packet.payload = new Payload;
-  fill_with_noise(std::span(packet.payload->bytes).first(packet.data_flits * kFlitBytes),
+  packet.payload = new Payload(packet.data_flits);
+  fill_with_noise(std::span(packet.payload->bytes.data(), packet.data_flits * kFlitBytes),
                   mix(packet.address + now) + index(packet.source));
 }
 
@@ -153,10 +153,10 @@ class Requester::Stream final : public Sender {
   [[gnu::noinline]] static void load(Packet& packet, const std::uint8_t* data,
                                      const std::uint8_t* byte_enables) {
     if (packet.data_flits == 0) return;
-    packet.payload = new Payload;
-    std::memcpy(&packet.payload->bytes[packet.offset_in_flit()], data, packet.bytes);
+    packet.payload = new Payload(packet.data_flits);
+    std::memcpy(&packet.payload->bytes[packet.data_offset()], data, packet.bytes);
     for (int byte = 0; byte_enables != nullptr && byte < packet.bytes; ++byte) {
-      if (byte_enables[byte] == 0) packet.payload->holes |= Flit{1} << (packet.offset_in_flit() + byte);
+      if (byte_enables[byte] == 0) packet.payload->holes |= Flit{1} << (packet.data_offset() + byte);
     }
     packet.has_byte_enables |= packet.payload->holes != 0;
   }

@@ -83,7 +83,12 @@ void Responder::on_duplicate(const Packet& request, Time now) {
 }
 
 void Responder::complete(const Packet& request, PayloadRef data, Time now) {
-  if (request.opcode == Opcode::PostedWrite) return;
+  if (request.opcode == Opcode::PostedWrite) {
+    // The source holds no such write, so the response only takes its room on the way.
+    if (!config_.parameters.posted_writes) [[unlikely]]
+      outbox_.send_response(response_to(request), now);
+    return;
+  }
   if (request.opcode == Opcode::ReducingRead) return answer_with_data(request, std::move(data), now);
   Tags& tags = tags_of(request);
   if (is_acknowledged_write(request.opcode)) {
@@ -97,11 +102,14 @@ void Responder::complete(const Packet& request, PayloadRef data, Time now) {
   answer_with_data(request, std::move(data), now);
 }
 
+Packet Responder::response_to(const Packet& write) const {
+  return {.source = config_.id, .target = write.source, .opcode = Opcode::Response, .vc = kResponseVc};
+}
+
 void Responder::answer_writes(const Packet& request, Tags& tags, Time now) {
   tags.unanswered_writes = 0;
   const int group = request.opcode == Opcode::MulticastWrite ? static_cast<int>(request.target) : -1;
-  Packet response{
-      .source = config_.id, .target = request.source, .opcode = Opcode::Response, .vc = kResponseVc};
+  Packet response = response_to(request);
   WriteCount{tags.window.served_without_gap(), group}.write(response);
   if (request.source == config_.id) {
     // A multicast comes back to its source, which answers itself through the switch like any member.

@@ -32,6 +32,7 @@ class Responder final : private Completer {
   void serve(const Packet& request, Time now);
   [[gnu::noinline]] void on_duplicate(const Packet& request, Time now);
   [[gnu::noinline]] void complete(const Packet& request, PayloadRef data, Time now) override;
+  Packet response_to(const Packet& write) const;
   void answer_writes(const Packet& request, Tags& tags, Time now);
   void answer_with_data(const Packet& request, PayloadRef data, Time now);
 

@@ -17,7 +17,8 @@ class HashSpray final : public Spray {
 
   int choose(const Packet& packet, Links& links) override {
     if (!packet.has_address) return in_turn(packet, links);
-    return static_cast<int>(source_spray(packet.address, static_cast<DeviceId>(packet.target), links.count));
+    return static_cast<int>(source_spray(spray_block(packet.address, packet.bytes),
+                                         static_cast<DeviceId>(packet.target), links.count));
   }
 };
 

@@ -37,12 +37,12 @@ using OutputQueue = TimedQueue<Outgoing, &Outgoing::ready>;
 struct Freed {
   Time time;
   Vc vc;
-  std::uint8_t flits;
+  std::uint16_t flits;
 };
 
 class PortBuffers {
  public:
-  /// All but the queues of the second set of virtual channels.
+  /// All but the queues of the later sets of virtual channels.
   static constexpr std::size_t kBusyBytes = 4 * kCacheLineBytes;
 
   explicit PortBuffers(int output_flits) { room_flits_.fill(output_flits); }
@@ -84,7 +84,7 @@ class PortBuffers {
     return room_flits_[vc];
   }
   /// Departures are looked at only once they matter, and so many at a time.
-  bool has_room(Vc vc, Time now, int flits = kMaxPacketFlits) {
+  bool has_room(Vc vc, Time now, int flits) {
     return room_flits_[vc] >= flits || room_flits(vc, now) >= flits;
   }
   /// When room_flits() next grows, as far as the port has run.
@@ -125,7 +125,7 @@ class PortBuffers {
   Packet& depart(Vc vc, Time now) {
     OutputQueue& queue = output_[vc];
     Packet& packet = queue.front().packet;
-    const auto flits = static_cast<std::uint8_t>(packet.buffer_flits());
+    const auto flits = static_cast<std::uint16_t>(packet.buffer_flits());
     queue.pop();
     Freed& freed = departures_.append(now);
     freed.vc = vc;
@@ -152,10 +152,10 @@ class PortBuffers {
 
   Time* port_due_ = &own_due_;
   unsigned used_vcs_ = 0;
-  std::array<int, kVcs> room_flits_{};
   Time last_departure_ = 0;
+  std::array<int, kMaxVcs> room_flits_{};
   TimedQueue<Freed> departures_;
-  std::array<OutputQueue, kVcs> output_;
+  std::array<OutputQueue, kMaxVcs> output_;
   Time own_due_ = 0;  // of a port that is stepped without a device
 };
 

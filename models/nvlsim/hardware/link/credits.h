@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 
+#include "nvlsim/base/core/either.h"
 #include "nvlsim/base/core/parameters.h"
 #include "nvlsim/base/protocol/frame.h"
 
@@ -14,12 +15,14 @@ namespace nvlsim {
 
 constexpr CreditPool header_pool(Vc vc) { return static_cast<CreditPool>(2 * vc); }
 constexpr CreditPool data_pool(Vc vc) { return static_cast<CreditPool>(2 * vc + 1); }
-constexpr unsigned kAllPools = (1U << kCreditPools) - 1;
+constexpr unsigned pools_of(int vcs) { return (1U << 2 * vcs) - 1; }
 
 /// The sender's view of the far end's buffers.
 class CreditGate {
  public:
-  CreditGate(const CreditParameters& size, std::uint32_t total_mask) : size_(size), total_mask_(total_mask) {}
+  CreditGate(const CreditParameters& size, std::uint32_t total_mask, int vcs = kVcs,
+             int most_data_flits = kMaxDataFlits)
+      : size_(size), total_mask_(total_mask), vcs_(vcs), most_data_flits_(most_data_flits) {}
 
   bool admits(const Packet& packet) const {
     if (size_.sharing == BufferSharing::PerVc) [[likely]] {
@@ -27,7 +30,7 @@ class CreditGate {
              in_use(data_pool(packet.vc)) + packet.data_flits <= size_.data_flits;
     }
     return fits_shared(header_pool(packet.vc), 1, size_.headers, 1) &&
-           fits_shared(data_pool(packet.vc), packet.data_flits, size_.data_flits, kMaxDataFlits);
+           fits_shared(data_pool(packet.vc), packet.data_flits, size_.data_flits, most_data_flits_);
   }
   /// Packets of this many flits in all are sure to be admitted.
   int assured_flits(Vc vc) const {
@@ -36,47 +39,57 @@ class CreditGate {
   }
 
   void take(const Packet& packet) {
-    taken_[header_pool(packet.vc)] += 1;
-    taken_[data_pool(packet.vc)] += packet.data_flits;
+    pools_[header_pool(packet.vc)].taken += 1;
+    pools_[data_pool(packet.vc)].taken += packet.data_flits;
   }
 
   /// Returns how many credits the report brought back. More than are out can only come from damage that
   /// escaped the CRC; such a report is ignored, and gives -1.
   int update(CreditPool pool, std::uint32_t freed_total) {
     doubtful_pools_ &= ~(1U << pool);
-    const auto returned = static_cast<int>((freed_total - freed_[pool]) & total_mask_);
+    const auto returned = static_cast<int>((freed_total - pools_[pool].freed) & total_mask_);
     if (returned > in_use(pool)) [[unlikely]]
       return -1;
-    freed_[pool] = freed_total;
+    pools_[pool].freed = freed_total;
     return returned;
   }
 
   /// A header was lost, and it may have held the last report on any pool.
-  void doubt_all() { doubtful_pools_ = kAllPools; }
+  void doubt_all() { doubtful_pools_ = pools_of(vcs_); }
   bool in_doubt() const { return doubtful_pools_ != 0; }
 
-  int in_use(CreditPool pool) const { return static_cast<int>((taken_[pool] - freed_[pool]) & total_mask_); }
+  int in_use(CreditPool pool) const {
+    return static_cast<int>((pools_[pool].taken - pools_[pool].freed) & total_mask_);
+  }
 
  private:
+  struct Totals {
+    std::uint32_t taken;
+    std::uint32_t freed;
+  };
+
   [[gnu::noinline]] bool fits_shared(CreditPool pool, int wanted, int size, int reserved) const {
     // Room for one packet is held back for every channel, so that none can shut another out.
     int claimed = 0;
-    for (int other = pool % 2; other < kCreditPools; other += 2) {
+    for (int other = pool % 2; other < 2 * vcs_; other += 2) {
       claimed += std::max(reserved, in_use(static_cast<CreditPool>(other)) + (other == pool ? wanted : 0));
     }
-    return claimed <= kVcs * size;
+    return claimed <= vcs_ * size;
   }
 
   CreditParameters size_;
   std::uint32_t total_mask_;
   unsigned doubtful_pools_ = 0;
-  std::array<std::uint32_t, kCreditPools> taken_{};
-  std::array<std::uint32_t, kCreditPools> freed_{};
+  std::array<Totals, kMaxCreditPools> pools_{};
+  int vcs_;
+  int most_data_flits_;
 };
 
 /// The receiver's totals, and which of them the sender has yet to hear.
 class CreditReporter {
  public:
+  explicit CreditReporter(int vcs = kVcs) : all_pools_(pools_of(vcs)) {}
+
   /// `packets` is 0 or 1.
   void free(Vc vc, int data_flits, unsigned packets = 1) {
     const unsigned flits = packets * data_flits;
@@ -86,12 +99,15 @@ class CreditReporter {
     news_ |= (packets + 2 * unsigned{flits != 0}) << pool;
   }
 
-  void repeat_all() { news_ = kAllPools; }
+  void repeat_all() { news_ = all_pools_; }
   bool has_news() const { return news_ != 0; }
 
   /// Fills one of a header's places: pools with news go first, in turn; otherwise an old total is repeated.
   void report(LinkHeader& header, int place) {
-    const CreditPool pool = kNextPool[last_pool_ * (kAllPools + 1) + news_];
+    const unsigned pools = either(news_ != 0, news_, all_pools_);
+    // A second copy above the first makes the search wrap around.
+    const auto pool = static_cast<CreditPool>(
+        std::countr_zero((pools | pools << kMaxCreditPools) & ~1U << last_pool_) % kMaxCreditPools);
     last_pool_ = pool;
     news_ &= ~(1U << pool);
     header.freed[place] = freed_[pool];
@@ -99,22 +115,10 @@ class CreditReporter {
   }
 
  private:
-  /// By the pool that was reported last, and those with news.
-  static constexpr auto kNextPool = [] {
-    std::array<CreditPool, kCreditPools*(kAllPools + 1)> table{};
-    for (unsigned last = 0; last < kCreditPools; ++last) {
-      for (unsigned news = 0; news <= kAllPools; ++news) {
-        unsigned pool = (last + 1) % kCreditPools;
-        while (news != 0 && (news >> pool & 1) == 0) pool = (pool + 1) % kCreditPools;
-        table[last * (kAllPools + 1) + news] = static_cast<CreditPool>(pool);
-      }
-    }
-    return table;
-  }();
-
+  unsigned all_pools_;
   unsigned news_ = 0;
   unsigned last_pool_ = 0;
-  std::array<std::uint32_t, kCreditPools> freed_{};
+  std::array<std::uint32_t, kMaxCreditPools> freed_{};
 };
 
 }  // namespace nvlsim

@@ -14,8 +14,8 @@ using Acceptances = const Time*;
 /// when none has come by for a while.
 class Feedback {
  public:
-  Feedback(Time max_wait, TimedQueue<Freed>& releases, std::uint32_t sequence_mask = ~0U)
-      : max_wait_(max_wait), releases_(releases), sequence_mask_(sequence_mask) {}
+  Feedback(Time max_wait, TimedQueue<Freed>& releases, int vcs = kVcs, std::uint32_t sequence_mask = ~0U)
+      : max_wait_(max_wait), releases_(releases), sequence_mask_(sequence_mask), credits_(vcs) {}
 
   /// A packet was accepted at `time`, or none if that is kNever.
   void acknowledge(Time time) {

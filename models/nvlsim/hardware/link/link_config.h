@@ -6,9 +6,6 @@
 
 namespace nvlsim {
 
-/// Descriptors can count further than a real header.
-constexpr std::uint32_t kWideTotalMask = ~0U >> 1;
-
 /// One end of a link. `link` has nothing left at kAuto, and outlives the port.
 struct LinkConfig {
   const LinkParameters& link;
@@ -16,8 +13,11 @@ struct LinkConfig {
   VcWeights weights;
   int output_buffer_flits;
 
-  std::uint32_t total_mask(int field_bits) const {
-    return totals_fit_header(link) ? (1U << field_bits) - 1 : kWideTotalMask;
+  std::uint32_t sequence_mask() const {
+    return totals_fit_header(link) ? (1U << kSequenceBits) - 1 : kWideSequenceMask;
+  }
+  std::uint32_t credit_mask() const {
+    return totals_fit_header(link) ? (1U << kCreditBits) - 1 : kWideCreditMask;
   }
 };
 

@@ -12,12 +12,16 @@ constexpr std::size_t kMostPacketsAhead = 512;
 LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inbound, FrameList& wire)
     : buffers_(buffers),
       inbound_(inbound),
+      has_nvlink_format_(has_nvlink_format(config.link)),
       wire_(wire),
-      feedback_(config.link.replay.ack_delay, buffers.releases, config.total_mask(kSequenceBits)),
+      feedback_(config.link.replay.ack_delay, buffers.releases, config.link.virtual_channels,
+                config.sequence_mask()),
       receiver_(config, buffers.arrivals, feedback_, counts_),
       transmitter_(config, buffers, feedback_, counts_, wire),
       link_(config.link),
       training_(link_, *this, counts_) {
+  if (link_.replay.scheme == RetryScheme::Selective)
+    reorder_ = std::make_unique<ReorderBuffer>(link_.replay.reorder_flits);
   training_.reset(0);
   timers_due_ = training_.next_due();
 }
@@ -36,7 +40,7 @@ Time LinkEnd::next_due() {
 /// then run ahead and the transmitter follow. They take the same steps as in run_per_frame(), and only the
 /// order differs, which spares the processor guessing whose turn it is. Returns how far that went.
 Time LinkEnd::run_fast_path(Time start, Time end) {
-  if (!up_ || inspects_frames_ || !receiver_.is_in_step()) return start;
+  if (!up_ || inspects_frames_ || !has_nvlink_format_ || !receiver_.is_in_step()) return start;
   end = transmitter_.unhindered_until(start, earliest_of(end, control_due(), inbound_.clean_until()));
   if (end <= start) return start;
   std::array<Time, kMostPacketsAhead> acceptances;
@@ -144,6 +148,8 @@ PortCounts LinkEnd::counts(Time now) {
 }
 
 void LinkEnd::receive_flits(Frame& frame) {
+  if (!has_nvlink_format_) [[unlikely]]
+    return receive_checked(frame);
   const int flits = frame.flits();
   const Verdict verdict = inbound_.receive(frame, flits);
   if (inspects_frames_ || !up_ || verdict != Verdict::Good) [[unlikely]]
@@ -154,8 +160,7 @@ void LinkEnd::receive_flits(Frame& frame) {
 
 /// For a frame that is bad, that a fault may act on, or that somebody watches.
 void LinkEnd::inspect(Frame& frame, Verdict verdict) {
-  if (rx_faults_.poisons && frame.link.kind == FrameKind::Packet && frame.packet.data_flits > 0)
-    frame.packet.poisoned = true;
+  poison(frame);
   if (!up_ || verdict != Verdict::Good) {
     on_bad_header(verdict, frame.time);
   } else {
@@ -163,6 +168,58 @@ void LinkEnd::inspect(Frame& frame, Verdict verdict) {
     transmitter_.on_partial_header(frame.link, !rx_faults_.loses_acks, !rx_faults_.loses_credits, frame.time);
   }
   show_received(frame, verdict);
+}
+
+void LinkEnd::poison(Frame& frame) const {
+  if (rx_faults_.poisons && frame.link.kind == FrameKind::Packet && frame.packet.data_flits > 0)
+    frame.packet.poisoned = true;
+}
+
+/// In any format but NVLink's, the verdict is on the frame itself.
+void LinkEnd::receive_checked(Frame& frame) {
+  close_checked_packets();
+  const Verdict verdict = inbound_.receive_checked(frame);
+  poison(frame);
+  if (!up_ || verdict != Verdict::Good) {
+    on_bad_header(verdict, frame.time);
+  } else {
+    accept_checked(frame);
+    if (frame.link.kind != FrameKind::Packet || link_.framing.feedback == FeedbackPath::Headers)
+      transmitter_.on_partial_header(frame.link, !rx_faults_.loses_acks, !rx_faults_.loses_credits,
+                                     frame.time);
+  }
+  show_received(frame, verdict);
+}
+
+void LinkEnd::accept_checked(const Frame& frame) {
+  if (frame.link.kind == FrameKind::Marker) {
+    receiver_.restart_count(frame.link, frame.time);
+    for (const Gap gap : reorder_ ? reorder_->gaps_before(frame.link.next_sequence) : std::vector<Gap>())
+      transmitter_.request_retry(gap, frame.time);
+  }
+  if (frame.link.kind != FrameKind::Packet) return;
+  const Time end = inbound_.arrival_of(inbound_.framing().end_of(frame));
+  if (!reorder_) {
+    if (receiver_.takes_next()) take_checked(frame.packet, frame.time, end);
+    return;
+  }
+  const Gap gap = reorder_->add(frame.packet, frame.link.next_sequence);
+  if (nacks_bad_crc(link_)) transmitter_.request_retry(gap, frame.time);
+  if (const std::optional<Packet> next = reorder_->pop()) take_checked(*next, frame.time, end);
+}
+
+void LinkEnd::take_checked(const Packet& packet, Time now, Time end) {
+  receiver_.take_checked(packet, inbound_.framing().packet_bytes(packet), now, end);
+}
+
+/// The open packet has ended, and those that waited for it follow at once.
+void LinkEnd::close_checked_packets() {
+  const Time end = receiver_.close_packet();
+  feedback_.acknowledge(end);
+  while (const std::optional<Packet> next = reorder_ ? reorder_->pop() : std::nullopt) {
+    take_checked(*next, end, end);
+    feedback_.acknowledge(receiver_.close_packet());
+  }
 }
 
 Time LinkEnd::accept(const Frame& frame, int flits) {
@@ -186,7 +243,8 @@ void LinkEnd::receive_message(const Frame& frame) {
 void LinkEnd::on_bad_header(Verdict verdict, Time now) {
   if (!up_) return;
   // One request for each error: should it or its answer be lost, the sender's timeout steps in.
-  if (verdict == Verdict::RejectedCodeword && !receiver_.is_discarding()) transmitter_.request_retry(now);
+  const bool asks = verdict == Verdict::RejectedCodeword ? nacks_codewords(link_) : nacks_bad_crc(link_);
+  if (asks && !reorder_ && !receiver_.is_discarding()) transmitter_.request_retry(now);
   receiver_.start_discarding(now);
   transmitter_.on_header_lost(now);
 }
@@ -214,7 +272,7 @@ void LinkEnd::run_timers(Time now) {
     receive_message(inbound_.front());
     inbound_.pop();
   } else if (now == receiver_.verdict_due() && now != inbound_.next_arrival()) {
-    receiver_.start_discarding(now);
+    has_nvlink_format_ ? receiver_.start_discarding(now) : close_checked_packets();
   } else if (up_ && transmitter_.is_stuck()) {
     training_.raise(Trigger::ReplayLimit, now);
   } else if (now == inbound_.lock_loss_due()) {
@@ -230,7 +288,7 @@ void LinkEnd::run_timers(Time now) {
     training_.raise(Trigger::Traffic, now);
   } else {
     // A dead link takes with it whatever is sent its way.
-    for (Vc vc = 0; vc < kVcs; ++vc) {
+    for (Vc vc = 0; vc < kMaxVcs; ++vc) {
       for (; buffers_.first_ready(1U << vc) <= now; ++counts_.discards_tx) buffers_.depart(vc, now);
     }
     transmitter_.plan();
@@ -271,6 +329,7 @@ void LinkEnd::on_change(const StateChange& change) {
     was_up ? transmitter_.change_format(format(), change.time) : transmitter_.start(format(), change.time);
   } else if (was_up) {
     transmitter_.stop(change.time);
+    if (!has_nvlink_format_) close_checked_packets();
     receiver_.start_discarding(change.time);
   }
   last_change_ = change.time;

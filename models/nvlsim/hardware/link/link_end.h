@@ -1,4 +1,4 @@
-// One end of an NVLink, without the kernel: training, transmitter and receiver, stepped in time order.
+// One end of a link, without the kernel: training, transmitter and receiver, stepped in time order.
 //
 //   end.advance(window_end);   // takes due frames out of `inbound`, and appends those that it sends to
 //   `wire`
@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -71,6 +72,11 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   Time run_flits(Time end);
   void receive_flits(Frame& frame);
   [[gnu::noinline]] void inspect(Frame& frame, Verdict verdict);
+  [[gnu::noinline]] void receive_checked(Frame& frame);
+  void accept_checked(const Frame& frame);
+  void take_checked(const Packet& packet, Time now, Time end);
+  void close_checked_packets();
+  void poison(Frame& frame) const;
   Time accept(const Frame& frame, int flits);
   bool transmit(Time now);
   void show_received(const Frame& frame, Verdict verdict);
@@ -94,6 +100,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   Time timers_due_ = 0;
   bool is_monitored_ = false;
   bool inspects_frames_ = false;
+  bool has_nvlink_format_;
   FrameList& wire_;
   Feedback feedback_;
   Receiver receiver_;
@@ -101,6 +108,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   PortCounts counts_{};
 
   const LinkParameters& link_;
+  std::unique_ptr<ReorderBuffer> reorder_;  // under selective retry
   Training training_;
   bool partner_sends_flits_ = false;
   bool is_out_of_service_ = false;  // from a fault until the link is up again

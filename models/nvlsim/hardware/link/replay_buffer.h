@@ -5,8 +5,8 @@
 
 namespace nvlsim {
 
-/// Holds every packet until it is acknowledged, and resends from the oldest: go-back-N. Sequence numbers are
-/// implicit; both ends count packets.
+/// Holds every packet until it is acknowledged, to resend it alone or with all that follow. Both ends count
+/// packets, and a packet's position here is its number less that of the oldest.
 class ReplayBuffer {
  public:
   ReplayBuffer(int depth_flits, std::uint32_t sequence_mask)
@@ -40,9 +40,20 @@ class ReplayBuffer {
 
   bool has_unsent() const { return sent_ < held_.size(); }
   std::uint32_t acknowledged() const { return oldest_sequence_; }
-  std::uint32_t next_sequence() const { return (oldest_sequence_ + sent_) & sequence_mask_; }
-  const Packet& next_unsent() const { return held_[sent_].packet; }
-  void mark_sent(Time last_flit_gone) { held_[sent_++].sent_at = last_flit_gone; }
+  /// The position of the first packet that has not been sent since the last rewind.
+  std::uint32_t sent() const { return sent_; }
+  std::uint32_t sequence_at(std::uint32_t position) const {
+    return (oldest_sequence_ + position) & sequence_mask_;
+  }
+  std::uint32_t position_of(std::uint32_t sequence) const {
+    return (sequence - oldest_sequence_) & sequence_mask_;
+  }
+  const Packet& operator[](std::uint32_t position) const { return held_[position].packet; }
+  /// Its wait for an ACK starts over at `last_flit_gone`.
+  void mark_sent(std::uint32_t position, Time last_flit_gone) {
+    held_[position].sent_at = last_flit_gone;
+    sent_ = std::max(sent_, position + 1);
+  }
   void rewind() { sent_ = 0; }
 
   /// When the oldest packet left, or kNever if no ACK is awaited.
@@ -53,7 +64,7 @@ class ReplayBuffer {
   /// BeyondReplay: the ACK covers packets that a replay has not reached yet, which are now skipped.
   /// Impossible: it covers packets that were never sent, and is ignored.
   Progress acknowledge(std::uint32_t accepted_total) {
-    const std::uint32_t count = (accepted_total - oldest_sequence_) & sequence_mask_;
+    const std::uint32_t count = position_of(accepted_total);
     if (count > sent_) [[unlikely]] {
       if (count > held_.size()) return Progress::Impossible;
       sent_ = count;

@@ -7,15 +7,21 @@ namespace nvlsim {
 Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback,
                          PortCounts& counts, FrameList& wire)
     : timeout_(config.link.replay.timeout),
+      has_nvlink_format_(has_nvlink_format(config.link)),
+      sends_feedback_apart_(config.link.framing.feedback == FeedbackPath::Separate),
       scheduler_(config.weights),
-      replay_(config.link.replay.depth_flits, config.total_mask(kSequenceBits)),
-      credits_(config.link.credits, config.total_mask(kCreditBits)),
+      replay_(config.link.replay.depth_flits, config.sequence_mask()),
+      credits_(config.link.credits, config.credit_mask(), config.link.virtual_channels,
+               config.link.framing.max_payload_bytes / kFlitBytes),
       buffers_(buffers),
       feedback_(feedback),
       counts_(counts),
       wire_(wire),
       link_(config.link),
-      block_(fec_block(link_)) {}
+      block_(fec_block(link_)),
+      framing_(link_),
+      framer_(framing_),
+      block_slots_(block_.flits * kFlitBytes / framing_.slot_bytes()) {}
 
 void Transmitter::start(LineFormat format, Time now) {
   // The last training message is still on its way out.
@@ -37,11 +43,13 @@ void Transmitter::stop(Time now) {
   urgent_ = 0;
   blocked_vcs_ = held_vcs_;
   stomp_last_ = marker_is_replay_ = false;
+  gaps_to_ask_for_.pop(gaps_to_ask_for_.size());
+  asked_for_.pop(asked_for_.size());
   plan();
 }
 
 void Transmitter::hold(bool held, Time now) {
-  held_vcs_ = held ? (1U << kVcs) - 1 : 0;
+  held_vcs_ = held ? (1U << kMaxVcs) - 1 : 0;
   unblock(now);
 }
 
@@ -51,10 +59,12 @@ bool Transmitter::transmit(Time now) {
     check_timers(now);
     if (is_stuck()) return false;
   }
-  if (urgent_ > kCrc) [[unlikely]] {
+  if (sends_feedback_apart_ && (urgent_ & ~kResend) == 0 && feedback_.due() <= now) [[unlikely]] {
+    send_header(FrameKind::Idle, now);
+  } else if (urgent_ > kCrc) [[unlikely]] {
     send_urgent(now);
   } else if (const unsigned eligible = eligible_vcs(now); eligible != 0) {
-    send_packet(commit_new_packet(scheduler_.pick(eligible), now), now);
+    send_packet(commit_new_packet(scheduler_.pick(eligible), now), replay_.sent(), now);
   } else if (urgent_ != 0 || feedback_.due() <= now) {
     send_header(FrameKind::Idle, now);
   }
@@ -77,12 +87,14 @@ Time Transmitter::unhindered_until(Time start, Time end) {
       end, std::max(earliest_, packet_due_) + (assured_flits - kMaxPacketFlits - 1) * clock_.whole_slot());
 }
 
-void Transmitter::react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now) {
+void Transmitter::react(const LinkHeader& header, ReplayBuffer::Progress progress, bool relieved, Time now) {
   const bool acknowledged = progress > ReplayBuffer::Progress::None;
   unanswered_polls_ = 0;
   if (acknowledged) fruitless_replays_ = 0;
   if (progress == ReplayBuffer::Progress::BeyondReplay) demand(kMarker, now);
-  if (kind == FrameKind::RetryRequest) replay(now);
+  if (header.kind == FrameKind::RetryRequest)
+    header.missing_packets == 0 ? replay(now)
+                                : resend_gap({header.next_sequence, header.missing_packets}, now);
   if (blocked_vcs_ != 0 && (relieved || acknowledged)) unblock(now);
 }
 
@@ -91,7 +103,7 @@ void Transmitter::on_partial_header(LinkHeader header, bool with_ack, bool with_
   if (with_credits) return on_header(header, now);
   // Only the totals answer a poll.
   const int polls = unanswered_polls_;
-  react(header.kind, replay_.acknowledge(header.ack), false, now);
+  react(header, replay_.acknowledge(header.ack), false, now);
   unanswered_polls_ = polls;
   on_header_lost(now);
 }
@@ -100,6 +112,12 @@ void Transmitter::on_header_lost(Time now) {
   credits_.doubt_all();
   if (blocked_vcs_ != 0) arm_poll(now);
   plan();
+}
+
+void Transmitter::request_retry(Gap gap, Time now) {
+  if (gap.packets == 0) return;
+  gaps_to_ask_for_.push(gap);
+  demand(kRetryRequest, now);
 }
 
 void Transmitter::stomp(Vc vc) {
@@ -138,13 +156,25 @@ void Transmitter::arm_poll(Time now) {
 }
 
 void Transmitter::replay(Time now) {
-  ++(link_.replay.unit == RetryUnit::Packet ? counts_.replays_tx : counts_.plr_retries);
+  ++(counts_.*replay_counter(link_));
   if (streaks_ != nullptr && !replay_.empty() && fruitless_replays_ < std::ssize(*streaks_))
     ++(*streaks_)[fruitless_replays_];
   if (!replay_.empty()) ++fruitless_replays_;
   marker_is_replay_ = true;
-  replay_.rewind();
+  if (link_.replay.scheme == RetryScheme::GoBackN) {
+    replay_.rewind();
+  } else {
+    // The marker makes the far end name all that it lacks.
+    replay_.mark_sent(0, now);
+  }
   demand(kMarker, now);
+}
+
+void Transmitter::resend_gap(Gap gap, Time now) {
+  ++(counts_.*replay_counter(link_));
+  for (std::uint32_t n = 0; n < gap.packets; ++n)
+    asked_for_.push((gap.first_sequence + n) & kWideSequenceMask);
+  demand(kResend, now);
 }
 
 /// A marker makes the far end repeat all its credit totals.
@@ -179,20 +209,37 @@ void Transmitter::send_urgent(Time now) {
   } else if ((urgent_ & kSync) != 0) {
     send_sync(now);
   } else if ((urgent_ & kMarker) != 0) {
-    urgent_ &= ~kMarker;
-    if (link_.replay.unit == RetryUnit::Codeword && marker_is_replay_) {
-      // A retry begins with a fresh codeword.
-      const std::int64_t slot = clock_.first_slot_from(now);
-      now = clock_.start_of((slot + block_.flits - 1) / block_.flits * block_.flits);
-    }
-    LinkHeader& marker = send_header(FrameKind::Marker, now).link;
-    marker.next_sequence = replay_.next_sequence() & kWideTotalMask;
-    marker.is_replay = std::exchange(marker_is_replay_, false);
-    plan_resending();
+    send_marker(now);
   } else {
-    urgent_ &= ~kRetryRequest;
-    send_header(FrameKind::RetryRequest, now);
+    send_retry_request(now);
   }
+}
+
+void Transmitter::send_marker(Time now) {
+  urgent_ &= ~kMarker;
+  if (const RetryUnit unit = link_.replay.unit;
+      marker_is_replay_ && (unit == RetryUnit::Codeword || unit == RetryUnit::Flits)) {
+    // A retry begins with a fresh one.
+    const std::int64_t unit_slots = unit == RetryUnit::Codeword ? block_slots_ : link_.framing.flit_bytes;
+    now = clock_.start_of((clock_.first_slot_from(now) + unit_slots - 1) / unit_slots * unit_slots);
+  }
+  LinkHeader& marker = send_header(FrameKind::Marker, now).link;
+  marker.next_sequence = replay_.sequence_at(replay_.sent()) & kWideSequenceMask;
+  marker.is_replay = std::exchange(marker_is_replay_, false);
+  plan_resending();
+}
+
+void Transmitter::send_retry_request(Time now) {
+  LinkHeader& nack = send_header(FrameKind::RetryRequest, now).link;
+  if (!gaps_to_ask_for_.empty()) {
+    Gap& gap = gaps_to_ask_for_.front();
+    const auto packets = static_cast<std::uint8_t>(std::min<std::uint32_t>(gap.packets, kMostMissingPackets));
+    nack.next_sequence = gap.first_sequence & kWideSequenceMask;
+    nack.missing_packets = packets;
+    gap = {gap.first_sequence + packets, gap.packets - packets};
+    if (gap.packets == 0) gaps_to_ask_for_.pop();
+  }
+  if (gaps_to_ask_for_.empty()) urgent_ &= ~kRetryRequest;
 }
 
 void Transmitter::send_sync(Time now) {
@@ -200,8 +247,9 @@ void Transmitter::send_sync(Time now) {
   // Faster flits must not catch up with the slower ones before them.
   const Time origin = now + std::max<Time>(0, flit_delay(link_, format_) - flit_delay(link_, next_format_));
   format_ = next_format_;
-  clock_ = SlotClock(origin, flit_time_ps(link_, format_));
+  clock_ = SlotClock(origin, slot_time_ps(link_, format_));
   free_slot_ = 0;
+  framer_.restart();
   last_resent_block_ = -1;
   earliest_ = wire_free_ = origin;
   timeout_ = replay_timeout(link_, format_);
@@ -209,7 +257,7 @@ void Transmitter::send_sync(Time now) {
 }
 
 void Transmitter::plan_resending() {
-  urgent_ = replay_.has_unsent() ? urgent_ | kResend : urgent_ & ~kResend;
+  urgent_ = replay_.has_unsent() || !asked_for_.empty() ? urgent_ | kResend : urgent_ & ~kResend;
 }
 
 unsigned Transmitter::eligible_vcs(Time now) {
@@ -246,10 +294,11 @@ void Transmitter::decide_on_extension(Packet& packet) const {
     packet.has_address_extension = changes_page;
 }
 
-void Transmitter::count_new(const Outgoing& outgoing, int flits, Time now) {
+void Transmitter::count_new(const Outgoing& outgoing, Time now) {
   const Packet& packet = outgoing.packet;
-  counts_.raw_tx_bytes += flits * kFlitBytes;
-  if (packet.data_flits == 0) counts_.dataless_tx_bytes += flits * kFlitBytes;
+  const int bytes = has_nvlink_format_ ? packet.wire_flits() * kFlitBytes : framing_.packet_bytes(packet);
+  counts_.raw_tx_bytes += bytes;
+  if (packet.data_flits == 0) counts_.dataless_tx_bytes += bytes;
   if (!packet.stomped) {
     counts_.data_tx_bytes += packet.data_flits * kFlitBytes;
     ++counts_.packets_tx;
@@ -261,7 +310,7 @@ void Transmitter::count_new(const Outgoing& outgoing, int flits, Time now) {
 const Packet& Transmitter::commit_new_packet(Vc vc, Time now) {
   const Outgoing& outgoing = buffers_.output(vc).front();
   const Packet& packet = outgoing.packet;
-  count_new(outgoing, packet.wire_flits(), now);
+  count_new(outgoing, now);
   credits_.take(packet);
   page_ = packet.address >> kPageBits;
   buffers_.depart(vc, now);
@@ -270,17 +319,23 @@ const Packet& Transmitter::commit_new_packet(Vc vc, Time now) {
   return packet;
 }
 
-/// `packet` is the replay buffer's next, or its original.
-const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
+/// `packet` is the replay buffer's at `position`, or its original.
+const Frame& Transmitter::send_packet(const Packet& packet, std::uint32_t position, Time now) {
   const auto stall_cause = stall_.cause;
   end_stall(now);
-  Frame& frame = send_header(FrameKind::Packet, now, packet.wire_flits());
-  urgent_ |= kCrc;
-  replay_.mark_sent(wire_free_);
+  Frame& frame = send_header(FrameKind::Packet, now, &packet);
+  replay_.mark_sent(position, wire_free_);
   frame.packet.assign(packet);
-  // The receiver learns of a stomp from the next header, as it would from hardware.
-  if (packet.stomped) [[unlikely]]
-    stomp_last_ = std::exchange(frame.packet.stomped, false);
+  if (has_nvlink_format_) [[likely]] {
+    urgent_ |= kCrc;
+    // The receiver learns of a stomp from the next header, as it would from hardware.
+    if (packet.stomped) [[unlikely]] {
+      stomp_last_ = true;
+      frame.packet.stomped = false;
+    }
+  } else {
+    frame.link.next_sequence = replay_.sequence_at(position) & kWideSequenceMask;
+  }
   // Another channel's packet only interrupts a stall.
   if (blocked_vcs_ != 0) [[unlikely]]
     stall_ = {stall_cause, wire_free_};
@@ -289,29 +344,53 @@ const Frame& Transmitter::send_packet(const Packet& packet, Time now) {
 }
 
 void Transmitter::resend_packet(Time now) {
-  const Frame& frame = send_packet(replay_.next_unsent(), now);
-  counts_.replayed_flits_tx += frame.flits();
-  const std::int64_t last_block = (frame.slot + frame.flits() - 1) / block_.flits;
+  std::uint32_t position = replay_.sent();
+  if (!asked_for_.empty()) {
+    position = replay_.position_of(asked_for_.front());
+    asked_for_.pop();
+    // It has been acknowledged since, or a rewind will come to it.
+    if (position >= replay_.sent()) return;
+  }
+  count_resent(send_packet(replay_[position], position, now));
+}
+
+void Transmitter::count_resent(const Frame& frame) {
+  resent_bytes_ += framing_.packet_bytes(frame.packet);
+  counts_.replayed_flits_tx += resent_bytes_ / kFlitBytes;
+  resent_bytes_ %= kFlitBytes;
+  const std::int64_t last_block = (free_slot_ - 1) / block_slots_;
   counts_.plr_resent_codewords +=
-      (last_block - std::max(last_resent_block_, frame.slot / block_.flits - 1)) * block_.codewords;
+      (last_block - std::max(last_resent_block_, frame.slot / block_slots_ - 1)) * block_.codewords;
   last_resent_block_ = last_block;
 }
 
 /// Begins a frame in the first slot from `now` on.
-Frame& Transmitter::send_header(FrameKind kind, Time now, int flits) {
+Frame& Transmitter::send_header(FrameKind kind, Time now, const Packet* packet) {
   if (now != wire_free_) {
     free_slot_ = clock_.first_slot_from(now);
     wire_free_ = clock_.start_of(free_slot_);
   }
+  if (!has_nvlink_format_) [[unlikely]]
+    return send_in_bytes(kind, packet);
+  return begin_frame(kind, free_slot_ + (packet != nullptr ? packet->wire_flits() : 1), true);
+}
+
+Frame& Transmitter::send_in_bytes(FrameKind kind, const Packet* packet) {
+  const Framer::Place place = framer_.place(kind, packet, free_slot_);
+  wire_free_ = clock_.start_of(free_slot_ = place.slots.first);
+  counts_.framing_tx_bytes += place.framing_bytes;
+  Frame& frame = begin_frame(kind, place.slots.end, packet == nullptr || !sends_feedback_apart_);
+  frame.link.shares_frame = place.shares_frame;
+  return frame;
+}
+
+Frame& Transmitter::begin_frame(FrameKind kind, std::int64_t end_slot, bool with_feedback) {
   Frame& frame = wire_.append(wire_free_);
   frame.slot = free_slot_;
-  feedback_.write(frame.link, kind, earliest_);
-  frame.link.stomp = std::exchange(stomp_last_, false);
   // The slot is stale, and a stuck lane damages bits by their values.
-  frame.link.next_sequence = 0;
-  frame.link.is_replay = false;
-  free_slot_ += flits;
-  earliest_ = wire_free_ = clock_.start_of(free_slot_);
+  frame.link = {.kind = kind, .stomp = std::exchange(stomp_last_, false)};
+  if (with_feedback) feedback_.write(frame.link, kind, earliest_);
+  earliest_ = wire_free_ = clock_.start_of(free_slot_ = end_slot);
   urgent_ &= ~kCrc;
   counts_.control_flits_tx += kind == FrameKind::Packet ? 0 : 1;
   return frame;

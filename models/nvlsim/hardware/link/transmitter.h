@@ -6,7 +6,9 @@
 #include "nvlsim/hardware/kernel/frame_batch.h"
 #include "nvlsim/hardware/kernel/stall.h"
 #include "nvlsim/hardware/link/feedback.h"
+#include "nvlsim/hardware/link/framer.h"
 #include "nvlsim/hardware/link/link_config.h"
+#include "nvlsim/hardware/link/reorder_buffer.h"
 #include "nvlsim/hardware/link/replay_buffer.h"
 
 namespace nvlsim {
@@ -61,12 +63,14 @@ class Transmitter {
     const bool is_hindered = (blocked_vcs_ | fruitless_replays_ | unanswered_polls_) != 0;
     if (is_hindered || returns.progress == ReplayBuffer::Progress::BeyondReplay ||
         header.kind == FrameKind::RetryRequest) [[unlikely]]
-      react(header.kind, returns.progress, returns.has_credits, now);
+      react(header, returns.progress, returns.has_credits, now);
   }
   /// The same for a header that has lost its ACK, its credits or both.
   void on_partial_header(LinkHeader header, bool with_ack, bool with_credits, Time now);
   [[gnu::noinline]] void on_header_lost(Time now);
+  /// Sends a NACK: under go-back-N for all that follows the last ACK, and else for a gap.
   void request_retry(Time now) { demand(kRetryRequest, now); }
+  void request_retry(Gap gap, Time now);
 
   /// Until when, at most `end`, it is sure to lack no credits or room, and to see no timer go off. Before
   /// that time a plain header needs only take_totals(), and it makes no difference how early.
@@ -93,29 +97,36 @@ class Transmitter {
   // What must go out before any new packet, in this order.
   static constexpr unsigned kCrc = 1, kSync = 2, kMarker = 4, kRetryRequest = 8, kResend = 16;
 
-  [[gnu::noinline]] void react(FrameKind kind, ReplayBuffer::Progress progress, bool relieved, Time now);
+  [[gnu::noinline]] void react(const LinkHeader& header, ReplayBuffer::Progress progress, bool relieved,
+                               Time now);
 
   [[gnu::noinline]] void demand(unsigned what, Time now);
   [[gnu::noinline]] void check_timers(Time now);
   void update_timer();
   void arm_poll(Time now);
   [[gnu::noinline]] void replay(Time now);
+  void resend_gap(Gap gap, Time now);
   void poll(Time now);
   void unblock(Time now);
   void end_stall(Time now);
 
   [[gnu::noinline]] void send_urgent(Time now);
   void send_sync(Time now);
+  void send_marker(Time now);
+  void send_retry_request(Time now);
   void plan_resending();
   unsigned eligible_vcs(Time now);
   bool may_send(Vc vc, Time now);
   [[gnu::noinline]] void block(Vc vc, Count PortCounts::*cause, Time now);
   void decide_on_extension(Packet& packet) const;
-  void count_new(const Outgoing& outgoing, int flits, Time now);
+  void count_new(const Outgoing& outgoing, Time now);
   const Packet& commit_new_packet(Vc vc, Time now);
-  const Frame& send_packet(const Packet& packet, Time now);
+  const Frame& send_packet(const Packet& packet, std::uint32_t position, Time now);
   void resend_packet(Time now);
-  Frame& send_header(FrameKind kind, Time now, int flits = 1);
+  void count_resent(const Frame& frame);
+  Frame& send_header(FrameKind kind, Time now, const Packet* packet = nullptr);
+  [[gnu::noinline]] Frame& send_in_bytes(FrameKind kind, const Packet* packet);
+  Frame& begin_frame(FrameKind kind, std::int64_t end_slot, bool with_feedback);
 
   Time earliest_ = kNever;  // kNever while stopped
   Time packet_due_ = kNever;
@@ -127,6 +138,8 @@ class Transmitter {
   unsigned urgent_ = 0;
   unsigned blocked_vcs_ = 0;
   bool stomp_last_ = false;
+  bool has_nvlink_format_;
+  bool sends_feedback_apart_;
   VcScheduler scheduler_;
   int fruitless_replays_ = 0;
   int unanswered_polls_ = 0;
@@ -141,12 +154,19 @@ class Transmitter {
 
   const LinkParameters& link_;
   FecBlock block_;
+  Framing framing_;
+  Framer framer_;
+  std::int64_t block_slots_;
+  // Under selective retry:
+  Ring<Gap> gaps_to_ask_for_;
+  Ring<std::uint32_t> asked_for_;  // by their sequence numbers
   LineFormat format_;
   LineFormat next_format_;
   unsigned held_vcs_ = 0;
   bool marker_is_replay_ = false;
   Time poll_due_ = kNever;
   std::int64_t last_resent_block_ = -1;
+  int resent_bytes_ = 0;  // that do not make a flit yet
   Streaks* streaks_ = nullptr;
 };
 

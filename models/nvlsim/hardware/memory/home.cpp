@@ -19,7 +19,7 @@ void fetch_and_add(std::span<std::uint8_t> value, std::span<std::uint8_t> addend
 std::vector<std::uint8_t> byte_enables_of(const Packet& request) {
   if (!request.payload || request.payload->holes == 0) return {};
   std::vector<std::uint8_t> enables(request.bytes);
-  Flit holes = request.payload->holes >> request.offset_in_flit();
+  Flit holes = request.payload->holes >> request.data_offset();
   for (std::uint8_t& enable : enables) {
     enable = (holes & 1) == 0 ? kEnabled : 0;
     holes >>= 1;
@@ -37,12 +37,12 @@ void Home::serve(const Packet& request, Completer& completer, Time now) {
     return completer.complete(request, nullptr, now);
   }
   // The source still holds the request's own payload, in case it has to send it again.
-  const PayloadRef answer = new Payload;
+  const PayloadRef answer = new Payload(request.spanned_flits());
   if (request.payload) answer->bytes = request.payload->bytes;
   submit({.opcode = request.opcode,
           .source = request.source,
           .offset = offset,
-          .data = std::span(answer->bytes).subspan(request.offset_in_flit(), request.bytes),
+          .data = std::span(&answer->bytes[request.data_offset()], request.bytes),
           .byte_enables = byte_enables_of(request),
           .done = [request, answer, &completer](Time then) { completer.complete(request, answer, then); }},
          now);

@@ -57,9 +57,10 @@ void MemoryAgent::admit(Time now) {
 
 void MemoryAgent::cut_piece(const std::shared_ptr<Transfer>& transfer, Time now) {
   const MemoryRequest& request = transfer->request;
+  const Opcode opcode = request.kind == MemoryRequest::Kind::Write ? Opcode::Write : Opcode::Read;
   std::size_t first = transfer->cut_bytes;
-  std::size_t end =
-      first + packet_span(request.address + first, std::ssize(request.data.subspan(first)), packet_bytes_);
+  std::size_t end = first + packet_span(opcode, request.address + first,
+                                        std::ssize(request.data.subspan(first)), packet_bytes_);
   transfer->cut_bytes = end;
   // On the wire, a packet's span runs from its first enabled byte to its last.
   while (first < end && !request.enables(first)) ++first;

@@ -17,11 +17,13 @@ Crossbar::Crossbar(const sc_core::sc_module_name& name, const SwitchConfig& conf
           std::max<Tick>(1, std::llround(static_cast<double>(config.parameters.arbitration_interval) *
                                          config.parameters.speedup / config.link_flit_ps))),
       device_(config.device),
+      waits_for_crc_(config.waits_for_crc),
+      virtual_channels_(config.virtual_channels),
       exits_(config.endpoints),
       outputs_(outputs),
       sharp_(sharp),
       vc_schedulers_(ports.size(), VcScheduler(vc_weights(config.parameters))),
-      queues_(static_cast<int>(ports.size()), config.parameters.queueing),
+      queues_(static_cast<int>(ports.size()), config.parameters.queueing, config.virtual_channels),
       arbiter_(arbiters().make(config.parameters.arbiter, {static_cast<int>(ports.size()),
                                                            config.parameters.iterations, config.random})) {
   for (std::size_t port = 0; port < ports.size(); ++port)
@@ -38,7 +40,8 @@ void Crossbar::use_routes(const Routes& routes) {
   for (std::size_t target = 0; target < exits_.size(); ++target) {
     const Route& route = routes.from(device_, static_cast<DeviceId>(target));
     exits_[target] = {route.ports.data(), static_cast<std::uint32_t>(route.ports.size())};
-    for (Vc vc = 0; vc < kVcs; ++vc) exits_[target].vcs[vc] = apply(route.vc_rule, vc);
+    for (Vc vc = 0; vc < kMaxVcs; ++vc)
+      exits_[target].vcs[vc] = virtual_channels_ > 2 ? apply(route.vc_rule, vc) : vc;
   }
 }
 
@@ -105,7 +108,8 @@ void Crossbar::schedule_arrival(int input, Tick now) {
   if (arrival.kind == ArrivalKind::Head) {
     // The tail must not leave before the verdict is in, even if the input link is the slower one. A copy or a
     // sum cannot be taken back at all.
-    const int head_start_ticks = is_collective(arrival.packet.opcode) ? 0 : arrival.packet.buffer_flits() - 1;
+    const int head_start_ticks =
+        waits_for_crc_ || is_collective(arrival.packet.opcode) ? 0 : arrival.packet.buffer_flits() - 1;
     ready = std::max(ready, arrival.verdict_time - head_start_ticks * whole_tick_ps_);
   }
   due = clock_.first_slot_from(ready);
@@ -161,7 +165,7 @@ void Crossbar::abort_newest(int input, const Arrival& arrival) {
   Input& in = inputs_[input];
   const bool comes_again = arrival.kind == ArrivalKind::Rejected;
   if (in.newest_is_crossing) {
-    if (in.output_vc < kVcs) ports_[in.output]->stomp(in.output_vc);
+    if (in.output_vc < kMaxVcs) ports_[in.output]->stomp(in.output_vc);
     in.owes_credits = !comes_again;
     return;
   }
@@ -230,7 +234,7 @@ void Crossbar::start_transfer(Match match, Vc vc, Tick now) {
   at_end.finished_inputs.add(input);
   at_end.finished_outputs.add(output);
   if (granted.entered == kNever) [[unlikely]] {
-    in.output_vc = kVcs;
+    in.output_vc = kMaxVcs;
     return;
   }
   outputs_.enqueue(output, granted.packet, now_, now_ + latency_, granted.entered);

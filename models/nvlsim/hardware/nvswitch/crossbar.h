@@ -38,7 +38,7 @@ class Crossbar final : public sc_core::sc_module {
   struct Exits {
     const LocalPort* ports;
     std::uint32_t count;
-    std::array<Vc, kVcs> vcs;  // to leave on, by that of the arrival
+    std::array<Vc, kMaxVcs> vcs;  // to leave on, by that of the arrival
   };
 
   struct Input {
@@ -51,7 +51,7 @@ class Crossbar final : public sc_core::sc_module {
     LocalPort output = 0;
     Vc output_vc = 0;
     Vc input_vc = 0;
-    std::uint8_t data_flits = 0;
+    std::uint16_t data_flits = 0;
     bool owes_credits = false;  // not if it turns out bad, and will come again on them
     Gang gang{};
     // An input is stalled while it is free and has packets waiting.
@@ -85,6 +85,8 @@ class Crossbar final : public sc_core::sc_module {
   Time latency_;
   Tick arbitration_ticks_;
   DeviceId device_;
+  bool waits_for_crc_;
+  int virtual_channels_;
   std::vector<Exits> exits_;  // by target
 
   Tick first_unrun_ = 0;

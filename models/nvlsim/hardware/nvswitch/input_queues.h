@@ -25,11 +25,11 @@ class InputQueues {
     Vc input_vc;
   };
 
-  InputQueues(int ports, Queueing queueing)
+  InputQueues(int ports, Queueing queueing, int vcs = kVcs)
       : output_mask_(queueing == Queueing::Voq ? ~0U : 0),
         queues_per_input_(queueing == Queueing::Voq ? ports : 1),
         queues_per_vc_(ports * queues_per_input_),
-        queues_(kVcs * queues_per_vc_) {}
+        queues_(std::max(vcs, kVcs) * queues_per_vc_) {}
 
   Waiting& operator[](Handle handle) { return pool_[handle]; }
 
@@ -145,9 +145,9 @@ class InputQueues {
   Handle free_ = kNone;
   std::vector<Waiting> pool_;
   std::vector<Queue> queues_;
-  std::array<PortMask, kVcs> requested_outputs_{};
+  std::array<PortMask, kMaxVcs> requested_outputs_{};
   std::array<int, kMaxSwitchPorts> counts_{};
-  std::array<std::array<PortMask, kMaxSwitchPorts>, kVcs> requests_{};  // by output
+  std::array<std::array<PortMask, kMaxSwitchPorts>, kMaxVcs> requests_{};  // by output
 };
 
 }  // namespace nvlsim

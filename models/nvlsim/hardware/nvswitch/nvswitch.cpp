@@ -5,7 +5,7 @@ namespace nvlsim {
 NvSwitch::NvSwitch(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports,
                    const SwitchConfig& config)
     : TimedDevice(name, timebase, ports),
-      outputs_(ports_),
+      outputs_(ports_, config.longest_packet_flits),
       sharp_("sharp", config, ports_, outputs_),
       crossbar_("crossbar", config, ports_, outputs_, sharp_) {}
 

@@ -11,7 +11,8 @@ namespace nvlsim {
 /// Which of a switch's outputs lack the room for a longest packet.
 class OutputBuffers {
  public:
-  explicit OutputBuffers(std::span<DevicePort* const> ports) : ports_(ports.begin(), ports.end()) {}
+  OutputBuffers(std::span<DevicePort* const> ports, int longest_flits)
+      : longest_flits_(longest_flits), ports_(ports.begin(), ports.end()) {}
 
   PortMask full(Vc vc) const { return full_[vc]; }
 
@@ -19,19 +20,20 @@ class OutputBuffers {
     const Vc vc = packet.vc;
     PortBuffers& buffers = ports_[output]->buffers;
     buffers.enqueue(packet, ready, entered).tracer.leave_by(static_cast<LocalPort>(output));
-    if (buffers.has_room(vc, now)) [[likely]]
+    if (buffers.has_room(vc, now, longest_flits_)) [[likely]]
       return;
     full_[vc].add(output);
     any_full_.add(output);
+    vcs_ = std::max(vcs_, vc + 1);
   }
 
   void reopen(Time now) {
     if (any_full_.empty()) [[likely]]
       return;
     any_full_ = {};
-    for (Vc vc = 0; vc < kVcs; ++vc) {
+    for (Vc vc = 0; vc < vcs_; ++vc) {
       for (const int output : full_[vc]) {
-        if (ports_[output]->buffers.has_room(vc, now)) full_[vc].remove(output);
+        if (ports_[output]->buffers.has_room(vc, now, longest_flits_)) full_[vc].remove(output);
       }
       any_full_ |= full_[vc];
     }
@@ -46,7 +48,9 @@ class OutputBuffers {
 
  private:
   PortMask any_full_;
-  std::array<PortMask, kVcs> full_{};
+  int longest_flits_;
+  int vcs_ = 0;  // none from here on has ever been full
+  std::array<PortMask, kMaxVcs> full_{};
   std::vector<DevicePort*> ports_;
 };
 

@@ -135,10 +135,10 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   ports_[input]->buffers.release_in_order(term, done);
 
   Packet& sum = open->sum;
-  sum.poisoned |= term.poisoned;
+  sum.poisoned = sum.poisoned || term.poisoned;
   sum.tracer.tainted |= term.tracer.tainted;
   if (term.payload) {
-    if (!sum.payload) sum.payload = new Payload;
+    if (!sum.payload) sum.payload = new Payload(sum.data_flits);
     std::ranges::transform(sum.payload->bytes, term.payload->bytes, sum.payload->bytes.begin(), std::plus());
   }
   open->awaited.remove(input);

@@ -13,6 +13,10 @@ struct SwitchConfig {
   SwitchParameters parameters;
   const MulticastGroups& groups;
   double link_flit_ps;
+  int longest_packet_flits = kMaxPacketFlits;
+  int virtual_channels = kVcs;
+  /// Some outputs cannot void a packet that they have begun, and some inputs learn late that one is bad.
+  bool waits_for_crc = false;
   DeviceId device;
   int endpoints;
   // For each port:

@@ -16,7 +16,7 @@ constexpr Tick kNoTick = std::numeric_limits<Tick>::max();
 /// ports, however the marks were made.
 class TickWheel {
  public:
-  static constexpr int kTicks = 256;
+  static constexpr int kTicks = 512;  // more than the longest packet has flits
 
   struct Marks {
     PortMask arrivals;

@@ -6,9 +6,9 @@ namespace nvlsim {
 namespace {
 
 /// Twice what the credit loop holds.
-int buffer_flits(const PcieParameters& pcie, Time device_latency) {
+int buffer_flits(const PcieParameters& pcie, Time device_latency, int longest_flits) {
   const Time loop = 2 * (pcie.latency + kDllpInterval) + device_latency;
-  return 4 * kMaxPacketFlits +
+  return 4 * longest_flits +
          static_cast<int>(2 * static_cast<double>(loop) / (kFlitBytes * pcie_byte_time_ps(pcie)));
 }
 
@@ -27,12 +27,13 @@ tlm::tlm_sync_enum PcieRx::nb_transport_fw(FrameBatch& batch, tlm::tlm_phase& /*
 }
 
 PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
-                   PortContext context)
+                   int longest_flits, PortContext context)
     : sc_module(name),
-      DevicePort(buffer_flits(pcie, device_latency)),
+      DevicePort(buffer_flits(pcie, device_latency, longest_flits)),
       pcie_(pcie),
       byte_clock_(0, pcie_byte_time_ps(pcie)),
-      credits_({buffer_flits(pcie, device_latency), buffer_flits(pcie, device_latency), BufferSharing::PerVc},
+      credits_({buffer_flits(pcie, device_latency, longest_flits),
+                buffer_flits(pcie, device_latency, longest_flits), BufferSharing::PerVc},
                ~0U),
       feedback_(kDllpInterval, buffers.releases),
       wire_(context.batch.contents().frames),

@@ -34,7 +34,7 @@ class BitPath final : public FlitPath {
     }
   }
 
-  Inspection read(Frame& frame) override {
+  Inspection read(Frame& frame, SlotRange /*checked*/) override {
     // The physical layer's framing says where a header is and how many flits follow; the rest is decoded.
     const int flits = frame.flits();
     forget_before(frame.slot);

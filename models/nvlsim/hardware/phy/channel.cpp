@@ -1,6 +1,7 @@
 #include "nvlsim/hardware/phy/channel.h"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "nvlsim/hardware/phy/idle_errors.h"
@@ -14,7 +15,7 @@ constexpr int kMessageBits = 64;
 
 Channel::Channel(const LineCoding& coding, Carries carries, const ChannelFaults& faults, std::uint64_t seed,
                  const std::string& name)
-    : block_flits_(coding.block.flits),
+    : block_slots_(coding.block.flits * kFlitBytes / coding.framing.slot_bytes()),
       coding_(coding),
       wiring_(faults.wiring),
       timeline_(faults.periods),
@@ -58,7 +59,10 @@ void Channel::reseed_errors(std::uint64_t seed, Time now) {
 }
 
 void Channel::flip_bit(const Frame& frame, int bit) {
-  directed_bits_.push_back({frame.time, frame.slot * kFlitBits + bit});
+  // The bits are numbered as in NVLink's format, which may be the longer one.
+  const int slot_bits = 8 * coding_.framing.slot_bytes();
+  const std::int64_t bits = (coding_.framing.end_of(frame) - frame.slot) * slot_bits;
+  directed_bits_.push_back({frame.time, frame.slot * slot_bits + bit % bits});
   plan_next_change();
 }
 
@@ -100,11 +104,15 @@ LaneMask Channel::lock(int rate_step, Time now) {
 
 void Channel::start_flits(LineFormat format, Time arrival) {
   format_ = format;
-  arrivals_ = SlotClock(arrival, flit_time_ps(coding_.link, format));
+  arrivals_ = SlotClock(arrival, slot_time_ps(coding_.link, format));
   receive_delay_ = lane_delay(coding_.link, wiring_, format);
-  path_ = raw_ ? make_bit_path(coding_, wiring_, aligner_, *raw_) : make_descriptor_path(coding_);
+  path_ = raw_                          ? make_bit_path(coding_, wiring_, aligner_, *raw_)
+          : coding_.framing.is_nvlink() ? make_descriptor_path(coding_)
+                                        : make_unit_path(coding_);
   transparent_ = path_->is_transparent();
   crossed_slots_ = 0;
+  after_bad_crc_ = -1;
+  open_frame_ = {};
   adopt_conditions(arrival);
   plan_lock_loss();
 }
@@ -148,7 +156,7 @@ void Channel::adopt_conditions(Time arrival) {
 }
 
 Count Channel::idle_blocks(Time arrival) const {
-  return std::max<std::int64_t>(0, arrivals_.first_slot_from(arrival) / block_flits_ - counted_blocks_);
+  return std::max<std::int64_t>(0, arrivals_.first_slot_from(arrival) / block_slots_ - counted_blocks_);
 }
 
 void Channel::count_idle_blocks(Time arrival) {
@@ -176,22 +184,44 @@ void Channel::plan_clean_blocks() {
   planned_clean_blocks_ = clean_blocks_ = clean_bits / (coding_.block.wire_bits() / format_.width());
 }
 
-Verdict Channel::decode(Frame& frame, Crossing crossing) {
-  // Reading may turn a damaged frame into one of another length.
-  const int flits = frame.flits();
+/// The decoder is so deep that all of a frame is in flight when its first packet arrives.
+SlotRange Channel::checked_slots(const Frame& frame) {
+  const Framing& framing = coding_.framing;
+  SlotRange slots{frame.slot, framing.end_of(frame)};
+  if (framing.sizes().packing != Packing::Frames) return framing.whole_flits(slots);
+  if (frame.slot < open_frame_.end) return open_frame_;
+  if (frame.link.kind != FrameKind::Packet) return slots;
+  std::int64_t next_slot = slots.end;
+  for (std::size_t n = 1; n < in_flight_.size() && next_slot < frame.slot + framing.shared_bytes(); ++n) {
+    const Frame& later = in_flight_[n];
+    const bool is_packet = later.link.kind == FrameKind::Packet;
+    if (later.is_message() || later.slot != next_slot || (is_packet && !later.link.shares_frame)) break;
+    next_slot = framing.end_of(later);
+    if (is_packet) slots.end = next_slot;
+  }
+  return open_frame_ = slots;
+}
+
+Verdict Channel::decode(Frame& frame, SlotRange checked, Crossing crossing) {
   follow_timeline(frame.time);
-  if (crossing.blocks > 0) carry(crossing, frame.time);
-  Inspection inspection = path_->read(frame);
+  // As many as the decoder's scratch holds.
+  const int most_blocks = std::min(std::numeric_limits<RejectedBlocks>::digits,
+                                   BitString::kCodedBits * format_.width() / coding_.block.wire_bits());
+  for (std::int64_t left = crossing.blocks; left > 0; left -= most_blocks) {
+    const std::int64_t blocks = std::min<std::int64_t>(left, most_blocks);
+    carry({crossing.end_slot - (left - blocks) * block_slots_, blocks}, frame.time);
+  }
+  Inspection inspection = path_->read(frame, checked);
   for (; !erased_.empty() && erased_.front() <= frame.time; erased_.pop()) inspection.crc_passed = false;
   plan_next_change();
   transparent_ = path_->is_transparent();
-  return judge(inspection, frame.slot, flits);
+  return judge(inspection, checked);
 }
 
 void Channel::carry(const Crossing& crossing, Time arrival) {
   const std::int64_t blocks = crossing.blocks;
-  BlockRun run{.first_slot = crossing.end_slot - blocks * block_flits_,
-               .flits = static_cast<int>(blocks * block_flits_),
+  BlockRun run{.first_slot = (crossing.end_slot / block_slots_ - blocks) * coding_.block.flits,
+               .flits = static_cast<int>(blocks * coding_.block.flits),
                .format = format_,
                .conditions = conditions_,
                .errors = nullptr};
@@ -212,25 +242,25 @@ void Channel::carry(const Crossing& crossing, Time arrival) {
   plan_clean_blocks();
 }
 
-void Channel::draw_errors(std::int64_t first_slot, int blocks, Time arrival, LaneBits& errors) {
+void Channel::draw_errors(std::int64_t first_flit, int blocks, Time arrival, LaneBits& errors) {
   errors.reset(format_.width(), blocks * coding_.block.wire_bits() / format_.width());
   for_each_lane(format_.lanes,
                 [&](int position, int lane) { errors_[lane].corrupt(errors.lane[position], errors.bits); });
 
-  const std::int64_t end_slot = first_slot + blocks * block_flits_;
+  const std::int64_t end_flit = first_flit + blocks * coding_.block.flits;
+  const Time end = arrivals_.start_of(end_flit / coding_.block.flits * block_slots_);
   std::erase_if(directed_bits_, [&](const DirectedBit& directed) {
-    if (directed.arrival >= arrivals_.start_of(end_slot) || directed.position >= end_slot * kFlitBits)
-      return false;
-    if (directed.position < first_slot * kFlitBits) return directed.arrival <= arrival;
+    if (directed.arrival >= end || directed.position >= end_flit * kFlitBits) return false;
+    if (directed.position < first_flit * kFlitBits) return directed.arrival <= arrival;
     const auto [lane, bit] =
-        coding_.fec->locate(static_cast<int>(directed.position - first_slot * kFlitBits), errors.width);
+        coding_.fec->locate(static_cast<int>(directed.position - first_flit * kFlitBits), errors.width);
     errors.lane[lane].flip(bit);
     return true;
   });
   plan_next_change();
 }
 
-Verdict Channel::judge(const Inspection& inspection, std::int64_t slot, int flits) {
+Verdict Channel::judge(const Inspection& inspection, SlotRange checked) {
   if (inspection.fec_rejected && coding_.link.replay.unit == RetryUnit::Codeword)
     return Verdict::RejectedCodeword;
   if (inspection.crc_passed) {
@@ -238,8 +268,10 @@ Verdict Channel::judge(const Inspection& inspection, std::int64_t slot, int flit
     if (!inspection.well_formed) ++counts_.malformed_packets_rx;
     return inspection.well_formed ? Verdict::Good : Verdict::BadCrc;
   }
+  // Packets that share a CRC count once.
+  if (checked.first < after_bad_crc_) return Verdict::BadCrc;
   ++counts_.crc_flit_errors;
-  if (std::exchange(after_bad_crc_, slot + flits) != slot) ++counts_.crc_error_sequences;
+  if (std::exchange(after_bad_crc_, checked.end) != checked.first) ++counts_.crc_error_sequences;
   ++counts_.symbol_errors;
   for_each_lane(format_.lanes, [&](int position, int lane) {
     const unsigned damaged = inspection.damaged_lanes >> position & 1;

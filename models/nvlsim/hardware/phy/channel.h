@@ -70,24 +70,23 @@ class alignas(kCacheLineBytes) Channel {
   Time next_arrival() const { return in_flight_.next_time(); }
   Frame& front() { return in_flight_.front(); }
 
-  /// For a frame of flits. The verdict is on its header and on the body of the frame before.
+  /// For a frame of flits in NVLink's format. The verdict is on its header and on the body of the frame
+  /// before.
   Verdict receive(Frame& frame, int flits) {
-    const Crossing crossing = crossing_of(frame, flits);
-    if (crossing.blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]]
-      return decode(frame, crossing);
-    pass(crossing);
-    return Verdict::Good;
+    return receive(frame, SlotRange{frame.slot, frame.slot + flits});
   }
+  /// For one in any other. The verdict is on the frame, and on all that shares a CRC with it.
+  Verdict receive_checked(Frame& frame) { return receive(frame, checked_slots(frame)); }
   /// receive() is sure to find the frames that arrive before then as they were sent.
   Time clean_until() const {
     if (!transparent_) return 0;
     // The first frame and the last may each share a block with flits that lie outside.
     const std::int64_t clean_flits =
-        (std::min(clean_blocks_, kMostBlocksAhead) - 2) * block_flits_ - kMaxPacketFlits;
+        (std::min(clean_blocks_, kMostBlocksAhead) - 2) * block_slots_ - kMaxPacketFlits;
     return std::min(next_change_, next_arrival() + clean_flits * arrivals_.whole_slot());
   }
   /// All that receive() does for such a frame.
-  void receive_clean(const Frame& frame, int flits) { pass(crossing_of(frame, flits)); }
+  void receive_clean(const Frame& frame, int flits) { pass(crossing_of({frame.slot, frame.slot + flits})); }
 
   /// For a training message or a Sync. False if no lane brought it intact.
   bool receive_message(const Frame& frame);
@@ -102,6 +101,7 @@ class alignas(kCacheLineBytes) Channel {
 
   /// When the flit in `slot` is decoded.
   Time arrival_of(std::int64_t slot) const { return arrivals_.start_of(slot); }
+  const Framing& framing() const { return coding_.framing; }
   /// The lanes that the receiver can lock and align now, at this rate.
   LaneMask lock(int rate_step, Time now);
   /// When the receiver will notice that a lane in use has lost its signal.
@@ -117,7 +117,7 @@ class alignas(kCacheLineBytes) Channel {
 
   struct DirectedBit {
     Time arrival;
-    std::int64_t position;  // slot * kFlitBits + bit
+    std::int64_t position;  // counted from the last Sync
   };
 
   /// The FEC blocks that a frame takes across the lanes. A block crosses whole, with the first frame that has
@@ -127,12 +127,20 @@ class alignas(kCacheLineBytes) Channel {
     std::int64_t blocks;
   };
 
-  Crossing crossing_of(const Frame& frame, int flits) const {
-    const std::int64_t end = frame.slot + flits;
-    if (block_flits_ == 1) return {end, flits};
-    if (end <= crossed_slots_) return {crossed_slots_, 0};
-    const std::int64_t end_block = (end - 1) / block_flits_ + 1;
-    return {end_block * block_flits_, end_block - std::max(frame.slot, crossed_slots_) / block_flits_};
+  Verdict receive(Frame& frame, SlotRange checked) {
+    const Crossing crossing = crossing_of(checked);
+    if (crossing.blocks > clean_blocks_ || frame.time >= next_change_ || !transparent_) [[unlikely]]
+      return decode(frame, checked, crossing);
+    pass(crossing);
+    return Verdict::Good;
+  }
+  SlotRange checked_slots(const Frame& frame);
+
+  Crossing crossing_of(SlotRange slots) const {
+    if (block_slots_ == 1) return {slots.end, slots.end - slots.first};
+    if (slots.end <= crossed_slots_) return {crossed_slots_, 0};
+    const std::int64_t end_block = (slots.end - 1) / block_slots_ + 1;
+    return {end_block * block_slots_, end_block - std::max(slots.first, crossed_slots_) / block_slots_};
   }
   void pass(const Crossing& crossing) {
     clean_blocks_ -= crossing.blocks;
@@ -140,10 +148,10 @@ class alignas(kCacheLineBytes) Channel {
     crossed_slots_ = crossing.end_slot;
   }
 
-  [[gnu::noinline]] Verdict decode(Frame& frame, Crossing crossing);
+  [[gnu::noinline]] Verdict decode(Frame& frame, SlotRange checked, Crossing crossing);
   void carry(const Crossing& crossing, Time arrival);
-  void draw_errors(std::int64_t first_slot, int blocks, Time arrival, LaneBits& errors);
-  Verdict judge(const Inspection& inspection, std::int64_t slot, int flits);
+  void draw_errors(std::int64_t first_flit, int blocks, Time arrival, LaneBits& errors);
+  Verdict judge(const Inspection& inspection, SlotRange checked);
 
   void start_flits(LineFormat format, Time arrival);
   void stop_flits(Time arrival);
@@ -162,7 +170,7 @@ class alignas(kCacheLineBytes) Channel {
   Time lock_loss_due_ = kNever;
   Time next_change_ = kNever;  // of the lanes' conditions, or a directed error
   SlotClock arrivals_;
-  std::int64_t block_flits_;
+  std::int64_t block_slots_;
   std::int64_t crossed_slots_ = 0;   // whole blocks cross
   std::int64_t clean_blocks_ = 0;    // that will cross before the next error
   std::int64_t counted_blocks_ = 0;  // since the Sync: those that held frames, and the idle ones drawn so far
@@ -183,6 +191,7 @@ class alignas(kCacheLineBytes) Channel {
   std::vector<LaneErrors> errors_;
   std::int64_t planned_clean_blocks_ = 0;
   std::int64_t after_bad_crc_ = -1;  // the slot that follows the last frame to fail
+  SlotRange open_frame_{};           // where packets are packed into frames
   std::vector<DirectedBit> directed_bits_;
   Ring<Time> erased_;  // by their arrivals
   Random idle_random_;

@@ -1,6 +1,6 @@
 #include "nvlsim/base/coding/striping.h"
 #include "nvlsim/base/protocol/flit_codec.h"
-#include "nvlsim/hardware/phy/flit_path.h"
+#include "nvlsim/hardware/phy/damage.h"
 
 namespace nvlsim {
 namespace {
@@ -11,17 +11,10 @@ class DescriptorPath final : public FlitPath {
 
   void carry(const BlockRun& run, const TimedQueue<Frame>& /*in_flight*/, PortCounts& counts) override {
     width_ = run.format.width();
-    if (run.errors == nullptr || coding_.fec->absorb(*run.errors, counts)) return;
-    std::vector<Flit>& flits = CodingScratch::of_this_thread().flits;
-    flits.resize(run.flits);
-    const RejectedBlocks rejected_blocks = coding_.fec->decode(*run.errors, flits, counts);
-    for (int n = 0; n < run.flits; ++n) {
-      const bool rejected = (rejected_blocks >> n / coding_.block.flits & 1) != 0;
-      if (rejected || flits[n] != 0) damage_.push({run.first_slot + n, rejected, flits[n]});
-    }
+    decode_errors(coding_, run, counts, damage_);
   }
 
-  Inspection read(Frame& frame) override {
+  Inspection read(Frame& frame, SlotRange /*checked*/) override {
     const int flits = frame.flits();
     FrameFlits wrong_bits{};
     Inspection header = std::exchange(body_, {});
@@ -47,12 +40,6 @@ class DescriptorPath final : public FlitPath {
   }
 
  private:
-  struct DamagedFlit {
-    std::int64_t slot;
-    bool rejected;
-    Flit wrong_bits;
-  };
-
   /// The damage is done to the descriptor in case the next CRC should miss it.
   static bool apply(const FrameFlits& wrong_bits, Frame& frame) {
     const Frame sent = frame;
@@ -61,11 +48,11 @@ class DescriptorPath final : public FlitPath {
     encode_frame(sent, received);
     for (int n = 0; n < flits; ++n) received[n] ^= wrong_bits[n];
     const bool well_formed = decode_frame(std::span(received).first(flits), frame);
-    // An intact header keeps running totals that are wider than its fields.
-    if (wrong_bits[0] == 0) frame.link = sent.link;
+    // An intact header keeps running totals and a channel that are wider than its fields.
+    if (wrong_bits[0] == 0) std::tie(frame.link, frame.packet.vc) = std::pair(sent.link, sent.packet.vc);
     if (!sent.packet.payload && frame.packet.payload) {
       const auto data =
-          std::span(frame.packet.payload->bytes).subspan(frame.packet.offset_in_flit(), frame.packet.bytes);
+          std::span(&frame.packet.payload->bytes[frame.packet.data_offset()], frame.packet.bytes);
       frame.packet.tracer.tainted |= frame.packet.payload->holes != 0 || std::ranges::max(data) != 0;
       frame.packet.payload.reset();
     }

@@ -9,6 +9,7 @@
 #include "nvlsim/base/core/ring.h"
 #include "nvlsim/base/core/timed_queue.h"
 #include "nvlsim/base/protocol/flit_codec.h"
+#include "nvlsim/base/protocol/framing.h"
 #include "nvlsim/hardware/phy/wires.h"
 
 namespace nvlsim {
@@ -18,11 +19,13 @@ struct LineCoding {
   explicit LineCoding(LinkParameters parameters)
       : link(std::move(parameters)),
         block(fec_block(link)),
-        crc(static_cast<std::uint32_t>(link.crc_polynomial)),
+        framing(link),
+        crc(static_cast<std::uint64_t>(link.crc_polynomial)),
         fec(make_fec(link)) {}
 
   LinkParameters link;
   FecBlock block;
+  Framing framing;
   Crc crc;
   std::unique_ptr<const Fec> fec;
 };
@@ -38,7 +41,7 @@ struct CodingScratch {
   std::vector<Flit> flits;
 };
 
-/// Consecutive FEC blocks, by their flits' slots.
+/// Consecutive FEC blocks, by their flits of 16 bytes.
 struct BlockRun {
   std::int64_t first_slot;
   int flits;
@@ -47,7 +50,8 @@ struct BlockRun {
   LaneBits* errors;  // the bits that go wrong; null if none does
 };
 
-/// What the receiver's checks say of the stretch that a header closes: the body before it, and itself.
+/// What the receiver's checks say of a frame. In NVLink's format that is the stretch that its header closes:
+/// the body before it, and itself.
 struct Inspection {
   bool crc_passed = true;
   bool fec_rejected = false;
@@ -68,8 +72,9 @@ class FlitPath {
 
   /// Takes a run across the link. `in_flight` holds every frame that has a flit in it.
   virtual void carry(const BlockRun& run, const TimedQueue<Frame>& in_flight, PortCounts& counts) = 0;
-  /// Turns the oldest frame in flight into what the receiver makes of it. All its flits have been carried.
-  virtual Inspection read(Frame& frame) = 0;
+  /// Turns the oldest frame in flight into what the receiver makes of it. All the slots on which its
+  /// verdict depends are in `checked`, and have been carried.
+  virtual Inspection read(Frame& frame, SlotRange checked) = 0;
   /// Whether frames now arrive as they were sent, so that the channel can skip both calls until the next
   /// error.
   virtual bool is_transparent() const = 0;
@@ -77,6 +82,8 @@ class FlitPath {
 
 /// Frames stay descriptors, and the real decoders run on the error pattern alone.
 std::unique_ptr<FlitPath> make_descriptor_path(const LineCoding& coding);
+/// The same where a slot is a byte, and each flit, frame or packet has a CRC of its own.
+std::unique_ptr<FlitPath> make_unit_path(const LineCoding& coding);
 /// Frames become bits, and are decoded from what arrives.
 std::unique_ptr<FlitPath> make_bit_path(const LineCoding& coding, const LaneWiring& wiring,
                                         const Aligner& aligner, RawFlits& raw);

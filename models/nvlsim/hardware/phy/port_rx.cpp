@@ -35,7 +35,7 @@ tlm::tlm_sync_enum PortRx::nb_transport_fw(FrameBatch& batch, tlm::tlm_phase& /*
   if (is_on_schedule(contents, arrival)) [[likely]] {
     const Time shift = arrival - frames.front().time;
     for (const Frame& frame : frames) channel_.push(frame, frame.time + shift);
-    free_slot_ = frames.back().slot + frames.back().flits();
+    free_slot_ = coding_.framing.end_of(frames.back());
   } else {
     take_frame_by_frame(contents, arrival);
   }
@@ -84,19 +84,19 @@ void PortRx::take_message(const Frame& frame, Time arrival, bool is_dropped) {
   flits_flow_ = is_sync;
   has_missed_frames_ = false;
   if (!is_sync) return;
-  slots_ = SlotClock(arrival, flit_time_ps(coding_.link, frame.message.format));
+  slots_ = SlotClock(arrival, slot_time_ps(coding_.link, frame.message.format));
   free_slot_ = 0;
 }
 
 Frame& PortRx::take_flits(const Frame& frame, Time arrival) {
   // By whole FEC blocks, which keeps frames that share one together.
-  const int block_flits = coding_.block.flits;
-  const std::int64_t late_flits =
+  const int block_slots = coding_.block.flits * kFlitBytes / coding_.framing.slot_bytes();
+  const std::int64_t late_slots =
       std::max({frame.slot, slots_.first_slot_from(arrival), free_slot_}) - frame.slot;
-  const std::int64_t slot = frame.slot + (late_flits + block_flits - 1) / block_flits * block_flits;
+  const std::int64_t slot = frame.slot + (late_slots + block_slots - 1) / block_slots * block_slots;
   Frame& stored = channel_.push(frame, slots_.start_of(slot));
   stored.slot = slot;
-  free_slot_ = slot + frame.flits();
+  free_slot_ = coding_.framing.end_of(stored);
   return stored;
 }
 

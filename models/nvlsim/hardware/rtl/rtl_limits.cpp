@@ -16,6 +16,7 @@ constexpr int kLastRtlGeneration = 4;
 constexpr std::int64_t kRtlPolynomial = 0x3C260A7;
 
 void check_rtl_link(const LinkParameters& link) {
+  require_nvlink_format(link, "the RTL");
   if (link.generation > kLastRtlGeneration) {
     throw InputError(
         "the RTL has CRC and packet replay, as generations 1 to {} do, and generation {} retries FEC "
@@ -25,6 +26,12 @@ void check_rtl_link(const LinkParameters& link) {
   }
   if (link.replay.unit != RetryUnit::Packet)
     throw InputError("the RTL replays packets, and link.replay.unit is codeword");
+  if (link.replay.trigger == RetryTrigger::Nack)
+    throw InputError("the RTL replays after a timeout, and link.replay.trigger is nack");
+  if (link.virtual_channels != kVcs || link.framing.max_payload_bytes != kMaxPayloadBytes) {
+    throw InputError("the RTL is built for link.virtual_channels {} and link.max_payload_bytes {}", kVcs,
+                     kMaxPayloadBytes);
+  }
   if (link.training.states != StateSet::Classic)
     throw InputError("the RTL has the classic training states, and link.training.states is phy_manager");
   if (link.crc_polynomial != kRtlPolynomial) {
@@ -74,7 +81,7 @@ std::vector<PortId> find_rtl_ports(const Topology& topology, const std::vector<s
 void check_rtl(const Scenario& scenario) {
   if (scenario.rtl_ports.empty()) return;
   with_context("--rtl", [&] {
-    check_rtl_link(scenario.parameters().link);
+    for (const PortId port : scenario.rtl_ports) check_rtl_link(scenario.link(port));
     if (std::holds_alternative<Soak>(scenario.work))
       throw InputError("the RTL takes real flits, and a burn-in runs at the flow level, which has none");
     if (scenario.fidelity != Fidelity::Bit) {

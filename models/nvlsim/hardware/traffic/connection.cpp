@@ -3,7 +3,6 @@
 #include <cstring>
 #include <utility>
 
-#include "nvlsim/base/protocol/spray.h"
 #include "nvlsim/hardware/traffic/collective_generator.h"
 
 namespace nvlsim {
@@ -36,8 +35,11 @@ void Connection::submit(const Outgoing& outgoing, Time now) {
   const std::shared_ptr<Job>& job = outgoing.part->job();
   const TransferGraph& graph = *job->graph;
   const std::int64_t bytes = graph.lines.on_wire(outgoing.piece.bytes);
-  const std::uint64_t room =
-      (counted_bytes(bytes) + kSprayBlockBytes - 1) / kSprayBlockBytes * kSprayBlockBytes;
+  const auto in_whole_blocks = [block = graph.block_bytes()](std::uint64_t count) {
+    return (count + block - 1) / block * block;
+  };
+  const std::uint64_t room = in_whole_blocks(counted_bytes(bytes));
+  next_position_ = in_whole_blocks(next_position_);
   const std::uint64_t until_wrap = kPageBytes - next_position_ % kPageBytes;
   if (room > until_wrap) next_position_ += until_wrap;
   const ReceiveBuffer::Place place{std::exchange(next_position_, next_position_ + room),

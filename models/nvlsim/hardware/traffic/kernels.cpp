@@ -48,7 +48,7 @@ void set_pace(Transfer& transfer, const TransferGraph& graph, double chunk_bytes
   constexpr double kPiecePs = 32 * kNanosecond;
   constexpr double kFewestBlocks = 4;
   constexpr double kMostBlocks = 64;
-  const int block_bytes = kSprayBlockBytes * graph.lines.payload_bytes / graph.lines.wire_bytes;
+  const int block_bytes = graph.block_bytes() * graph.lines.payload_bytes / graph.lines.wire_bytes;
   const double blocks = pace.send_ps == 0 ? kMostBlocks : kPiecePs / pace.send_ps / block_bytes;
   pace.piece_bytes = static_cast<int>(std::clamp(blocks, kFewestBlocks, kMostBlocks)) * block_bytes;
   transfer.pace = pace;

@@ -52,7 +52,7 @@ void ReceiveBuffer::prefetch_write(const Packet& write, PrefetchStage stage) con
 PayloadRef ReceiveBuffer::read(const Contents& contents, const Packet& packet, std::int64_t offset) {
   if (contents.data == nullptr) return nullptr;
   // A read asks for whole flits.
-  PayloadRef answer = new Payload;
+  PayloadRef answer = new Payload(packet.spanned_flits());
   std::memcpy(answer->bytes.data(), contents.data + offset,
               std::min<std::int64_t>(packet.bytes, contents.piece.bytes - offset));
   return answer;
@@ -61,7 +61,7 @@ PayloadRef ReceiveBuffer::read(const Contents& contents, const Packet& packet, s
 void ReceiveBuffer::write(const Contents& contents, const Packet& packet, std::int64_t offset) {
   std::uint8_t* data = contents.data;
   if (data == nullptr) return;
-  const std::uint8_t* written = &packet.payload->bytes[packet.offset_in_flit()];
+  const std::uint8_t* written = &packet.payload->bytes[packet.data_offset()];
   const std::uint8_t kept = contents.piece.adds ? 0xFF : 0;
   for_each_run(contents.lines, contents.piece.bytes, offset, offset + packet.bytes,
                [&](std::int64_t payload, std::int64_t wire, std::int64_t length) {

@@ -97,7 +97,10 @@ void Scoreboard::prefetch_for(const Tracer& tracer) const {
 void Scoreboard::check(DeviceId at, const Delivery& delivery) {
   ++delivered_;
   last_delivery_ = std::max(last_delivery_, delivery.time);
-  if (delivery.time >= measure_from_ && delivery.time < measure_until_) measured_flits_ += delivery.flits;
+  if (delivery.time >= measure_from_ && delivery.time < measure_until_) {
+    ++measured_packets_;
+    measured_flits_ += delivery.flits;
+  }
 
   Entry* entry = find(delivery.tracer);
   if (entry == nullptr || entry->deliveries == 0) [[unlikely]] {

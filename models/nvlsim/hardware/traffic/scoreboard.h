@@ -49,6 +49,7 @@ class Scoreboard final : public DeliveryObserver {
   /// Without the accepted load, which needs to know the links.
   TrafficRecord traffic() const;
   const LatencyHistogram& latencies() const { return latencies_; }
+  Count measured_packets() const { return measured_packets_; }
   Count measured_flits() const { return measured_flits_; }
   Time last_delivery() const { return last_delivery_; }
 
@@ -78,6 +79,7 @@ class Scoreboard final : public DeliveryObserver {
   std::vector<Origin> origins_;
   Integrity found_;
   Count delivered_ = 0;
+  Count measured_packets_ = 0;
   Count measured_flits_ = 0;
   Time measure_from_ = 0;
   Time measure_until_ = kNever;

@@ -38,7 +38,10 @@ void SyntheticDriver::report(Time /*end*/, Result& result) const {
   }
   const double capacity = offering_flits_per_ps * static_cast<double>(traffic_.duration - warm_up());
   result.traffic.accepted_load =
-      capacity == 0 ? 0 : static_cast<double>(scoreboard_.measured_flits()) / capacity;
+      capacity == 0 ? 0
+                    : flits_of_load(system_.parameters.values(), scoreboard_.measured_packets(),
+                                    scoreboard_.measured_flits()) /
+                          capacity;
 }
 
 void SyntheticDriver::on_report(const GeneratorReport& report) {

@@ -1,5 +1,7 @@
 #include "nvlsim/hardware/traffic/synthetic_generator.h"
 
+#include <map>
+
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/hardware/traffic/patterns.h"
 
@@ -11,13 +13,23 @@ constexpr int kMostOpenReads = 8192;
 }  // namespace
 
 double flits_per_ps(const System& system, DeviceId gpu) {
-  const Parameters& parameters = system.parameters.values();
-  const auto links = std::ranges::count_if(system.topology[gpu].ports, [&](PortId port) {
-    return system.topology[port].kind == LinkKind::NvLink &&
-           system.topology[system.topology.across(port)].kind != DeviceKind::Cpu;
-  });
-  if (links == 0) return 1 / (kFlitBytes * pcie_byte_time_ps(parameters.pcie));
-  return static_cast<double>(links) / flit_time_ps(parameters.link, full_format(parameters.link));
+  std::map<int, int> links;  // by class
+  for (const PortId port : system.topology[gpu].ports) {
+    if (system.topology[port].kind == LinkKind::NvLink &&
+        system.topology[system.topology.across(port)].kind != DeviceKind::Cpu)
+      ++links[system.topology[port].link_class];
+  }
+  double sum = 0;
+  for (const auto& [link_class, count] : links) {
+    const LinkParameters& link = system.parameters.values().links[link_class];
+    sum += count / flit_time_ps(link, full_format(link));
+  }
+  return sum > 0 ? sum : 1 / (kFlitBytes * pcie_byte_time_ps(system.parameters.values().pcie));
+}
+
+double flits_of_load(const Parameters& parameters, Count packets, Count buffer_flits) {
+  const double header_flits = static_cast<double>(parameters.link.framing.header_bytes) / kFlitBytes;
+  return static_cast<double>(buffer_flits) + static_cast<double>(packets) * (header_flits - 1);
 }
 
 SyntheticGenerator::SyntheticGenerator(const sc_core::sc_module_name& name, const Scenario& scenario,
@@ -33,9 +45,12 @@ SyntheticGenerator::SyntheticGenerator(const sc_core::sc_module_name& name, cons
                                                           .seed = scenario.seed})),
       idle_slots_(idle_slots),
       listener_(std::move(listener)) {
-  address_stride_ = std::bit_ceil(static_cast<unsigned>(std::max(kFlitBytes, traffic_.payload_bytes)));
-  next_.set_span(0, traffic_.payload_bytes);
-  slot_ps_ = next_.buffer_flits() / flits_per_ps(scenario.system, next_.source);
+  address_stride_ = std::bit_ceil(static_cast<unsigned>(std::max(kSectorBytes, traffic_.payload_bytes)));
+  // Only a short write can be masked.
+  const int unit_bytes = traffic_.payload_bytes > kMaxMaskedBytes ? kSectorBytes : 1;
+  next_.set_span(0, (traffic_.payload_bytes + unit_bytes - 1) / unit_bytes * unit_bytes);
+  slot_ps_ = flits_of_load(scenario.parameters(), 1, next_.buffer_flits()) /
+             flits_per_ps(scenario.system, next_.source);
   gpu.pace(*this);
   gpu.map(0, *this);
   gpu.add_queue(*this);
@@ -71,7 +86,8 @@ void SyntheticGenerator::on_access_done(std::uint64_t /*cookie*/, Time now) {
 }
 
 void SyntheticGenerator::serve(const Packet& request, Completer& completer, Time now) {
-  request.opcode == Opcode::PostedWrite ? count_ended(now) : completer.complete(request, nullptr, now);
+  if (request.opcode == Opcode::PostedWrite) count_ended(now);
+  completer.complete(request, nullptr, now);
 }
 
 void SyntheticGenerator::count_ended(Time now) {
@@ -109,8 +125,8 @@ bool SyntheticGenerator::try_read(Time now) {
   gpu_.submit({.opcode = Opcode::Read,
                .target = next_.target,
                .address = next_.address,
-               .bytes = next_.bytes,
-               .packet_bytes = kMaxPayloadBytes,
+               .bytes = traffic_.payload_bytes,
+               .packet_bytes = spray_block_bytes(traffic_.payload_bytes),
                .listener = this},
               now);
   return true;

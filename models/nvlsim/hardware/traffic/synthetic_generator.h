@@ -13,6 +13,8 @@ namespace nvlsim {
 
 /// The flits that a GPU's NVLinks, or else its PCIe link, can send in a picosecond when healthy.
 double flits_per_ps(const System& system, DeviceId gpu);
+/// What packets of so many flits in all count for in a load: their data, and the link's headers.
+double flits_of_load(const Parameters& parameters, Count packets, Count buffer_flits);
 
 /// What a generator that has stopped offering has seen since its last report.
 struct GeneratorReport {

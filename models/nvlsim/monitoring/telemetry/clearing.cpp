@@ -130,13 +130,13 @@ void apply_resets(std::vector<CounterReset> resets, Result& result) {
         std::ranges::upper_bound(result.events, reset.at, {}, &Event::time),
         {reset.at, reset.place, std::string(kResetEvent), clear_command_names()[index(reset.command)]});
   }
-  const Parameters parameters = link_parameters_of(result);
+  const std::map<int, Parameters> by_wire = link_parameters_of(result);
   for (std::size_t position = 0; position < result.ports.size(); ++position) {
     std::vector<const CounterReset*> own;
     for (const CounterReset& reset : resets) {
       if (std::ranges::binary_search(reset.ports, result.ports[position].id)) own.push_back(&reset);
     }
-    if (!own.empty()) recount_port(own, parameters, position, result);
+    if (!own.empty()) recount_port(own, by_wire.at(result.ports[position].wire), position, result);
   }
 }
 

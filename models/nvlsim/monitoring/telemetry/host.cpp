@@ -46,22 +46,38 @@ Result read_saved_result(const std::string& path) {
   return with_context(printable(path), [&] { return result_from_json(text); });
 }
 
-Parameters link_parameters_of(const Result& result) {
-  ParameterSet set;
-  std::set<std::string> known;
-  for (const ParameterRecord& record : set.records()) known.insert(record.key);
-  for (const auto& [key, value] : result.parameters) {
-    if (known.contains(key) &&
-        (key.starts_with("link.") || key.starts_with("counters.") || key == "fabric.control_latency"))
-      set.assign(key, to_text(value), Basis::Assumed);
+std::map<int, Parameters> link_parameters_of(const Result& result) {
+  if (const std::string protocol = link_protocol_of(result); protocol != "nvlink") {
+    throw InputError(
+        "link.protocol is {}, which has no NVIDIA counters; the result's `truth` has the exact counts",
+        printable(protocol));
   }
-  return set.values();
+  std::set<std::string> known;
+  for (const ParameterRecord& record : ParameterSet().records()) known.insert(record.key);
+  const auto assign = [&](const ParameterValues& values, ParameterSet set) {
+    for (const auto& [key, value] : values) {
+      if (known.contains(key) &&
+          (key.starts_with("link.") || key.starts_with("counters.") || key == "fabric.control_latency"))
+        set.assign(key, to_text(value), Basis::Assumed);
+    }
+    return set;
+  };
+  const ParameterSet of_system = assign(result.parameters, {});
+  std::map<int, Parameters> by_wire{{0, of_system.values()}};
+  for (const ChannelRecord& channel : result.channels)
+    by_wire[channel.wire] = assign(channel.own_keys, of_system).values();
+  for (const PortRecord& port : result.ports) {
+    if (!by_wire.contains(port.wire))
+      throw InputError("{} is of wire {}, which `channels` lacks", printable(port.id), port.wire);
+  }
+  return by_wire;
 }
 
 Host::Host(const Result& result, std::optional<std::int64_t> node)
     : result_(result),
       topology_(nvlink_topology_of(result)),
-      parameters_(link_parameters_of(result)),
+      by_wire_(link_parameters_of(result)),
+      parameters_(by_wire_.at(0)),
       times_(result.samples.times.empty() ? std::vector{result.sim_time} : result.samples.times),
       gpus_(gpus_seen(topology_, node)) {
   add_gpus();
@@ -135,17 +151,18 @@ PortRecord Host::record(const VisiblePort& port, std::size_t reading) const {
 
 CounterValues Host::values(const VisiblePort& port, const PortRecord& record) const {
   const bool on_switch = port.name.kind == DeviceKind::NvSwitch;
+  const Parameters& parameters = by_wire_.at(result_.ports[port.position].wire);
   CounterView registers = record.counters;
   if (const auto cleared = cleared_.find(port.position); cleared != cleared_.end()) {
     CounterView since = software_view(counted_since(cleared->second, record.truth.values),
-                                      {&parameters_.link, on_switch, parameters_.counters});
+                                      {&parameters.link, on_switch, parameters.counters});
     // The run may have cleared the port again, later.
     for (const CounterSpec& spec : counter_specs()) {
       const std::span<Count> shown = spec.values(registers.values);
       std::ranges::transform(shown, spec.values(since.values), shown.begin(), std::ranges::min);
     }
   }
-  return read_counters(registers, parameters_, on_switch);
+  return read_counters(registers, parameters, on_switch);
 }
 
 void Host::add_link(const VisiblePort& port, std::size_t reading, DeviceReading& device) const {
@@ -153,9 +170,9 @@ void Host::add_link(const VisiblePort& port, std::size_t reading, DeviceReading&
   LinkReading& link = device.links[port.name.link];
   link = {.status = status_of(now.state), .peer = port.peer, .values = values(port, now)};
   if (link.status == LinkStatus::Down) return;
-  link.mbytes_per_s = now.state == "active"
-                          ? link_mbytes_per_s(now.active_lanes, now.lane_rate_gbps)
-                          : link_mbytes_per_s(parameters_.link.lanes, parameters_.link.lane_rate_gbps);
+  const LinkParameters& full = by_wire_.at(result_.ports[port.position].wire).link;
+  link.mbytes_per_s = now.state == "active" ? link_mbytes_per_s(now.active_lanes, now.lane_rate_gbps)
+                                            : link_mbytes_per_s(full.lanes, full.lane_rate_gbps);
   const bool is_off_bus =
       port.peer.kind == DeviceKind::NvSwitch && counts_as_nvlink5(parameters_.link.generation);
   device.remotes[port.name.link] =

@@ -18,8 +18,9 @@ constexpr std::int64_t kLargestResultBytes = std::int64_t{2} << 30;
 /// Throws InputError, which names the file.
 Result read_saved_result(const std::string& path);
 
-/// The parameters of the links and the counters. One that an early result lacks has its default.
-Parameters link_parameters_of(const Result& result);
+/// The parameters of the links and the counters, by PortRecord::wire. One that an early result lacks has its
+/// default. Throws InputError for links that have no NVIDIA counters.
+std::map<int, Parameters> link_parameters_of(const Result& result);
 
 class Host {
  public:
@@ -60,6 +61,7 @@ class Host {
 
   const Result& result_;
   Topology topology_;
+  std::map<int, Parameters> by_wire_;
   Parameters parameters_;
   std::vector<Time> times_;
   std::vector<int> gpus_;

@@ -36,7 +36,8 @@ ExitStatus run(const BurnInOptions& options) {
 
   std::optional<Result> result = options.simulation.simulate(scenario);
   if (!result) return ExitStatus::Done;
-  result->burn_in = judge_links(*result, scenario.parameters().link, max_raw_ber);
+  result->burn_in = judge_links(
+      *result, [&](int wire) { return link_as_set(scenario.system, wire); }, max_raw_ber);
   const ExitStatus status = options.simulation.report(*result, summarize_burn_in);
   return std::ranges::all_of(result->burn_in, &LinkVerdict::passed) ? status : ExitStatus::JobFailed;
 }

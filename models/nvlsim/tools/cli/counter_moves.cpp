@@ -51,8 +51,7 @@ Snapshot after_trial(const System& system, const Trial& trial, std::string_view 
   Scenario scenario{
       .system = system,
       .work = SyntheticTraffic{.pattern = trial.is_busy ? "uniform" : "idle", .duration = trial.duration},
-      .faults =
-          read_faults(parse_toml(faults, trial.title), system.topology, system.parameters.values().link)};
+      .faults = read_faults(parse_toml(faults, trial.title), system.topology, system.parameters.values())};
   const Result result = simulate(scenario);
   const Host host(result);
   return host.snapshot(host.last_reading());

@@ -97,6 +97,10 @@ Json mttf_json(const std::vector<MttfRow>& rows, double rack_links) {
 void estimate_mttf(const MttfOptions& options) {
   const System system = options.system.load();
   const LinkParameters& link = system.parameters.values().link;
+  require_nvlink_format(link, "mttf");
+  if (!system.wires.empty())
+    throw InputError("{}: mttf takes one kind of link, and this wire has keys of its own",
+                     system.wires.begin()->second.where);
   const double rack_links = links_per_rack(system);
   tell_notes(
       notes_on_unread_settings(system, features_of(system) | Features{Feature::Errors, Feature::Packets}));

@@ -93,9 +93,9 @@ Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files
   std::ranges::for_each(input_files, note_input);
   Scenario scenario{.system = system_.load()};
   const Topology& topology = scenario.system.topology;
-  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters().link);
+  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters());
   if (!typed_faults_.empty()) {
-    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters().link),
+    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters()),
                       std::back_inserter(scenario.faults));
   }
   if (baseline_ && faults_.empty() && typed_faults_.empty())

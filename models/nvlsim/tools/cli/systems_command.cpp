@@ -20,17 +20,18 @@ void list_systems(bool as_json) {
     const System system = load_system(name);
     const bool has_nvlink = system.topology.count(LinkKind::NvLink) > 0;
     const int generation = system.parameters.values().link.generation;
+    const bool is_nvidias = has_nvlink && system.parameters.values().link.protocol == LinkProtocol::NvLink;
     const int switches = system.topology.count(DeviceKind::NvSwitch);
     const Bandwidth bandwidth = advertised_bandwidth(system, has_nvlink ? LinkKind::NvLink : LinkKind::Pcie);
     table += fmt::format(kRow, name, system.topology.gpu_count(), switches,
-                         has_nvlink ? std::to_string(generation) : "-", bandwidth.links_per_gpu,
+                         is_nvidias ? std::to_string(generation) : "-", bandwidth.links_per_gpu,
                          std::round(bandwidth.per_gpu_gbytes_per_s), system.description);
     listed.push_back({{"name", name},
                       {"description", system.description},
                       {"gpu_model", system.gpu_model},
                       {"gpus", system.topology.gpu_count()},
                       {"switches", switches},
-                      {"generation", has_nvlink ? Json(generation) : nullptr},
+                      {"generation", is_nvidias ? Json(generation) : nullptr},
                       {"links_per_gpu", bandwidth.links_per_gpu},
                       {"per_gpu_GBps", bandwidth.per_gpu_gbytes_per_s}});
   }

@@ -41,6 +41,8 @@ std::string readable_rate(double gbytes_per_s) {
 
 std::string title_of(const Interconnect& interconnect, const Parameters& parameters) {
   if (interconnect.kind == LinkKind::C2c) return std::string(interconnect.title);
+  if (is_nvlink(interconnect.kind) && parameters.link.protocol != LinkProtocol::NvLink)
+    return parameters.link.protocol == LinkProtocol::UaLink ? "UALink" : "Ethernet";
   return fmt::format("{} {}", interconnect.title,
                      is_nvlink(interconnect.kind) ? parameters.link.generation : parameters.pcie.generation);
 }
@@ -50,7 +52,8 @@ void print_matrix_and_totals(const System& system, const std::vector<int>& gpus)
   const Topology& topology = system.topology;
   // Staged traffic crosses the host bridge; peer-to-peer traffic crosses one PCIe switch.
   const std::string_view over_pcie = parameters.pcie.path == PciePath::HostStaged ? "PHB" : "PIX";
-  print_text(fmt::format("{}\n", format_smi_matrix(nvlink_matrix(topology, gpus), over_pcie)));
+  if (parameters.link.protocol == LinkProtocol::NvLink)
+    print_text(fmt::format("{}\n", format_smi_matrix(nvlink_matrix(topology, gpus), over_pcie)));
   if (std::ssize(gpus) < topology.gpu_count()) {
     print_text(fmt::format(
         "This host's GPU0 to GPU{} are gpu{} to gpu{}. The totals below are the whole system's.\n\n",

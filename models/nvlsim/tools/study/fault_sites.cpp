@@ -37,7 +37,9 @@ std::vector<std::string> sites_of(const System& system, const std::string& patte
     const std::string site = join(named, ".");
     if (!seen.insert(site).second) continue;
     if (!any_lane) sites.push_back(site);
-    for (int lane = 0; any_lane && lane < system.parameters.values().link.lanes; ++lane)
+    for (int lane = 0;
+         any_lane && lane < link_as_set(system, topology.link_classes[topology[id].link_class].wire).lanes;
+         ++lane)
       sites.push_back(fmt::format("{}.lane{}", site, lane));
   }
   return sites;

@@ -47,6 +47,20 @@ void add_counter_totals(const Result& result, NamedFigures& figures) {
   }
 }
 
+void add_cost_figures(const Result& result, NamedFigures& figures) {
+  const Cost cost = result.cost.value_or(Cost{});
+  const auto worst = std::ranges::min_element(result.channels, {}, &ChannelRecord::margin_db);
+  const bool has_channel = worst != result.channels.end();
+  figures.insert(figures.end(), {{"energy_J", result.cost ? figure(cost.energy_j) : ""},
+                                 {"pJ_per_payload_bit", figure(cost.pj_per_payload_bit)},
+                                 {"gpu_sram_bytes", figure(cost.gpu_sram_bytes)},
+                                 {"switch_sram_bytes", figure(cost.switch_sram_bytes)},
+                                 {"margin_dB", has_channel ? figure(worst->margin_db) : ""},
+                                 {"channel_ber", has_channel ? figure(worst->ber) : ""}});
+  const GpuWireUse use = gpu_wire_use(result);
+  figures.emplace_back("payload_GBps", use.gpus > 0 ? figure(use.mean[WirePart::Payload]) : "");
+}
+
 /// Something that the fabric did about a fault, as opposed to the fault's own coming and going.
 bool is_response(const Event& event) {
   return !event.cause.empty() && event.kind != "injected" && event.kind != "repaired" && event.kind != "heat";
@@ -79,6 +93,7 @@ NamedFigures figures_of(const Result& result) {
                   {"fabric_events", std::to_string(responses)},
                   {"failed_links", result.burn_in.empty() ? "" : std::to_string(failed_links)}});
   add_counter_totals(result, figures);
+  add_cost_figures(result, figures);
   return figures;
 }
 

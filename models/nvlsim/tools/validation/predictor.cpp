@@ -16,7 +16,7 @@ namespace {
 class FlawlessFabric final : private RealPorts, private JobControl, private ErrorListener {
  public:
   static bool can_run(const Scenario& scenario) {
-    return scenario.fidelity == Fidelity::Flow && scenario.parameters().link.ber == 0 &&
+    return scenario.fidelity == Fidelity::Flow && !scenario.has_noisy_links() &&
            flow_obstacle(scenario).empty();
   }
 
@@ -27,7 +27,8 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
     const std::vector<Port>& ports = scenario.system.topology.ports;
     for (std::size_t port = 0; port < ports.size(); ++port) {
       if (ports[port].kind != LinkKind::Pcie)
-        transport.set_format(static_cast<PortId>(port), format_of(scenario, ports[port].kind), 0);
+        transport.set_format(static_cast<PortId>(port), full_format(scenario.link(static_cast<PortId>(port))),
+                             0);
     }
     transport.use_routes(routes, 0);
     WorkloadReplay replay(scenario, routes, transport, *this);
@@ -38,11 +39,6 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
   }
 
  private:
-  LineFormat format_of(const Scenario& scenario, LinkKind kind) {
-    if (!formats_.contains(kind)) formats_[kind] = full_format(link_parameters(scenario.parameters(), kind));
-    return formats_[kind];
-  }
-
   void start_recovery(PortId /*port*/, bool /*fruitless*/, Time /*now*/) override {}
   Count failures(PortId /*port*/, Time /*now*/) override { return 0; }
   void carry_flows(PortId /*port*/, bool /*carries*/, Time /*now*/) override {}
@@ -58,7 +54,6 @@ class FlawlessFabric final : private RealPorts, private JobControl, private Erro
   void expect_end_after(Time /*time*/) override {}
   void fail(Time /*time*/, const std::string& reason) override { result_.failure = reason; }
 
-  std::map<LinkKind, LineFormat> formats_;
   Result result_;
 };
 
@@ -88,7 +83,7 @@ Predictor::Predictor(Experiment& experiment)
 void Predictor::predict(Fidelity level, const Assignments& assignments) {
   ParameterSet& parameters = scenario_.system.parameters = unresolved_;
   for (const auto& [key, text] : assignments) parameters.assign(key, text, Basis::Calibrated);
-  resolve_parameters(parameters.values(), system().topology);
+  resolve_parameters(scenario_.system);
   scenario_.fidelity = level;
   std::vector<Reading>& readings = experiment_->readings;
   if (experiment_->groups.empty()) {
