@@ -18,7 +18,7 @@ source scripts/benchmark-helpers.sh
 g++ -O2 -std=c++17 testbenches/benchmarks/ns3_switch.cc -o "$scratch/ns3_switch" \
   -lns3-core -lns3-network -lns3-point-to-point
 
-crossbar=(traffic uniform --system crossbar --set topology.gpus=72 --load 0.5 --payload 256)
+crossbar=(traffic uniform --system crossbar --set topology.gpus=72 --load 0.5 --payload 256 --duration 150us)
 ring=(bench all_reduce --algorithm ring --protocol simple --fidelity packet)
 alltoall=(bench alltoall --fidelity packet)
 sendrecv=(bench sendrecv --fidelity packet)

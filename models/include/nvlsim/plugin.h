@@ -1,4 +1,4 @@
-// Your own arbiter, spray, error process or traffic pattern. docs/plugins.md has a whole example.
+// Your own arbiter, spray, router, error process or traffic pattern. docs/plugins.md has a whole example.
 //
 //   class FixedPriority final : public nvlsim::Arbiter { ... };
 //   NVLSIM_PLUGIN(registry) { registry.add<FixedPriority>("fixed_priority"); }
@@ -22,32 +22,38 @@ namespace nvlsim {
 /// A plug-in loads only into a program with the same number. Its source may still build unchanged.
 constexpr int kPluginVersion = 1;
 
-struct Requests {
-  PortMask outputs;                               // those that some input asks for
-  std::array<PortMask, PortMask::kPorts> inputs;  // who asks, for each of `outputs`
+template <class Mask>
+struct BasicRequests {
+  Mask outputs;                           // those that some input asks for
+  std::array<Mask, Mask::kPorts> inputs;  // who asks, for each of `outputs`
   /// When the oldest packet behind a request entered the switch, in ps.
   std::function<std::int64_t(int input, int output)> waiting_since;
 };
+using Requests = BasicRequests<PortMask>;
 
 struct Match {
   int input;
   int output;
 };
 
-/// `switch.arbiter`, one for each switch: pairs free inputs with the free outputs that they have packets for.
-class Arbiter {
- public:
-  using Interface = Arbiter;
-  struct Config {
-    int ports;
-    int iterations;  // switch.iterations
-    Random random;
-  };
-
-  virtual ~Arbiter() = default;
-  /// Appends requested pairs, using no input or output twice. What it leaves is asked for again.
-  virtual void match(const Requests& requests, std::vector<Match>& matches) = 0;
+struct ArbiterConfig {
+  int ports;
+  int iterations;  // switch.iterations
+  Random random;
 };
+
+template <class Mask>
+class BasicArbiter {
+ public:
+  using Interface = BasicArbiter;
+  using Config = ArbiterConfig;
+
+  virtual ~BasicArbiter() = default;
+  /// Appends requested pairs, using no input or output twice. What it leaves is asked for again.
+  virtual void match(const BasicRequests<Mask>& requests, std::vector<Match>& matches) = 0;
+};
+/// `switch.arbiter`, one for each switch: pairs free inputs with the free outputs that they have packets for.
+using Arbiter = BasicArbiter<PortMask>;
 
 /// `gpu.spray`, one for each GPU or CPU: picks among the links that lead to a packet's target.
 class Spray {
@@ -79,6 +85,36 @@ class Spray {
   virtual ~Spray() = default;
   /// A request that then has to wait for room is asked about again.
   virtual int choose(const Packet& packet, Links& links) = 0;
+};
+
+/// `fabric.routing`, one for each device that forwards: picks among the ports that lie on a shortest path to
+/// a packet's target. No choice can deadlock.
+class Router {
+ public:
+  using Interface = Router;
+  struct Config {
+    int device;  // GPUs come first, then CPUs, then switches
+    Random random;
+  };
+  struct Packet {
+    int source;
+    int target;
+    std::uint64_t block;  // its address in blocks of the spray; a response to writes has a number of its own
+    int flits;
+  };
+  /// Two or more, numbered from 0 in the order of the ports.
+  class Ways {
+   public:
+    virtual ~Ways() = default;
+    virtual int next_device(int way) const = 0;
+    /// All that waits in this device to leave by it.
+    virtual int backlog_flits(int way) = 0;
+
+    int count = 0;
+  };
+
+  virtual ~Router() = default;
+  virtual int choose(const Packet& packet, Ways& ways) = 0;
 };
 
 /// `link.error_process`, one for each lane that has errors: says where they fall.
@@ -142,6 +178,7 @@ class Registry {
   virtual void add_factory(const std::string& name, Factory<Arbiter> factory) = 0;
   virtual void add_factory(const std::string& name, Factory<Spray> factory) = 0;
   virtual void add_factory(const std::string& name, Factory<ErrorProcess> factory) = 0;
+  virtual void add_factory(const std::string& name, Factory<Router> factory) = 0;
   virtual void add_factory(const std::string& name, Factory<TrafficPattern> factory) = 0;
 };
 

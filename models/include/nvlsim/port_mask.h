@@ -8,91 +8,92 @@ namespace nvlsim {
 /// A set of a device's ports. `for (int port : mask)` visits them in ascending order.
 class PortMask {
  public:
-  static constexpr int kPorts = 128;
+  static constexpr int kPorts = 512;
 
-  PortMask() = default;
+  bool empty() const { return *this == PortMask(); }
+  bool has(int port) const { return (words_[port / 64] >> port % 64 & 1) != 0; }
+  int size() const {
+    int ports = 0;
+    for (const std::uint64_t word : words_) ports += __builtin_popcountll(word);
+    return ports;
+  }
+  void add(int port) { words_[port / 64] |= std::uint64_t{1} << port % 64; }
+  void remove(int port) { words_[port / 64] &= ~(std::uint64_t{1} << port % 64); }
+  /// Bit n is port n, for the first 64.
+  std::uint64_t lowest_ports() const { return words_[0]; }
 
-  bool empty() const { return (words_[0] | words_[1]) == 0; }
-  bool has(int port) const { return !(*this & only(port)).empty(); }
-  int size() const { return __builtin_popcountll(words_[0]) + __builtin_popcountll(words_[1]); }
-  void add(int port) { *this |= only(port); }
-  void remove(int port) { *this -= only(port); }
-
-  // Which way a branch on a mask goes is as good as random, so there are none here.
-
-  static PortMask only(int port);
+  static PortMask only(int port) {
+    PortMask mask;
+    mask.add(port);
+    return mask;
+  }
   /// `port` and all above it.
-  static PortMask from(int port);
+  static PortMask from(int port) {
+    PortMask mask;
+    for (int n = port / 64; n < kWords; ++n)
+      mask.words_[n] = ~std::uint64_t{0} << (n == port / 64 ? port % 64 : 0);
+    return mask;
+  }
   /// This mask if `condition` holds, and otherwise an empty one.
-  PortMask when(bool condition) const { return PortMask(words_ & all_if(condition)); }
+  PortMask when(bool condition) const { return condition ? *this : PortMask(); }
 
   /// Of a mask that is not empty.
   int first() const { return *begin(); }
   /// The first from `port` on, going round if there is none.
   int first_from(int port) const {
     const PortMask later = *this & from(port);
-    return (later | when(later.empty())).first();
+    return later.empty() ? first() : later.first();
   }
 
-  PortMask operator&(PortMask other) const { return PortMask(words_ & other.words_); }
-  PortMask operator|(PortMask other) const { return PortMask(words_ | other.words_); }
-  PortMask operator-(PortMask other) const { return PortMask(words_ & ~other.words_); }
-  PortMask& operator|=(PortMask other) { return *this = *this | other; }
-  PortMask& operator-=(PortMask other) { return *this = *this - other; }
-  bool operator==(PortMask other) const {
-    return ((words_[0] ^ other.words_[0]) | (words_[1] ^ other.words_[1])) == 0;
+  PortMask operator&(const PortMask& other) const { return *this - (*this - other); }
+  PortMask operator|(const PortMask& other) const { return PortMask(*this) |= other; }
+  PortMask operator-(const PortMask& other) const { return PortMask(*this) -= other; }
+  PortMask& operator|=(const PortMask& other) {
+    for (int n = 0; n < kWords; ++n) words_[n] |= other.words_[n];
+    return *this;
   }
-  bool operator!=(PortMask other) const { return !(*this == other); }
+  PortMask& operator-=(const PortMask& other) {
+    for (int n = 0; n < kWords; ++n) words_[n] &= ~other.words_[n];
+    return *this;
+  }
+  bool operator==(const PortMask& other) const {
+    std::uint64_t differences = 0;
+    for (int n = 0; n < kWords; ++n) differences |= words_[n] ^ other.words_[n];
+    return differences == 0;
+  }
+  bool operator!=(const PortMask& other) const { return !(*this == other); }
 
+ private:
+  static constexpr int kWords = kPorts / 64;
+  using Words = std::array<std::uint64_t, kWords>;
+
+ public:
   struct End {};
+  /// It has a copy, so the mask may change in the loop.
   class Iterator {
    public:
-    Iterator(std::uint64_t low, std::uint64_t high) : low_(low), high_(high) {}
-    int operator*() const {
-      const bool is_low = __builtin_expect_with_probability(low_ != 0, 1, 0.5);
-      return (is_low ? 0 : 64) + __builtin_ctzll(is_low ? low_ : high_);
-    }
+    explicit Iterator(const Words& words) : words_(words), left_(words[0]) { skip_empty_words(); }
+    int operator*() const { return 64 * word_ + __builtin_ctzll(left_); }
     void operator++() {
-      high_ &= high_ - (low_ == 0 ? 1 : 0);
-      low_ &= low_ - 1;
+      left_ &= left_ - 1;
+      skip_empty_words();
     }
-    bool operator!=(End /*end*/) const { return (low_ | high_) != 0; }
+    bool operator!=(End /*end*/) const { return left_ != 0; }
 
    private:
-    std::uint64_t low_;
-    std::uint64_t high_;
+    void skip_empty_words() {
+      while (left_ == 0 && word_ + 1 < kWords) left_ = words_[++word_];
+    }
+
+    Words words_;
+    std::uint64_t left_;
+    int word_ = 0;
   };
-  Iterator begin() const { return {words_[0], words_[1]}; }
+  Iterator begin() const { return Iterator(words_); }
   static End end() { return {}; }
 
  private:
-  using Words [[gnu::vector_size(16)]] = std::uint64_t;
-
-  constexpr explicit PortMask(Words words) : words_(words) {}
-  static std::uint64_t all_if(bool condition) { return -static_cast<std::uint64_t>(condition); }
-
   Words words_{};
 };
-
-inline PortMask PortMask::only(int port) {
-  static constexpr auto kMasks = [] {
-    std::array<PortMask, kPorts> masks;
-    for (int n = 0; n < kPorts; ++n)
-      masks[n] = PortMask(Words{std::uint64_t{n < 64} << n % 64, std::uint64_t{n >= 64} << n % 64});
-    return masks;
-  }();
-  return kMasks[port];
-}
-
-inline PortMask PortMask::from(int port) {
-  static constexpr auto kMasks = [] {
-    constexpr std::uint64_t kAll = ~std::uint64_t{0};
-    std::array<PortMask, kPorts> masks;
-    for (int n = 0; n < kPorts; ++n)
-      masks[n] = PortMask(n < 64 ? Words{kAll << n, kAll} : Words{0, kAll << n % 64});
-    return masks;
-  }();
-  return kMasks[port];
-}
 
 }  // namespace nvlsim

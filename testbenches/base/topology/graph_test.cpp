@@ -181,11 +181,12 @@ TEST(Routes, TheDeadlockCheckFiresOnRoutesThatCircleARing) {
   EXPECT_TRUE(clockwise.has_cycle());
 }
 
-TEST(Routes, CannotDeadlockWhicheverLinksDieEvenWhileOldRoutesDrain) {
+TEST(Routes, UpDownCannotDeadlockWhicheverLinksDieEvenWhileOldRoutesDrain) {
   std::mt19937 random(1);
   std::vector<Topology> topologies{preset("dgx2"), preset("gb200-nvl36x2"), ring_of_switches(), small_clos()};
   for (int i = 0; i < 20; ++i) topologies.push_back(random_switch_graph(random));
-  for (const Topology& topology : topologies) {
+  for (Topology& topology : topologies) {
+    topology.takes_shortest_paths = false;
     EXPECT_EQ(topology.count(LinkKind::Pcie), 0) << "NVLink alone joins every pair";
     const bool large = topology.gpu_count() > 16;
     ChannelDependencies dependencies(topology);

@@ -159,7 +159,7 @@ TEST(Parameters, ThatCannotApplyAreRefused) {
   EXPECT_THAT(setting("gb200-nvl72", "trunk.latency=1us"), HasSubstr("has no trunks"));
   EXPECT_THAT(setting("hgx-h100", "pcie.path=host_staged"), HasSubstr("no effect"));
   EXPECT_THAT(setting("pcie-gen5", "link.generation=4"), HasSubstr("has no NVLink"));
-  EXPECT_THAT(setting("pcie-gen5", "topology.gpus=128"), HasSubstr("limit of 128 ports"));
+  EXPECT_THAT(setting("pcie-gen5", "topology.gpus=512"), HasSubstr("limit of 512 ports"));
   EXPECT_THAT(setting("pair", "link.latency"), HasSubstr("expected KEY=VALUE"));
   EXPECT_THAT(setting("hgx-h10", "link.ber=0"), HasSubstr("did you mean 'hgx-h100'"));
 }
@@ -230,7 +230,7 @@ TEST(SystemFile, MistakesAreNamed) {
            {two + "to = 'gpu1'\nlinks = nan", "expected a number"},
            {two + "to = 'gpu1'\nrepeat = 2", "reaches gpu2"},
            {two + "to = 'gpu1'\nkind = 'c2c'", "expected a gpu and a cpu"},
-           {two + "to = 'switch0.port128'", "expected port0-127"},
+           {two + "to = 'switch0.port512'", "expected port0-511"},
            {std::string(200, 'k') + " = 1", "limit of 128 characters"},
            {std::string(3 << 20, '\n'), "limit of 2 MiB"},
            {deep_key + " = 1", "nested deeper"},

@@ -32,6 +32,17 @@ TEST_F(Plugins, ASprayPicksTheLink) {
   EXPECT_EQ(result.ports.at(1).truth.values.packets_tx, result.traffic.packets_delivered);
 }
 
+TEST_F(Plugins, ARouterPicksTheWay) {
+  const Result result =
+      result_of("traffic incast --system dgx2 --set fabric.routing=second_way --duration 2us");
+  // Of the eight trunks from each switch of the far board.
+  const auto is_busy_trunk = [](const PortRecord& port) {
+    return port.id.starts_with("switch") && port.peer.starts_with("switch") &&
+           port.truth.values.packets_tx > 0;
+  };
+  EXPECT_EQ(std::ranges::count_if(result.ports, is_busy_trunk), 6);
+}
+
 TEST_F(Plugins, AnErrorProcessPlacesTheErrorsAtBothLevels) {
   for (const std::string level : {"packet", "bit"}) {
     const Result result = result_of(
@@ -79,6 +90,7 @@ TEST_F(Plugins, AnAnswerThatBreaksTheRulesEndsTheRunAndNamesThePolicy) {
            {"uniform --set switch.arbiter=nothing", "granted none of the requests"},
            {"uniform --set switch.arbiter=throws", "switch.arbiter throws: out of ideas"},
            {"uniform --set gpu.spray=no_such_link", "gpu.spray no_such_link: it chose link 99"},
+           {"uniform --set fabric.routing=no_such_way", "fabric.routing no_such_way: it chose way 99"},
            {"uniform --set link.error_process=backwards --set link.ber=1e-9", "expected 0 or more"},
            {"itself", "pattern itself: it sent from GPU"}})
     expect_refused(fmt::format("traffic {} --system hgx-a100 --duration 2us --plugin policies.so", arguments),

@@ -27,6 +27,12 @@ struct OneLink final : Spray {
   int choose(const Packet& /*packet*/, Links& /*links*/) override { return kLink; }
 };
 
+template <int kWay>
+struct OneWay final : Router {
+  explicit OneWay(const Config& /*config*/) {}
+  int choose(const Packet& /*packet*/, Ways& /*ways*/) override { return kWay; }
+};
+
 /// Evenly spaced errors, at the lane's rate.
 template <int kSign>
 struct Periodic final : ErrorProcess {
@@ -57,6 +63,8 @@ NVLSIM_PLUGIN(registry) {
   registry.add<BadArbiter<Flaw::Throws>>("throws");
   registry.add<OneLink<1>>("second_link");
   registry.add<OneLink<99>>("no_such_link");
+  registry.add<OneWay<1>>("second_way");
+  registry.add<OneWay<99>>("no_such_way");
   registry.add<Periodic<1>>("periodic");
   registry.add<Periodic<-1>>("backwards");
   registry.add<Shift<1>>("neighbour");

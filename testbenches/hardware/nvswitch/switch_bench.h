@@ -4,6 +4,7 @@
 #include "nvlsim/base/topology/gangs.h"
 #include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/hardware/nvswitch/crossbar.h"
+#include "nvlsim/hardware/nvswitch/narrow_port_mask.h"
 
 namespace nvlsim::test {
 
@@ -78,11 +79,11 @@ class SwitchBench {
   BarePorts ports;
 
  private:
-  OutputBuffers outputs_;
+  OutputBuffers<NarrowPortMask> outputs_;
 
  public:
-  SharpUnit sharp;
-  Crossbar crossbar;
+  SharpUnit<NarrowPortMask> sharp;
+  Crossbar<NarrowPortMask> crossbar;
 };
 
 }  // namespace nvlsim::test

@@ -37,7 +37,7 @@ TEST_F(HonestFigures, TheFlowLevelHasNoIntegrityAndNoLatency) {
   const std::string bench = "bench all_reduce -b 64K --fidelity ";
   const nlohmann::json flow = json_of(bench + "flow");
   EXPECT_EQ(flow["integrity"].dump(), R"({"corrupted":null,"duplicated":null,"lost":null,"reordered":null})");
-  EXPECT_EQ(flow["traffic"]["latency_ns"].dump(), R"({"mean":null,"p50":null,"p99":null})");
+  EXPECT_EQ(flow["traffic"]["latency_ns"].dump(), R"({"mean":null,"p50":null,"p99":null,"p999":null})");
   EXPECT_EQ(json_of(bench + "packet")["integrity"]["lost"], 0);
   EXPECT_TRUE(json_of("traffic idle")["traffic"]["latency_ns"]["p99"].is_null());
 

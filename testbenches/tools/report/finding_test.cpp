@@ -71,9 +71,9 @@ TEST(Finding, NamesFifoBlockingOnlyWhereItBlocks) {
   EXPECT_THAT(traffic_finding({"switch.queueing=fifo"}, "permutation"), HasSubstr("limited by the wire"));
 }
 
-TEST(Finding, NamesALatencyBoundCollective) {
+TEST(Finding, NamesNoCauseWhereTheLinksAreIdle) {
   for (const Fidelity level : kBothLevels)
-    EXPECT_THAT(ring_finding(level, {}, "", 4096), HasSubstr("bound by latency"));
+    EXPECT_THAT(ring_finding(level, {}, "", 4096), HasSubstr("prove no cause"));
 }
 
 TEST(Finding, BlamesAFullLinkAndNotTheStallsBehindIt) {

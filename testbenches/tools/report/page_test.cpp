@@ -66,7 +66,7 @@ TEST_F(Report, GivesASweepsRepeatsStudentsInterval) {
             "full. 1 of 6 points did not complete.");
   const report::Plot plot = plot_of(page, "busbw_GBps");
   ASSERT_EQ(plot.lines.size(), 2);
-  EXPECT_EQ(plot.lines[1].label, "switch.arbiter p,\"im\"");
+  EXPECT_EQ(plot.lines[1].label, "p,\"im\"");
   EXPECT_EQ(plot.lines[0].points.at(1).x / plot.lines[0].points.at(0).x, 20);
   // Two degrees of freedom, from a table.
   EXPECT_NEAR(plot.lines[0].points[0].interval.value().second, 12 + 4.303 * 2 / std::sqrt(3), 0.001);

@@ -12,11 +12,11 @@ enum class DeviceId : std::uint16_t {};
 /// One end of a link, numbered over the whole system.
 enum class PortId : std::uint32_t {};
 /// A port's position among the wired ports of its own device.
-using LocalPort = std::uint8_t;
+using LocalPort = std::uint16_t;
 
 /// The most endpoints (GPUs and CPUs) that a packet header can tell apart.
 constexpr int kMaxEndpoints = 1024;
-constexpr int kMaxSwitchPorts = 128;
+constexpr int kMaxSwitchPorts = 512;
 constexpr int kMaxEndpointPorts = 64;
 constexpr int kMaxLanes = 8;
 

@@ -162,7 +162,7 @@ Table declare_framing(LinkParameters& link) {
   {"link.frame.data_packets", count(framing.frame.data_packets, 1, 256, "packets"), "256", Assumed, "the most packets with data in a frame; others ride along", {Frames}},
   {"link.feedback", choice(framing.feedback, {"headers", "separate"}), "headers", Published, "ACKs and credits ride in packets' headers, or only in control messages"},
   {"link.control_bytes", auto_count(framing.control_bytes, 1, 128, "bytes"), "auto", Assumed, "a message with ACKs and credits, a NACK or a marker; auto is link.header_bytes"},
-  {"link.virtual_channels", count(link.virtual_channels, 2, 8), "4", Assumed, "in pairs, for requests and responses"},
+  {"link.virtual_channels", auto_count(link.virtual_channels, 2, 16, ""), "auto", Assumed, "in pairs, for requests and responses; auto is what the routes need, and at least 4"},
 };}
 
 Table declare_credits(std::string_view headers, std::string_view data_flits, std::string_view sharing, CreditParameters& credits) { return {
@@ -310,6 +310,7 @@ Table declare_host_links(Parameters& p) { return {
 };}
 
 Table declare_fabric(Parameters& p) { return {
+  {"fabric.routing", name(p.fabric.routing, "up_down, shortest or adaptive, or auto"), "auto", Assumed, "which paths packets take; auto is up_down where that takes every shortest path, and else shortest", {NvLink, Routing}},
   {"fabric.on_link_failure", choice(p.fabric.on_link_failure, {"reroute", "abort"}), "abort", Published, "reissue what a dead link lost over the other links, or end the job as shipped drivers do", {NvLink, Errors}},
   {"fabric.control_latency", time(p.fabric.control_latency, kNanosecond, kSecond), "1us", Assumed, "for news that travels outside the links: new routes, a peer's launch"},
   {"fabric.detection_delay", time(p.fabric.detection_delay, 0, kHour), "0", Assumed, "what the fabric manager takes, on top of that, to act on a failed link", {NvLink, Errors}},

@@ -258,6 +258,7 @@ struct PcieParameters {
 };
 
 struct FabricParameters {
+  std::string routing;
   LinkFailurePolicy on_link_failure;
   Time control_latency;
   Time detection_delay;

@@ -15,10 +15,10 @@ namespace nvlsim {
 template <class T, Time T::*kTime = &T::time>
 class TimedQueue {
  public:
-  TimedQueue() { move_to_new_slots(2); }
+  TimedQueue() = default;
   TimedQueue(const TimedQueue&) = delete;
   TimedQueue& operator=(const TimedQueue&) = delete;
-  ~TimedQueue() { delete[] begin_; }
+  ~TimedQueue() { free_slots(); }
 
   Time next_time() const { return head_->*kTime; }
   bool empty() const { return head_ == tail_; }
@@ -91,16 +91,29 @@ class TimedQueue {
     T* tail = slots;
     for (; !empty(); pop()) *tail++ = std::move(front());
     tail->*kTime = kNever;
-    delete[] begin_;
+    free_slots();
     head_ = begin_ = slots;
     tail_ = tail;
     end_ = slots + count;
   }
 
-  T* head_ = nullptr;
-  T* tail_ = nullptr;
-  T* begin_ = nullptr;
-  T* end_ = nullptr;
+  void free_slots() {
+    if (begin_ != no_slots()) delete[] begin_;
+  }
+  /// Most of a large fabric's queues are never used. They share one slot, which nobody writes.
+  static T* no_slots() {
+    static T never = [] {
+      T slot{};
+      slot.*kTime = kNever;
+      return slot;
+    }();
+    return &never;
+  }
+
+  T* head_ = no_slots();
+  T* tail_ = head_;
+  T* begin_ = head_;
+  T* end_ = head_ + 1;
 };
 
 }  // namespace nvlsim

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <boost/container/small_vector.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstdint>
@@ -36,11 +37,17 @@ constexpr std::uint64_t kPageBytes = std::uint64_t{1} << kPageBits;
 
 /// Sets of virtual channels, each with one for requests and one for responses: set * 2 + is_response.
 using Vc = std::uint8_t;
-constexpr int kMaxVcs = 8;
+constexpr int kMaxVcs = 16;
 /// As many as NVLink's header can name.
 constexpr int kVcs = 4;
 /// In the first set of channels.
 constexpr Vc kResponseVc = 1;
+
+/// Calls `action(vc)` for each virtual channel in the mask.
+template <class Action>
+void for_each_vc(unsigned vcs, Action action) {
+  for (; vcs != 0; vcs &= vcs - 1) action(static_cast<Vc>(std::countr_zero(vcs)));
+}
 
 enum class Opcode : std::uint8_t {
   // Requests with data:
@@ -100,7 +107,7 @@ struct Tracer {
 
   /// The ports are the digits of a number, taken modulo a prime. Short paths never share a hash.
   void leave_by(LocalPort port) {
-    constexpr std::uint64_t kRadix = 149;
+    constexpr std::uint64_t kRadix = 521;
     constexpr std::uint64_t kPrime = 217'645'177;
     static_assert(kRadix > kMaxSwitchPorts);
     path = (path * kRadix + port + 1) % kPrime & 0xFFFFFFF;

@@ -31,8 +31,8 @@ constexpr std::size_t source_spray(std::uint32_t block, DeviceId target, std::si
 
 /// A switch port among those that lead to the same neighbour.
 struct Gang {
-  std::uint8_t position;
-  std::uint8_t size;
+  LocalPort position;
+  LocalPort size;
 };
 
 /// In a switch. A source's ganged inputs go to different outputs, so one stream never meets itself. Where the

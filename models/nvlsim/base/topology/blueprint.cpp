@@ -4,7 +4,9 @@
 #include <map>
 
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/topology/cables.h"
+#include "nvlsim/base/topology/path_search.h"
 #include "nvlsim/base/topology/routes.h"
 
 namespace nvlsim {
@@ -168,6 +170,23 @@ void put_switches_in_racks(Topology& topology, int racks) {
   }
 }
 
+void choose_paths(const Blueprint& blueprint, Topology& topology) {
+  const int usual_sets = topology.vc_sets;
+  topology.gpus_forward = blueprint.layout.forwarding;
+  topology.takes_shortest_paths = blueprint.paths == PathChoice::Shortest;
+  topology.vc_sets = blueprint.vc_sets.value_or(kMaxVcs / 2);
+  int needed_sets = usual_sets;
+  if (blueprint.paths != PathChoice::UpDown &&
+      (topology.gpus_forward || topology.count(LinkKind::Trunk) > 0)) {
+    PathSearch shortest(topology, {}, true);
+    PathSearch up_down(topology, {}, false);
+    for (int gpu = 0; gpu < topology.gpu_count(); ++gpu)
+      topology.takes_shortest_paths |= shortest.towards(gpu) != up_down.towards(gpu);
+    needed_sets = std::max(usual_sets, shortest.most_turns() + 1);
+  }
+  topology.vc_sets = blueprint.vc_sets.value_or(needed_sets);
+}
+
 Topology wire_up(const Blueprint& blueprint, bool with_pcie) {
   Layout layout = blueprint.layout;
   layout.pcie = with_pcie;
@@ -193,6 +212,7 @@ Topology wire_up(const Blueprint& blueprint, bool with_pcie) {
   }
   Topology topology = std::move(panel).finish();
   put_switches_in_racks(topology, layout.racks);
+  choose_paths(blueprint, topology);
   return topology;
 }
 

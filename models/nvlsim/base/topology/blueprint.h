@@ -21,6 +21,7 @@ struct Layout {
   int racks = 1;              // they share the nodes evenly
   int switches_per_tray = 0;  // 0 if the switches are not in trays
   bool pcie = false;          // PCIe joins all GPUs and CPUs, so NVLink need not
+  bool forwarding = false;    // GPUs pass on each other's packets
 };
 
 /// Either joins each device of `from` ("gpu0-7") to each of `to` on their lowest free ports, or joins the
@@ -32,14 +33,22 @@ struct WireRule {
   int planes = 1;    // only devices whose positions agree modulo this are joined
   int repeat = 1;    // each time on the devices that follow: gpu0 to gpu1, then gpu2 to gpu3
   bool c2c = false;
-  std::string where;  // for messages
-  int wire = 0;       // as LinkClass has it
+  /// In place of `to`: the devices of `from` fill a grid of these sides, the first fastest, and neighbours
+  /// are joined.
+  std::vector<int> grid;
+  bool wraps = false;  // the grid is a torus
+  std::string where;   // for messages
+  int wire = 0;        // as LinkClass has it
 };
+
+enum class PathChoice : std::uint8_t { Auto, UpDown, Shortest };
 
 struct Blueprint {
   Layout layout;
   std::vector<WireRule> wires;
-  std::string where;  // for messages
+  PathChoice paths = PathChoice::Auto;  // Auto is up*/down* if that takes every shortest path
+  std::optional<int> vc_sets;           // none for as many as the paths need
+  std::string where;                    // for messages
 };
 
 /// Adds PCIe, with a host CPU if there is none, wherever two GPUs share no NVLink route. Throws InputError

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "nvlsim/base/core/input_error.h"
@@ -16,7 +17,7 @@ namespace {
 
 using Ends = std::vector<CableEnd>;
 
-constexpr std::size_t kMostCables = (kMaxEndpoints * kMaxEndpointPorts + kMaxSwitches * kMaxSwitchPorts) / 2;
+constexpr std::size_t kMostCables = kMaxEndpoints * kMaxEndpointPorts * 3 / 2;
 
 void require_within_limit(std::size_t cables) {
   if (cables > kMostCables) throw InputError("asks for more than the limit of {} links", kMostCables);
@@ -129,6 +130,26 @@ void join_each_to_each(const Ends& from, const Ends& to, const WireRule& rule, s
   if (joined.empty()) throw joined_to_itself(from.front());
 }
 
+void join_neighbours(const Ends& devices, const WireRule& rule, std::vector<Cable>& cables) {
+  if (names_ports(devices) || rule.planes != 1)
+    throw InputError("a mesh or a torus takes devices, and neither ports nor 'planes'");
+  if (lists_a_device_twice(devices)) throw InputError("'from' lists a device twice");
+  const double places = std::accumulate(rule.grid.begin(), rule.grid.end(), 1.0, std::multiplies<>());
+  if (places != static_cast<double>(devices.size()))
+    throw InputError("the grid has {} places, and 'from' lists {} devices", places, devices.size());
+  for (std::size_t n = 0; n < devices.size(); ++n) {
+    std::size_t stride = 1;
+    for (const std::size_t side : rule.grid) {
+      const std::size_t place = n / stride % side;
+      // On a side of two, the way round would join the same pair again.
+      if (place + 1 < side || (rule.wraps && side > 2))
+        join_each_to_each({devices[n]}, {devices[place + 1 < side ? n + stride : n - place * stride]}, rule,
+                          cables);
+      stride *= side;
+    }
+  }
+}
+
 /// Each kind of device moves on to the numbers after those that the rule spans.
 void move_on(Ends& from, Ends& to, const Layout& layout) {
   std::map<DeviceKind, std::set<int>> numbers;
@@ -152,11 +173,13 @@ std::vector<Cable> cables_of(const WireRule& rule, const Layout& layout) {
     throw InputError("links is {}; expected 1 to {}, in wholes or halves", rule.links, kMaxSwitchPorts);
   }
   Ends from = ends_of(rule.from, layout);
-  Ends to = ends_of(rule.to, layout);
+  Ends to = rule.grid.empty() ? ends_of(rule.to, layout) : Ends();
   std::vector<Cable> cables;
   for (int round = 0; round < rule.repeat; ++round) {
     if (round > 0) move_on(from, to, layout);
-    if (names_ports(from) || names_ports(to)) {
+    if (!rule.grid.empty()) {
+      join_neighbours(from, rule, cables);
+    } else if (names_ports(from) || names_ports(to)) {
       join_one_by_one(from, to, rule, cables);
     } else {
       join_each_to_each(from, to, rule, cables);

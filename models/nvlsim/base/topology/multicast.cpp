@@ -21,7 +21,7 @@ GroupLinks links_to_all(const Routes& routes, DeviceId source, std::size_t link_
   std::iota(links.begin(), links.end(), 0);
   const Route* last = nullptr;
   for (const DeviceId member : members) {
-    const Route& route = routes.from(source, member);
+    const Route& route = routes.for_groups().from(source, member);
     if (member == source || std::exchange(last, &route) == &route) continue;
     keep_those_on(route, links);
     if (links.empty()) return {.unreachable = member};
@@ -34,7 +34,7 @@ GroupLinks links_to_all(const Routes& routes, DeviceId source, std::size_t link_
 Fork fork_at(const Routes& routes, DeviceId device, std::span<const DeviceId> members) {
   Fork fork;
   for (const DeviceId member : members) {
-    const Route& route = routes.from(device, member);
+    const Route& route = routes.for_groups().from(device, member);
     fork.reaches_all &= !route.ports.empty();
     if (route.ports.empty()) continue;
     auto branch = std::ranges::find_if(fork.branches, [&](const Branch& other) {

@@ -136,6 +136,14 @@ bool has_direct_link(const Topology& topology, int gpu) {
   });
 }
 
+/// A ring avoids such hops, as they take links from others.
+bool passes_a_gpu(const Topology& topology, const Routes& routes, int from, int to) {
+  return std::ranges::any_of(routes.from(DeviceId(from), DeviceId(to)).ports, [&](LocalPort port) {
+    const DeviceId next = topology.across(topology.devices[from].ports[port]);
+    return topology[next].kind == DeviceKind::Gpu && next != DeviceId(to);
+  });
+}
+
 }  // namespace
 
 std::vector<std::vector<int>> find_rings(const Topology& topology, const std::vector<int>& gpus) {
@@ -148,7 +156,9 @@ std::vector<std::vector<int>> find_rings(const Topology& topology, const std::ve
   int most_rings = direct ? kMostHops / size : 1;
   for (int from = 0; from < size; ++from) {
     for (int to = 0; to < size; ++to)
-      links[from][to] = nvlinks_between(topology, routes, gpus[from], gpus[to]);
+      links[from][to] = passes_a_gpu(topology, routes, gpus[from], gpus[to])
+                            ? 0
+                            : nvlinks_between(topology, routes, gpus[from], gpus[to]);
     const auto ports = static_cast<int>(topology.devices[gpus[from]].ports.size());
     most_rings = std::min({most_rings, ports, std::reduce(links[from].begin(), links[from].end())});
   }

@@ -1,14 +1,19 @@
 // Which ports lead where. Routes are a value: when links fail, the fabric manager computes new ones.
+//
+// The devices that forward stand in a fixed order, so each link leads up or down. Paths that climb and then
+// descend can form no cycle of full buffers. Up*/down* routes are all such. A shortest path may turn from
+// down to up, and moves to the next set of virtual channels each time that it does.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "nvlsim/base/topology/topology.h"
 
 namespace nvlsim {
 
-/// What a hop does to a packet's set of virtual channels. A trunk forces the second, set 1.
+/// What a hop does to a packet's set of virtual channels. Under up*/down*, a trunk forces the second, set 1.
 enum class VcRule : std::uint8_t { Keep, Force1 };
 
 /// Virtual channels are numbered set * 2 + is_response.
@@ -24,10 +29,10 @@ struct Route {
 
 class Routes {
  public:
-  /// Paths that avoid the links of `dead_ports`. Endpoints never forward, and use every port that leads to
-  /// the target. Over trunks a packet climbs and then descends, and never climbs again, so no cycle of full
-  /// buffers can form; a target that only such a detour would reach is out of reach. PCIe serves only the
-  /// pairs that no NVLink or C2C path joins when every link is healthy.
+  /// Paths that avoid the links of `dead_ports`. An endpoint that does not forward uses every port that leads
+  /// to the target. Where the shortest paths to a target need more sets of channels than there are, those
+  /// with the fewest turns are taken, and failing that up*/down*. PCIe serves only the pairs that no NVLink
+  /// or C2C path joins when every link is healthy.
   explicit Routes(const Topology& topology, const std::vector<PortId>& dead_ports = {});
 
   /// The way from any device towards an endpoint.
@@ -35,7 +40,13 @@ class Routes {
     return distinct_[chosen_[index(device) * endpoints_ + index(target)]];
   }
 
+  /// Copies and sums need a tree, so they always go up*/down*.
+  const Routes& for_groups() const { return up_down_ ? *up_down_ : *this; }
+
  private:
+  Routes(const Topology& topology, const std::vector<PortId>& dead_ports, bool shortest);
+
+  std::shared_ptr<const Routes> up_down_;
   std::size_t endpoints_;
   std::vector<Route> distinct_;
   std::vector<std::uint32_t> chosen_;  // by device, then by target

@@ -51,12 +51,19 @@ struct Topology {
   std::vector<Device> devices;  // GPUs, then CPUs, then switches
   std::vector<Port> ports;      // by device, then by LocalPort
   std::vector<LinkClass> link_classes;
+  bool gpus_forward = false;
+  bool takes_shortest_paths = false;  // or else up*/down*
+  int vc_sets = 2;                    // pairs of virtual channels that routes may use
 
   const Device& operator[](DeviceId id) const { return devices[index(id)]; }
   const Port& operator[](PortId id) const { return ports[index(id)]; }
 
   /// The device at the far end of a port's link.
   DeviceId across(PortId port) const { return (*this)[(*this)[port].peer].device; }
+
+  bool forwards(DeviceId id) const {
+    return !is_endpoint((*this)[id].kind) || (gpus_forward && (*this)[id].kind == DeviceKind::Gpu);
+  }
 
   int count(DeviceKind kind) const;
   /// Links, not ports: each counts once.

@@ -1,5 +1,7 @@
 #include "nvlsim/data/result/result.h"
 
+#include <algorithm>
+
 namespace nvlsim {
 namespace {
 
@@ -25,6 +27,17 @@ double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, 
 std::span<Count> CounterView::values_of(const CounterSpec& spec) {
   const std::span<Count> all = spec.values(values);
   return is_by_lane(spec) ? all.first(lanes) : all;
+}
+
+std::vector<const FlowRecord*> slowest_flows(const Result& result) {
+  std::vector<const FlowRecord*> flows;
+  flows.reserve(result.flows.size());
+  for (const FlowRecord& flow : result.flows) flows.push_back(&flow);
+  std::ranges::stable_sort(flows, std::greater(), [](const FlowRecord* flow) {
+    return std::pair(flow->is_saturated ? 1 - flow->gbytes_per_s / flow->offered_gbytes_per_s : 0,
+                     flow->latency ? flow->latency->p99_ns : 0);
+  });
+  return flows;
 }
 
 std::string link_protocol_of(const Result& result) {

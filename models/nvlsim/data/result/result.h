@@ -1,6 +1,7 @@
 // All that a run leaves behind. Every view is a function of this; docs/results.md describes it as JSON.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <optional>
 #include <string>
@@ -37,12 +38,62 @@ struct Latency {
   double mean_ns;
   double p50_ns;
   double p99_ns;
+  std::optional<double> p999_ns;  // the first release did not store it
+};
+
+/// At 95%.
+struct Bounds {
+  double low;
+  double high;
+};
+
+/// Whether a run of steady traffic was long enough, by the means of its batches.
+struct SteadyState {
+  Time duration;
+  Time warm_up;
+  bool is_settled;
+  bool is_saturated;  // so that its latency has no steady value
+  std::optional<Bounds> accepted_load;
+  std::optional<Bounds> mean_latency_ns;
+};
+
+/// The shares of the packets at which a flow's distribution is stored.
+constexpr auto kFlowQuantiles = std::to_array({0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999});
+
+struct FlowRecord {
+  int source;
+  int target;
+  double load;
+  Count packets;  // that were timed
+  double offered_gbytes_per_s;
+  double gbytes_per_s;
+  bool is_saturated;
+  std::optional<Bounds> gbytes_per_s_bounds;
+  std::optional<Latency> latency;
+  std::optional<Bounds> mean_latency_ns;
+  std::vector<double> quantiles_ns;  // as many of kFlowQuantiles as there were packets for
+};
+
+/// One of several traces that shared the fabric.
+struct JobRecord {
+  std::string name;
+  std::string gpus;
+  std::optional<Time> time;
+  std::optional<Time> time_alone;
+};
+
+/// The run again, with one limit lifted.
+struct Lift {
+  std::string lifted;
+  std::string change;
+  double speedup;
 };
 
 struct TrafficRecord {
   Count packets_delivered = 0;
   double accepted_load = 0;
   std::optional<Latency> latency;  // if any packet was timed
+  std::optional<SteadyState> steady_state;
 };
 
 /// How much of a trace's communication was replayed.
@@ -180,9 +231,15 @@ struct Result {
   std::vector<std::string> outside_flow_range;  // each way in which the flow level left it
   std::vector<ChannelRecord> channels;          // if the user has described any
   std::optional<Cost> cost;
+  std::vector<FlowRecord> flows;
+  std::vector<JobRecord> jobs;
+  std::vector<Lift> why;  // the largest speedup first
 
   bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
 };
+
+/// The worst first: by the share of their load that they lost, and then by their tails.
+std::vector<const FlowRecord*> slowest_flows(const Result& result);
 
 /// "nvlink", "ualink" or "ethernet".
 std::string link_protocol_of(const Result& result);

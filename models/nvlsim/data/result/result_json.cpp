@@ -5,6 +5,7 @@
 #include "nvlsim/data/result/packed.h"
 #include "nvlsim/data/result/result.h"
 #include "nvlsim/data/result/samples_json.h"
+#include "nvlsim/data/result/traffic_json.h"
 #include "nvlsim/data/result/unmeasured.h"
 
 namespace nvlsim {
@@ -127,22 +128,6 @@ CollectiveRecord read_collective(const Json& json) {
 template <class Figures, class Member>
 Json member_of(const std::optional<Figures>& figures, Member Figures::*member) {
   return figures ? Json(*figures.*member) : Json();
-}
-
-Json write(const TrafficRecord& traffic) {
-  return {{"packets_delivered", traffic.packets_delivered},
-          {"accepted_load", traffic.accepted_load},
-          {"latency_ns",
-           {{"mean", member_of(traffic.latency, &Latency::mean_ns)},
-            {"p50", member_of(traffic.latency, &Latency::p50_ns)},
-            {"p99", member_of(traffic.latency, &Latency::p99_ns)}}}};
-}
-
-TrafficRecord read_traffic(const Json& json) {
-  TrafficRecord traffic{whole<Count>(json.at("packets_delivered")), json.at("accepted_load")};
-  if (const Json& latency = json.at("latency_ns"); !latency.at("mean").is_null())
-    traffic.latency = {latency.at("mean"), latency.at("p50"), latency.at("p99")};
-  return traffic;
 }
 
 Json write(const std::optional<Integrity>& integrity) {
@@ -351,6 +336,9 @@ Result read_result(const Json& json) {
   result.outside_flow_range = json.value("outside_flow_range", std::vector<std::string>());
   result.parameters = read_parameters(json.at("parameters"));
   result.channels = read_list(json.value("channels", Json::array()), read_channel);
+  result.flows = read_list(json.value("flows", Json::array()), read_flow);
+  result.jobs = read_list(json.value("jobs", Json::array()), read_job);
+  result.why = read_list(json.value("why", Json::array()), read_lift);
   if (json.contains("cost")) result.cost = read_cost(json["cost"]);
   result.gpu_model = json.value("gpu_model", "");
   result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
@@ -390,7 +378,13 @@ std::string write_result(const Result& result, bool with_counters) {
   if (!result.outside_flow_range.empty()) out.add("outside_flow_range", result.outside_flow_range);
   out.add("notes", result.notes);
   out.add_list("collectives", result.collectives, text_of);
-  out.add("traffic", write(result.traffic));
+  out.add("traffic", traffic_json(result.traffic));
+  if (!result.flows.empty())
+    out.add_list("flows", result.flows, [](const FlowRecord& flow) { return dump(flow_json(flow)); });
+  if (!result.jobs.empty())
+    out.add_list("jobs", result.jobs, [](const JobRecord& job) { return dump(job_json(job)); });
+  if (!result.why.empty())
+    out.add_list("why", result.why, [](const Lift& lift) { return dump(lift_json(lift)); });
   out.add("integrity", write(result.integrity));
   if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
   out.add_list("events", result.events, text_of);

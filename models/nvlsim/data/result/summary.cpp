@@ -71,6 +71,44 @@ std::string operations(const Result& result) {
   return text;
 }
 
+std::string flows(const Result& result) {
+  if (result.flows.empty()) return "";
+  constexpr std::string_view kRow = "{:<22}{:>9}{:>9}{:>18}{:>9}{:>9}{:>9}{}\n";
+  std::string text = '\n' + fmt::format(kRow, "flow, slowest first", "offered", "GB/s", "latency, mean ns",
+                                        "p50", "p99", "p99.9", "");
+  const std::vector<const FlowRecord*> slowest = slowest_flows(result);
+  for (const FlowRecord* flow : std::span(slowest).first(std::min(kMostRows, slowest.size()))) {
+    const Latency latency = flow->latency.value_or(Latency{});
+    const auto ns = [&](double value) { return flow->latency ? fmt::format("{:.0f}", value) : "-"; };
+    text += fmt::format(kRow, fmt::format("gpu{} to gpu{}", flow->source, flow->target),
+                        fmt::format("{:.1f}", flow->offered_gbytes_per_s),
+                        fmt::format("{:.1f}", flow->gbytes_per_s), ns(latency.mean_ns), ns(latency.p50_ns),
+                        ns(latency.p99_ns), ns(latency.p999_ns.value_or(0)),
+                        flow->is_saturated ? "  saturated" : "");
+  }
+  return text + more(slowest.size(), "flows");
+}
+
+std::string jobs(const Result& result) {
+  std::string text;
+  for (const JobRecord& job : result.jobs) {
+    text += fmt::format("Job {} on GPUs {}: {}", printable(job.name), job.gpus,
+                        job.time ? readable_time(*job.time) : "did not end");
+    if (job.time && job.time_alone)
+      text += fmt::format(", and {} alone, so its slowdown is {:.3f}", readable_time(*job.time_alone),
+                          in_units(*job.time, *job.time_alone));
+    text += '\n';
+  }
+  return text;
+}
+
+std::string why(const Result& result) {
+  std::string text = result.why.empty() ? "" : "\nWhy, by the speedup with one limit lifted:\n";
+  for (const Lift& lift : result.why)
+    text += fmt::format("{:>8.3f}  {:<14}  {}\n", lift.speedup, printable(lift.lifted), lift.change);
+  return text;
+}
+
 std::string packets(const Result& result) {
   const TrafficRecord& traffic = result.traffic;
   std::string text = fmt::format("\nPackets: {} delivered, accepted load {:.3f}", traffic.packets_delivered,
@@ -78,6 +116,15 @@ std::string packets(const Result& result) {
   if (const std::optional<Latency>& latency = traffic.latency) {
     text += fmt::format(", latency {:.0f} ns (median {:.0f}, p99 {:.0f})", latency->mean_ns, latency->p50_ns,
                         latency->p99_ns);
+  }
+  if (const std::optional<SteadyState>& state = traffic.steady_state;
+      state && state->is_settled && state->accepted_load) {
+    text +=
+        fmt::format("\nSteady over {}, with 95% intervals: accepted load {:.3f} to {:.3f}",
+                    readable_time(state->duration), state->accepted_load->low, state->accepted_load->high);
+    if (state->mean_latency_ns)
+      text += fmt::format(", mean latency {:.1f} to {:.1f} ns", state->mean_latency_ns->low,
+                          state->mean_latency_ns->high);
   }
   if (!result.integrity) return text + "\nIntegrity: not checked\n";
   const Integrity& found = *result.integrity;
@@ -206,8 +253,9 @@ std::string caveat_of(const Result& result) {
 std::string time_of(const Event& event) { return event.time < 0 ? "boot" : readable_instant(event.time); }
 
 std::string summarize(const Result& result) {
-  return outcome(result) + operations(result) + wire_uses(result) + packets(result) + stalls(result) +
-         channels(result) + cost(result) + counters(result) + events(result);
+  return outcome(result) + jobs(result) + why(result) + operations(result) + flows(result) +
+         wire_uses(result) + packets(result) + stalls(result) + channels(result) + cost(result) +
+         counters(result) + events(result);
 }
 
 }  // namespace nvlsim

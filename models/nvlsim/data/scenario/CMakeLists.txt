@@ -21,7 +21,8 @@ endforeach()
 file(CONFIGURE OUTPUT preset_files.inc CONTENT "@preset_files@" @ONLY)
 
 nvlsim_layer(scenario COLD
-  SOURCES auto_parameters.cpp clashes.cpp presets.cpp scenario.cpp system.cpp system_bandwidth.cpp system_file.cpp
+  SOURCES auto_parameters.cpp clashes.cpp flow_file.cpp
+          presets.cpp scenario.cpp system.cpp system_bandwidth.cpp system_file.cpp
           unread_settings.cpp
   USES core protocol topology trace faults)
 target_include_directories(nvlsim_scenario PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

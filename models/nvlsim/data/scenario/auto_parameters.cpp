@@ -128,8 +128,11 @@ Time shortest_latency(const Parameters& p, const Topology& topology) {
 }  // namespace
 
 void resolve_parameters(System& system) {
-  resolve_links(system);
   Parameters& p = system.parameters.values();
+  if (p.fabric.routing == "auto")
+    p.fabric.routing = system.topology.takes_shortest_paths ? "shortest" : "up_down";
+  unless_given(p.link.virtual_channels, 2 * system.topology.vc_sets);
+  resolve_links(system);
   const int max_payload_bytes = p.link.framing.max_payload_bytes;
   unless_given(p.gpu.kernel_packet_bytes, std::min(kCacheLinePacketBytes, max_payload_bytes));
   unless_given(p.gpu.copy_packet_bytes, max_payload_bytes);

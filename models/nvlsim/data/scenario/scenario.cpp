@@ -44,7 +44,8 @@ void check_nvls(const CollectiveWork& work, const System& system) {
     throw InputError("nvls has only the simple protocol, not {}", protocol_names()[index(work.protocol)]);
   if (!has_sharp(system)) {
     throw InputError(
-        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), and {} has none",
+        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), with no GPU that "
+        "forwards, and {} has none",
         printable(system.name));
   }
 }
@@ -73,8 +74,20 @@ const std::vector<std::string>& launch_names() {
 
 System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings) {
   System system = load_system(name_or_file, settings);
+  system.as_set = system.parameters;
   resolve_parameters(system);
   return system;
+}
+
+bool is_stationary(const Scenario& scenario) {
+  const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
+  const auto lasts = [](const Fault& fault) {
+    return (fault.at == kBoot || (fault.at == 0 && fault.kind == FaultKind::Ber)) &&
+           fault.duration == kNever && fault.ramp_steps() == 0;
+  };
+  return traffic != nullptr && traffic->pattern != "idle" && traffic->load > 0 &&
+         std::ranges::none_of(traffic->flows, &TrafficFlow::is_timed) &&
+         std::ranges::all_of(scenario.faults, lasts);
 }
 
 void outlast_dead_links(System& system) {
@@ -90,7 +103,7 @@ void require_nvlink_format(const LinkParameters& link, std::string_view user) {
 }
 
 bool has_sharp(const System& system) {
-  return system.parameters.values().nvswitch.sharp.groups > 0 &&
+  return system.parameters.values().nvswitch.sharp.groups > 0 && !system.topology.gpus_forward &&
          system.topology.count(DeviceKind::NvSwitch) > 0;
 }
 

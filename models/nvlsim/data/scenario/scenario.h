@@ -33,13 +33,37 @@ struct PlainCopy {
   bool reads;           // the sender fetches the bytes from its peer
 };
 
+/// Posted writes from one GPU to another, offered at random times.
+struct TrafficFlow {
+  struct Size {
+    int bytes;
+    double weight;
+  };
+
+  int source;
+  int target;
+  double load;              // of all the source's links
+  std::vector<Size> sizes;  // of which each packet draws one
+  int burst = 1;            // packets that are offered together
+  Time start = 0;
+  Time end = kNever;
+
+  bool is_timed() const { return start > 0 || end != kNever; }
+};
+
 struct SyntheticTraffic {
   std::string pattern = "uniform";
   double load = 0.5;  // the share of each link's flit rate that is offered, headers included
   int payload_bytes = 256;
   Time duration = 150 * kMicrosecond;
-  double read_share = 0;    // the rest are posted writes
-  double hot_share = 0.25;  // of a hotspot's packets that go to GPU 0
+  double read_share = 0;           // the rest are posted writes
+  double hot_share = 0.25;         // of a hotspot's packets that go to GPU 0
+  std::vector<TrafficFlow> flows;  // in place of the pattern
+  std::vector<std::string> notes;  // on their file
+  /// `duration` is only the first to try.
+  bool runs_until_settled = false;
+  /// By GPU: what a load of 1 is, where that is not the rate of its links.
+  std::vector<double> full_flits_per_ps;
 };
 
 struct CollectiveWork {
@@ -97,6 +121,9 @@ struct Scenario {
 
 /// load_system(), with every `auto` resolved.
 System load_resolved_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
+
+/// Whether it is synthetic traffic, and neither that nor a fault changes as time goes by.
+bool is_stationary(const Scenario& scenario);
 
 /// A burn-in or an idle fabric has no job for a dead link to end, so it goes on unless the user has asked
 /// otherwise.

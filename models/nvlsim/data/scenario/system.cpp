@@ -130,6 +130,12 @@ void read_wire_settings(const SystemFile& file, System& system) {
   }
 }
 
+void ask_for_routing(const Parameters& parameters, Blueprint& blueprint) {
+  if (const std::string& routing = parameters.fabric.routing; routing != "auto")
+    blueprint.paths = routing == "up_down" ? PathChoice::UpDown : PathChoice::Shortest;
+  if (parameters.link.virtual_channels != kAuto) blueprint.vc_sets = parameters.link.virtual_channels / 2;
+}
+
 /// The lanes share the rate that a pasted text gives for a link, unless the user has set their own.
 void assign_pasted_rate(const Source& source, System& system) {
   const auto is_set = [&](std::string_view key) {
@@ -207,9 +213,10 @@ System load_system(const std::string& name_or_file, const std::vector<std::strin
   assign_all(source.file.settings, system.parameters);
 
   std::set<std::string> topology_keys_used;
-  const Blueprint blueprint =
+  Blueprint blueprint =
       source.inferred ? source.inferred->blueprint
                       : blueprint_of(source.file, system.parameters.values().topology, topology_keys_used);
+  ask_for_routing(system.parameters.values(), blueprint);
   system.topology = build_topology(blueprint);
   fill_in_presets(source.file.settings, system);
   assign_pasted_rate(source, system);

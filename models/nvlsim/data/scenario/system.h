@@ -24,6 +24,7 @@ struct System {
   std::string description;
   std::string gpu_model;    // as nvidia-smi names it
   ParameterSet parameters;  // `auto` values are still kAuto
+  ParameterSet as_set;      // the same, kept when those have been resolved
   Topology topology;
   std::vector<std::string> notes;     // what had to be assumed, for the user to see
   std::set<std::string> user_keys;    // of the parameters that the user has set

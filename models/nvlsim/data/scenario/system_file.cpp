@@ -52,7 +52,8 @@ class WiringReader {
 
   Layout layout(const std::vector<TomlValue>& tables) {
     for (const TomlValue& table : tables) {
-      table.allow_only({"gpus", "cpus", "switches", "nodes", "racks", "switches_per_tray", "pcie"});
+      table.allow_only(
+          {"gpus", "cpus", "switches", "nodes", "racks", "switches_per_tray", "pcie", "forwarding"});
     }
     const auto latest = [&](std::string_view key) {
       const TomlValue* value = nullptr;
@@ -61,8 +62,9 @@ class WiringReader {
       }
       return value;
     };
-    const auto parse_flag = [](std::string_view text) {
-      return choose("value", text, {"false", "true"}) == 1;
+    const auto flag = [&](std::string_view key) {
+      const auto parse = [](std::string_view text) { return choose("value", text, {"false", "true"}) == 1; };
+      return latest(key) != nullptr && latest(key)->read(parse);
     };
     return {.gpus = count(latest("gpus"), 0, kMaxEndpoints),
             .cpus = count(latest("cpus"), 0, kMaxEndpoints),
@@ -70,11 +72,16 @@ class WiringReader {
             .nodes = count(latest("nodes"), 1, kMaxEndpoints),
             .racks = count(latest("racks"), 1, kMaxEndpoints),
             .switches_per_tray = count(latest("switches_per_tray"), 0, kMaxSwitches),
-            .pcie = latest("pcie") != nullptr && latest("pcie")->read(parse_flag)};
+            .pcie = flag("pcie"),
+            .forwarding = flag("forwarding")};
   }
 
   WireRule rule(const TomlValue& wire) {
-    wire.allow_only({"from", "to", "links", "planes", "repeat", "kind", "link"});
+    wire.allow_only({"from", "to", "links", "planes", "repeat", "kind", "link", "mesh", "torus"});
+    const TomlValue* torus = wire.find("torus");
+    const TomlValue* grid = torus != nullptr ? torus : wire.find("mesh");
+    if (grid != nullptr && (wire.find("to") != nullptr || (torus != nullptr && wire.find("mesh") != nullptr)))
+      throw InputError("{}: expected only one of 'to', 'mesh' and 'torus'", wire.line());
     const auto parse_links = [&](std::string_view text) {
       const std::optional<int> named = parameter(text);
       return named ? *named : parse_number(text);
@@ -83,11 +90,13 @@ class WiringReader {
       return choose("kind", text, {"nvlink", "c2c"}) == 1;
     };
     return {.from = end(wire.at("from")),
-            .to = end(wire.at("to")),
+            .to = grid == nullptr ? end(wire.at("to")) : "",
             .links = wire.read_or("links", parse_links, 1),
             .planes = count(wire.find("planes"), 1, kMaxSwitches),
             .repeat = count(wire.find("repeat"), 1, kMaxSwitches),
             .c2c = wire.read_or("kind", parse_kind, false),
+            .grid = grid == nullptr ? std::vector<int>() : sides(*grid),
+            .wraps = torus != nullptr,
             .where = wire.line()};
   }
 
@@ -96,6 +105,19 @@ class WiringReader {
     std::string text;
     for (const TomlValue& group : groups.items()) text += group.text() + " ";
     return text;
+  }
+
+  /// [4, 4, 2] or "4x4x2".
+  static std::vector<int> sides(const TomlValue& grid) {
+    std::vector<int> found;
+    for (const TomlValue& item : grid.items()) {
+      item.read([&](std::string_view text) {
+        for (const std::string_view side : words_of(text, "xX*, "))
+          found.push_back(static_cast<int>(require_in_range(parse_integer(side), 1, kMaxEndpoints)));
+      });
+    }
+    if (found.empty()) throw InputError("{}: expected its sides, such as [4, 4]", grid.where());
+    return found;
   }
 
   std::optional<int> parameter(std::string_view text) {

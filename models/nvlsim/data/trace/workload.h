@@ -48,6 +48,12 @@ struct Step {
   std::vector<std::uint32_t> after;         // earlier steps of the same rank, which must finish first
 };
 
+/// One of several traces that share a fabric.
+struct PlacedJob {
+  std::string name;
+  std::vector<int> gpus;  // by its own ranks
+};
+
 /// Rank n runs on GPU n. A workload from a reader can always finish: the readers refuse any other.
 struct Workload {
   std::vector<std::vector<int>> groups;  // the members' ranks
@@ -61,6 +67,7 @@ struct Workload {
   std::string protocol = "auto";  // as --protocol has it, which overrides it; an MSCCL file names one
   /// Of every profile, and of any other trace from which something was left out. The notes give the reasons.
   std::optional<Coverage> coverage;
+  std::vector<PlacedJob> jobs;  // none for one trace on the first GPUs
 };
 
 }  // namespace nvlsim

@@ -184,9 +184,8 @@ struct Switch::Model {
         device("device", bench.timebase, bench.system->parts.ports_of(id),
                bench.system->parts.switch_config(id)) {
     device.use_routes(bench.system->routes, 0);
-    bench.adopt(device, bench.system->topology()[id].ports, [this](int input, PortCounts& counts) {
-      device.crossbar().count_stalls(input, kernel_time(), counts);
-    });
+    bench.adopt(device, bench.system->topology()[id].ports,
+                [this](int input, PortCounts& counts) { device.count_stalls(input, kernel_time(), counts); });
   }
 
   DeviceBench bench;

@@ -89,7 +89,8 @@ void add_cost(const System& system, Result& result) {
     ++record;
   }
   cost.energy_j = energy_pj * kJoulesPerPj;
-  if (payload_bits > 0) cost.pj_per_payload_bit = energy_pj / payload_bits;
+  // What a GPU has passed on cannot be told from its own.
+  if (payload_bits > 0 && !system.topology.gpus_forward) cost.pj_per_payload_bit = energy_pj / payload_bits;
   result.cost = cost;
 }
 

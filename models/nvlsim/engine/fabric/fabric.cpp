@@ -4,7 +4,7 @@
 #include "nvlsim/data/result/port_counters.h"
 #include "nvlsim/engine/fabric/device_faults.h"
 #include "nvlsim/hardware/rtl/rtl_port.h"
-#include "nvlsim/hardware/traffic/synthetic_generator.h"
+#include "nvlsim/hardware/traffic/load.h"
 
 namespace nvlsim {
 namespace {
@@ -70,8 +70,8 @@ Result Fabric::result(Time start, Time end, Time now, const FlowCounts& flows) {
     capacity_flits +=
         flits_per_ps(scenario_.system, static_cast<DeviceId>(gpu)) * static_cast<double>(result.sim_time);
   }
-  const double flits = flits_of_load(parameters_, scoreboard_.measured_packets() + flows.packets,
-                                     scoreboard_.measured_flits() + flows.flits);
+  const double flits = flits_of_load(parameters_, result.traffic.packets_delivered + flows.packets,
+                                     scoreboard_.delivered_flits() + flows.flits);
   result.traffic.packets_delivered += flows.packets;
   result.traffic.accepted_load = capacity_flits > 0 ? flits / capacity_flits : 0;
   for (const ParameterRecord& record : scenario_.system.parameters.records()) {
@@ -92,7 +92,7 @@ PortStatus Fabric::status_of(PortId id, Time now) {
   const Time waited_until = std::min(now, manager_.end_time());
   status.open_stall.count_until(waited_until, status.counts);
   if (const auto* nvswitch = dynamic_cast<const NvSwitch*>(devices_[index(port.device)].get()))
-    nvswitch->crossbar().count_stalls(port.local, waited_until, status.counts);
+    nvswitch->count_stalls(port.local, waited_until, status.counts);
   return status;
 }
 
@@ -140,14 +140,16 @@ void Fabric::add_device(DeviceId id) {
   const Device& device = topology_[id];
   const char* name = device.name.c_str();
   if (is_endpoint(device.kind)) {
-    const EndpointConfig config{.parameters = parameters_.gpu,
-                                .groups = parts_.groups(),
-                                .id = id,
-                                .endpoints = topology_.endpoint_count(),
-                                .invents_data = scenario_.carries_bits(),
-                                .random = Random(scenario_.seed, device.name + ".spray"),
-                                .observer = scoreboard_,
-                                .errors = manager_};
+    const EndpointConfig config{
+        .parameters = parameters_.gpu,
+        .groups = parts_.groups(),
+        .id = id,
+        .endpoints = topology_.endpoint_count(),
+        .invents_data = scenario_.carries_bits(),
+        .random = Random(scenario_.seed, device.name + ".spray"),
+        .observer = scoreboard_,
+        .errors = manager_,
+        .forwarding = topology_.forwards(id) ? std::optional(parts_.routing_config(id)) : std::nullopt};
     auto endpoint = std::make_unique<Endpoint>(name, timebase_, parts_.ports_of(id), config);
     endpoints_.push_back(endpoint.get());
     devices_.push_back(std::move(endpoint));

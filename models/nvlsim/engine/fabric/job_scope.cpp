@@ -1,6 +1,7 @@
 #include "nvlsim/engine/fabric/job_scope.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nvlsim {
 namespace {
@@ -10,6 +11,10 @@ bool takes_part(const Scenario& scenario, std::size_t gpu) {
     return gpu < work->workload.ranks.size() && !work->workload.ranks[gpu].empty();
   const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
   if (traffic == nullptr || traffic->pattern == "idle") return false;
+  const auto touches = [gpu](const TrafficFlow& flow) {
+    return std::cmp_equal(flow.source, gpu) || std::cmp_equal(flow.target, gpu);
+  };
+  if (!traffic->flows.empty()) return std::ranges::any_of(traffic->flows, touches);
   return traffic->pattern != "stream" || gpu < 2;
 }
 
@@ -30,7 +35,7 @@ bool JobScope::holds(DeviceId gpu) const { return std::ranges::binary_search(gpu
 
 bool JobScope::depends_on(PortId port) {
   if (gpus_.empty()) return true;
-  if (topology_[port].kind != LinkKind::Trunk)
+  if (topology_[port].kind != LinkKind::Trunk && !topology_.gpus_forward)
     return holds(topology_[port].device) || holds(topology_.across(port));
   if (is_routed_over_.empty()) {
     is_routed_over_.resize(topology_.ports.size());

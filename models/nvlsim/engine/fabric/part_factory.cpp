@@ -1,6 +1,7 @@
 #include "nvlsim/engine/fabric/part_factory.h"
 
 #include "nvlsim/base/topology/gangs.h"
+#include "nvlsim/base/topology/path_search.h"
 #include "nvlsim/hardware/link/link_port.h"
 #include "nvlsim/hardware/pcie/framing.h"
 #include "nvlsim/hardware/pcie/pcie_port.h"
@@ -15,7 +16,8 @@ PartFactory::PartFactory(const Scenario& scenario, const FaultSchedule& faults, 
       parameters_(scenario.parameters()),
       faults_(faults),
       on_rtl_failure_(std::move(on_rtl_failure)),
-      groups_(multicast_groups(scenario)) {}
+      groups_(multicast_groups(scenario)),
+      heights_(heights_of(topology_)) {}
 
 PortPlan PartFactory::ports_of(DeviceId device) {
   const std::vector<PortId>& ports = topology_[device].ports;
@@ -78,8 +80,22 @@ SwitchConfig PartFactory::switch_config(DeviceId id) const {
   if (device.kind == DeviceKind::PcieSwitch) {
     config.link_flit_ps = kFlitBytes * pcie_byte_time_ps(host_link(parameters_.pcie, topology_.gpu_count()));
     config.parameters.arbitration_interval = 0;
+  } else if (topology_.takes_shortest_paths) {
+    config.routing = routing_config(id);
   }
   for (const PortId port : device.ports) config.is_trunk.push_back(topology_[port].kind == LinkKind::Trunk);
+  return config;
+}
+
+RoutingConfig PartFactory::routing_config(DeviceId id) const {
+  RoutingConfig config{.policy = parameters_.fabric.routing,
+                       .device = id,
+                       .virtual_channels = parameters_.link.virtual_channels,
+                       .random = Random(scenario_.seed, topology_[id].name + ".router")};
+  for (const PortId port : topology_[id].ports) {
+    const DeviceId neighbour = topology_.across(port);
+    config.neighbours.push_back({neighbour, heights_[index(neighbour)] > heights_[index(id)]});
+  }
   return config;
 }
 

@@ -30,6 +30,7 @@ class PartFactory {
   /// Those that lead away from `sender`.
   std::unique_ptr<Lanes> make_lanes(const char* name, PortId sender);
   SwitchConfig switch_config(DeviceId id) const;
+  RoutingConfig routing_config(DeviceId id) const;
 
  private:
   std::unique_ptr<DevicePort> make_pcie_port(const char* name, PortId id, PortContext context) const;
@@ -41,6 +42,7 @@ class PartFactory {
   const FaultSchedule& faults_;
   RtlFailure on_rtl_failure_;
   MulticastGroups groups_;
+  std::vector<int> heights_;
   std::map<int, LineCoding> codings_;  // by link class
 };
 

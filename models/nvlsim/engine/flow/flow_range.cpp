@@ -106,6 +106,7 @@ std::vector<std::string> describe(Departures departures) {
                                 "transfers were held back by the requests that may be open at once",
                                 "some members could have begun long before the last had joined",
                                 "the switches or the CRC are not the default ones",
+                                "routes are not up*/down* over switches",
                                 "skew delays a link"};
   std::vector<std::string> phrases;
   for (std::size_t n = 0; n < kPhrases.size(); ++n) {

@@ -10,7 +10,15 @@
 
 namespace nvlsim {
 
-enum class Departure : std::uint8_t { Queues, ImpairedLink, FullWindow, LateMember, SwitchSetting, Skew };
+enum class Departure : std::uint8_t {
+  Queues,
+  ImpairedLink,
+  FullWindow,
+  LateMember,
+  SwitchSetting,
+  Routing,
+  Skew
+};
 using Departures = SetOf<Departure>;
 
 // For the claims that the network has just shared out:

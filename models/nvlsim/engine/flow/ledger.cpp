@@ -30,7 +30,7 @@ Count blocks_of(const Transfer& transfer, const TransferGraph& graph) {
 
 Ledger::Ledger(const Topology& topology, bool sprays_by_hash, Paths& paths)
     : topology_(topology),
-      sprays_by_hash_(sprays_by_hash),
+      sprays_by_hash_(sprays_by_hash && !topology.takes_shortest_paths && !topology.gpus_forward),
       paths_(paths),
       walk_(topology, paths),
       by_port_(topology.ports.size()) {}

@@ -17,7 +17,7 @@ namespace nvlsim {
 namespace {
 
 constexpr std::string_view kPluginObstacle =
-    "a plug-in sprays packets or damages bits, and flows have neither";
+    "a plug-in steers packets or damages bits, and flows have neither";
 
 bool has_switches(const Topology& topology) {
   return topology.endpoint_count() < std::ssize(topology.devices);
@@ -63,7 +63,8 @@ bool spray_block_overfills_buffer(const Scenario& scenario) {
 
 std::string hardware_obstacle(const Scenario& scenario) {
   const Parameters& parameters = scenario.parameters();
-  if (!sprays().is_built_in(parameters.gpu.spray)) return std::string(kPluginObstacle);
+  if (!sprays().is_built_in(parameters.gpu.spray) || !routers().is_built_in(parameters.fabric.routing))
+    return std::string(kPluginObstacle);
   if (spray_block_overfills_buffer(scenario))
     return "gpu.output_buffer_flits cannot hold 256 bytes of packets, and flows never wait for one link";
   const std::string in_switches = has_switches(scenario.system.topology) ? switch_obstacle(parameters) : "";
@@ -99,6 +100,8 @@ Departures departures_by_settings(const Scenario& scenario) {
   return those_that_hold<Departure>(
       {{Departure::SwitchSetting,
         is_slow || std::ranges::any_of(system.parameters.records(), only_packets_read)},
+       {Departure::Routing,
+        system.topology.gpus_forward || scenario.parameters().fabric.routing != "up_down"},
        {Departure::Skew, has_fault(scenario, FaultKind::Skew)}});
 }
 

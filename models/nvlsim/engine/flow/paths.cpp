@@ -26,7 +26,7 @@ std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
   const Route& route = routes_->from(source, target);
   if (route.ports.empty()) throw Unreachable{source, target};
   const auto [first, fresh] = first_steps_.try_emplace({source, &route});
-  if (fresh || rate_) first->second = first_step(source, route.ports, {&target, 1});
+  if (fresh || rate_ || topology_.gpus_forward) first->second = first_step(source, route.ports, {&target, 1});
   std::vector<StageId> path{first->second.stage};
   for (FrontId front = first->second.next; !fronts_[front]->empty();) {
     const Step next = step(front, target);
@@ -52,7 +52,7 @@ GroupPath Paths::to_group(DeviceId source, int group, const std::vector<DeviceId
 
 Paths::Step Paths::first_step(DeviceId source, const std::vector<LocalPort>& links,
                               std::span<const DeviceId> targets) {
-  if (!rate_) return spread({{source, 1}}, {&links});
+  if (!rate_) return spread({{source, 1}}, {&links}, targets[0]);
   Stage stage{.hops = 1};
   double total = 0;
   for (const LocalPort local : links) {
@@ -66,7 +66,7 @@ Paths::Step Paths::first_step(DeviceId source, const std::vector<LocalPort>& lin
   for (Portion& portion : stage.portions) {
     portion.share /= total;
     const DeviceId across = topology_.across(static_cast<PortId>(portion.resource));
-    if (!is_endpoint(topology_[across].kind)) next[across] += portion.share;
+    if (goes_on_from(across, targets[0])) next[across] += portion.share;
   }
   return {keep(std::move(stage)), keep(std::move(next))};
 }
@@ -74,7 +74,7 @@ Paths::Step Paths::first_step(DeviceId source, const std::vector<LocalPort>& lin
 /// Switches do not adapt, so their slowest way out sets the pace.
 double Paths::slowest_rate(PortId port, DeviceId target) {
   const DeviceId device = topology_.across(port);
-  if (is_endpoint(topology_[device].kind)) return rate_(port);
+  if (!goes_on_from(device, target)) return rate_(port);
   const auto [onward, fresh] =
       slowest_rates_.try_emplace({device, target}, std::numeric_limits<double>::max());
   if (fresh) {
@@ -90,11 +90,12 @@ Paths::Step Paths::step(FrontId front, DeviceId target) {
   std::vector<const std::vector<LocalPort>*> ways_out;
   for (const auto& [device, share] : *fronts_[front])
     ways_out.push_back(&routes_->from(device, target).ports);
-  return found->second = spread(*fronts_[front], ways_out);
+  return found->second = spread(*fronts_[front], ways_out, target);
 }
 
 /// Over many blocks, both spraying rules give every way out the same share.
-Paths::Step Paths::spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out) {
+Paths::Step Paths::spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out,
+                          DeviceId target) {
   Stage stage{.hops = 1};
   Front next;
   auto ways = ways_out.begin();
@@ -104,7 +105,7 @@ Paths::Step Paths::spread(const Front& front, const std::vector<const std::vecto
       const PortId port = topology_[device].ports[local];
       stage.portions.push_back({static_cast<Resource>(port), share / static_cast<double>(locals.size())});
       const DeviceId across = topology_.across(port);
-      if (!is_endpoint(topology_[across].kind)) next[across] += stage.portions.back().share;
+      if (goes_on_from(across, target)) next[across] += stage.portions.back().share;
     }
   }
   return {keep(std::move(stage)), keep(std::move(next))};

@@ -92,7 +92,11 @@ class Paths {
   Step first_step(DeviceId source, const std::vector<LocalPort>& links, std::span<const DeviceId> targets);
   double slowest_rate(PortId port, DeviceId target);
   Step step(FrontId front, DeviceId target);
-  Step spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out);
+  Step spread(const Front& front, const std::vector<const std::vector<LocalPort>*>& ways_out,
+              DeviceId target);
+  bool goes_on_from(DeviceId device, DeviceId target) const {
+    return device != target && topology_.forwards(device);
+  }
   Tree grow_tree(FrontId front, int group, const std::vector<DeviceId>& members);
   Inputs send_copies(const Outputs& taken, std::map<PortId, double>& copies) const;
 

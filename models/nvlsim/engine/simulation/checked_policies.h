@@ -80,6 +80,19 @@ class CheckedSpray final : public Checked<Spray> {
   }
 };
 
+class CheckedRouter final : public Checked<Router> {
+ public:
+  using Checked::Checked;
+
+  int choose(const Packet& packet, Ways& ways) override {
+    return guarded([&, count = ways.count] {
+      const int way = policy_->choose(packet, ways);
+      if (way < 0 || way >= count) throw InputError("it chose way {}; expected 0 to {}", way, count - 1);
+      return way;
+    });
+  }
+};
+
 class CheckedErrorProcess final : public Checked<ErrorProcess> {
  public:
   using Checked::Checked;

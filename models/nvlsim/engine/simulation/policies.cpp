@@ -2,6 +2,7 @@
 
 #include "nvlsim/engine/simulation/checked_policies.h"
 #include "nvlsim/hardware/gpu/sprays.h"
+#include "nvlsim/hardware/kernel/wayfinder.h"
 #include "nvlsim/hardware/nvswitch/arbiter.h"
 #include "nvlsim/hardware/phy/lane_errors.h"
 #include "nvlsim/hardware/traffic/patterns.h"
@@ -27,6 +28,9 @@ class CheckingRegistry final : public Registry {
   void add_factory(const std::string& name, Factory<ErrorProcess> factory) override {
     add_checked<CheckedErrorProcess>(error_processes(), name, std::move(factory));
   }
+  void add_factory(const std::string& name, Factory<Router> factory) override {
+    add_checked<CheckedRouter>(routers(), name, std::move(factory));
+  }
   void add_factory(const std::string& name, Factory<TrafficPattern> factory) override {
     add_checked<CheckedPattern>(traffic_patterns(), name, std::move(factory));
   }
@@ -41,6 +45,7 @@ Registry& policy_registry() {
 
 void check_policy_names(const Parameters& parameters) {
   arbiters().find(parameters.nvswitch.arbiter);
+  if (parameters.fabric.routing != "auto") routers().find(parameters.fabric.routing);
   sprays().find(parameters.gpu.spray);
   error_processes().find(parameters.link.error_process);
   for (const LinkParameters& link : parameters.links) error_processes().find(link.error_process);

@@ -8,7 +8,7 @@
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/engine/flow/limits.h"
-#include "nvlsim/hardware/traffic/synthetic_generator.h"
+#include "nvlsim/hardware/traffic/load.h"
 
 namespace nvlsim {
 namespace {
@@ -45,12 +45,8 @@ double frames_seconds(const Scenario& scenario) {
   double packets = 0;
   if (const auto* work = std::get_if<CollectiveWork>(&scenario.work)) {
     packets = expected_packets(scenario, *work);
-  } else if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
-             traffic->pattern != "idle") {
-    const int senders = traffic->pattern == "stream" ? 1 : scenario.system.topology.gpu_count();
-    packets = senders * traffic->load * flits_per_ps(scenario.system, DeviceId{}) *
-              static_cast<double>(traffic->duration) /
-              (1 + static_cast<double>(traffic->payload_bytes) / kFlitBytes);
+  } else if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work)) {
+    packets = packets_per_ps(scenario) * static_cast<double>(traffic->duration);
   }
   const double for_bits = link.fec.code >= FecCode::Rs544 ? 300 : 10;
   return seconds_for(packets, scenario) * (scenario.fidelity == Fidelity::Bit ? for_bits : 1);

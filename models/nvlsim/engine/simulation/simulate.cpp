@@ -12,6 +12,7 @@
 #include "nvlsim/engine/simulation/simulation.h"
 #include "nvlsim/engine/simulation/zoom.h"
 #include "nvlsim/hardware/rtl/rtl_limits.h"
+#include "nvlsim/hardware/traffic/load.h"
 
 namespace nvlsim {
 namespace {
@@ -78,6 +79,30 @@ Result run_with_zoom(const Scenario& scenario, const Audience& audience) {
   return result;
 }
 
+/// Each try is four times as long as the last. They run as bare packets, which give the same figures as bits.
+Result run_until_settled(Scenario scenario, const Audience& audience) {
+  constexpr double kFirstPackets = 5e5;
+  constexpr double kMostPackets = 2e7;
+  constexpr Time kShortest = 10 * kMicrosecond;
+  auto& traffic = std::get<SyntheticTraffic>(scenario.work);
+  traffic.runs_until_settled = false;
+  const auto time_for = [rate = packets_per_ps(scenario)](double packets) {
+    return static_cast<Time>(std::min(packets / rate, double{kSecond})) / kMicrosecond * kMicrosecond;
+  };
+  traffic.duration = std::clamp(time_for(kFirstPackets), kShortest, traffic.duration);
+  Scenario trial{
+      .system = scenario.system, .work = traffic, .faults = scenario.faults, .seed = scenario.seed};
+  Result result = run_once(trial, audience);
+  while (result.traffic.steady_state && !result.traffic.steady_state->is_settled &&
+         4 * traffic.duration <= time_for(kMostPackets)) {
+    std::get<SyntheticTraffic>(trial.work).duration = traffic.duration *= 4;
+    result = run_once(trial, audience);
+  }
+  const bool is_bare = scenario.fidelity == Fidelity::Packet && scenario.probes.ports.empty() &&
+                       scenario.probes.timeline_file.empty() && scenario.sample_interval == 0;
+  return is_bare ? result : simulate(scenario, audience);
+}
+
 }  // namespace
 
 void check_runnable(const Scenario& scenario) {
@@ -100,6 +125,9 @@ std::vector<std::string> notes_before_running(const Scenario& scenario) {
 
 Result simulate(const Scenario& scenario, const Audience& audience) {
   check_runnable(scenario);
+  if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
+      traffic != nullptr && traffic->runs_until_settled)
+    return run_until_settled(scenario, audience);
   if (scenario.probes.zoom) return run_with_zoom(scenario, audience);
   Result result = run_once(scenario, audience);
   if (!scenario.samples_outside_flow_range || result.outside_flow_range.empty()) return result;

@@ -7,6 +7,7 @@
 #include "nvlsim/base/core/parameters.h"
 #include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/protocol/transport.h"
+#include "nvlsim/hardware/kernel/wayfinder.h"
 #include "nvlsim/random.h"
 
 namespace nvlsim {
@@ -83,6 +84,7 @@ struct EndpointConfig {
   // These two are told by message.
   DeliveryObserver& observer;
   ErrorListener& errors;
+  std::optional<RoutingConfig> forwarding;  // where it passes on other GPUs' packets
 };
 
 }  // namespace nvlsim

@@ -12,8 +12,9 @@ struct DeliveryRecords {
   struct Issue {
     Time offered;
     std::uint32_t digest;
-    std::uint16_t deliveries;
-    bool checks_content;
+    std::uint16_t label;  // for the traffic's meter
+    std::uint16_t deliveries : 15;
+    bool checks_content : 1;
   };
   struct Delivery {
     Tracer tracer;
@@ -45,15 +46,13 @@ class DeliveryLog final : public MessageQueue {
       : endpoint_(endpoint), groups_(groups), observer_(observer) {}
 
   /// Labels the request.
-  void on_issue(Packet& request, Time offered) {
+  void on_issue(Packet& request, Time offered, std::uint16_t label = 0) {
     request.tracer = {.serial = issued_++ & Tracer::kSerialMask,
                       .origin = index(endpoint_) & (kMaxEndpoints - 1),
                       .watched = true};
-    DeliveryRecords::Issue& issue = records_.issues.append();
-    issue.offered = offered;
-    issue.digest = digest_of(request);
-    issue.deliveries = deliveries_of(request);
-    issue.checks_content = request.opcode != Opcode::ReducingRead;
+    records_.issues.append() = {offered, digest_of(request), label, 0,
+                                request.opcode != Opcode::ReducingRead};
+    records_.issues.back().deliveries = deliveries_of(request) & 0x7FFF;
   }
   /// A request that is about to be served for the first time, or a response with data that was awaited.
   void on_delivery(const Packet& packet, Time now) {

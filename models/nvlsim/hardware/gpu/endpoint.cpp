@@ -50,17 +50,17 @@ void Endpoint::prefetch_core() const {
 }
 
 [[gnu::flatten]] Time Endpoint::run_core(Time end) {
-  fed_links_ |= active_ports_;
+  fed_links_ |= active_ports_.lowest_ports();
   if (config_.endpoints > kFewEndpoints && pacer_ == nullptr) prefetch_arrivals(end);
   ArrivalOrder order(ports_.size(), end, [&](int link) {
-    return fed_links_.has(link) ? ports_[link]->buffers.arrivals.next_time() : kNever;
+    return (fed_links_ >> link & 1) != 0 ? ports_[link]->buffers.arrivals.next_time() : kNever;
   });
   for (Time arrival = order.time();;) {
     const Time paced = pacer_ == nullptr ? kNever : pacer_->due;
     const Time relief = packetizer_.outbox.next_due();
     const Time now = earliest_of(arrival, paced, relief, next_task());
     if (now >= end) {
-      if (arrival == kNever) fed_links_ = {};
+      if (arrival == kNever) fed_links_ = 0;
       return now;
     }
     if (now == arrival) {
@@ -82,8 +82,8 @@ void Endpoint::prefetch_core() const {
 /// One by one, each packet would wait for memory half a dozen times.
 void Endpoint::prefetch_arrivals(Time end) const {
   for (const PrefetchStage stage : {PrefetchStage::Records, PrefetchStage::Entries}) {
-    for (const int link : fed_links_) {
-      ports_[link]->buffers.arrivals.for_each_before(
+    for (std::uint64_t links = fed_links_; links != 0; links &= links - 1) {
+      ports_[std::countr_zero(links)]->buffers.arrivals.for_each_before(
           end, [&](const Arrival& arrival) { packetizer_.prefetch_for(arrival.packet, stage); });
     }
   }

@@ -53,7 +53,7 @@ class Endpoint final : public TimedDevice, private ErrorListener {
   EndpointConfig config_;
   Pacer* pacer_ = nullptr;
   bool timer_is_free_ = false;
-  PortMask fed_links_;  // no other holds an arrival
+  std::uint64_t fed_links_ = 0;  // no other holds an arrival
   Packetizer packetizer_;
   GeneratorFactory make_generator_;
   std::unique_ptr<sc_core::sc_module> generator_;

@@ -32,18 +32,23 @@ Outbox::Outbox(const EndpointConfig& config, std::span<DevicePort* const> ports,
     : id_(config.id),
       spray_(sprays().make(config.parameters.spray, {config.random})),
       latency_(config.parameters.latency),
+      link_count_(ports.size()),
       groups_(config.groups),
       errors_(errors) {
-  for (DevicePort* port : ports) links_.push_back({&port->buffers});
+  for (int vc = 0; vc < (config.forwarding ? config.forwarding->virtual_channels : 1); ++vc) {
+    for (DevicePort* port : ports) links_.push_back({&port->buffers});
+  }
 }
 
 void Outbox::use_routes(const Routes& routes, Time now) {
   routes_ = &routes;
   group_links_.clear();
-  contested_links_ = 0;
+  contested_vcs_ = 0;
+  contested_links_ = {};
   std::vector<Sender*> senders;
   for (Link& link : links_) {
     for (; !link.waiting.empty(); link.waiting.pop()) senders.push_back(link.waiting.front().sender);
+    link.waiting_in_transit = 0;
   }
   for (Sender* sender : senders) sender->resume(now);
 }
@@ -53,15 +58,22 @@ void Outbox::use_routes(const Routes& routes, Time now) {
   if (candidates.empty()) [[unlikely]]
     return std::nullopt;
   const LocalPort chosen = choose(request, candidates, requests_sent_, now);
-  Link& link = links_[chosen];
-  const bool its_turn = link.waiting.empty() || chosen == link_being_shared_out_;
-  if (its_turn && link.buffers->has_room(request.vc, now, request.buffer_flits())) [[likely]] {
-    ++requests_sent_;
-    return chosen;
-  }
-  link.waiting.push({&sender, request.buffer_flits()});
-  contested_links_ |= std::uint64_t{1} << chosen;
-  return std::nullopt;
+  if (!claim_link(chosen, request, sender, now)) return std::nullopt;
+  ++requests_sent_;
+  return chosen;
+}
+
+bool Outbox::claim_link(LocalPort port, const Packet& packet, Sender& sender, Time now) {
+  Link& link = links_[packet.vc * link_count_ + port];
+  const bool its_turn = link.waiting.empty() || &link == link_being_shared_out_;
+  if (its_turn && link.buffers->has_room(packet.vc, now, packet.buffer_flits())) [[likely]]
+    return true;
+  const bool in_transit = packet.source != id_;
+  link.waiting.push({&sender, packet.buffer_flits(), in_transit});
+  link.waiting_in_transit += in_transit ? 1 : 0;
+  contested_vcs_ |= 1U << packet.vc;
+  contested_links_[packet.vc] |= std::uint64_t{1} << port;
+  return false;
 }
 
 void Outbox::send_response(const Packet& response, Time now) {
@@ -76,26 +88,44 @@ void Outbox::send_response(const Packet& response, Time now) {
 
 Time Outbox::next_due() const {
   Time relief = kNever;
-  for (std::uint64_t links = contested_links_; links != 0; links &= links - 1) {
-    const Link& link = links_[std::countr_zero(links)];
-    relief = std::min(relief, link.buffers->room_since(0, link.waiting.front().flits));
-  }
+  for_each_vc(contested_vcs_, [&](Vc vc) {
+    for (std::uint64_t ports = contested_links_[vc]; ports != 0; ports &= ports - 1) {
+      const Link& link = links_[vc * link_count_ + std::countr_zero(ports)];
+      relief = std::min(relief, link.buffers->room_since(vc, link.waiting.front().flits));
+    }
+  });
   return relief;
 }
 
 void Outbox::resume_senders(Time now) {
-  for (std::uint64_t links = contested_links_; links != 0; links &= links - 1) {
-    link_being_shared_out_ = std::countr_zero(links);
-    Link& link = links_[link_being_shared_out_];
-    while (!link.waiting.empty() && link.buffers->has_room(0, now, link.waiting.front().flits)) {
-      Sender* sender = link.waiting.front().sender;
-      link.waiting.pop();
-      link.last_unblocked = now;
-      sender->resume(now);
+  for_each_vc(contested_vcs_, [&](Vc vc) {
+    for (std::uint64_t ports = contested_links_[vc]; ports != 0; ports &= ports - 1) {
+      const int port = std::countr_zero(ports);
+      Link& link = links_[vc * link_count_ + port];
+      share_out(link, vc, now);
+      if (link.waiting.empty()) contested_links_[vc] &= ~(std::uint64_t{1} << port);
     }
-    if (link.waiting.empty()) contested_links_ &= ~(std::uint64_t{1} << link_being_shared_out_);
+    if (contested_links_[vc] == 0) contested_vcs_ &= ~(1U << vc);
+  });
+}
+
+void Outbox::share_out(Link& link, Vc vc, Time now) {
+  link_being_shared_out_ = &link;
+  while (!link.waiting.empty() && link.buffers->has_room(vc, now, link.waiting.front().flits)) {
+    const Waiter first = link.waiting.front();
+    link.waiting.pop();
+    if (link.waiting_in_transit > 0) [[unlikely]] {
+      if (!first.in_transit && link.priority.holds()) {
+        link.waiting.push(first);
+        continue;
+      }
+      link.priority.count_grant(first.in_transit);
+      link.waiting_in_transit -= first.in_transit ? 1 : 0;
+    }
+    link.last_unblocked = now;
+    first.sender->resume(now);
   }
-  link_being_shared_out_ = -1;
+  link_being_shared_out_ = nullptr;
 }
 
 const std::vector<LocalPort>& Outbox::links_for(const Packet& packet, Time now) {
@@ -110,7 +140,7 @@ const std::vector<LocalPort>& Outbox::links_for(const Packet& packet, Time now) 
 const std::vector<LocalPort>& Outbox::links_to_group(DeviceId group, Time now) {
   const auto [found, fresh] = group_links_.try_emplace(group);
   if (!fresh) return found->second;
-  const GroupLinks usable = links_to_all(*routes_, id_, links_.size(), groups_[index(group)]);
+  const GroupLinks usable = links_to_all(*routes_, id_, link_count_, groups_[index(group)]);
   if (usable.unreachable) errors_.on_unreachable(id_, *usable.unreachable, now);
   return found->second = usable.links;
 }

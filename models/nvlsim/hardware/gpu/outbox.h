@@ -11,6 +11,7 @@
 #include "nvlsim/base/topology/routes.h"
 #include "nvlsim/hardware/gpu/access.h"
 #include "nvlsim/hardware/kernel/device_port.h"
+#include "nvlsim/hardware/kernel/wayfinder.h"
 #include "nvlsim/plugin.h"
 
 namespace nvlsim {
@@ -28,10 +29,13 @@ class Outbox {
 
   void use_routes(const Routes& routes, Time now);
 
-  bool reaches(DeviceId target) const { return !routes_->from(id_, target).ports.empty(); }
+  const std::vector<LocalPort>& links_to(DeviceId target) const { return routes_->from(id_, target).ports; }
+  bool reaches(DeviceId target) const { return !links_to(target).empty(); }
 
   /// The link that `request` may take now. If there is none, `sender` is resumed later, once.
   std::optional<LocalPort> claim(const Packet& request, Sender& sender, Time now);
+  /// The same for a packet whose link is settled.
+  bool claim_link(LocalPort link, const Packet& packet, Sender& sender, Time now);
   void send(const Packet& packet, LocalPort link, Time now) {
     links_[link].buffers->enqueue(packet, now + latency_).tracer.leave_by(link);
   }
@@ -46,17 +50,23 @@ class Outbox {
   struct Waiter {
     Sender* sender;
     int flits;
+    bool in_transit;
   };
+  /// One virtual channel of a link. A GPU's own requests take the first, so only a GPU that forwards has
+  /// more.
   struct Link {
     PortBuffers* buffers;
     Ring<Waiter> waiting;
     Time last_unblocked = 0;
+    int waiting_in_transit = 0;
+    TransitPriority priority;
   };
 
   class Candidates;
 
   const std::vector<LocalPort>& links_for(const Packet& packet, Time now);
   [[gnu::noinline]] const std::vector<LocalPort>& links_to_group(DeviceId group, Time now);
+  void share_out(Link& link, Vc vc, Time now);
   LocalPort choose(const Packet& packet, const std::vector<LocalPort>& candidates, std::uint32_t number,
                    Time now);
 
@@ -64,9 +74,11 @@ class Outbox {
   std::unique_ptr<Spray> spray_;
   Time latency_;
   const Routes* routes_ = nullptr;
-  std::vector<Link> links_;
-  std::uint64_t contested_links_ = 0;
-  int link_being_shared_out_ = -1;
+  std::size_t link_count_;
+  std::vector<Link> links_;  // by virtual channel, then by port
+  unsigned contested_vcs_ = 0;
+  std::array<std::uint64_t, kMaxVcs> contested_links_{};
+  const Link* link_being_shared_out_ = nullptr;
   std::uint32_t requests_sent_ = 0;
   std::uint32_t responses_sent_ = 0;
   const MulticastGroups& groups_;

@@ -10,11 +10,16 @@ Packetizer::Packetizer(const sc_core::sc_module_name& name, const EndpointConfig
       requester(config, outbox, log),
       responder(config, outbox, log),
       config_(config),
-      errors_(errors) {}
+      errors_(errors) {
+  if (config.forwarding)
+    forwarder_ = std::make_unique<Forwarder>(*config.forwarding, config.parameters.latency, ports, outbox);
+}
 
 void Packetizer::receive(LocalPort link, PortBuffers& buffers) {
   const Arrival& arrival = buffers.arrivals.front();
   const Packet& packet = arrival.packet;
+  if (forwarder_ && forward(arrival, link)) [[unlikely]]
+    return buffers.arrivals.pop();
   buffers.release(packet, arrival.time + config_.parameters.latency);
   if (packet.poisoned) [[unlikely]] {
     errors_.on_poison(config_.id, arrival.time);
@@ -23,6 +28,13 @@ void Packetizer::receive(LocalPort link, PortBuffers& buffers) {
                                : responder.on_request(packet, link, arrival.time);
   }
   buffers.arrivals.pop();
+}
+
+bool Packetizer::forward(const Arrival& arrival, LocalPort link) {
+  const DeviceId target = arrival.packet.target;
+  return arrival.kind == ArrivalKind::Accepted && target != config_.id &&
+         index(target) < static_cast<std::size_t>(config_.endpoints) &&
+         forwarder_->take(arrival.packet, link, arrival.time);
 }
 
 void Packetizer::prefetch_for(const Packet& packet, PrefetchStage stage) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nvlsim/hardware/gpu/forwarder.h"
 #include "nvlsim/hardware/gpu/requester.h"
 #include "nvlsim/hardware/gpu/responder.h"
 
@@ -21,10 +22,12 @@ class Packetizer final : public sc_core::sc_module {
   Responder responder;
 
  private:
+  [[gnu::noinline]] bool forward(const Arrival& arrival, LocalPort link);
   bool is_sound(const Packet& packet) const;
 
   const EndpointConfig& config_;
   ErrorListener& errors_;
+  std::unique_ptr<Forwarder> forwarder_;
 };
 
 }  // namespace nvlsim

@@ -43,9 +43,9 @@ struct Freed {
 class PortBuffers {
  public:
   /// All but the queues of the later sets of virtual channels.
-  static constexpr std::size_t kBusyBytes = 4 * kCacheLineBytes;
+  static constexpr std::size_t kBusyBytes = 5 * kCacheLineBytes;
 
-  explicit PortBuffers(int output_flits) { room_flits_.fill(output_flits); }
+  explicit PortBuffers(int output_flits) : output_flits_(output_flits) { room_flits_.fill(output_flits); }
 
   /// Whatever the core hands over brings `port_due` forward to its time.
   void announce_work_in(Time& port_due) { port_due_ = &port_due; }
@@ -82,6 +82,12 @@ class PortBuffers {
       last_departure_ = departures_.front().time;
     }
     return room_flits_[vc];
+  }
+  /// On all virtual channels.
+  int held_flits(Time now) {
+    int flits = 0;
+    for_each_vc(used_vcs_, [&](Vc vc) { flits += output_flits_ - room_flits(vc, now); });
+    return flits;
   }
   /// Departures are looked at only once they matter, and so many at a time.
   bool has_room(Vc vc, Time now, int flits) {
@@ -152,9 +158,10 @@ class PortBuffers {
 
   Time* port_due_ = &own_due_;
   unsigned used_vcs_ = 0;
+  int output_flits_;
   Time last_departure_ = 0;
-  std::array<int, kMaxVcs> room_flits_{};
   TimedQueue<Freed> departures_;
+  std::array<int, kMaxVcs> room_flits_{};
   std::array<OutputQueue, kMaxVcs> output_;
   Time own_due_ = 0;  // of a port that is stepped without a device
 };

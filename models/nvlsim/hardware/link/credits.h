@@ -15,7 +15,7 @@ namespace nvlsim {
 
 constexpr CreditPool header_pool(Vc vc) { return static_cast<CreditPool>(2 * vc); }
 constexpr CreditPool data_pool(Vc vc) { return static_cast<CreditPool>(2 * vc + 1); }
-constexpr unsigned pools_of(int vcs) { return (1U << 2 * vcs) - 1; }
+constexpr unsigned pools_of(int vcs) { return ~0U >> (kMaxCreditPools - 2 * vcs); }
 
 /// The sender's view of the far end's buffers.
 class CreditGate {
@@ -104,10 +104,11 @@ class CreditReporter {
 
   /// Fills one of a header's places: pools with news go first, in turn; otherwise an old total is repeated.
   void report(LinkHeader& header, int place) {
-    const unsigned pools = either(news_ != 0, news_, all_pools_);
+    const std::uint64_t pools = either(news_ != 0, news_, all_pools_);
     // A second copy above the first makes the search wrap around.
     const auto pool = static_cast<CreditPool>(
-        std::countr_zero((pools | pools << kMaxCreditPools) & ~1U << last_pool_) % kMaxCreditPools);
+        std::countr_zero((pools | pools << kMaxCreditPools) & ~std::uint64_t{1} << last_pool_) %
+        kMaxCreditPools);
     last_pool_ = pool;
     news_ &= ~(1U << pool);
     header.freed[place] = freed_[pool];

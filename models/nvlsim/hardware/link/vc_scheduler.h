@@ -7,12 +7,6 @@
 
 namespace nvlsim {
 
-/// Calls `action(vc)` for each virtual channel in the mask.
-template <class Action>
-void for_each_vc(unsigned vcs, Action action) {
-  for (; vcs != 0; vcs &= vcs - 1) action(static_cast<Vc>(std::countr_zero(vcs)));
-}
-
 struct VcWeights {
   std::uint8_t request = 1;
   std::uint8_t response = 1;

@@ -5,6 +5,8 @@
 
 namespace nvlsim {
 
-PolicyCatalog<Arbiter>& arbiters();
+/// Plug-ins add theirs for PortMask alone.
+template <class Mask = PortMask>
+PolicyCatalog<BasicArbiter<Mask>>& arbiters();
 
 }  // namespace nvlsim

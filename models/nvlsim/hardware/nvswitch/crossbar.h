@@ -11,6 +11,7 @@
 
 #include "nvlsim/base/topology/routes.h"
 #include "nvlsim/hardware/kernel/device_port.h"
+#include "nvlsim/hardware/kernel/wayfinder.h"
 #include "nvlsim/hardware/link/vc_scheduler.h"
 #include "nvlsim/hardware/nvswitch/arbiter.h"
 #include "nvlsim/hardware/nvswitch/input_queues.h"
@@ -19,33 +20,36 @@
 
 namespace nvlsim {
 
+template <class Mask>
 class Crossbar final : public sc_core::sc_module {
  public:
   Crossbar(const sc_core::sc_module_name& name, const SwitchConfig& config,
-           std::span<DevicePort* const> ports, OutputBuffers& outputs, SharpUnit& sharp);
+           std::span<DevicePort* const> ports, OutputBuffers<Mask>& outputs, SharpUnit<Mask>& sharp);
 
   void use_routes(const Routes& routes);
 
   /// Runs the ticks from `start` to `end`, up to which the ports have run, and returns when there is more to
   /// do. Only `fed_inputs` have had arrivals since the last call.
-  Time run(Time start, Time end, PortMask fed_inputs);
+  Time run(Time start, Time end, const PortMask& fed_inputs);
 
   /// Adds the input's waits for a grant, up to `now`.
   void count_stalls(int input, Time now, PortCounts& counts) const;
 
  private:
+  using Handle = typename InputQueues<Mask>::Handle;
+
   /// A route, brought together from wherever its parts lie.
   struct Exits {
     const LocalPort* ports;
     std::uint32_t count;
-    std::array<Vc, kMaxVcs> vcs;  // to leave on, by that of the arrival
+    VcRule vc_rule;
   };
 
   struct Input {
     PortBuffers* buffers = nullptr;
     Tick next_arrival = kNoTick;  // of the first in the port's queue, once that has been looked at
     /// The last packet to arrive, whose verdict may still be open.
-    InputQueues::Handle newest = InputQueues::kNone;
+    Handle newest = InputQueues<Mask>::kNone;
     bool newest_is_crossing = false;
     // The packet that is crossing:
     LocalPort output = 0;
@@ -69,11 +73,13 @@ class Crossbar final : public sc_core::sc_module {
   void schedule_arrival(int input, Tick now);
   void take_arrivals(int input, Tick now);
   void enqueue(int input, const Arrival& arrival);
+  [[gnu::noinline]] bool enqueue_by_policy(int input, const Arrival& arrival, const Exits& exits);
   [[gnu::noinline]] void pass_to_sharp(int input);
   [[gnu::noinline]] void abort_newest(int input, const Arrival& arrival);
 
   void arbitrate(Tick now);
   bool collect_requests();
+  [[gnu::noinline]] void favour_transit();
   unsigned open_vcs(int input, int output) const;
   Vc choose_vc(Match match);
   void return_credits(int input);
@@ -86,23 +92,25 @@ class Crossbar final : public sc_core::sc_module {
   Tick arbitration_ticks_;
   DeviceId device_;
   bool waits_for_crc_;
-  int virtual_channels_;
-  std::vector<Exits> exits_;  // by target
+  std::unique_ptr<Wayfinder> wayfinder_;  // null under up*/down*
+  std::vector<Exits> exits_;              // by target
+  Mask trunks_;
+  std::vector<TransitPriority> priorities_;  // by output, with a wayfinder
 
   Tick first_unrun_ = 0;
   Time now_ = 0;
   bool contended_ = false;  // requests are left over that the next arbitration could grant
-  PortMask busy_inputs_;
-  PortMask busy_outputs_;
-  OutputBuffers& outputs_;
-  SharpUnit& sharp_;
-  std::array<Input, kMaxSwitchPorts> inputs_;
+  Mask busy_inputs_;
+  Mask busy_outputs_;
+  OutputBuffers<Mask>& outputs_;
+  SharpUnit<Mask>& sharp_;
+  std::array<Input, Mask::kPorts> inputs_;
   std::vector<VcScheduler> vc_schedulers_;
-  InputQueues queues_;
-  std::unique_ptr<Arbiter> arbiter_;
+  InputQueues<Mask> queues_;
+  std::unique_ptr<BasicArbiter<Mask>> arbiter_;
   std::vector<Match> matches_;
-  Requests requests_;
-  TickWheel wheel_;
+  BasicRequests<Mask> requests_;
+  TickWheel<Mask> wheel_;
 };
 
 }  // namespace nvlsim

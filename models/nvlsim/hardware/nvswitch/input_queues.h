@@ -6,12 +6,12 @@
 #include "nvlsim/base/core/parameters.h"
 #include "nvlsim/base/core/prefetch.h"
 #include "nvlsim/base/protocol/packet.h"
-#include "nvlsim/port_mask.h"
 
 namespace nvlsim {
 
 /// The packets that wait at a switch's inputs, and the requests that those at the heads of the queues make.
 /// Credits bound how many there are.
+template <class Mask>
 class InputQueues {
  public:
   using Handle = std::uint32_t;
@@ -29,13 +29,14 @@ class InputQueues {
       : output_mask_(queueing == Queueing::Voq ? ~0U : 0),
         queues_per_input_(queueing == Queueing::Voq ? ports : 1),
         queues_per_vc_(ports * queues_per_input_),
-        queues_(std::max(vcs, kVcs) * queues_per_vc_) {}
+        queues_(std::max(vcs, kVcs) * queues_per_vc_),
+        requests_(std::max(vcs, kVcs)) {}
 
   Waiting& operator[](Handle handle) { return pool_[handle]; }
 
   /// The inputs that have a packet ready for an output, and the outputs that any input has one for.
-  PortMask requests(Vc vc, int output) const { return requests_[vc][output]; }
-  PortMask requested_outputs(Vc vc) const { return requested_outputs_[vc]; }
+  Mask requests(Vc vc, int output) const { return requests_[vc][output]; }
+  Mask requested_outputs(Vc vc) const { return requested_outputs_[vc]; }
   /// The virtual channels that have ever been used.
   unsigned vcs() const { return vcs_; }
   bool holds_packets(int input) const { return counts_[input] > 0; }
@@ -133,9 +134,9 @@ class InputQueues {
   }
 
   void withdraw(int input, Vc vc, int output) {
-    PortMask& inputs = requests_[vc][output];
+    Mask& inputs = requests_[vc][output];
     inputs.remove(input);
-    requested_outputs_[vc] -= PortMask::only(output).when(inputs.empty());
+    requested_outputs_[vc] -= Mask::only(output).when(inputs.empty());
   }
 
   unsigned output_mask_;  // none, if all outputs share a queue
@@ -145,9 +146,9 @@ class InputQueues {
   Handle free_ = kNone;
   std::vector<Waiting> pool_;
   std::vector<Queue> queues_;
-  std::array<PortMask, kMaxVcs> requested_outputs_{};
-  std::array<int, kMaxSwitchPorts> counts_{};
-  std::array<std::array<PortMask, kMaxSwitchPorts>, kMaxVcs> requests_{};  // by output
+  std::array<Mask, kMaxVcs> requested_outputs_{};
+  std::array<int, Mask::kPorts> counts_{};
+  std::vector<std::array<Mask, Mask::kPorts>> requests_;  // by output
 };
 
 }  // namespace nvlsim

@@ -4,17 +4,17 @@
 #include <vector>
 
 #include "nvlsim/hardware/kernel/device_port.h"
-#include "nvlsim/port_mask.h"
 
 namespace nvlsim {
 
 /// Which of a switch's outputs lack the room for a longest packet.
+template <class Mask>
 class OutputBuffers {
  public:
   OutputBuffers(std::span<DevicePort* const> ports, int longest_flits)
       : longest_flits_(longest_flits), ports_(ports.begin(), ports.end()) {}
 
-  PortMask full(Vc vc) const { return full_[vc]; }
+  Mask full(Vc vc) const { return full_[vc]; }
 
   void enqueue(int output, const Packet& packet, Time now, Time ready, Time entered = kNever) {
     const Vc vc = packet.vc;
@@ -47,10 +47,10 @@ class OutputBuffers {
   }
 
  private:
-  PortMask any_full_;
+  Mask any_full_;
   int longest_flits_;
   int vcs_ = 0;  // none from here on has ever been full
-  std::array<PortMask, kMaxVcs> full_{};
+  std::array<Mask, kMaxVcs> full_{};
   std::vector<DevicePort*> ports_;
 };
 

@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "nvlsim/base/protocol/spray.h"
+#include "nvlsim/hardware/nvswitch/narrow_port_mask.h"
+#include "nvlsim/port_mask.h"
 
 namespace nvlsim {
 namespace {
@@ -12,8 +14,9 @@ constexpr std::size_t kMostOpenSums = 1 << 16;  // that a tag can name
 
 }  // namespace
 
-SharpUnit::SharpUnit(const sc_core::sc_module_name& name, const SwitchConfig& config,
-                     std::span<DevicePort* const> ports, OutputBuffers& outputs)
+template <class Mask>
+SharpUnit<Mask>::SharpUnit(const sc_core::sc_module_name& name, const SwitchConfig& config,
+                           std::span<DevicePort* const> ports, OutputBuffers<Mask>& outputs)
     : sc_module(name),
       parameters_(config.parameters.sharp),
       groups_(config.groups),
@@ -21,6 +24,7 @@ SharpUnit::SharpUnit(const sc_core::sc_module_name& name, const SwitchConfig& co
       latency_(config.parameters.latency),
       ports_(ports.begin(), ports.end()),
       outputs_(outputs),
+      trunk_rule_(config.virtual_channels > 2 ? VcRule::Force1 : VcRule::Keep),
       inputs_(ports.size()) {
   for (int port = 0; port < std::ssize(ports); ++port) {
     inputs_[port].gang = config.gangs[port];
@@ -28,7 +32,8 @@ SharpUnit::SharpUnit(const sc_core::sc_module_name& name, const SwitchConfig& co
   }
 }
 
-void SharpUnit::use_routes(const Routes& routes) {
+template <class Mask>
+void SharpUnit<Mask>::use_routes(const Routes& routes) {
   routes_ = &routes;
   forks_.clear();
   for (std::size_t slot = 0; slot < sums_.size(); ++slot) {
@@ -36,17 +41,19 @@ void SharpUnit::use_routes(const Routes& routes) {
   }
 }
 
-void SharpUnit::accept(int input, Packet&& packet, Time now) {
+template <class Mask>
+void SharpUnit<Mask>::accept(int input, Packet&& packet, Time now) {
   if (packet.opcode == Opcode::Sum) return add(input, packet, now);
   inputs_[input].requests.push(std::move(packet));
   backlog_.add(input);
 }
 
-void SharpUnit::copy(Time now) {
-  for (PortMask waiting = backlog_; !waiting.empty();) {
+template <class Mask>
+void SharpUnit<Mask>::copy(Time now) {
+  for (Mask waiting = backlog_; !waiting.empty();) {
     const int input = waiting.first_from(next_input_);
     if (copy_from(input, now)) {
-      next_input_ = (input + 1) % kMaxSwitchPorts;
+      next_input_ = (input + 1) % Mask::kPorts;
     } else {
       waiting.remove(input);
     }
@@ -55,12 +62,13 @@ void SharpUnit::copy(Time now) {
 }
 
 /// True if the input's first request has now gone everywhere.
-bool SharpUnit::copy_from(int input, Time now) {
+template <class Mask>
+bool SharpUnit<Mask>::copy_from(int input, Time now) {
   Input& in = inputs_[input];
   Packet& request = in.requests.front();
   if (in.outputs_left.empty() && !begin(input, request)) return false;
-  const Vc trunk_vc = apply(VcRule::Force1, request.vc);
-  const PortMask full = (outputs_.full(trunk_vc) & trunks_) | (outputs_.full(request.vc) - trunks_);
+  const Vc trunk_vc = apply(trunk_rule_, request.vc);
+  const Mask full = (outputs_.full(trunk_vc) & trunks_) | (outputs_.full(request.vc) - trunks_);
   for (const int output : in.outputs_left - full) {
     Packet copy = request;
     if (trunks_.has(output)) copy.vc = trunk_vc;
@@ -75,7 +83,8 @@ bool SharpUnit::copy_from(int input, Time now) {
 }
 
 /// False while a reducing read has to wait for room for its sum.
-bool SharpUnit::begin(int input, Packet& request) {
+template <class Mask>
+bool SharpUnit<Mask>::begin(int input, Packet& request) {
   Input& in = inputs_[input];
   const bool reduces = request.opcode == Opcode::ReducingRead;
   if (reduces && (in.open_flits + request.spanned_flits() > parameters_.buffer_flits ||
@@ -98,8 +107,9 @@ bool SharpUnit::begin(int input, Packet& request) {
   return true;
 }
 
-PortMask SharpUnit::branch_outputs(int input, const Packet& request) {
-  PortMask outputs;
+template <class Mask>
+Mask SharpUnit<Mask>::branch_outputs(int input, const Packet& request) {
+  Mask outputs;
   if (index(request.target) >= groups_.size()) return outputs;
   const Fork& fork = fork_of(index(request.target));
   // It was sent by the routes before a failure, and will be sent again. A sum without all its terms would be
@@ -112,13 +122,15 @@ PortMask SharpUnit::branch_outputs(int input, const Packet& request) {
   return outputs;
 }
 
-const Fork& SharpUnit::fork_of(std::size_t group) {
+template <class Mask>
+const Fork& SharpUnit<Mask>::fork_of(std::size_t group) {
   const auto [found, fresh] = forks_.try_emplace(group);
   if (fresh) found->second = fork_at(*routes_, device_, groups_[group]);
   return found->second;
 }
 
-void SharpUnit::add(int input, const Packet& term, Time now) {
+template <class Mask>
+void SharpUnit<Mask>::add(int input, const Packet& term, Time now) {
   OpenSum* open = term.tag < sums_.size() ? &sums_[term.tag] : nullptr;
   // Answers to sums that were dropped may still come.
   if (open == nullptr || !open->awaited.has(input) || open->sum.target != term.target ||
@@ -147,11 +159,15 @@ void SharpUnit::add(int input, const Packet& term, Time now) {
   close(term.tag);
 }
 
-void SharpUnit::close(std::uint16_t slot) {
+template <class Mask>
+void SharpUnit<Mask>::close(std::uint16_t slot) {
   OpenSum& open = sums_[slot];
   inputs_[open.input].open_flits -= open.sum.data_flits;
   open.awaited = {};
   free_slots_.push_back(slot);
 }
+
+template class SharpUnit<PortMask>;
+template class SharpUnit<NarrowPortMask>;
 
 }  // namespace nvlsim

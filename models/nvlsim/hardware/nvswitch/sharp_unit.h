@@ -16,10 +16,11 @@
 
 namespace nvlsim {
 
+template <class Mask>
 class SharpUnit final : public sc_core::sc_module {
  public:
   SharpUnit(const sc_core::sc_module_name& name, const SwitchConfig& config,
-            std::span<DevicePort* const> ports, OutputBuffers& outputs);
+            std::span<DevicePort* const> ports, OutputBuffers<Mask>& outputs);
 
   /// Drops the open sums, whose requests the sources will now reissue.
   void use_routes(const Routes& routes);
@@ -35,21 +36,21 @@ class SharpUnit final : public sc_core::sc_module {
   struct Input {
     Ring<Packet> requests;
     /// Where the first request has yet to go, once it has begun.
-    PortMask outputs_left;
+    Mask outputs_left;
     int open_flits = 0;
     Gang gang{};
   };
 
   struct OpenSum {
     Packet sum;  // addressed as the answer
-    PortMask awaited;
+    Mask awaited;
     int input = 0;
     int terms = 0;
   };
 
   bool copy_from(int input, Time now);
   bool begin(int input, Packet& request);
-  PortMask branch_outputs(int input, const Packet& request);
+  Mask branch_outputs(int input, const Packet& request);
   const Fork& fork_of(std::size_t group);
   void add(int input, const Packet& term, Time now);
   void close(std::uint16_t slot);
@@ -59,12 +60,13 @@ class SharpUnit final : public sc_core::sc_module {
   DeviceId device_;
   Time latency_;
   std::vector<DevicePort*> ports_;
-  OutputBuffers& outputs_;
-  PortMask trunks_;
+  OutputBuffers<Mask>& outputs_;
+  Mask trunks_;
+  VcRule trunk_rule_;
   const Routes* routes_ = nullptr;
   std::map<std::size_t, Fork> forks_;
 
-  PortMask backlog_;
+  Mask backlog_;
   int next_input_ = 0;
   std::vector<Input> inputs_;
   std::vector<OpenSum> sums_;  // by the tag that the copies carry

@@ -6,6 +6,7 @@
 #include "nvlsim/base/core/random.h"
 #include "nvlsim/base/protocol/spray.h"
 #include "nvlsim/base/protocol/transport.h"
+#include "nvlsim/hardware/kernel/wayfinder.h"
 
 namespace nvlsim {
 
@@ -23,6 +24,7 @@ struct SwitchConfig {
   std::vector<Gang> gangs;
   std::vector<bool> is_trunk;
   Random random;
+  std::optional<RoutingConfig> routing;  // none under up*/down*
 };
 
 }  // namespace nvlsim

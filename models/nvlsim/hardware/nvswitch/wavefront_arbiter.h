@@ -6,17 +6,18 @@ namespace nvlsim {
 
 /// Tamir and Chi's wrapped wavefront. The cells on one diagonal of the request matrix never compete, so the
 /// diagonals are served one after another, which gives a maximal matching in one pass.
-class WavefrontArbiter final : public Arbiter {
+template <class Mask>
+class WavefrontArbiter final : public BasicArbiter<Mask> {
  public:
-  explicit WavefrontArbiter(const Arbiter::Config& config) : ports_(config.ports) {}
+  explicit WavefrontArbiter(const ArbiterConfig& config) : ports_(config.ports) {}
 
-  void match(const Requests& requests, std::vector<Match>& matches) override {
-    PortMask diagonals;
+  void match(const BasicRequests<Mask>& requests, std::vector<Match>& matches) override {
+    Mask diagonals;
     for (const int output : requests.outputs) {
       for (const int input : requests.inputs[output]) diagonals.add((input + output) % ports_);
     }
-    PortMask open_outputs = requests.outputs;
-    PortMask taken_inputs;
+    Mask open_outputs = requests.outputs;
+    Mask taken_inputs;
     // The first diagonal with a request leads, and goes last next time, so that none is starved.
     const int leading = diagonals.first_from(next_diagonal_);
     next_diagonal_ = (leading + 1) % ports_;

@@ -144,7 +144,8 @@ const Planner::Group& Planner::group_of(std::uint32_t number) {
       .members = static_cast<int>(members.size()),
       .links = static_cast<int>(links.size()),
       .over_pcie = over_pcie,
-      .has_nvls = group.switched && std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups)};
+      .has_nvls = group.switched && has_sharp(system_) &&
+                  std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups)};
   return group;
 }
 

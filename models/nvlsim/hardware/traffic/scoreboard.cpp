@@ -1,7 +1,5 @@
 #include "nvlsim/hardware/traffic/scoreboard.h"
 
-#include <bit>
-
 namespace nvlsim {
 namespace {
 
@@ -10,52 +8,6 @@ constexpr std::uint32_t kMostOpen = Tracer::kSerialMask / 2;
 constexpr std::size_t kPathSlots = 1024;
 
 }  // namespace
-
-void LatencyHistogram::add(Time latency, Count packets) {
-  const auto value = static_cast<std::uint64_t>(latency);
-  const int shift = std::max(0, static_cast<int>(std::bit_width(value)) - kMantissaBits);
-  const std::size_t bin = (std::size_t{1} << kMantissaBits) * shift + (value >> shift);
-  if (bin >= bins_.size()) [[unlikely]]
-    make_bins(bin + 1);
-  bins_[bin] += packets;
-  count_ += packets;
-  sum_ += Uint128{value} * packets;
-}
-
-std::vector<LatencyHistogram::Bin> LatencyHistogram::bins() const {
-  std::vector<Bin> filled;
-  for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
-    if (bins_[bin] > 0) filled.push_back({middle_of(bin), bins_[bin]});
-  }
-  return filled;
-}
-
-Time LatencyHistogram::middle_of(std::size_t bin) {
-  return (static_cast<Time>(2 * (bin % (1 << kMantissaBits)) + 1) << (bin >> kMantissaBits)) / 2;
-}
-
-void LatencyHistogram::make_bins(std::size_t count) { bins_.resize(count); }
-
-std::optional<Latency> LatencyHistogram::summary() const {
-  if (count_ == 0) return std::nullopt;
-  return Latency{in_units(static_cast<Time>(sum_ / count_), kNanosecond), quantile_ns(0.5),
-                 quantile_ns(0.99)};
-}
-
-double LatencyHistogram::quantile_ns(double share) const {
-  Count seen = 0;
-  for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
-    seen += bins_[bin];
-    if (static_cast<double>(seen) >= share * static_cast<double>(count_))
-      return in_units(middle_of(bin), kNanosecond);
-  }
-  return 0;
-}
-
-void Scoreboard::measure_between(Time from, Time until) {
-  measure_from_ = from;
-  measure_until_ = until;
-}
 
 [[gnu::flatten]] void Scoreboard::take(DeviceId endpoint, const DeliveryRecords& records) {
   const Ring<Delivery>& deliveries = records.deliveries;
@@ -97,10 +49,8 @@ void Scoreboard::prefetch_for(const Tracer& tracer) const {
 void Scoreboard::check(DeviceId at, const Delivery& delivery) {
   ++delivered_;
   last_delivery_ = std::max(last_delivery_, delivery.time);
-  if (delivery.time >= measure_from_ && delivery.time < measure_until_) {
-    ++measured_packets_;
-    measured_flits_ += delivery.flits;
-  }
+  delivered_flits_ += delivery.flits;
+  if (meter_ != nullptr) meter_->add_delivery(delivery.time, delivery.flits);
 
   Entry* entry = find(delivery.tracer);
   if (entry == nullptr || entry->deliveries == 0) [[unlikely]] {
@@ -111,7 +61,8 @@ void Scoreboard::check(DeviceId at, const Delivery& delivery) {
     ++found_.corrupted;
   if (!is_response(delivery.opcode) && !delivery.tracer.reissued) check_order(at, delivery);
   // A read's latency runs until its answer is back; each copy of a multicast has its own.
-  if (--entry->deliveries == 0 || delivery.opcode == Opcode::MulticastWrite)
+  if (--entry->deliveries > 0 && delivery.opcode != Opcode::MulticastWrite) return;
+  if (meter_ == nullptr || meter_->add_latency(entry->label, entry->offered, delivery.time))
     latencies_.add(delivery.time - entry->offered);
 }
 

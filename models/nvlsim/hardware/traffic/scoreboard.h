@@ -7,40 +7,16 @@
 #include "nvlsim/base/core/ring.h"
 #include "nvlsim/data/result/result.h"
 #include "nvlsim/hardware/gpu/delivery_log.h"
+#include "nvlsim/hardware/traffic/traffic_meter.h"
 
 namespace nvlsim {
-
-/// Keeps three digits of each latency, in bounded memory.
-class LatencyHistogram {
- public:
-  struct Bin {
-    Time latency;
-    Count packets;
-  };
-
-  void add(Time latency, Count packets = 1);
-  /// Those that are not empty, ascending.
-  std::vector<Bin> bins() const;
-  std::optional<Latency> summary() const;
-
- private:
-  static constexpr int kMantissaBits = 10;
-
-  static Time middle_of(std::size_t bin);
-  double quantile_ns(double share) const;
-  [[gnu::noinline]] void make_bins(std::size_t count);
-
-  std::vector<Count> bins_;
-  Count count_ = 0;
-  Uint128 sum_ = 0;
-};
 
 class Scoreboard final : public DeliveryObserver {
  public:
   explicit Scoreboard(int endpoints) : origins_(endpoints) {}
 
-  /// Only deliveries in this time count towards measured_flits().
-  void measure_between(Time from, Time until);
+  /// From now on `meter` hears of every delivery, and only packets offered after its warm-up are timed.
+  void attach(TrafficMeter& meter) { meter_ = &meter; }
 
   void take(DeviceId endpoint, const DeliveryRecords& records) override;
 
@@ -49,8 +25,7 @@ class Scoreboard final : public DeliveryObserver {
   /// Without the accepted load, which needs to know the links.
   TrafficRecord traffic() const;
   const LatencyHistogram& latencies() const { return latencies_; }
-  Count measured_packets() const { return measured_packets_; }
-  Count measured_flits() const { return measured_flits_; }
+  Count delivered_flits() const { return delivered_flits_; }
   Time last_delivery() const { return last_delivery_; }
 
  private:
@@ -79,10 +54,8 @@ class Scoreboard final : public DeliveryObserver {
   std::vector<Origin> origins_;
   Integrity found_;
   Count delivered_ = 0;
-  Count measured_packets_ = 0;
-  Count measured_flits_ = 0;
-  Time measure_from_ = 0;
-  Time measure_until_ = kNever;
+  Count delivered_flits_ = 0;
+  TrafficMeter* meter_ = nullptr;
   Time last_delivery_ = 0;
   LatencyHistogram latencies_;
 };

@@ -4,9 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "nvlsim/base/core/random.h"
 #include "nvlsim/hardware/traffic/driver.h"
+#include "nvlsim/hardware/traffic/open_loop_generator.h"
 #include "nvlsim/hardware/traffic/scoreboard.h"
-#include "nvlsim/hardware/traffic/synthetic_generator.h"
 
 namespace nvlsim {
 
@@ -21,13 +22,12 @@ class SyntheticDriver final : public Driver {
 
  private:
   void on_report(const GeneratorReport& report);
-  Time warm_up() const { return traffic_.duration / 10; }
 
-  const System& system_;
+  const Scenario& scenario_;
   const SyntheticTraffic& traffic_;
   std::span<Endpoint* const> gpus_;
-  std::vector<SyntheticGenerator*> generators_;
-  Scoreboard& scoreboard_;
+  std::vector<OpenLoopGenerator*> generators_;
+  TrafficMeter meter_;
   JobControl& control_;
   bool may_stall_;
   TabulatedGeometric idle_slots_;

@@ -1,4 +1,5 @@
 #include "nvlsim/hardware/traffic/workload_replay.h"
+#include "nvlsim/base/core/number_list.h"
 
 #include <algorithm>
 
@@ -57,10 +58,17 @@ void WorkloadReplay::report(Time end, Result& result) const {
   log_.report(start_, result);
   if (workload_.coverage) {
     result.coverage = record_of(*workload_.coverage);
-    result.notes.push_back(workload_.coverage->sentence());
+    if (workload_.jobs.empty()) result.notes.push_back(workload_.coverage->sentence());
   }
   result.notes.insert(result.notes.end(), workload_.notes.begin(), workload_.notes.end());
   result.recorded_time = workload_.recorded_time;
+  for (const PlacedJob& job : workload_.jobs) {
+    Time finished_at = start_;
+    for (const int gpu : job.gpus)
+      finished_at = std::max(finished_at, ranks_[gpu].steps_left > 0 ? kNever : ranks_[gpu].finished_at);
+    result.jobs.push_back({job.name, as_ranges(job.gpus),
+                           finished_at > end ? std::nullopt : std::optional(finished_at - start_)});
+  }
   if (result.failure || work_.lockstep) return;
   result.exposed_communication =
       end - start_ - std::ranges::max_element(ranks_, {}, &Rank::finished_at)->compute_time;

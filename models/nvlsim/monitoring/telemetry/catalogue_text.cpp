@@ -157,8 +157,10 @@ std::string family_as_markdown(CounterFamily family, Generations generations) {
 }
 
 std::string counts_as_markdown() {
-  constexpr std::array<std::string_view, 7> kNeeds{"all", "NVLink",       "packet replay", "codeword retry",
-                                                   "FEC", "Reed-Solomon", "switch"};
+  constexpr auto kNeeds =
+      std::to_array<std::string_view>({"all", "NVLink", "packet replay", "codeword retry", "FEC",
+                                       "Reed-Solomon", "switch", "another framing"});
+  static_assert(kNeeds.size() == index(Needs::OwnFraming) + 1);
   std::string text = "### The counts of a result\n\n" +
                      markdown_head({"Name", "Unit", "Exists with", "In `counters`", "Basis", "Counts"});
   for (const CounterSpec& spec : counter_specs()) {

@@ -25,7 +25,7 @@ std::string bench_heading(std::string_view what, const Result& result) {
 }
 
 std::string bench_footing(const Result& result) {
-  if (result.succeeded() && result.events.empty()) return "";
+  if (result.succeeded() && result.events.empty() && result.why.empty()) return "";
   std::string text;
   const std::string summary = summarize(result);
   for (const std::string_view line : split(trim(summary), '\n'))

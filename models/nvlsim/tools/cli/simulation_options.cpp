@@ -3,9 +3,12 @@
 #include <set>
 
 #include "nvlsim/base/core/files.h"
+#include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/topology/place.h"
 #include "nvlsim/engine/simulation/level_choice.h"
+#include "nvlsim/engine/simulation/reruns.h"
 #include "nvlsim/engine/simulation/simulate.h"
+#include "nvlsim/engine/simulation/why.h"
 #include "nvlsim/hardware/rtl/rtl_limits.h"
 #include "nvlsim/monitoring/telemetry/clearing.h"
 #include "nvlsim/tools/cli/fault_option.h"
@@ -16,10 +19,14 @@
 namespace nvlsim {
 namespace {
 
+Audience audience_with(ProgressBar& bar) {
+  return {[&bar](double share) { bar.show(share); },
+          [](const std::string& warning) { tell_notes({warning}); }};
+}
+
 Result simulate_with_progress(const Scenario& scenario) {
   ProgressBar bar;
-  return simulate(scenario, {[&](double share) { bar.show(share); },
-                             [](const std::string& warning) { tell_notes({warning}); }});
+  return simulate(scenario, audience_with(bar));
 }
 
 /// Resets are worked out from samples, so the run takes some whether or not the user wants to keep them.
@@ -36,21 +43,6 @@ Result simulate_with_resets(Scenario& scenario, const std::vector<CounterReset>&
   return result;
 }
 
-/// Runs `scenario` again without its faults.
-void add_slowdown(Scenario scenario, Result& result) {
-  // Both at one level, so that its error cancels.
-  scenario.fidelity = *read_fidelity("fidelity", result.fidelity);
-  scenario.faults.clear();
-  scenario.probes = {};
-  scenario.sample_interval = 0;
-  const Result healthy = simulate_with_progress(scenario);
-  if (healthy.failure) {
-    result.notes.push_back("there is no slowdown, as the run without the faults failed: " + *healthy.failure);
-  } else {
-    result.slowdown = {healthy.sim_time, in_units(result.sim_time, healthy.sim_time)};
-  }
-}
-
 }  // namespace
 
 void SimulationOptions::declare(Command& command) {
@@ -60,6 +52,7 @@ void SimulationOptions::declare(Command& command) {
                           "One more fault, with the keys of the file");
   command.flag("--dry-run", dry_run_, "Check the input, and stop");
   command.flag("--baseline", baseline_, "Also run without the faults, and give the slowdown");
+  command.flag("--why", why_, "Also run with one limit lifted at a time, and rank them");
   command.option("--fidelity", "auto|bit|packet|sampled|flow", fidelity_,
                  "The level of detail; auto takes the cheapest that agrees with packet");
   command.repeated_option("--rtl", "PORT", rtl_,
@@ -92,6 +85,17 @@ void SimulationOptions::declare_collective_options(Command& command) {
 Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
   std::ranges::for_each(input_files, note_input);
   Scenario scenario{.system = system_.load()};
+  // A real header names four channels, so the routes make do with those.
+  if ((fidelity_ == "bit" || !rtl_.empty()) &&
+      scenario.system.as_set.values().link.virtual_channels == kAuto &&
+      scenario.parameters().link.virtual_channels > kVcs) {
+    SystemOptions fewer = system_;
+    fewer.plugins.clear();
+    fewer.settings.push_back(fmt::format("link.virtual_channels={}", kVcs));
+    scenario.system = fewer.load();
+    scenario.system.notes.push_back(
+        fmt::format("link.virtual_channels is {}, the most that the bit level has", kVcs));
+  }
   const Topology& topology = scenario.system.topology;
   if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters());
   if (!typed_faults_.empty()) {
@@ -151,6 +155,8 @@ std::optional<Zoom> SimulationOptions::zoom() const {
 }
 
 std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
+  if (why_ && std::holds_alternative<Soak>(scenario.work))
+    throw InputError("--why needs a job, and a burn-in lasts as long as it is told");
   const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
   const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
     return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
@@ -162,7 +168,9 @@ std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   }
   Result result = simulate_with_resets(scenario, resets);
   level.explain_in(result);
-  if (baseline_ && !result.failure) add_slowdown(scenario, result);
+  if (ProgressBar bar; baseline_ && !result.failure) add_slowdown(scenario, result, audience_with(bar));
+  add_times_alone(scenario, result);
+  if (why_) add_why(scenario, result);
   return result;
 }
 

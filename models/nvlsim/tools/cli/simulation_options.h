@@ -54,6 +54,7 @@ class SimulationOptions {
   std::vector<std::string> rtl_;
   bool log_packets_ = false;
   bool baseline_ = false;
+  bool why_ = false;
   bool dry_run_ = false;
   bool json_ = false;
 };

@@ -8,9 +8,6 @@
 namespace nvlsim::report {
 namespace {
 
-/// With no more than this for each GPU, a collective's steps are too short to overlap.
-constexpr std::int64_t kUnpipelinedBytes = 2 << 20;
-
 class Bottleneck {
  public:
   Bottleneck(const Result& result, const std::vector<Link>& links)
@@ -27,10 +24,13 @@ class Bottleneck {
     }
     const double exposed =
         in_units(result_.exposed_communication.value_or(result_.sim_time), result_.sim_time);
-    const std::string why = cause({busiest, std::min(1.0, sending_share(*busiest) / working_)});
-    if (exposed >= 0.5) return fmt::format("The run was {}.", why);
-    return fmt::format("Compute took {} of the run, and its communication was {}.", percent(1 - exposed),
-                       why);
+    const Highest fullest{busiest, std::min(1.0, sending_share(*busiest) / working_)};
+    const std::string why = cause(fullest);
+    const std::string compute =
+        exposed >= 0.5 ? "" : fmt::format("Compute took {} of the run", percent(1 - exposed));
+    if (why.empty()) return fmt::format("{}{}{}", compute, compute.empty() ? "" : ". ", observation(fullest));
+    return compute.empty() ? fmt::format("The run was {}.", why)
+                           : fmt::format("{}, and its communication was {}.", compute, why);
   }
 
  private:
@@ -56,16 +56,32 @@ class Bottleneck {
     return fmt::format("{} of the time{}", percent(share), working_ < kNeverEmpty ? " in collectives" : "");
   }
 
-  /// A full link makes everything behind it wait, and so does a blocked switch. Those come first.
+  /// A port that always had packets, and lost `part` of its time to a buffer's size and nothing else.
+  Highest held_by(WirePart part) const {
+    return highest([&](const PortRecord& port, const PortRecord& far) {
+      const double stalled = wire_share(port, part);
+      // Credits also stay away while packets wait at the far end, whatever the size of its buffer.
+      const double waiting_there =
+          in_units(static_cast<Time>(far.truth.values.arbitration_stall_ps), result_.sim_time);
+      const bool is_own =
+          replays_of(port) == 0 && (part != WirePart::CreditStall || !far.id.starts_with("switch") ||
+                                    (waiting_there < stalled / 4 && !passes_on_a_wait(far.device())));
+      return is_own && (stalled + sending_share(port)) / working_ >= kFull ? stalled : 0;
+    });
+  }
+
+  /// Whether a port of the switch was full, so that others may have waited for it.
+  bool passes_on_a_wait(std::string_view device) const {
+    return std::ranges::any_of(result_.ports, [&](const PortRecord& port) {
+      return port.device() == device && sending_share(port) / working_ >= kFull;
+    });
+  }
+
+  /// Empty unless the counts prove it.
   std::string cause(Highest busiest) const {
     if (std::string blocked = switch_cause(busiest); !blocked.empty()) return blocked;
-    const auto stalled = [&](WirePart part) {
-      return highest([part](const PortRecord& port, const PortRecord&) {
-        return replays_of(port) == 0 ? wire_share(port, part) : 0;
-      });
-    };
-    const Highest replay = stalled(WirePart::ReplayStall);
-    const Highest credits = stalled(WirePart::CreditStall);
+    const Highest replay = held_by(WirePart::ReplayStall);
+    const Highest credits = held_by(WirePart::CreditStall);
     if (busiest.share < kNeverEmpty && replay.share >= std::max(kTellingStall, credits.share)) {
       return fmt::format(
           "limited by a small replay buffer: {} waited {} for ACKs, as link.replay.depth_flits ({}) holds "
@@ -73,26 +89,22 @@ class Bottleneck {
           replay.port->id, of_time(replay.share), parameter_of(result_, "link.replay.depth_flits"));
     }
     if (busiest.share < kFull && credits.share >= kTellingStall) {
-      return fmt::format(
-          "limited by too few credits: {} waited {} for them while no link was full, with "
-          "link.credits.data_flits at {} and headers at {}",
-          credits.port->id, of_time(credits.share), parameter_of(result_, "link.credits.data_flits"),
-          parameter_of(result_, "link.credits.headers"));
+      return fmt::format("limited by too few credits: {} waited {} for them, while nothing waited at {}",
+                         credits.port->id, of_time(credits.share), credits.port->peer);
     }
     // A link that carries all the synthetic traffic that it is offered is busy, yet no limit.
-    const bool has_backlog = !result_.collectives.empty() || credits.share >= kTellingStall;
-    if (busiest.share >= (has_backlog ? kFull : kNeverEmpty)) {
-      const WireUse& use = *busiest.port->wire_use;
-      return fmt::format(
-          "limited by the wire: {} was sending {}, and {} of what it sent was payload", busiest.port->id,
-          of_time(busiest.share),
-          percent(use[WirePart::Payload] / (use.sending_share() * (use.wire - use[WirePart::LanesOff]))));
-    }
-    return cause_above_the_wire(busiest);
+    if (busiest.share < (result_.collectives.empty() ? kNeverEmpty : kFull)) return "";
+    const WireUse& use = *busiest.port->wire_use;
+    return fmt::format(
+        "limited by the wire: {} was sending {}, and {} of what it sent was payload", busiest.port->id,
+        of_time(busiest.share),
+        percent(use[WirePart::Payload] / (use.sending_share() * (use.wire - use[WirePart::LanesOff]))));
   }
 
-  /// An input that always has packets, while no output of its switch is full or stalled.
+  /// An input that always has packets, while no output of its switch is full or stalled. That proves nothing
+  /// of a job, in which each output may be full in its turn.
   std::string switch_cause(Highest busiest) const {
+    if (!result_.collectives.empty() || (!result_.flows.empty() && !result_.traffic.steady_state)) return "";
     std::set<std::string_view> stalled_devices;
     for (const PortRecord& port : result_.ports) {
       const double stalled =
@@ -119,19 +131,22 @@ class Bottleneck {
         of_time(blocked.share), percent(busiest.share));
   }
 
-  std::string cause_above_the_wire(Highest busiest) const {
+  std::string observation(Highest busiest) const {
     const std::string load =
         fmt::format("the busiest link, from {}, was sending {}", busiest.port->id, of_time(busiest.share));
-    if (result_.collectives.empty()) return "not limited by any link or queue: " + load;
-    Time small = 0;
-    Time all = 0;
-    for (const CollectiveRecord& record : result_.collectives) {
-      all += record.duration;
-      small += record.size_bytes <= kUnpipelinedBytes * record.gpus ? record.duration : 0;
-    }
-    if (small >= all - small && busiest.share < kMostlyIdle)
-      return "bound by latency: launches and steps that wait for each other took the time, and " + load;
-    return "paced by the GPUs and their algorithm, and not by the links: none stalled for long, and " + load;
+    const Highest stalled = highest([](const PortRecord& port, const PortRecord&) {
+      return wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
+    });
+    const std::optional<SteadyState>& state = result_.traffic.steady_state;
+    // A short run may end before its buffers have filled.
+    if (state && !state->is_saturated && (state->is_settled || busiest.share < 0.5) &&
+        stalled.share < kTellingStall)
+      return fmt::format("The run was not limited by any link or queue: {}.", load);
+    return fmt::format("The counts prove no cause: {}, and {}.{}", load,
+                       stalled.share < kTellingStall
+                           ? "none stalled for long"
+                           : fmt::format("{} stalled {}", stalled.port->id, of_time(stalled.share)),
+                       result_.why.empty() ? " Run it with --why to test each limit." : "");
   }
 
   const Result& result_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/tools/report/bottleneck.h"
 #include "nvlsim/tools/report/link_health.h"
@@ -11,8 +12,7 @@ namespace nvlsim::report {
 namespace {
 
 constexpr double kTellingSlowdown = 1.02;
-/// Without a baseline: an ailing link holds a run up if it is busy this much longer than the sound ones.
-constexpr double kLagging = 1.1;
+constexpr double kNegligibleLoss = 0.01;
 
 class Examination {
  public:
@@ -26,20 +26,58 @@ class Examination {
     if (!result_.burn_in.empty() && !result_.failure) return burn_in_verdict();
     if (!result_.succeeded())
       return failure() + (ailing_.empty() ? "" : " " + condition(ailing_[0]) + others() + ".");
+    if (!result_.why.empty())
+      return tested_cause() + (ailing_.empty() ? "" : " " + condition(costliest()) + others() + ".");
     if (ailing_.empty()) return bottleneck_of(result_, links_);
-    if (const auto culprit = std::ranges::find_if(ailing_, [&](const Link& link) { return holds_up(link); });
-        culprit != ailing_.end())
-      return fmt::format("{} limited the run{}. {}{}.", kind_of(*culprit), cost(), condition(*culprit),
-                         others());
-    const std::string verdict =
-        result_.slowdown
-            ? fmt::format("the faults cost {}", percent(std::max(0.0, result_.slowdown->ratio - 1)))
-            : "that did not hold the run up";
-    return fmt::format("{}{}; {}. {}", condition(ailing_[0]), others(), verdict,
-                       bottleneck_of(result_, links_));
+    const Link& link = costliest();
+    if (holds_up(link)) {
+      return fmt::format("{} limited the run{}. {}{}.", is_alone(link) ? kind_of(link) : "The faults", cost(),
+                         condition(link), others());
+    }
+    std::string verdict = "--baseline or --why would say what that cost";
+    if (link.health != Health::Down && link.loss < kNegligibleLoss * working_)
+      verdict = "that did not hold the run up";
+    if (result_.slowdown)
+      verdict = fmt::format("the faults cost {}", percent(std::max(0.0, result_.slowdown->ratio - 1)));
+    return fmt::format("{}{}; {}. {}", condition(link), others(), verdict, bottleneck_of(result_, links_));
   }
 
  private:
+  std::string tested_cause() const {
+    const std::vector<Lift>& why = result_.why;
+    if (why[0].speedup < kTellingSlowdown)
+      return fmt::format("No one limit held the run back: lifting any of the {} gains less than {}.",
+                         why.size(), percent(kTellingSlowdown - 1));
+    const auto gain = [](const Lift& lift) {
+      return fmt::format("{} ({})", printable(lift.lifted), rounded(lift.speedup));
+    };
+    const bool has_second = why.size() > 1 && why[1].speedup >= kTellingSlowdown;
+    return fmt::format(
+        "Tested with one limit lifted at a time, the run gains most by {}: {} times as fast. {}.",
+        printable(why[0].lifted), rounded(why[0].speedup),
+        has_second ? "Next comes " + gain(why[1]) : "No other gains " + percent(kTellingSlowdown - 1));
+  }
+
+  /// A dead link loses all of its rate.
+  const Link& costliest() const { return *std::ranges::max_element(ailing_, {}, &Link::loss); }
+
+  /// Whether the other ailing links lost too little to share the blame.
+  bool is_alone(const Link& link) const {
+    return std::ranges::all_of(ailing_, [&](const Link& other) {
+      return &other == &link || complaint_of(other) == complaint_of(link) ||
+             other.loss < kNegligibleLoss * working_;
+    });
+  }
+
+  /// A link that has retrained may have lost far more to its replays.
+  static Health complaint_of(const Link& link) {
+    const double time_off =
+        std::max(wire_share(*link.near, WirePart::LanesOff), wire_share(*link.far, WirePart::LanesOff));
+    const bool has_replays = replays_of(*link.near) + replays_of(*link.far) > 0;
+    return link.health == Health::Retrained && has_replays && time_off < link.loss / 2 ? Health::Replays
+                                                                                       : link.health;
+  }
+
   std::string burn_in_verdict() const {
     const auto failed = std::ranges::count(result_.burn_in, false, &LinkVerdict::passed);
     const std::string verdict =
@@ -68,22 +106,16 @@ class Examination {
     return std::max(of(*link.near), of(*link.far));
   }
 
+  /// By a baseline, or else because it was busy nearly all the time, and a sound link would not have been.
   bool holds_up(const Link& link) const {
-    if (link.health == Health::CorrectedErrors) return false;
-    if (link.health == Health::Replays && link.loss < 0.01 * working_) return false;
+    if (link.health == Health::CorrectedErrors || link.loss < kNegligibleLoss * working_) return false;
     if (result_.slowdown) return result_.slowdown->ratio >= kTellingSlowdown;
-    double busiest_sound = 0;
-    for (const Link& other : links_)
-      busiest_sound = std::max(busiest_sound, other.health == Health::Sound ? occupancy(other) : 0);
-    // The others carry a dead link's share, and wait for one that retrains.
-    if (link.health == Health::Down) return busiest_sound / working_ >= kMostlyIdle;
-    if (link.health == Health::Retrained && link.loss / working_ >= kTellingStall) return occupancy(link) > 0;
-    return occupancy(link) / working_ >= kMostlyIdle &&
-           occupancy(link) >= std::min(kFull * working_, kLagging * busiest_sound);
+    return link.health != Health::Down && occupancy(link) >= kFull * working_ &&
+           link.loss >= kTellingStall * working_;
   }
 
   static const char* kind_of(const Link& link) {
-    switch (link.health) {
+    switch (complaint_of(link)) {
       case Health::Down: return "A dead link";
       case Health::Narrowed: return "A narrowed link";
       case Health::Retrained: return "A link that had to retrain";
@@ -106,7 +138,7 @@ class Examination {
     const PortRecord& receiver = link.noisier_end();
     const PortRecord& sender = link.other_end(receiver);
     const Count wrong_bits = receiver.truth.values.bit_errors;
-    switch (link.health) {
+    switch (complaint_of(link)) {
       case Health::Down: return fmt::format("The link from {} is down", link.name());
       case Health::Narrowed: {
         const PortRecord& narrower =

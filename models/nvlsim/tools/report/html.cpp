@@ -12,6 +12,7 @@ namespace nvlsim::report {
 extern const char* const kChartJs;
 extern const char* const kChartLicence;
 extern const char* const kFabricJs;
+extern const char* const kLayoutJs;
 extern const char* const kPlotsJs;
 extern const char* const kReportCss;
 extern const char* const kReportHtml;
@@ -44,11 +45,9 @@ Json write(const Line& line) {
 Json write(const Plot& plot) {
   Json lines = Json::array();
   for (const Line& line : plot.lines) lines.push_back(write(line));
-  return {{"kind", "plot"},
-          {"x", write(plot.x)},
-          {"y", write(plot.y)},
-          {"lines", std::move(lines)},
-          {"marks", write(plot.marks)}};
+  return {{"kind", "plot"},        {"x", write(plot.x)},
+          {"y", write(plot.y)},    {"lines", std::move(lines)},
+          {"legend", plot.legend}, {"marks", write(plot.marks)}};
 }
 
 Json write(const Shares& shares) {
@@ -97,8 +96,8 @@ std::string to_html(const Page& page) {
   for (const Section& section : page.sections) json["sections"].push_back(write(section));
   return fmt::format(fmt::runtime(kReportHtml), fmt::arg("style", kReportCss),
                      fmt::arg("page", as_script_data(json)), fmt::arg("chart_licence", kChartLicence),
-                     fmt::arg("chart", kChartJs), fmt::arg("plots", kPlotsJs), fmt::arg("fabric", kFabricJs),
-                     fmt::arg("report", kReportJs));
+                     fmt::arg("chart", kChartJs), fmt::arg("plots", kPlotsJs), fmt::arg("layout", kLayoutJs),
+                     fmt::arg("fabric", kFabricJs), fmt::arg("report", kReportJs));
 }
 
 }  // namespace nvlsim::report

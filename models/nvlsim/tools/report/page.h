@@ -41,6 +41,7 @@ struct Plot {
   Axis y;
   std::vector<Line> lines;
   std::vector<Tick> marks;  // moments to point out
+  std::string legend;       // what the lines' labels are values of
 };
 
 /// Bars that each add up to 100%.

@@ -18,6 +18,8 @@ struct Run {
 Section runs_section(std::span<const Run> runs);
 /// One run's fabric, links, FEC histogram, counters over time and events.
 Section run_section(const Run& run);
+/// What --why found, and the jobs, operations and flows that were slowest.
+std::vector<Figure> flow_figures(const Result& result);
 std::vector<Figure> time_figures(const Result& result, const std::vector<Link>& ailing);
 
 struct StudyReport {

@@ -80,7 +80,6 @@ SweepLayout::SweepLayout(const StudyTable& table) : x(table, "seed"), searched(t
     return std::tuple(key.places.size() > 1, key.is_numeric, key.places.size());
   };
   if (!keys.empty()) x = *std::ranges::max_element(keys, {}, fitness);
-  std::vector<std::string> curve_keys;
   for (const SweepKey& key : keys) {
     if (follows(table, key, x)) continue;
     if (key.places.size() <= kMostCurveValues) curve_keys.push_back(key.name);
@@ -88,7 +87,11 @@ SweepLayout::SweepLayout(const StudyTable& table) : x(table, "seed"), searched(t
   }
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (table.cell(row, "status") != "completed") continue;
-    const std::string label = setting_of(table, row, curve_keys);
+    std::vector<std::string> values;
+    values.reserve(curve_keys.size());
+    for (const std::string& key : curve_keys)
+      values.emplace_back(table.cell(row, key).empty() ? "default" : table.cell(row, key));
+    const std::string label = join(values, ", ");
     auto curve = std::ranges::find(curves, label, &Curve::label);
     if (curve == curves.end()) curve = curves.insert(curve, {label});
     curve->rows[x.places.at(table.cell(row, x.name))].push_back(row);

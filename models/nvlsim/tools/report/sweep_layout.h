@@ -31,8 +31,9 @@ struct SweepLayout {
   explicit SweepLayout(const StudyTable& table);
 
   SweepKey x;
-  std::string searched;       // the key whose value a search has found
-  bool is_scattered = false;  // by a key that was drawn at random
+  std::string searched;                 // the key whose value a search has found
+  bool is_scattered = false;            // by a key that was drawn at random
+  std::vector<std::string> curve_keys;  // a curve's label has their values
   std::vector<Curve> curves;
   std::size_t completed = 0;  // rows, and only those are on a curve
 };

@@ -12,7 +12,7 @@
 namespace nvlsim::report {
 namespace {
 
-constexpr std::size_t kLinesInAPlot = 7;
+constexpr std::size_t kLinesInAPlot = 12;
 constexpr std::size_t kMostPlotsOfAMeasure = 4;
 /// Values that span this factor get a logarithmic axis.
 constexpr double kWideMeasures = 30;
@@ -35,7 +35,11 @@ constexpr std::array kMeasures{Measure{"slowdown", "slowdown", "times the health
                                Measure{"accepted_load", "accepted load", "of the flit rate", true},
                                Measure{"latency_mean_ns", "mean latency", "ns"},
                                Measure{"latency_p99_ns", "99th percentile of latency", "ns"},
-                               Measure{"replayed_flits_tx", "number of flits sent again", ""}};
+                               Measure{"replayed_flits_tx", "number of flits sent again", ""},
+                               Measure{"payload_GBps", "payload of a GPU", "GB/s", true},
+                               Measure{"margin_dB", "margin of the channel", "dB", true},
+                               Measure{"pJ_per_payload_bit", "energy for a bit of payload", "pJ"},
+                               Measure{"gpu_sram_bytes", "SRAM in a GPU's port", "bytes"}};
 
 struct Symptom {
   const char* column;
@@ -146,8 +150,10 @@ class Sweep {
 
   /// Synthetic traffic lasts as long as it is told to, and in other work the load only repeats the time.
   bool is_worth_a_plot(const Measure& measure) const {
+    const std::string_view column = measure.column;
     return spread_of(range_of(measure)) > kLeastSpread &&
-           measure.column != std::string_view(runs("traffic") ? "sim_time_us" : "accepted_load");
+           (runs("traffic") ? column != "sim_time_us"
+                            : column != "accepted_load" && column != "payload_GBps");
   }
 
   /// A trace's time says more than its bandwidth.
@@ -198,14 +204,28 @@ class Sweep {
     const double highest = range_of(measure)->second.value;
     if (unit == "us" && highest >= 3e3)
       std::tie(unit, scale) = highest >= 3e6 ? std::pair("s", 1e6) : std::pair("ms", 1e3);
-    const auto value_of = [&](std::size_t row) {
-      const std::optional<double> value = table_.measure(row, measure.column);
-      return value ? std::optional(*value / scale) : std::nullopt;
+    if (unit == "bytes") std::tie(unit, scale) = std::pair("KiB", 1024);
+    const auto lines_for = [&](const char* column) {
+      return lines_of([&](std::size_t row) {
+        const std::optional<double> value = table_.measure(row, column);
+        return value ? std::optional(*value / scale) : std::nullopt;
+      });
     };
+    std::vector<Line> lines = lines_for(measure.column);
+    // One curve's mean and tail belong together.
+    if (layout_.curves.size() == 1 && unit == "ns") {
+      if (std::ranges::count(section.figures, "latency_mean_ns", &Figure::id) > 0) return;
+      lines.clear();
+      for (const auto& [column, label] :
+           {std::pair("latency_mean_ns", "mean"), {"latency_p99_ns", "99th percentile"}}) {
+        for (const Line& line : lines_for(column)) lines.push_back({label, line.points, line.style});
+      }
+      return add_plots("latency_mean_ns", "latency", {"latency (ns)", true}, lines, section);
+    }
     add_plots(
         measure.column, measure.name,
         {unit.empty() ? measure.name : fmt::format("{} ({})", measure.name, unit), !measure.more_is_better},
-        lines_of(value_of), section);
+        lines, section);
   }
 
   void add_search(StudyReport& report) const {
@@ -251,7 +271,11 @@ class Sweep {
       if (lines.size() > own.size())
         caption += fmt::format("Curves {} to {} of {}.", first + 1, first + own.size(), lines.size());
       section.figures.push_back({id, fmt::format("{} against {}", name, layout_.x.name), caption,
-                                 Plot{layout_.x.axis(), y, {own.begin(), own.end()}}});
+                                 Plot{layout_.x.axis(),
+                                      y,
+                                      {own.begin(), own.end()},
+                                      {},
+                                      layout_.curves.size() > 1 ? join(layout_.curve_keys, ", ") : ""}});
     }
   }
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/program.h"
 #include "nvlsim/base/core/random.h"
 #include "nvlsim/base/core/text.h"
-#include "nvlsim/tools/study/parallel.h"
 #include "nvlsim/tools/study/points.h"
 
 namespace nvlsim {

@@ -1,6 +1,6 @@
 #include "nvlsim/tools/study/runner.h"
 
-#include "nvlsim/tools/study/parallel.h"
+#include "nvlsim/base/core/parallel.h"
 
 namespace nvlsim {
 

@@ -1,7 +1,7 @@
 // The fabric: a drawing of its wiring while it is small, and beyond that a grid with a cell for each link.
 
-const MOST_DRAWN_LINKS = 200;
-const MAP_WIDTH = 1190;
+const MOST_SEPARATE_LINKS = 200;
+const MOST_DRAWN_PAIRS = 400;
 const GRID_COLUMNS = 72;
 const GRID_LEFT = 70;
 
@@ -44,67 +44,48 @@ function drawHealth(pen, health, x, y, size) {
   pen.stroke();
 }
 
-const deviceOf = port => port.split('.')[0];
-const numberIn = name => Number(/\d*$/.exec(name)[0]);
-const stemOf = name => name.replace(/\d*$/, '');
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
-  return groups;
+// A link that would run through other devices of its row bows around them.
+function bowOf(from, to) {
+  const skips = from.grid && to.grid ? from.grid.some((place, n) => Math.abs(place - to.grid[n]) > 1) : from.crowd && from.y === to.y;
+  return skips ? Math.min(36, Math.hypot(to.x - from.x, to.y - from.y) / 5) : 0;
 }
 
-// GPUs lie in a row between their switches and their hosts, or in a circle if they are wired to each other.
-function placeDevices(links) {
-  const names = [...new Set(links.flatMap(link => [deviceOf(link.near), deviceOf(link.far)]))];
-  names.sort((a, b) => a.localeCompare(b, 'en', {numeric: true}));
-  const rows = groupBy(names, stemOf);
-  const isMesh = links.some(link => stemOf(deviceOf(link.near)) === 'gpu' && stemOf(deviceOf(link.far)) === 'gpu');
-  const places = new Map();
-  if (isMesh) {
-    names.forEach((name, n) => {
-      const angle = 2 * Math.PI * (n + (names.length > 2 ? 0.5 : 0)) / names.length;
-      places.set(name, {x: MAP_WIDTH / 2 - 420 * Math.cos(angle), y: 170 - 150 * Math.sin(angle)});
-    });
-    return places;
-  }
-  const order = ['switch', 'gpu', 'pcie_switch', 'cpu'];
-  [...rows.keys()].sort((a, b) => order.indexOf(a) - order.indexOf(b)).forEach((stem, row) => {
-    rows.get(stem).forEach((name, n, all) => {
-      places.set(name, {x: MAP_WIDTH * (n + 0.5) / all.length, y: 20 + 300 * row / Math.max(1, rows.size - 1)});
-    });
-  });
-  return places;
-}
-
-function drawWiring(links, canvas) {
-  const pen = sizedPen(canvas, MAP_WIDTH, 340);
-  const places = placeDevices(links);
-  for (const bundle of groupBy(links, link => `${deviceOf(link.near)} ${deviceOf(link.far)}`).values()) {
+// Few links are drawn one by one. Of many, those between two devices share a line, which shows the busiest.
+function drawWiring(bundles, count, canvas) {
+  const {places, height, rows} = placeDevices(bundles.map(([{near, far}]) => [near, far].map(deviceOf)));
+  const pen = sizedPen(canvas, MAP_WIDTH, height);
+  const strokes = bundles.flatMap(bundle => {
     const [from, to] = [bundle[0].near, bundle[0].far].map(port => places.get(deviceOf(port)));
     const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
-    bundle.forEach((link, n) => {
-      const apart = (n - (bundle.length - 1) / 2) * (links.length > 64 ? 2.5 : 5) / length;
-      const [dx, dy] = [(from.y - to.y) * apart, (to.x - from.x) * apart];
-      pen.lineWidth = links.length > 64 ? 1.2 : 3;
-      link.ends = [from.x + dx, from.y + dy, to.x + dx, to.y + dy];
-      stroke(pen, link.colour, [], link.ends);
-      const along = 0.3 + 0.25 * n / bundle.length;
-      link.x = from.x + dx + along * (to.x - from.x);
-      link.y = from.y + dy + along * (to.y - from.y);
+    const [nx, ny] = [(from.y - to.y) / length, (to.x - from.x) / length];
+    const bow = bowOf(from, to) * (from.crowd && from.y < 100 ? 1 : -1);
+    return bundle.map((link, n) => {
+      const apart = count > MOST_SEPARATE_LINKS ? 0 : (n - (bundle.length - 1) / 2) * (count > 64 ? 2.5 : 5);
+      const at = along => [from.x + along * (to.x - from.x) + nx * (apart + 4 * along * (1 - along) * bow),
+                           from.y + along * (to.y - from.y) + ny * (apart + 4 * along * (1 - along) * bow)];
+      link.ends = [...at(0), ...at(1)];
+      [link.x, link.y] = at(0.3 + 0.25 * n / bundle.length);
+      return {link, segments: [...Array(bow ? 12 : 1).keys()].map((step, _, all) => [...at(step / all.length), ...at((step + 1) / all.length)])};
     });
+  });
+  const weight = ({link}) => isSerious(link.health) ? Infinity : Math.max(link.out, link.back);
+  for (const {link, segments} of strokes.sort((a, b) => weight(a) - weight(b) || 0)) {
+    pen.lineWidth = isSerious(link.health) || count <= 64 ? 3 : count > MOST_SEPARATE_LINKS ? 2 : 1.2;
+    stroke(pen, isSerious(link.health) ? COLOURS.vermilion : link.colour, [], ...segments);
   }
-  pen.lineWidth = 3;
-  for (const link of links.filter(each => isSerious(each.health))) stroke(pen, COLOURS.vermilion, [], link.ends);
-  const isCrowded = places.size > 32;
-  for (const [name, {x, y}] of places) {
-    const label = isCrowded && stemOf(name) === 'gpu' ? String(numberIn(name)) : name;
-    const width = pen.measureText(label).width + (isCrowded ? 2 : 20);
-    Object.assign(pen, {fillStyle: '#ffffff', strokeStyle: '#555555', lineWidth: 1});
-    pen.fillRect(x - width / 2, y - 13, width, 26);
-    pen.strokeRect(x - width / 2, y - 13, width, 26);
+  for (const {title, y} of rows) write(pen, title, 0, y, 'left');
+  for (const [name, {x, y, crowd = places.size, isMinor}] of places) {
+    const isCrowded = crowd > 16;
+    const label = isCrowded ? String(numberIn(name)) : name;
+    const [width, tall] = [pen.measureText(label).width + (isCrowded ? 4 : 20), isCrowded ? 16 : 26];
+    Object.assign(pen, {fillStyle: '#ffffff', strokeStyle: isMinor ? '#bbbbbb' : '#555555', lineWidth: 1});
+    if (crowd > 72 && rows.length && numberIn(name) % 4 !== 0) continue;
+    pen.fillRect(x - width / 2, y - tall / 2, width, tall);
+    pen.strokeRect(x - width / 2, y - tall / 2, width, tall);
     write(pen, label, x, y, 'center');
   }
+  const minor = [...places].find(([, {isMinor}]) => isMinor);
+  if (minor) write(pen, `Dark boxes are switches, and pale ones their ${stemOf(minor[0]).toUpperCase()}s.`, 0, height - 8, 'left');
 }
 
 // A band has a column for each of up to 72 devices of one kind, and a row for each of their ports.
@@ -162,7 +143,12 @@ function drawFabric(map, fullLoad, holder) {
   const pointed = element('p', 'pointed');
   holder.append(legendOf(links, fullLoad), element('div', 'scroll'), pointed);
   holder.querySelector('.scroll').append(canvas);
-  (links.length > MOST_DRAWN_LINKS ? drawGrid : drawWiring)(links, canvas);
+  const bundles = [...groupBy(links, link => `${deviceOf(link.near)} ${deviceOf(link.far)}`).values()];
+  if (bundles.length > MOST_DRAWN_PAIRS) {
+    drawGrid(links, canvas);
+  } else {
+    drawWiring(bundles, links.length, canvas);
+  }
   const ailing = links.filter(link => link.health);
   const pen = canvas.getContext('2d');
   for (const {health, x, y} of ailing) drawHealth(pen, health, x, y, ailing.length > 100 ? 3.5 : 8);
@@ -185,4 +171,5 @@ function drawFabric(map, fullLoad, holder) {
     pointed.textContent = `${near} to ${far}: sending ${formatNumber(out)}% of the time, and ${formatNumber(back)}% the other way` +
         (health ? `; ${health}` : '');
   };
+  return canvas;
 }

@@ -13,14 +13,14 @@ const MOST_SHAPES_ON_A_LINE = 40;
 // Use is in blues and loss is warm. Neighbours differ in lightness or hatching too.
 const PARTS = {
   payload: [COLOURS.blue], flags: [COLOURS.blue, 'hatched'], headers: [COLOURS.sky],
-  requests_and_responses: [COLOURS.black], coding: ['#999999'], replay: [COLOURS.vermilion],
+  requests_and_responses: [COLOURS.black], framing: [COLOURS.green], coding: ['#999999'], replay: [COLOURS.vermilion],
   credit_stall: [COLOURS.yellow], replay_stall: [COLOURS.orange, 'hatched'],
   lanes_off: [COLOURS.black, 'hatched'], idle: ['#ececec'],
   masked: ['#dddddd'], corrected: [COLOURS.sky], slowed: [COLOURS.orange, 'hatched'],
   failed: [COLOURS.vermilion], silently_corrupted: [COLOURS.black],
 };
 
-Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, color: '#333333'});
+Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, color: '#333333', devicePixelRatio: Math.max(2, devicePixelRatio)});
 Object.assign(Chart.defaults.font, {family: 'system-ui, sans-serif', size: 12});
 
 function formatNumber(value) {
@@ -98,26 +98,44 @@ function decadeTicks({min, max}) {
   return ticks.filter(({value}) => value >= min * 0.999 && value <= max * 1.001);
 }
 
-// Chart.js thins ticks out as if they were evenly spaced, which a sweep's values are not.
-function roomyTicks({ticks, logarithmic}, scale) {
+// Chart.js thins ticks out as if they were evenly spaced, which a sweep's values are not. If they do not all have
+// room, plain numbers give way to round ones, and others are thinned by an even step.
+function roomyTicks({ticks: all, logarithmic}, scale) {
+  const ticks = all.filter(({value}) => value >= scale.min && value <= scale.max);
   const place = logarithmic ? Math.log : Number;
   const pixels = ((scale.isHorizontal() ? scale.maxWidth : scale.maxHeight) - 80) / (place(scale.max) - place(scale.min));
   const reach = ({label}) => scale.isHorizontal() ? 4 + 3.7 * label.length : 8;
-  const kept = [];
-  for (const tick of ticks) {
-    const last = kept.at(-1);
-    if (!last || (place(tick.value) - place(last.value)) * pixels >= reach(last) + reach(tick)) kept.push(tick);
+  const fit = some => some.slice(1).every((tick, n) => (place(tick.value) - place(some[n].value)) * pixels >= reach(some[n]) + reach(tick));
+  if (!fit(ticks) && ticks.every(({value, label}) => Number(label) === value)) return logarithmic ? decadeTicks(scale) : scale.ticks;
+  for (let step = 1;; ++step) {
+    const kept = ticks.filter((_, n) => n % step === 0);
+    if (fit(kept)) return kept.map(({value}) => ({value}));
   }
-  return kept.map(({value}) => ({value}));
+}
+
+// All the numbers of an axis are written alike.
+function tickLabel(value, ticks) {
+  const sizes = ticks.map(tick => Math.abs(tick.value)).filter(size => size > 0);
+  const isExtreme = Math.max(...sizes) >= 1e6 || Math.min(...sizes) < 1e-3;
+  return isExtreme && value !== 0 ? Number(value.toPrecision(3)).toExponential().replace('+', '') : formatNumber(value);
+}
+
+function wrapped(text, letters) {
+  return text.split(' ').reduce((lines, word) => {
+    const longer = `${lines.at(-1)} ${word}`;
+    return lines.length && longer.length <= letters ? [...lines.slice(0, -1), longer] : [...lines, word];
+  }, []);
 }
 
 const nameOn = (axis, value) => axis.ticks.find(tick => tick.value === value)?.label ?? formatNumber(value);
 
-function scaleOf(axis) {
+function scaleOf(axis, letters) {
+  const own = value => axis.ticks.find(tick => tick.value === value)?.label;
+  const labelOf = (value, all) => all.every(tick => own(tick.value)) ? own(value) : tickLabel(value, all);
   const scale = {
     type: axis.logarithmic ? 'logarithmic' : 'linear',
-    title: {display: true, text: axis.label},
-    ticks: {callback: value => nameOn(axis, value), includeBounds: false, maxRotation: 0, autoSkipPadding: 10},
+    title: {display: true, text: wrapped(axis.label, letters)},
+    ticks: {callback: (value, _, all) => labelOf(value, all), includeBounds: false, maxRotation: 0, autoSkipPadding: 10},
     grid: {color: '#ececec'},
   };
   if (axis.ticks.length) {
@@ -143,7 +161,7 @@ function datasetOf({label, style, points}, n) {
     borderWidth: style === 'rings' ? 1 : 2,
     borderDash: DASHES[n % DASHES.length],
     backgroundColor: style === 'rings' ? 'transparent' : colour,
-    pointStyle: SHAPES[n % SHAPES.length],
+    pointStyle: SHAPES[(n + 2 * Math.floor(n / 7)) % SHAPES.length],
     pointRadius: style === 'steps' || (style === 'joined' && isCrowded) ? 0 : 3.5,
   };
 }
@@ -154,15 +172,18 @@ function drawPlot(plot, canvas) {
   const xs = points.map(point => point.x);
   const highest = extreme(Math.max, points.map(point => point.interval?.[1] ?? point.y));
   const lowest = extreme(Math.min, points.map(point => point.y));
+  // The legend adds to the height, and takes none from the plot.
+  const legendPixels = plot.lines.reduce((sum, {label}) => sum + (label ? 34 + 6.5 * label.length : 0), 0);
+  canvas.parentNode.style.height = `${290 + 20 * Math.ceil(legendPixels / 480) + (plot.legend ? 20 : 0)}px`;
   const hasBars = plot.lines.some(line => line.style === 'bars');
 
-  const x = {...scaleOf(plot.x), min: extreme(Math.min, xs), max: extreme(Math.max, xs)};
+  const x = {...scaleOf(plot.x, 70), min: extreme(Math.min, xs), max: extreme(Math.max, xs)};
   if (hasBars) {
     Object.assign(x, {type: 'category', labels: plot.x.ticks.map(tick => tick.label), grid: {display: false}});
     for (const key of ['afterBuildTicks', 'ticks', 'min', 'max']) delete x[key];
   }
-  const y = plot.y.logarithmic ? {...scaleOf(plot.y), min: lowest / (hasBars ? 10 : 1.5), max: highest * 1.5}
-                               : {...scaleOf(plot.y), beginAtZero: true};
+  const y = plot.y.logarithmic ? {...scaleOf(plot.y, 36), min: lowest / (hasBars ? 10 : 1.5), max: highest * 1.5}
+                               : {...scaleOf(plot.y, 36), beginAtZero: true};
   if (points.every(point => Number.isInteger(point.y))) y.ticks.precision = 0;
   const describe = ({dataset, raw}) =>
       `${dataset.label ? `${dataset.label}: ` : ''}${nameOn(plot.y, raw.y)} at ${nameOn(plot.x, raw.x)}` +
@@ -179,6 +200,7 @@ function drawPlot(plot, canvas) {
         legend: {
           display: plot.lines.some(line => line.label),
           position: 'bottom',
+          title: {display: Boolean(plot.legend), text: plot.legend, font: {weight: 'bold'}},
           labels: {
             ...{bars: {}, steps: {boxHeight: 0}}[plot.lines[0].style] ?? {usePointStyle: true, boxWidth: 8, boxHeight: 8},
             filter: ({datasetIndex}) => plot.lines[datasetIndex].points.length > 0,
@@ -200,7 +222,7 @@ function drawShares(shares, canvas) {
   });
   return new Chart(canvas, {
     type: 'bar',
-    data: {labels: shares.bars, datasets},
+    data: {labels: shares.bars.map(label => wrapped(label, 36)), datasets},
     options: {
       indexAxis: 'y',
       scales: {

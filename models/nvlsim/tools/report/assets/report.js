@@ -11,6 +11,20 @@ function drawTable({head, rows}, holder) {
   for (const row of rows) table.insertRow().append(...row.map((text, n) => element('td', styles[n], text)));
 }
 
+// A picture of the canvas under its title, on white.
+function save(canvas, title, name) {
+  const scale = canvas.width / canvas.clientWidth;
+  const lines = wrapped(title, canvas.clientWidth / 9);
+  const top = (12 + 20 * lines.length) * scale;
+  const picture = Object.assign(element('canvas'), {width: canvas.width, height: canvas.height + top});
+  const pen = picture.getContext('2d');
+  Object.assign(pen, {fillStyle: '#ffffff'}).fillRect(0, 0, picture.width, picture.height);
+  Object.assign(pen, {fillStyle: '#1b1f23', font: `bold ${15 * scale}px system-ui, sans-serif`});
+  lines.forEach((line, n) => pen.fillText(line, 8 * scale, 20 * (n + 1) * scale));
+  pen.drawImage(canvas, 0, top);
+  Object.assign(element('a'), {href: picture.toDataURL(), download: `${name}.png`}).click();
+}
+
 function addFigure({id, title, caption, body}, holder) {
   const figure = holder.appendChild(element('figure', body.kind));
   if (!document.getElementById(id)) figure.id = id;
@@ -25,10 +39,15 @@ function addFigure({id, title, caption, body}, holder) {
   }
   if (caption) figure.append(element('p', 'caption', caption));
   if (body.kind === 'table') return drawTable(body, figure);
-  if (body.kind === 'fabric') return drawFabric(body, fullLoad, figure);
-  const canvas = figure.appendChild(element('div', 'chart')).appendChild(element('canvas'));
-  Object.assign(canvas, {role: 'img', ariaLabel: title});
-  return (body.kind === 'plot' ? drawPlot : drawShares)(body, canvas);
+  let canvas;
+  if (body.kind === 'fabric') {
+    canvas = drawFabric(body, fullLoad, figure);
+  } else {
+    canvas = figure.appendChild(element('div', 'chart')).appendChild(element('canvas'));
+    Object.assign(canvas, {role: 'img', ariaLabel: title});
+    (body.kind === 'plot' ? drawPlot : drawShares)(body, canvas);
+  }
+  figure.appendChild(element('button', '', 'Save')).onclick = () => save(canvas, title, id);
 }
 
 const page = JSON.parse(document.getElementById('page').textContent);
