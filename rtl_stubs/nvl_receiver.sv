@@ -63,7 +63,7 @@ module nvl_receiver #(
       well_formed = 32'(packet.length) <= nvl_pkg::MaxDataFlits
           && rx_length_i == nvl_pkg::wire_flits(packet.has_extension, packet.has_enables, data_flits)
           && !(nvl_pkg::is_write(packet.opcode) && (packet.length[0] || packet.odd_flit))
-          && !(packet.has_enables && (data_flits == '0 || 32'(data_flits) > nvl_pkg::MaxMaskedFlits));
+          && !(packet.has_enables && (packet.length == '0 || 32'(packet.length) > nvl_pkg::MaxMaskedFlits));
     end
   end
 

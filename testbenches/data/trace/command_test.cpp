@@ -84,7 +84,9 @@ TEST_F(TraceCommand, ConvertPrintsWhatIsLost) {
   EXPECT_THAT(nvlsim("trace convert cases/convert.csv --out a").errors,
               HasSubstr("ASTRA-sim cannot run a reduce"));
   EXPECT_THAT(nvlsim("trace convert cases/graph-allreduce.json --out b").errors,
-              HasSubstr("21 (1.212 ms) left out"));
+              HasSubstr("21 kernels have no size"));
+  EXPECT_THAT(nvlsim("trace convert cases/kineto-fused-allreduce --out c").errors,
+              HasSubstr("4 (80 us) left out"));
 }
 
 }  // namespace

@@ -46,24 +46,23 @@ TEST(Coverage, EveryProfileHasOneAndAWholeLogHasNone) {
 
 TEST(Coverage, KernelsWithoutASizeAreCounted) {
   const Coverage graph = load_case("graph-allreduce.json").coverage.value();
-  EXPECT_EQ(graph.left_out.count, 21);
-  EXPECT_EQ(graph.left_out.recorded_time(), 1212 * kMicrosecond);
-  EXPECT_TRUE(graph.is_no_prediction());
+  EXPECT_EQ(graph.modelled.recorded_time(), 1224 * kMicrosecond);
+  EXPECT_EQ(graph.left_out.count, 0);
+  // No GPU is named in this one.
   EXPECT_THAT(modelled_and_left_out(load_case("kineto-fused-allreduce")), Pair(1, 4));
-  EXPECT_THAT(info_of_case("kineto-fused-allreduce"),
-              HasSubstr("all_reduce kernels without a size: 4 (80 us)"));
+  EXPECT_THAT(info_of_case("kineto-fused-allreduce"), HasSubstr("kernels without a size: 4 (80 us)"));
   EXPECT_THAT(summary_json(read_capture({case_path("kineto-fused-allreduce")})),
               HasSubstr(R"("left_out":{"count":4,"recorded_us":80})"));
 }
 
 TEST(Coverage, AProfileOfNothingButSuchKernelsStillHoldsCommunication) {
-  EXPECT_THAT(info_of_case("graph-allreduce-only.json"), HasSubstr("all_reduce kernels without a size: 20"));
-  EXPECT_THAT(info_of_case("deepep.json"), HasSubstr("DeepEP kernels without a size: 8"));
+  EXPECT_THAT(info_of_case("graph-allreduce-only.json"), HasSubstr("one_shot_push, without a size"));
+  EXPECT_THAT(info_of_case("deepep.json"), HasSubstr("kernels without a size: 8"));
   EXPECT_THAT(refusal([] { load_case("deepep.json"); }),
               AllOf(HasSubstr("no prediction"), HasSubstr("0 of 8")));
   const std::string of_jax =
       R"({"traceEvents": [{"ph": "X", "name": "ncclDevKernel_AllGather", "ts": 1, "dur": 5}]})";
-  EXPECT_THAT(refusal_of_text(of_jax), HasSubstr("NCCL kernels without a size: 1"));
+  EXPECT_THAT(refusal_of_text(of_jax), HasSubstr("kernels without a size: 1"));
 }
 
 TEST(Coverage, KernelsAreToldByTheirNames) {

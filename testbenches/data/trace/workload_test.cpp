@@ -123,8 +123,8 @@ TEST(Convert, KeepsSharesCopyEnginesAndWhatWasLeftOut) {
   EXPECT_THAT(converted("kineto-allgatherv").collectives[0].shares,
               ElementsAre(1 << 20, 2 << 20, 3 << 20, 4 << 20));
   EXPECT_TRUE(converted("kineto-copy-engine").collectives[1].by_copy_engine);
-  EXPECT_EQ(converted("graph-allreduce.json").coverage.value().sentence(),
-            load_case("graph-allreduce.json").coverage.value().sentence());
+  EXPECT_EQ(converted("kineto-fused-allreduce").coverage.value().sentence(),
+            load_case("kineto-fused-allreduce").coverage.value().sentence());
 }
 
 TEST(Convert, SaysWhatAstraSimCannotRun) {
@@ -172,8 +172,7 @@ TEST(Generate, ExpertsGetEveryTokenAndSendItBack) {
   EXPECT_GT(std::set(out.begin(), out.end()).size(), 1);
   for (int i = 0; i < 16; ++i) EXPECT_EQ(out[i], back.at(i % 4 * 4 + i / 4));
   model.expert_parallel = 3;
-  EXPECT_THAT(refusal([&] { generate_step(model); }),
-              HasSubstr("--ep is 3; expected a divisor of --experts"));
+  EXPECT_THAT(refusal([&] { generate_step(model); }), HasSubstr("--ep is 3; expected a divisor of --dp"));
 }
 
 TEST(Examples, AllFitOneHost) {

@@ -98,7 +98,7 @@ TEST(PipelineTiming, MatchesAWalkThroughEveryChunk) {
                                             .step_time = random.below(1'000'000),
                                             .fence_time = random.below(500'000)};
     SCOPED_TRACE(testing::Message() << rings[0].size() << " members, " << bytes << " bytes");
-    std::vector<Schedule> schedules{tree_schedule({AllReduce, bytes}, rings, true)};
+    std::vector<Schedule> schedules{tree_schedule({AllReduce, bytes}, rings)};
     for (const CollectiveKind kind : {AllReduce, AllGather, Broadcast})
       schedules.push_back(ring_schedule({kind, bytes}, rings));
     for (const Schedule& schedule : schedules) {

@@ -66,7 +66,7 @@ TEST_F(CommandLine, TheSummaryGivesTheTruthBesideAStuckCounter) {
 
 TEST_F(CommandLine, ABaselineThatFailsGivesNoSlowdown) {
   // At this error rate, chance decides whether the link survives.
-  const std::string job = "bench all_reduce -b 16K --system pair --set link.ber=7e-4 --seed 6 --json";
+  const std::string job = "bench all_reduce -b 16K --system pair --set link.ber=7e-4 --seed 12 --json";
   ASSERT_EQ(nvlsim(job).status, 1);
   const Result result = result_from_json(
       nvlsim(job + " --fault 'kind=lane_down target=gpu0.link0.rx.lane0 at=boot' --baseline").output);

@@ -60,13 +60,18 @@ RUNS = [
     # The link dies again when its ends have just locked, and they wait for each other.
     f"traffic idle --duration 20s --system pair --set fabric.return_delay=1ms {FLAP}"
     " --fault 'kind=link_down target=gpu0.link0 at=507002.12us'",
-    "traffic uniform --load 1 --reads 0.2 --duration 2us --payload 96 --system ethernet-pod --set topology.gpus=2",
+    "traffic uniform --load 1 --reads 0.2 --duration 2us --payload 96 --system ethernet-pod"
+    " --set topology.gpus=2",
     f"traffic stream --load 1 --duration 30us --system pair {NOISE} --set link.replay.scheme=selective"
     " --set link.fec.code=rs272",
     "traffic stream --duration 2us --system pair --set link.length_m=3 --set link.retimers=1",
     "traffic stream --duration 2us --system pair --set link.medium=optical",
     "traffic stream --duration 2us --system pair --set link.credits.headers=2",
     "bench p2p -b 64K --system pcie-gen4 --set topology.gpus=2",
+    "bench all_reduce -b 64K -e 16M -f 16 --system hgx-h100 --kernels vllm --launch graph --fidelity flow",
+    "bench all_reduce -b 1M --system hgx-h100 -g 2 --kernels vllm --fidelity flow",
+    "bench combine --tokens 256 --system hgx-b200 --kernels trtllm --fidelity flow",
+    "bench combine --tokens 256 --system hgx-b200 -g 2 --kernels trtllm --fidelity flow",
     "run late.csv --system pair --set link.power.when_idle=sleep",
     "burn-in --duration 10min --system pair --fault 'kind=seating target=gpu0 gap_mm=0.5'"
     " --fault 'kind=cable target=gpu0 length_m=2'",

@@ -1,31 +1,35 @@
-// Fits one family of GPUs to the bundled measurements, and writes its file for models/presets/calibration.
-// Usage: calibrate nvlink1..nvlink5|pcie4|pcie5 FILE
+// Fits one family of GPUs to the bundled measurements. `fit` writes its files into FOLDER, and `folds` prints
+// its rows of folds.csv. Usage: calibrate fit FAMILY FOLDER | calibrate folds FAMILY
 #include <fmt/core.h>
 
 #include "nvlsim/base/core/files.h"
-#include "nvlsim/tools/validation/error_tables.h"
-#include "nvlsim/tools/validation/fit.h"
+#include "nvlsim/base/core/text.h"
+#include "nvlsim/tools/validation/calibration.h"
 
 int main(int argc, char** argv) try {
   using namespace nvlsim;
-  const std::string family = argc == 3 ? argv[1] : "";
-  std::vector<Experiment> experiments = experiments_of(bundled_measurements(), bundled_copy_measurements());
-  std::erase_if(experiments, [&](const Experiment& each) {
-    // A copy through the host is limited by the host, which is not modelled.
-    return family_of(load_system(each.system)) != family || (each.copy && each.copy->host_staged);
-  });
-  if (experiments.empty()) {
-    fmt::print(stderr, "usage: calibrate nvlink1..nvlink5|pcie4|pcie5 FILE\n");
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 2 && words[0] == "folds") {
+    for (const Fold& fold : fit_folds(words[1])) {
+      std::vector<std::string> settings;
+      settings.reserve(fold.values.size());
+      for (const auto& [key, value] : fold.values) settings.push_back(fmt::format("{}={}", key, value));
+      fmt::print("{},{},{},{}\n", fold.family, fold.stage, fold.left_out, join(settings, " "));
+    }
+    return 0;
+  }
+  const auto files =
+      words.size() == 3 && words[0] == "fit" ? calibrate(words[1]) : std::map<std::string, Assignments>();
+  if (files.empty()) {
+    fmt::print(stderr,
+               "usage: calibrate fit FAMILY FOLDER | folds FAMILY, of nvlink1..nvlink5, pcie4 and pcie5\n");
     return 2;
   }
-  std::string text = "# Written by scripts/calibrate.sh.\n\n[calibrated]\n";
-  for (const auto& [key, value] : fit(experiments, FitScope::Generation))
-    text += fmt::format("{} = \"{}\"\n", key, value);
-  write_file(argv[2], text);
-  for (const Experiment& experiment : experiments) {
-    if (!experiment.copy) fmt::print(stderr, "{}", readings_table(experiment));
+  for (const auto& [name, values] : files) {
+    std::string text = "# Written by scripts/calibrate.sh.\n\n[calibrated]\n";
+    for (const auto& [key, value] : values) text += fmt::format("{} = \"{}\"\n", key, value);
+    write_file(fmt::format("{}/{}.toml", words[2], name), text);
   }
-  fmt::print(stderr, "{}", error_tables(experiments));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

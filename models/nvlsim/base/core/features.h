@@ -47,6 +47,8 @@ enum class Feature : std::uint8_t {
   Ll,
   Ll128,
   Nvls,
+  Inference,
+  Experts,
   // The faults:
   Errors,
   Relocking,

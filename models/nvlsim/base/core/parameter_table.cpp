@@ -264,7 +264,7 @@ Table declare_endpoints(Parameters& p) { return {
   {"gpu.writes_per_response", count(p.gpu.writes_per_response, 1, 1024, "writes"), "4", Assumed, "writes that one collapsed response stands for", {Kernels, Routing}},
   {"gpu.posted_writes", flag(p.gpu.posted_writes), "true", Assumed, "false answers the writes of `traffic` too, as the open protocols answer every write", {Routing, Packets}},
   {"gpu.kernel_packet_bytes", or_auto(p.gpu.kernel_packet_bytes, power_of_two(p.gpu.kernel_packet_bytes, 16, 4096, "bytes")), "auto", Published, "the most payload in a packet from a kernel, as collectives use; auto is a cache line of 128, if a packet holds that", {Kernels}},
-  {"gpu.kernel_byte_enables", flag(p.gpu.kernel_byte_enables), "false", Assumed, "a kernel's writes of up to 128 bytes carry a byte-enable flit even when they write every byte", {Kernels}},
+  {"gpu.kernel_byte_enables", flag(p.gpu.kernel_byte_enables), "false", Assumed, "a kernel's reads and writes of up to 128 bytes all have a longer header, with the flit that holds a write's byte enables", {Kernels}},
   {"gpu.copy_packet_bytes", or_auto(p.gpu.copy_packet_bytes, power_of_two(p.gpu.copy_packet_bytes, 16, 4096, "bytes")), "auto", Published, "the most payload in a packet from a copy engine; auto is link.max_payload_bytes", {CopyEngine}},
   {"gpu.copy_GBps", rate(p.gpu.copy_gbytes_per_s), "1000", Assumed, "the most that a copy engine moves", {CopyEngine}},
   {"gpu.copy_start_time", time(p.gpu.copy_start_time, kNanosecond, kSecond), "2us", Assumed, "from a copy's turn in its stream until the copy engine moves data", {CopyEngine}},
@@ -274,13 +274,14 @@ Table declare_nccl(NcclParameters& nccl) { return {
   {"nccl.launch_time", time(nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's turn in its stream until its kernel moves data"},
   {"nccl.kernel_limits", flag(nccl.kernel_limits), "true", Assumed, "false lifts every GPU-side limit but the launch: the call, step and copy times, and the kernels' rates"},
   {"nccl.call_time", time(nccl.call_time, 0, kSecond), "4us", Assumed, "a host thread's time to enqueue a collective on one GPU", {KernelLimits}},
-  {"nccl.peer_call_time", time(nccl.peer_call_time, 0, kSecond), "200ns", Assumed, "what each peer of an all-to-all adds to that", {KernelLimits, AllToAll}},
-  {"nccl.channels", count(nccl.channels, 1, 64, "channels"), "24", Assumed, "thread blocks of a kernel, each of which moves its own share"},
-  {"nccl.channel_GBps", rate(nccl.channel_gbytes_per_s), "20", Assumed, "what one channel moves with the Simple or LL128 protocol", {KernelLimits}},
+  {"nccl.peer_call_time", time(nccl.peer_call_time, 0, kSecond), "500ns", Assumed, "what each peer of an all-to-all adds to that", {KernelLimits, AllToAll}},
+  {"nccl.channels", count(nccl.channels, 1, 64, "channels"), "24", Assumed, "thread blocks of a kernel, each of which moves its own share; on a mesh, for a group that uses all links"},
+  {"nccl.channel_GBps", rate(nccl.channel_gbytes_per_s), "20", Assumed, "what one channel moves with the Simple protocol", {KernelLimits}},
   {"nccl.simple.step_time", time(nccl.simple_step_time, 0, kMillisecond), "4us", Assumed, "from a chunk's arrival until the kernel acts on it: the flag, the poll and the barrier", {KernelLimits, Simple}},
   {"nccl.simple.fence_time", time(nccl.simple_fence_time, kNanosecond, kMillisecond), "2us", Assumed, "from the last response to a ring's step until its channels begin the next", {KernelLimits, Simple}},
   {"nccl.simple.slice_bytes", size(nccl.simple_slice_bytes, 4 << 10, 16 << 20), "1MiB", Published, "the most that one channel must receive before it passes anything on", {Simple}},
   {"nccl.ll128.step_time", time(nccl.ll128_step_time, 0, kMillisecond), "1.5us", Assumed, "the same with LL128, whose flags travel in the data", {KernelLimits, Ll128}},
+  {"nccl.ll128.share", number(nccl.ll128_share, 0.01, 1), "0.9375", Assumed, "the share of nccl.channel_GBps that is payload with LL128", {KernelLimits, Ll128}},
   {"nccl.ll.step_time", time(nccl.ll_step_time, 0, kMillisecond), "400ns", Assumed, "the same with LL", {KernelLimits, Ll}},
   {"nccl.ll.channel_GBps", rate(nccl.ll_channel_gbytes_per_s), "7", Assumed, "the payload that one channel moves with LL", {KernelLimits, Ll}},
   {"nccl.nvls.channels", count(nccl.nvls_channels, 1, 64, "channels"), "16", Published, "channels of an NVLS kernel, which set the size of its chunks", {Nvls}},
@@ -296,6 +297,22 @@ Table declare_nccl(NcclParameters& nccl) { return {
   {"nccl.plan.link_GBps", rate(nccl.plan.link_gbytes_per_s), "20", Published, "what NCCL expects of one link; it steers the choice of algorithm and protocol, and nothing else", {NvLink, Tuner}},
   {"nccl.plan.ll_GBps", rate(nccl.plan.ll_gbytes_per_s), "87.7", Published, "the most that it expects of LL", {Tuner}},
   {"nccl.plan.nvls_efficiency", number(nccl.plan.nvls_efficiency, 0.01, 1), "0.85", Published, "the share of the links' rate that it expects of NVLS", {NvSwitch, Tuner}},
+};}
+
+Table declare_inference(InferenceParameters& inference) { return {
+  {"inference.launch_time", time(inference.launch_time, kNanosecond, kSecond), "2us", Assumed, "from the turn of a small kernel in its stream until it moves data"},
+  {"inference.peer_time", time(inference.peer_time, 0, kMillisecond), "50ns", Assumed, "what each peer adds to a wait for flags", {KernelLimits}},
+  {"inference.fence_time", time(inference.fence_time, 0, kMillisecond), "4us", Assumed, "what a barrier costs more if it must make earlier stores visible to the peers", {KernelLimits}},
+  {"inference.read_GBps", rate(inference.read_gbytes_per_s), "250", Assumed, "what the kernel's threads fetch from one peer", {KernelLimits}},
+  {"inference.multimem_GBps", rate(inference.multimem_gbytes_per_s), "400", Assumed, "how fast a buffer passes the multimem kernels of a group", {KernelLimits}},
+  {"inference.memory_GBps", rate(inference.memory_gbytes_per_s), "1500", Assumed, "what a kernel copies or adds up within its GPU", {KernelLimits}},
+};}
+
+Table declare_experts(ExpertParameters& experts) { return {
+  {"experts.launch_time", time(experts.launch_time, kNanosecond, kSecond), "10us", Assumed, "from the turn of a dispatch or a combine in its stream until it moves data"},
+  {"experts.send_GBps", rate(experts.send_gbytes_per_s), "600", Assumed, "what a two-sided kernel sends, to all its peers together", {KernelLimits}},
+  {"experts.peer_GBps", rate(experts.peer_gbytes_per_s), "300", Assumed, "the most that it sends to one peer", {KernelLimits}},
+  {"experts.sum_GBps", rate(experts.sum_gbytes_per_s), "2500", Assumed, "how fast it then adds up the experts' answers", {KernelLimits}},
 };}
 
 Table declare_host_links(Parameters& p) { return {
@@ -359,6 +376,8 @@ Table declare_parameters(Parameters& p) {
                       p.link.gpu_credits),
       {NvLink, Simulation});
   add(declare_nccl(p.nccl), {Nccl});
+  add(declare_inference(p.inference), {Inference});
+  add(declare_experts(p.experts), {Experts});
   add(declare_host_links(p));
   add(declare_fabric(p), {Simulation});
   add(declare_counters(p.counters), {Simulation});

@@ -232,6 +232,7 @@ struct NcclParameters {
   std::int64_t simple_slice_bytes;
   Time ll_step_time;
   Time ll128_step_time;
+  double ll128_share;
   int nvls_channels;
   double nvls_gbytes_per_s;
   Time nvls_step_time;
@@ -241,6 +242,22 @@ struct NcclParameters {
   double p2p_copy_gbytes_per_s;
   Time p2p_step_time;
   NcclPlanParameters plan;
+};
+
+struct InferenceParameters {
+  Time launch_time;
+  Time peer_time;
+  Time fence_time;
+  double read_gbytes_per_s;
+  double multimem_gbytes_per_s;
+  double memory_gbytes_per_s;
+};
+
+struct ExpertParameters {
+  Time launch_time;
+  double send_gbytes_per_s;
+  double peer_gbytes_per_s;
+  double sum_gbytes_per_s;
 };
 
 struct C2cParameters {
@@ -289,6 +306,8 @@ struct Parameters {
   SwitchParameters nvswitch;
   GpuParameters gpu;
   NcclParameters nccl;
+  InferenceParameters inference;
+  ExpertParameters experts;
   C2cParameters c2c;
   PcieParameters pcie;
   FabricParameters fabric;

@@ -104,7 +104,7 @@ bool decode_packet(std::span<const Flit> flits, PayloadRef sent_data, Packet& pa
   if (packet.wire_flits() != std::ssize(flits) || packet.spanned_flits() != length_flits ||
       packet.data_offset() != 0)
     return false;
-  if (packet.has_byte_enables && (packet.data_flits == 0 || packet.bytes > kMaxMaskedBytes)) return false;
+  if (packet.has_byte_enables && (packet.bytes == 0 || packet.bytes > kMaxMaskedBytes)) return false;
 
   const Flit* body = flits.data() + 1;
   if (packet.has_address_extension) packet.address |= static_cast<std::uint64_t>(*body++) << kPageBits;

@@ -71,7 +71,7 @@ inline Count PortCounts::*replay_counter(const LinkParameters& link) {
 }
 
 /// A byte-enable flit covers no more than half of the longest packet.
-inline bool kernel_writes_are_masked(const GpuParameters& gpu) {
+inline bool kernel_requests_are_masked(const GpuParameters& gpu) {
   return gpu.kernel_byte_enables && gpu.kernel_packet_bytes <= kMaxMaskedBytes;
 }
 

@@ -187,17 +187,15 @@ constexpr int packet_span(Opcode opcode, std::uint64_t address, std::int64_t byt
 }
 
 /// Makes `request`, whose opcode is set, the next packet of an access, and returns how many of the access's
-/// `bytes` it takes. `always_masked` gives a write its byte enables even where it needs none.
+/// `bytes` it takes. `always_masked` gives it the flit of byte enables even where it needs none.
 inline int cut_packet(Packet& request, std::uint64_t address, std::int64_t bytes, int packet_bytes,
                       bool always_masked) {
   const int span = packet_span(request.opcode, address, bytes, packet_bytes);
   request.set_span(address, span);
-  if (carries_data(request.opcode)) {
-    request.has_byte_enables |= always_masked && request.data_flits > 0;
-  } else {
-    // It has no byte enables, so it asks for whole flits.
+  // A read asks for whole flits.
+  if (!carries_data(request.opcode))
     request.set_span(address - request.data_offset(), request.spanned_flits() * kFlitBytes);
-  }
+  request.has_byte_enables |= always_masked && span > 0;
   return span;
 }
 

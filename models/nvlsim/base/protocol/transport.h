@@ -75,6 +75,8 @@ struct Transfer {
   std::int64_t bytes;  // in each repeat; 0 is a bare signal
   std::int64_t chunk_bytes;
   int repeats = 1;
+  /// It begins once its source has received, and acted on, all that earlier phases bring it.
+  int phase = 0;
   std::vector<Dependency> after;
   Placement placement;
   Pace pace;
@@ -91,8 +93,9 @@ struct Transfer {
 struct TransferGraph {
   std::vector<DeviceId> members;
   std::vector<Transfer> transfers;
+  int phases = 1;  // each but the last brings every member something
   int packet_bytes;
-  bool always_masked = false;  // every write carries a byte-enable flit
+  bool always_masked = false;  // every request carries a byte-enable flit
   Lines lines;
   int multicast_group = 0;  // of all the members, where a transfer needs one
   /// This many members, at the end, are CPUs that only pass data on. They never join.

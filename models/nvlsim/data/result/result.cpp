@@ -20,7 +20,8 @@ double CollectiveRecord::bus_gbytes_per_s() const {
 double bus_gbytes_per_s(std::string_view op, int gpus, std::int64_t size_bytes, Time duration) {
   const double others_share = static_cast<double>(gpus - 1) / gpus;
   if (op == "all_reduce") return gbytes_per_s(size_bytes, duration) * 2 * others_share;
-  const bool is_split = op == "all_gather" || op == "reduce_scatter" || op == "alltoall";
+  const bool is_split =
+      op == "all_gather" || op == "reduce_scatter" || op == "alltoall" || op == "dispatch" || op == "combine";
   return gbytes_per_s(size_bytes, duration) * (is_split ? others_share : 1);
 }
 

@@ -39,14 +39,18 @@ void check_bit_level(const LinkParameters& link) {
       std::max(link.gpu_credits.data_flits, link.switch_credits.data_flits), (1 << kCreditBits) - 1);
 }
 
-void check_nvls(const CollectiveWork& work, const System& system) {
-  if (work.protocol != Protocol::Auto && work.protocol != Protocol::Simple)
+void check_algorithm(const CollectiveWork& work, const System& system) {
+  const std::string& name = algorithm_names()[index(work.algorithm)];
+  if (work.algorithm == Algorithm::Nvls && work.protocol > Protocol::Simple)
     throw InputError("nvls has only the simple protocol, not {}", protocol_names()[index(work.protocol)]);
-  if (!has_sharp(system)) {
+  if (work.algorithm >= Algorithm::OneShot && work.protocol != Protocol::Auto)
+    throw InputError("{} does not use NCCL, so it has no protocol {}", name,
+                     protocol_names()[index(work.protocol)]);
+  if ((work.algorithm == Algorithm::Nvls || work.algorithm == Algorithm::Multimem) && !has_sharp(system)) {
     throw InputError(
-        "nvls needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), with no GPU that "
+        "{} needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), with no GPU that "
         "forwards, and {} has none",
-        printable(system.name));
+        name, printable(system.name));
   }
 }
 
@@ -58,7 +62,8 @@ const std::vector<std::string>& fidelity_names() {
 }
 
 const std::vector<std::string>& algorithm_names() {
-  static const std::vector<std::string> names{"auto", "ring", "tree", "nvls"};
+  static const std::vector<std::string> names{"auto",     "ring",     "tree",    "nvls",
+                                              "one_shot", "two_shot", "multimem"};
   return names;
 }
 
@@ -68,7 +73,12 @@ const std::vector<std::string>& protocol_names() {
 }
 
 const std::vector<std::string>& launch_names() {
-  static const std::vector<std::string> names{"per-gpu", "single-thread"};
+  static const std::vector<std::string> names{"per-gpu", "single-thread", "graph"};
+  return names;
+}
+
+const std::vector<std::string>& library_names() {
+  static const std::vector<std::string> names{"auto", "nccl", "vllm", "trtllm"};
   return names;
 }
 
@@ -110,9 +120,7 @@ bool has_sharp(const System& system) {
 void check(const Scenario& scenario) {
   if (scenario.carries_bits()) std::ranges::for_each(scenario.parameters().links, check_bit_level);
   if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
-  const auto* collectives = std::get_if<CollectiveWork>(&scenario.work);
-  if (collectives != nullptr && collectives->algorithm == Algorithm::Nvls)
-    check_nvls(*collectives, scenario.system);
+  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work)) check_algorithm(*work, scenario.system);
 }
 
 }  // namespace nvlsim

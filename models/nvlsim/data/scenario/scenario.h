@@ -17,15 +17,20 @@ enum class Fidelity : std::uint8_t { Bit, Packet, Sampled, Flow };
 constexpr bool has_frames(Fidelity level) { return level <= Fidelity::Packet; }
 const std::vector<std::string>& fidelity_names();
 
-enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls };
+enum class Algorithm : std::uint8_t { Auto, Ring, Tree, Nvls, OneShot, TwoShot, Multimem };
 const std::vector<std::string>& algorithm_names();
 
 enum class Protocol : std::uint8_t { Auto, Simple, Ll, Ll128 };
 const std::vector<std::string>& protocol_names();
 
-/// Whether each GPU has a host thread or process of its own, or one thread drives them all.
-enum class Launch : std::uint8_t { PerGpu, SingleThread };
+/// Whether each GPU has a host thread or process of its own, one thread drives several, or a CUDA graph
+/// replays the calls.
+enum class Launch : std::uint8_t { PerGpu, SingleThread, Graph };
 const std::vector<std::string>& launch_names();
+
+/// Whose kernels run. Auto is those that the trace names, and else NCCL's.
+enum class Library : std::uint8_t { Auto, Nccl, Vllm, Trtllm };
+const std::vector<std::string>& library_names();
 
 /// How sends are made where no NCCL is involved.
 struct PlainCopy {
@@ -73,6 +78,8 @@ struct CollectiveWork {
   bool lockstep = false;
   Protocol protocol = Protocol::Auto;
   Launch launch = Launch::PerGpu;
+  int gpus_per_thread = kMaxEndpoints;  // at most, with Launch::SingleThread
+  Library library = Library::Auto;
   std::optional<PlainCopy> plain_copy;
 };
 

@@ -100,7 +100,7 @@ void fill_in_presets(const std::vector<Setting>& settings, System& system) {
   fill_in({{"link.rated_gbps", to_text(usual.record("link.lane_rate_gbps").value), Basis::Assumed}});
   if (!given.contains(canonical(kAdvertisedRate)))
     scale_advertised_rate(usual.values().link, system.parameters);
-  fill_in(calibration_of(family_of(system)));
+  for (const std::string& name : calibrations_of(system)) fill_in(calibration_of(name));
   if (system.parameters.values().link.protocol == LinkProtocol::NvLink) return;
   const std::string protocol = to_text(system.parameters.record("link.protocol").value);
   fill_in(read_system_file(protocol_preset(protocol), Author::Preset).settings);
@@ -249,10 +249,13 @@ std::vector<LinkParameters> links_as_set(const System& system) {
   return links;
 }
 
-std::string family_of(const System& system) {
+std::vector<std::string> calibrations_of(const System& system) {
   const Parameters& parameters = system.parameters.values();
-  return system.topology.count(LinkKind::NvLink) > 0 ? fmt::format("nvlink{}", parameters.link.generation)
-                                                     : fmt::format("pcie{}", parameters.pcie.generation);
+  if (system.topology.count(LinkKind::NvLink) == 0)
+    return {fmt::format("pcie{}", parameters.pcie.generation)};
+  if (parameters.link.generation == 5 && system.topology.count(LinkKind::C2c) > 0)
+    return {"nvlink5", "grace-blackwell"};
+  return {fmt::format("nvlink{}", parameters.link.generation)};
 }
 
 }  // namespace nvlsim

@@ -50,7 +50,8 @@ std::vector<LinkParameters> links_as_set(const System& system);
 /// of a part that this system lacks.
 System load_system(const std::string& name_or_file, const std::vector<std::string>& settings = {});
 
-/// The GPUs whose calibration a system takes: "nvlink4", or "pcie5" if it has no NVLink.
-std::string family_of(const System& system);
+/// The family of GPUs whose calibration a system takes, "nvlink4" or without NVLink "pcie5", and then any
+/// that overrides a part of it.
+std::vector<std::string> calibrations_of(const System& system);
 
 }  // namespace nvlsim

@@ -56,6 +56,8 @@ constexpr auto kLacks = std::to_array<Lack>({
     {Feature::Ll, "in which nothing uses the ll protocol"},
     {Feature::Ll128, "in which nothing uses the ll128 protocol"},
     {Feature::Nvls, "in which nothing uses the nvls algorithm"},
+    {Feature::Inference, "which has no one-shot, two-shot or multimem all-reduce"},
+    {Feature::Experts, "which has no dispatch or combine"},
     {Feature::Errors, "which has no faults, errors or replays"},
     {Feature::Relocking, "in which no link recovers or wakes"},
     {Feature::Repair, "in which no fault ends"},

@@ -4,7 +4,8 @@ nvlsim_layer(trace
     deadlock.cpp domain.cpp generate.cpp input.cpp json.cpp
     limits.cpp load.cpp match.cpp mirror.cpp omissions.cpp operation.cpp pickle.cpp placement.cpp
     rank_list.cpp read.cpp
-    reconcile.cpp start_times.cpp step_order.cpp summary.cpp timeline.cpp unmatched.cpp value.cpp workload.cpp
+    reconcile.cpp start_times.cpp step_order.cpp summary.cpp timeline.cpp unmatched.cpp unsized.cpp value.cpp
+    data_types.cpp token_routing.cpp workload.cpp
     formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/foreign.cpp formats/inspector.cpp
     formats/kernel_links.cpp formats/kernel_names.cpp formats/kineto.cpp formats/msccl.cpp formats/nccl_log.cpp
     formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp formats/roster.cpp formats/simai.cpp

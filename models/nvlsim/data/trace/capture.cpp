@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/input_error.h"
 
 namespace nvlsim {
@@ -26,6 +27,8 @@ void add_details(const Call& call, const std::vector<int>& members, Total& total
   if (call.operation == Operation::Scatter) total.forms.insert("scatter");
   if (call.evenness == Evenness::Uneven || !are_all_equal(call.splits)) total.forms.insert("uneven");
   if (call.by_copy_engine) total.forms.insert("by copy engine");
+  if (call.kernel > KernelKind::NcclInGraph) total.forms.insert(kernel_kind_names()[index(call.kernel)]);
+  if (call.is_unsized) total.forms.insert("without a size");
 }
 
 }  // namespace
@@ -117,6 +120,7 @@ void Capture::leave_out_calls(RankTrace& rank, const std::string& what,
     if (is_left_out(call)) {
       rank.omissions.add(what, tally_of(*this, call),
                          fmt::format("the {} at {}", name_of(call.operation), place_of(rank, call)));
+      if (call.is_unsized) step.compute_time += call.recorded_time.value_or(0);
       step.collective.reset();
     } else {
       if (kept != step.collective) rank.calls[kept] = std::move(call);

@@ -42,11 +42,14 @@ struct Call {
   bool knows_root = true;
   bool by_copy_engine = false;
   bool shares_kernel = false;  // with the call before it, in a batch
+  bool is_unsized = false;
+  KernelKind kernel = KernelKind::Any;
   Evenness evenness = Evenness::Even;
   std::uint32_t group = 0;  // index into Capture::groups
   int peer = 0;             // the root, or the other end of a send, as a position in the group
   std::int64_t bytes = 0;
   std::int64_t received_bytes = 0;       // in an all-to-all, where the record has it
+  std::int64_t summed_bytes = 0;         // as in Collective
   std::int64_t tag = 0;                  // a send meets a receive with the same tag
   std::int64_t place = 0;                // in the file, for messages; see Capture::place_name
   std::optional<std::int64_t> sequence;  // the same on every member, in formats that lose records
@@ -110,6 +113,7 @@ struct Capture {
   bool loses_records = false;           // differently on each rank; see unmatched.h
   bool single_kernel = false;
   std::string protocol = "auto";
+  std::string gpu_model;  // that recorded a profile
   std::vector<Group> groups;
   std::map<int, RankTrace> ranks;
   Omissions omissions;               // those that belong to no rank

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "nvlsim/base/core/files.h"
+#include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/trace/formats/chakra_schema.h"
@@ -168,6 +169,9 @@ class RankWriter {
       node.attribute("root").add_int32(Int32, collective.root);
     }
     if (collective.by_copy_engine) node.attribute("by_copy_engine").add_bool(Bool, true);
+    if (collective.kernel != KernelKind::Any)
+      node.attribute("kernel_kind").add_string(String, kernel_kind_names()[index(collective.kernel)]);
+    if (collective.summed_bytes > 0) node.attribute("summed_bytes").add_int64(Int64, collective.summed_bytes);
     const std::span row = collective.splits.empty() ? std::span(collective.shares)
                                                     : std::span(collective.splits).subspan(own * size, size);
     if (!row.empty()) {

@@ -11,6 +11,7 @@
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/data/trace/rank_list.h"
 #include "nvlsim/data/trace/unmatched.h"
+#include "nvlsim/data/trace/unsized.h"
 
 namespace nvlsim {
 namespace {
@@ -117,7 +118,7 @@ class Boundary {
       if (crosses) step.compute_time += call.recorded_time.value_or(0);
       step.collective.reset();
     }
-    if (crosses) call.recorded_time.reset();
+    if (crosses && !call.is_unsized) call.recorded_time.reset();
     if (crosses && has_shares(call.operation)) call.splits.clear();
     call.peer = has_peer ? static_cast<int>(peer_inside - inside.positions.begin()) : 0;
     call.group = inside.group;
@@ -211,6 +212,7 @@ void select_domain(Capture& capture, int world_size, const std::vector<int>& dom
   spell_out_groups(capture, world_size);
   for (const auto& [number, rank] : capture.ranks) check_calls(capture, number, rank);
   leave_out_unplaced(capture, world_size);
+  leave_out_beyond_domain(capture, world_size, static_cast<int>(domain.size()));
   const std::vector<int> silent = capture.loses_records ? leave_out_unmatched(capture) : std::vector<int>{};
   account_for_omissions(capture);
   join_silent_ranks(capture, silent);

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <utility>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/data/trace/capture.h"
+#include "nvlsim/data/trace/data_types.h"
 #include "nvlsim/data/trace/limits.h"
 #include "nvlsim/data/trace/load.h"
 #include "nvlsim/data/trace/rank_list.h"
+#include "nvlsim/data/trace/token_routing.h"
 
 namespace nvlsim {
 namespace {
@@ -34,6 +35,8 @@ void check(const ModelStep& model) {
   require_in_range(model.experts, 1, kMostParts, "--experts");
   require_in_range(model.top_k, 1, model.experts, "--top-k");
   require_in_range(model.expert_skew, 0, 4, "--expert-skew");
+  require_in_range(model.shared_experts, 0, kMostParts, "--shared-experts");
+  require_in_range(model.dense_layers, 0, kMostParts, "--dense-layers");
   require_in_range(model.tensor_parallel, 1, kMostReplayedRanks, "--tp");
   require_in_range(model.pipeline_parallel, 1, model.layers, "--pp");
   require_in_range(model.data_parallel, 1, kMostReplayedRanks, "--dp");
@@ -43,7 +46,7 @@ void check(const ModelStep& model) {
   require_in_range(model.tflops, 0.001, 1e6, "--tflops");
   require_in_range(model.memory_tbps, 0.001, 1e3, "--memory-tbps");
   divides("--tp", model.tensor_parallel, "--hidden", model.hidden);
-  divides("--ep", model.expert_parallel, "--experts", model.experts);
+  require_in_range(model.expert_parallel, 1, model.experts, "--ep, which --experts bounds,");
   divides("--ep", model.expert_parallel, "--dp", model.data_parallel);
   const std::int64_t ranks = model.tensor_parallel * model.data_parallel * model.pipeline_parallel;
   require_in_range(ranks, 2, kMostReplayedRanks, "--tp x --dp x --pp");
@@ -52,32 +55,12 @@ void check(const ModelStep& model) {
                      steps_per_layer);
 }
 
-/// How many of one replica's tokens go to each member of an expert-parallel group.
-std::vector<std::int64_t> routed_tokens(const ModelStep& model, std::int64_t layer, std::int64_t microbatch) {
-  // The engine's output is the same in every standard library; that of std::shuffle is not.
-  std::seed_seq seeds{model.seed, model.seed >> 32, layer, microbatch};
-  std::mt19937 random(seeds);
-  std::vector<double> popularity;
-  for (std::int64_t expert = 1; expert <= model.experts; ++expert) {
-    popularity.push_back(std::pow(static_cast<double>(expert), -model.expert_skew));
-    std::swap(popularity.back(), popularity[random() % popularity.size()]);
-  }
-  const double scale =
-      static_cast<double>(model.tokens * model.top_k) / std::reduce(popularity.begin(), popularity.end());
-  std::vector<std::int64_t> tokens(model.expert_parallel);
-  double sum = 0;
-  for (std::int64_t expert = 0; expert < model.experts; ++expert) {
-    const std::int64_t before = std::llround(sum * scale);
-    sum += popularity[expert];
-    tokens[expert * model.expert_parallel / model.experts] += std::llround(sum * scale) - before;
-  }
-  return tokens;
-}
-
 class RankProgram {
  public:
   RankProgram(const ModelStep& model, int rank, Capture& capture)
-      : model_(model), trace_(capture.add_rank(rank, "the generated step")) {
+      : model_(model),
+        dispatched_token_bytes_(data_type("-d", model.dispatch_type).bytes_of(model.hidden)),
+        trace_(capture.add_rank(rank, "the generated step")) {
     const auto group = [&](const char* name, std::int64_t count, std::int64_t stride) {
       return Axis{capture.group(name, grid_group(rank, static_cast<int>(count), static_cast<int>(stride))),
                   count, static_cast<int>(rank / stride % count)};
@@ -118,7 +101,8 @@ class RankProgram {
     return 2 * model_.hidden * (model_.hidden + model_.kv_hidden) / tensor_.size;
   }
   std::int64_t expert_weights() const { return 3 * model_.hidden * model_.ffn_hidden / tensor_.size; }
-  std::int64_t ffn_weights() const { return expert_weights() * (model_.experts / expert_.size); }
+  std::int64_t own_experts() const { return (model_.experts + expert_.size - 1) / expert_.size; }
+  std::int64_t ffn_weights() const { return expert_weights() * (own_experts() + model_.shared_experts); }
 
   /// A roofline: the time to multiply, or the time to read the weights.
   void multiply(std::int64_t tokens, std::int64_t weights_per_token, std::int64_t weights_read,
@@ -154,22 +138,31 @@ class RankProgram {
     block_on({.bytes = activation_bytes()}, tensor_);
   }
 
+  void exchange(const TokenRouting& routing, KernelKind kernel, std::int64_t token_bytes) {
+    std::vector<std::int64_t> splits = routing.splits(kernel, expert_.position, token_bytes);
+    block_on(
+        {.operation = Operation::AllToAll,
+         .kernel = kernel,
+         .bytes = std::reduce(splits.begin(), splits.end()),
+         .summed_bytes = kernel == KernelKind::Combine ? size_product(activation_bytes(), model_.top_k) : 0,
+         .splits = std::move(splits)},
+        expert_);
+  }
+
   void feed_forward(std::int64_t layer, std::int64_t microbatch, double passes) {
-    std::vector<std::int64_t> splits{model_.tokens * model_.top_k};
-    if (expert_.size > 1) splits = routed_tokens(model_, layer, microbatch);
-    const std::int64_t from_each = splits[expert_.position];
-    const auto exchange = [&](std::vector<std::int64_t> tokens) {
-      for (std::int64_t& share : tokens) share = size_product(share, model_.hidden * kValueBytes);
-      block_on({.operation = Operation::AllToAll,
-                .bytes = std::reduce(tokens.begin(), tokens.end()),
-                .splits = tokens},
-               expert_);
-    };
-    exchange(splits);
-    const std::int64_t received = from_each * expert_.size;
-    multiply(received, expert_weights(), expert_weights() * std::min(received, model_.experts / expert_.size),
-             passes);
-    exchange(std::vector(expert_.size, from_each));
+    const bool is_dense = layer < model_.dense_layers;
+    const std::int64_t local_weights =
+        expert_weights() * (model_.shared_experts + (is_dense ? model_.top_k : 0));
+    multiply(model_.tokens, local_weights, local_weights, passes);
+    if (!is_dense) {
+      const TokenRouting routing({model_.experts, model_.top_k, model_.expert_skew},
+                                 static_cast<int>(expert_.size), model_.tokens,
+                                 {model_.seed, model_.seed >> 32, layer, microbatch});
+      exchange(routing, KernelKind::Dispatch, dispatched_token_bytes_);
+      const std::int64_t tokens = routing.expert_tokens(expert_.position);
+      multiply(tokens, expert_weights(), expert_weights() * std::min(tokens, own_experts()), passes);
+      exchange(routing, KernelKind::Combine, model_.hidden * kValueBytes);
+    }
     block_on({.bytes = activation_bytes()}, tensor_);
   }
 
@@ -223,6 +216,7 @@ class RankProgram {
   }
 
   const ModelStep& model_;
+  std::int64_t dispatched_token_bytes_;
   RankTrace& trace_;
   Axis tensor_{}, data_{}, expert_{}, expert_data_{}, pipeline_{};
   double pending_ps_ = 0;  // compute that is in no step yet
@@ -231,6 +225,22 @@ class RankProgram {
 };
 
 }  // namespace
+
+ModelStep deepseek_v3() {
+  // Its latent attention has 187 million weights in a layer, as plain attention has with this kv_hidden.
+  return {.layers = 61,
+          .hidden = 7168,
+          .kv_hidden = 5884,
+          .ffn_hidden = 2048,
+          .experts = 256,
+          .top_k = 8,
+          .shared_experts = 1,
+          .dense_layers = 3,
+          .dispatch_type = "fp8",
+          .tensor_parallel = 1,
+          .data_parallel = 8,
+          .expert_parallel = 8};
+}
 
 Workload generate_step(const ModelStep& model) {
   check(model);

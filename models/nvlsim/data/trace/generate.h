@@ -18,6 +18,9 @@ struct ModelStep {
   std::int64_t experts = 1;  // 1 is a dense model
   std::int64_t top_k = 1;
   double expert_skew = 0;  // the Zipf exponent of the experts' popularity, which each layer shuffles anew
+  std::int64_t shared_experts = 0;  // on every GPU, for all of its tokens
+  std::int64_t dense_layers = 0;    // these come first, and are as wide as a token's experts together
+  std::string dispatch_type = "bfloat16";
 
   std::int64_t tensor_parallel = 8;
   std::int64_t pipeline_parallel = 1;
@@ -31,6 +34,9 @@ struct ModelStep {
   double memory_tbps = 2.5;  // assumed: 75% of an H100's HBM3 peak, in TB/s
   std::int64_t seed = 1;
 };
+
+/// Its published shape, on one host.
+ModelStep deepseek_v3();
 
 /// Ranks count through tensor, then data, then pipeline parallelism. Throws InputError, naming the command's
 /// flags.

@@ -8,6 +8,7 @@
 #include "nvlsim/data/trace/match.h"
 #include "nvlsim/data/trace/rank_list.h"
 #include "nvlsim/data/trace/read.h"
+#include "nvlsim/data/trace/unsized.h"
 
 namespace nvlsim {
 namespace {
@@ -88,8 +89,11 @@ Workload to_workload(Capture capture, const TraceRequest& request) {
   const int world_size = world_size_of(capture, request);
   const std::vector<int> domain = with_context(file, [&] { return domain_of(world_size, request); });
   select_domain(capture, world_size, domain);
+  const RecordingSystem recording = recording_system(capture.gpu_model);
   Workload workload = match_ranks(std::move(capture));
-  if (std::ranges::none_of(workload.collectives, &Collective::bytes)) {
+  workload.recording_system = recording.preset;
+  if (std::ranges::none_of(workload.collectives,
+                           [](const Collective& each) { return each.bytes > 0 || each.is_unsized; })) {
     throw InputError("{}: there is nothing to replay: no communication among {} moves any data", file,
                      ranks_text(domain));
   }

@@ -13,12 +13,13 @@
 namespace nvlsim {
 
 struct TraceRequest {
-  std::vector<std::string> paths;    // files, folders or archives
-  int system_gpus = 0;               // 0 where there is no system that the trace has to fit
-  std::optional<int> gpus;           // --gpus: the ranks of a job whose trace does not say
-  std::string ranks;                 // --ranks: one NVLink domain of a larger job; empty for all
-  std::string groups_file;           // --groups: Chakra's group file; empty to look beside the trace
-  std::optional<std::int64_t> size;  // --size: the whole buffer of an MSCCL algorithm, in bytes
+  std::vector<std::string> paths;  // files, folders or archives
+  int system_gpus = 0;             // 0 where there is no system that the trace has to fit
+  std::optional<int> gpus;         // --gpus: the ranks of a job whose trace does not say
+  std::string ranks;               // --ranks: one NVLink domain of a larger job; empty for all
+  std::string groups_file;         // --groups: Chakra's group file; empty to look beside the trace
+  std::optional<std::int64_t>
+      size;  // --size: the whole buffer of an MSCCL algorithm, or of kernels that have none
 };
 
 /// The workload has at most `system_gpus` ranks, moves some data and can finish. Throws InputError otherwise.

@@ -111,7 +111,9 @@ class Matcher {
                                        .bytes = call.bytes,
                                        .group = channel.group,
                                        .root = has_root(call.operation) ? call.peer : 0,
-                                       .by_copy_engine = call.by_copy_engine});
+                                       .by_copy_engine = call.by_copy_engine,
+                                       .kernel = call.kernel,
+                                       .is_unsized = call.is_unsized});
       if (has_shares(call.operation)) workload_.collectives.back().shares = call.splits;
     } else if (call.span) {
       start_times_.meet(part_of(origins_[channel.collectives[turn]]), part_of(origin));
@@ -128,6 +130,7 @@ class Matcher {
         (!call.splits.empty() || !collective.splits.empty() || call.bytes != collective.bytes)) {
       set_row(collective, channel.position, call);
     }
+    collective.summed_bytes = std::max(collective.summed_bytes, call.summed_bytes);
     // The time on any one rank includes its wait for the others.
     if (call.recorded_time) {
       collective.recorded_time = std::min(collective.recorded_time.value_or(kNever), *call.recorded_time);

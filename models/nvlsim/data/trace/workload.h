@@ -28,6 +28,27 @@ enum class CollectiveKind : std::uint8_t {
 /// "send".
 const std::vector<std::string>& collective_names();
 
+/// What runs a collective, where the trace says. An all-reduce pulls by reading its peers' buffers, and
+/// pushes by writing to them.
+enum class KernelKind : std::uint8_t {
+  Any,
+  NcclInGraph,
+  OneShotPull,
+  OneShotPush,
+  TwoShotPull,
+  TwoShotPush,
+  Multimem,
+  Dispatch,  // an all-to-all that takes tokens to their experts
+  Combine    // and one that brings back their answers
+};
+const std::vector<std::string>& kernel_kind_names();
+constexpr bool is_inference_all_reduce(KernelKind kind) {
+  return kind >= KernelKind::OneShotPull && kind <= KernelKind::Multimem;
+}
+constexpr bool is_for_experts(KernelKind kind) { return kind >= KernelKind::Dispatch; }
+/// Any, unless it is "dispatch" or "combine".
+KernelKind expert_kernel_named(std::string_view name);
+
 struct Collective {
   CollectiveKind kind;
   std::int64_t bytes;  // the whole buffer, as in nccl-tests; 0 only synchronises
@@ -40,7 +61,14 @@ struct Collective {
   /// An uneven all-gather or reduce-scatter: each member's part of the buffer. Empty for equal shares.
   std::vector<std::int64_t> shares;
   bool by_copy_engine = false;  // an all-gather, all-to-all or send that is made of copies, with no kernel
+  KernelKind kernel = KernelKind::Any;
+  bool is_unsized = false;  // `bytes` are yet to be inferred from `recorded_time`
+  /// Of a combine: a member's tokens, each as often as it has experts. 0 for as many as it receives.
+  std::int64_t summed_bytes = 0;
 };
+
+/// One of collective_names(), or "dispatch" or "combine".
+const std::string& name_of(const Collective& collective);
 
 struct Step {
   Time compute_time = 0;                    // spent before the collective, if there is one
@@ -67,7 +95,8 @@ struct Workload {
   std::string protocol = "auto";  // as --protocol has it, which overrides it; an MSCCL file names one
   /// Of every profile, and of any other trace from which something was left out. The notes give the reasons.
   std::optional<Coverage> coverage;
-  std::vector<PlacedJob> jobs;  // none for one trace on the first GPUs
+  std::string recording_system;  // the preset nearest to the profile's GPU
+  std::vector<PlacedJob> jobs;   // none for one trace on the first GPUs
 };
 
 }  // namespace nvlsim

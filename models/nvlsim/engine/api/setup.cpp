@@ -5,7 +5,7 @@
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/number_list.h"
 #include "nvlsim/base/core/units.h"
-#include "nvlsim/data/trace/load.h"
+#include "nvlsim/engine/flow/size_inference.h"
 #include "nvlsim/engine/simulation/policies.h"
 
 namespace nvlsim {
@@ -30,7 +30,8 @@ Scenario scenario_of(const RunSetup& setup) {
 
 Scenario trace_scenario(const RunSetup& setup, const std::string& path) {
   Scenario scenario = scenario_of(setup);
-  Workload workload = load_workload({.paths = {path}, .system_gpus = scenario.system.topology.gpu_count()});
+  Workload workload =
+      load_sized_workload({.paths = {path}, .system_gpus = scenario.system.topology.gpu_count()});
   return with_workload(std::move(scenario), setup, std::move(workload));
 }
 

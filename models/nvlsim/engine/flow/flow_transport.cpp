@@ -18,6 +18,12 @@ void for_each_receiver(const Transfer& transfer, const TransferGraph& graph, Act
   for (int position = 0; position < std::ssize(graph.members); ++position) action(position);
 }
 
+/// Those at which its bytes arrive.
+template <class Action>
+void for_each_taker(const Transfer& transfer, const TransferGraph& graph, Action action) {
+  is_read(transfer.kind) ? action(transfer.source) : for_each_receiver(transfer, graph, action);
+}
+
 }  // namespace
 
 /// What all runs of one graph have in common.
@@ -25,26 +31,42 @@ struct FlowTransport::Layout {
   /// A pipeline that waits for a member to join.
   struct Gate {
     std::uint32_t pipeline;
-    bool sends;
+    bool sends;         // and could have begun at once
     bool needs_notice;  // the member receives, so the news has to reach the source
   };
+
+  /// One member's, and not its last. It also awaits the phase before.
+  struct Phase {
+    int awaited = 0;
+    std::vector<std::uint32_t> followers;  // pipelines
+  };
+
+  std::size_t slot(int position, int phase) const { return phase * graph->members.size() + position; }
 
   explicit Layout(std::shared_ptr<const TransferGraph> shared)
       : graph(std::move(shared)),
         pipelines(find_pipelines(*graph)),
         gates(graph->members.size()),
         gate_counts(pipelines.size()),
-        duties(graph->members.size(), 1) {
+        duties(graph->members.size(), 1),
+        phases(graph->members.size() * (graph->phases - 1)) {
     for (std::uint32_t n = 0; n < pipelines.size(); ++n) {
       bytes += pipelines[n].bytes;
       for (const Hop& hop : pipelines[n].hops) add(*hop.transfer, n);
       if (pipelines[n].upstream) ++gate_counts[n];
+      if (const Transfer& first = *pipelines[n].hops[0].transfer; first.phase > 0) {
+        phases[slot(first.source, first.phase - 1)].followers.push_back(n);
+        ++gate_counts[n];
+      }
     }
   }
 
   void add(const Transfer& transfer, std::uint32_t pipeline) {
     ++duties[transfer.source];
-    add_gate(transfer.source, {pipeline, true, false});
+    add_gate(transfer.source, {pipeline, transfer.phase == 0, false});
+    if (transfer.phase < graph->phases - 1)
+      for_each_taker(transfer, *graph,
+                     [&](int position) { ++phases[slot(position, transfer.phase)].awaited; });
     const bool waits = transfer.bytes * transfer.repeats > graph->head_start_bytes;
     for_each_receiver(transfer, *graph, [&](int position) {
       if (!is_read(transfer.kind)) ++duties[position];
@@ -69,6 +91,7 @@ struct FlowTransport::Layout {
   std::vector<std::vector<Gate>> gates;  // by member
   std::vector<int> gate_counts;          // by pipeline
   std::vector<int> duties;               // by member: to join, and each transfer to send or to receive
+  std::vector<Phase> phases;             // by slot()
   double bytes = 0;
 };
 
@@ -83,6 +106,11 @@ struct FlowTransport::Run {
     bool is_finished = false;
   };
 
+  struct Phase {
+    int awaited;
+    Time ends_at = 0;
+  };
+
   Run(std::shared_ptr<Job> shared_job, std::shared_ptr<Layout> shared_layout)
       : job(std::move(shared_job)),
         layout(std::move(shared_layout)),
@@ -91,11 +119,14 @@ struct FlowTransport::Run {
         members_left(duties.size() - job->graph->relays) {
     stages.reserve(layout->pipelines.size());
     for (const int gates : layout->gate_counts) stages.push_back({.closed_gates = gates});
+    for (const Layout::Phase& phase : layout->phases)
+      phases.push_back({phase.awaited + (phases.size() < duties.size() ? 0 : 1)});
   }
 
   std::shared_ptr<Job> job;
   std::shared_ptr<Layout> layout;
   std::vector<Stage> stages;  // by pipeline
+  std::vector<Phase> phases;  // as in the layout
   // By member:
   std::vector<int> duties;
   std::vector<Time> done_at;
@@ -226,10 +257,23 @@ void FlowTransport::finish(Run& run, const Flow& flow, Time last_departure) {
   for (std::size_t n = 0; n < flow.endings.size(); ++n) {
     const Transfer& transfer = *flow.pipeline->hops[n].transfer;
     if (on_transfer) on_transfer(*flow.job, transfer, flow.began, at(flow.endings[n].source_ps));
+    for_each_taker(transfer, *run.job->graph, [&](int position) {
+      count_for_phase(run, position, transfer.phase, at(flow.endings[n].receiver_ps));
+    });
     close(run, transfer.source, at(flow.endings[n].source_ps));
     if (is_read(transfer.kind)) continue;
     for_each_receiver(transfer, *run.job->graph,
                       [&](int position) { close(run, position, at(flow.endings[n].receiver_ps)); });
+  }
+}
+
+void FlowTransport::count_for_phase(Run& run, int position, int number, Time at) {
+  for (; number < run.job->graph->phases - 1; ++number) {
+    const std::size_t slot = run.layout->slot(position, number);
+    Run::Phase& phase = run.phases[slot];
+    at = phase.ends_at = std::max(phase.ends_at, at);
+    if (--phase.awaited > 0) return;
+    for (const std::uint32_t pipeline : run.layout->phases[slot].followers) open_gate(run, pipeline, at);
   }
 }
 

@@ -28,6 +28,7 @@ class FlowTransport final : public FluidTransport {
   void on_end(const Flow& flow, Time now);
   void finish(Run& run, const Flow& flow, Time last_departure);
   void finish_chain(Run& run, std::uint32_t first);
+  void count_for_phase(Run& run, int position, int number, Time at);
   void close(Run& run, int position, Time at);
 
   const Scenario& scenario_;

@@ -104,7 +104,7 @@ PacketPace clean_pace(const Parameters& parameters, const LinkParameters& link, 
 Packet kernel_packet(const Parameters& parameters) {
   Packet packet;
   const int bytes = parameters.gpu.kernel_packet_bytes;
-  cut_packet(packet, 0, bytes, bytes, kernel_writes_are_masked(parameters.gpu));
+  cut_packet(packet, 0, bytes, bytes, kernel_requests_are_masked(parameters.gpu));
   return packet;
 }
 

@@ -79,7 +79,12 @@ Measurement MeasuringRun::run() {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [this](std::uint32_t n) { return request_.streams[n].turn; });
   for (const std::uint32_t n : order) {
-    const Transfer& transfer = *request_.streams[n].transfer;
+    Transfer transfer = *request_.streams[n].transfer;
+    // A multicast of sums cannot outrun the reads that fetch them, as it would if it waited for nothing.
+    if (const double share = request_.streams[n].estimate.bytes_per_ps;
+        transfer.kind == TransferKind::Multicast && !transfer.after.empty() && !request_.is_whole &&
+        share > 0)
+      transfer.pace.send_ps = std::max(transfer.pace.send_ps, 1 / share);
     const StreamPlayer::Length whole{transfer.bytes, transfer.chunk_bytes};
     // Its pieces are all of a size.
     const std::int64_t piece_bytes = timed_bytes_of(transfer);

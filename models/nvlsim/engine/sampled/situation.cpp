@@ -4,6 +4,7 @@
 #include <set>
 
 #include "nvlsim/engine/flow/limits.h"
+#include "nvlsim/hardware/traffic/inference_algorithms.h"
 
 namespace nvlsim {
 namespace {
@@ -87,6 +88,8 @@ Track::Track(const TransferGraph& whole, const Transfer& transfer)
   // Two streams of one connection take turns by their pieces.
   connection = hash_of(ends, whole.packet_bytes, whole.always_masked, whole.lines.wire_bytes,
                        std::bit_width(static_cast<unsigned>(transfer.pace.piece_bytes)) / 2);
+  // The rate of a barrier's flags is no precedent for data.
+  if (transfer.bytes == kFlagBytes) ++connection;
   shape = hash_of(std::bit_cast<std::uint64_t>(transfer.pace.send_ps), timed_bytes_of(transfer),
                   std::bit_width(std::min<std::uint64_t>(transfer.bytes, kLongBytes)));
 }

@@ -76,8 +76,13 @@ std::string readable_duration(double seconds) {
 double expected_packets(const Scenario& scenario, const CollectiveWork& work) {
   double packets = 0;
   for (const Collective& collective : work.workload.collectives) {
-    packets += packets_of(collective, static_cast<double>(work.workload.groups[collective.group].size()),
-                          scenario.parameters().gpu.kernel_packet_bytes);
+    const auto members = static_cast<double>(work.workload.groups[collective.group].size());
+    // A one-shot all-reduce sends the whole buffer to every peer, and not two shares of it.
+    const bool is_one_shot = collective.kernel == KernelKind::OneShotPull ||
+                             collective.kernel == KernelKind::OneShotPush ||
+                             work.algorithm == Algorithm::OneShot;
+    packets += packets_of(collective, members, scenario.parameters().gpu.kernel_packet_bytes) *
+               (is_one_shot ? members / 2 : 1);
   }
   return packets;
 }

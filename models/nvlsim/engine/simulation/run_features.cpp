@@ -74,7 +74,13 @@ Features features_of_work(const CollectiveWork& work, const Result* result) {
                           {Tuner, work.algorithm == Algorithm::Auto || work.protocol == Protocol::Auto},
                           {CopyEngine, ran_with(&CollectiveRecord::protocol, "ce")},
                           {AllToAll, ran_with(&CollectiveRecord::op, "alltoall")},
-                          {Sends, ran_with(&CollectiveRecord::algorithm, "direct")},
+                          {Sends, ran([](const CollectiveRecord& record) {
+                             return record.algorithm == "direct" && !record.protocol.ends_with("_sided");
+                           })},
+                          {Inference, ran_with(&CollectiveRecord::protocol, "pull") ||
+                                          ran_with(&CollectiveRecord::protocol, "push")},
+                          {Experts, ran_with(&CollectiveRecord::op, "dispatch") ||
+                                        ran_with(&CollectiveRecord::op, "combine")},
                           {Nvls, ran_with(&CollectiveRecord::algorithm, "nvls")},
                           {Ll, ran_with(&CollectiveRecord::protocol, "ll")},
                           {Ll128, ran_with(&CollectiveRecord::protocol, "ll128")},

@@ -118,6 +118,8 @@ void free_the_kernels(Parameters& p) {
   p.nccl.kernel_limits = false;
   p.nccl.launch_time = p.gpu.copy_start_time =
       std::min({p.nccl.launch_time, p.gpu.copy_start_time, 2 * p.window});
+  for (Time* launch : {&p.inference.launch_time, &p.experts.launch_time})
+    *launch = std::min(*launch, 2 * p.window);
   p.gpu.copy_gbytes_per_s *= kBufferFactor;
 }
 

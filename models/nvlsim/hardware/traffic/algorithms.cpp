@@ -50,18 +50,15 @@ void go_round(Schedule& schedule, CollectiveKind kind, const std::vector<int>& r
   }
 }
 
-/// Node 0 is the root, and node i's parent is node (i - 1) / fan_out.
-struct Tree {
-  std::vector<int> members;
-  int fan_out;
-};
+/// Its members, from the root on.
+using Chain = std::vector<int>;
 
-void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree, std::int64_t bytes) {
+void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Chain& chain, std::int64_t bytes) {
   const std::int64_t offset = std::exchange(schedule.layout.bytes, schedule.layout.bytes + bytes);
-  const int n = static_cast<int>(tree.members.size());
+  const int n = static_cast<int>(chain.size());
   const auto edge = [&](int from, int to, std::vector<Dependency> after, bool adds) {
-    return Dependency{add(schedule, {.source = tree.members[from],
-                                     .target = tree.members[to],
+    return Dependency{add(schedule, {.source = chain[from],
+                                     .target = chain[to],
                                      .bytes = bytes,
                                      .after = std::move(after),
                                      .placement = {.source_offset = offset,
@@ -69,46 +66,29 @@ void climb_and_descend(Schedule& schedule, CollectiveKind kind, const Tree& tree
                                                    .adding_repeats = adds ? 1 : 0}}),
                       0};
   };
-  // What each node waits for before it sends.
-  std::vector<std::vector<Dependency>> inputs(n);
-  for (int node = n - 1; node > 0 && kind != Broadcast; --node) {
-    const int parent = (node - 1) / tree.fan_out;
-    inputs[parent].push_back(edge(node, parent, inputs[node], true));
-  }
-  for (int node = 1; node < n && kind != Reduce; ++node) {
-    const int parent = (node - 1) / tree.fan_out;
-    inputs[node] = {edge(parent, node, inputs[parent], false)};
-  }
+  std::vector<Dependency> last;
+  for (int node = n - 1; node > 0 && kind != Broadcast; --node) last = {edge(node, node - 1, last, true)};
+  for (int node = 1; node < n && kind != Reduce; ++node) last = {edge(node - 1, node, last, false)};
 }
 
-void add_trees(Schedule& schedule, const Collective& collective, const std::vector<Tree>& trees) {
-  for (int n = 0; n < std::ssize(trees); ++n)
-    climb_and_descend(schedule, collective.kind, trees[n], part_for(n, std::ssize(trees), collective.bytes));
-}
-
-Schedule over_trees(const Collective& collective, const std::vector<Tree>& trees) {
-  Schedule schedule;
-  add_trees(schedule, collective, trees);
-  return schedule;
-}
-
-std::vector<Tree> chains_along(const Rings& rings, const Collective& collective) {
-  std::vector<Tree> chains;
-  for (std::vector<int> ring : rings) {
+void add_chains(Schedule& schedule, const Collective& collective, const Rings& rings) {
+  for (int n = 0; n < std::ssize(rings); ++n) {
+    Chain chain = rings[n];
     // A reduce flows towards the root, so its chain runs against the ring.
-    if (collective.kind == Reduce) std::ranges::reverse(ring);
-    std::ranges::rotate(ring, std::ranges::find(ring, collective.root));
-    chains.push_back({std::move(ring), 1});
+    if (collective.kind == Reduce) std::ranges::reverse(chain);
+    std::ranges::rotate(chain, std::ranges::find(chain, collective.root));
+    climb_and_descend(schedule, collective.kind, chain, part_for(n, std::ssize(rings), collective.bytes));
   }
-  return chains;
 }
 
 }  // namespace
 
+std::int64_t flit_share(std::int64_t bytes, int shares) {
+  return std::max<std::int64_t>(1, share_of(bytes, std::int64_t{shares} * kFlitBytes)) * kFlitBytes;
+}
+
 Schedule ring_schedule(const Collective& collective, const Rings& rings) {
-  if (collective.kind == Broadcast || collective.kind == Reduce) {
-    return over_trees(collective, chains_along(rings, collective));
-  }
+  if (collective.kind == Broadcast || collective.kind == Reduce) return tree_schedule(collective, rings);
   const std::int64_t share = share_of(collective.bytes, std::ssize(rings[0]));
   Schedule schedule;
   for (int n = 0; n < std::ssize(rings); ++n)
@@ -124,22 +104,19 @@ Schedule uneven_schedule(const Collective& collective, const Rings& rings) {
                           .root = member};
     if (part.bytes == 0) continue;
     schedule.layout.segments.push_back({schedule.layout.bytes, part.bytes, member});
-    add_trees(schedule, part, chains_along(rings, part));
+    add_chains(schedule, part, rings);
   }
   return schedule;
 }
 
-Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any) {
-  if (!any_to_any) return over_trees(collective, chains_along(rings, collective));
-  // The second tree is the first one backwards, so its inner nodes are the first one's leaves.
-  const std::vector<int>& order = rings[0];
-  return over_trees(collective, {{order, 2}, {{order.rbegin(), order.rend()}, 2}});
+Schedule tree_schedule(const Collective& collective, const Rings& rings) {
+  Schedule schedule;
+  add_chains(schedule, collective, rings);
+  return schedule;
 }
 
 Schedule nvls_schedule(const Collective& collective, int members) {
-  // A reducing read moves whole flits.
-  const std::int64_t share =
-      std::max<std::int64_t>(1, share_of(collective.bytes, members * kFlitBytes)) * kFlitBytes;
+  const std::int64_t share = flit_share(collective.bytes, members);
   Schedule schedule{.layout = {.bytes = share * members}};
   for (int member = 0; member < members; ++member) {
     Transfer transfer{.kind = TransferKind::ReducingRead,
@@ -177,7 +154,7 @@ std::vector<Share> direct_shares(const Collective& collective, int members) {
 }
 
 Schedule direct_schedule(const Collective& collective, int members) {
-  Schedule schedule;
+  Schedule schedule{.layout = {.is_exchange = true}};
   for (const Share& share : direct_shares(collective, members)) {
     if (share.bytes == 0 && !collective.splits.empty()) continue;
     add(schedule,

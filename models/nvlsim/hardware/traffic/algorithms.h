@@ -20,6 +20,9 @@ struct Segment {
 struct BufferLayout {
   std::int64_t bytes = 0;  // the collective's, padded to whole segments
   std::vector<Segment> segments;
+  bool is_exchange = false;        // of direct_shares()
+  std::int64_t result_offset = 0;  // out of place, where the result begins as a copy of the input
+  std::int64_t spare_bytes = 0;    // after the input: that result, and flags
 };
 
 struct Schedule {
@@ -29,14 +32,17 @@ struct Schedule {
 
 using Rings = std::vector<std::vector<int>>;
 
+/// One of `shares` equal parts, in whole flits, as a read moves.
+std::int64_t flit_share(std::int64_t bytes, int shares);
+
 /// All-reduce, all-gather and reduce-scatter go round the rings; broadcast and reduce go along them.
 Schedule ring_schedule(const Collective& collective, const Rings& rings);
 /// An uneven all-gather or reduce-scatter, as PyTorch issues it: a broadcast or a reduce for each member's
 /// share, all at once.
 Schedule uneven_schedule(const Collective& collective, const Rings& rings);
-/// All-reduce as a reduce up and a broadcast down: two binary trees that share the bytes, or, where only
-/// neighbours are linked, a chain along each ring.
-Schedule tree_schedule(const Collective& collective, const Rings& rings, bool any_to_any);
+/// All-reduce as a reduce up and a broadcast down. Within an NVLink domain, NCCL's trees are chains along its
+/// rings.
+Schedule tree_schedule(const Collective& collective, const Rings& rings);
 /// All-reduce, all-gather and reduce-scatter in the switches: each member has its share added up, and
 /// multicasts it.
 Schedule nvls_schedule(const Collective& collective, int members);

@@ -1,6 +1,8 @@
 #include "nvlsim/hardware/traffic/connection.h"
 
+#include <algorithm>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "nvlsim/hardware/traffic/collective_generator.h"
@@ -46,24 +48,25 @@ void Connection::submit(const Outgoing& outgoing, Time now) {
                                    static_cast<std::uint32_t>(room), static_cast<std::int32_t>(bytes)};
   source_.announce({&job, buffer_, place, outgoing.piece});
 
-  const bool has_flagged_data = outgoing.data != nullptr && graph.lines.have_flags();
+  const bool is_staged = outgoing.data != nullptr &&
+                         (graph.lines.have_flags() || (is_read(buffer_.kind) && outgoing.piece.adds));
   source_.endpoint().submit(
       {.opcode = opcode_of(buffer_.kind),
        .target = is_to_all(buffer_.kind) ? static_cast<DeviceId>(buffer_.group) : receivers_[0],
        .address = place.position % kPageBytes,
        .bytes = bytes,
        .packet_bytes = graph.packet_bytes,
-       .data = has_flagged_data ? with_flags(outgoing, graph.lines) : outgoing.data,
+       .data = is_staged ? with_flags(outgoing, graph.lines) : outgoing.data,
        .always_masked = graph.always_masked,
        .more_follows = outgoing.more_follows,
        .listener = this,
-       .cookie = has_flagged_data ? 1U : 0U},
+       .cookie = is_staged ? 1U : 0U},
       now);
 }
 
 std::uint8_t* Connection::with_flags(const Outgoing& outgoing, Lines lines) {
   constexpr std::uint8_t kFlag = 1;
-  std::vector<std::uint8_t>& data = flagged_data_.append();
+  std::vector<std::uint8_t>& data = staged_data_.append();
   data.assign(lines.on_wire(outgoing.piece.bytes), kFlag);
   for_each_run(lines, outgoing.piece.bytes, 0, std::ssize(data),
                [&](std::int64_t payload, std::int64_t wire, std::int64_t length) {
@@ -72,11 +75,16 @@ std::uint8_t* Connection::with_flags(const Outgoing& outgoing, Lines lines) {
   return data.data();
 }
 
-void Connection::on_access_done(std::uint64_t has_flagged_data, Time now) {
+void Connection::on_access_done(std::uint64_t is_staged, Time now) {
   const Outgoing done = pieces_.front();
   pieces_.pop();
   --submitted_;
-  if (has_flagged_data != 0) flagged_data_.pop();
+  if (is_staged != 0) {
+    if (is_read(buffer_.kind))
+      std::ranges::transform(staged_data_.front(), std::span(done.data, done.piece.bytes), done.data,
+                             std::plus());
+    staged_data_.pop();
+  }
   for (const DeviceId receiver : receivers_) source_.retire({receiver, buffer_});
   done.part->on_answered(done.send, done.piece, now);
 }

@@ -22,7 +22,7 @@ class Connection final : public PieceSink, private AccessListener {
   void submit(const Outgoing& outgoing, Time now);
   std::uint8_t* with_flags(const Outgoing& outgoing, Lines lines);
   void on_access_issued(Time now) override;
-  void on_access_done(std::uint64_t has_flagged_data, Time now) override;
+  void on_access_done(std::uint64_t is_staged, Time now) override;
 
   CollectiveGenerator& source_;
   BufferId buffer_;
@@ -32,7 +32,7 @@ class Connection final : public PieceSink, private AccessListener {
   std::uint64_t next_position_ = 0;
   Ring<Outgoing> pieces_;
   std::vector<DeviceId> receivers_;
-  Ring<std::vector<std::uint8_t>> flagged_data_;  // real data in a protocol's lines
+  Ring<std::vector<std::uint8_t>> staged_data_;  // real data in a protocol's lines, or read to be added
 };
 
 }  // namespace nvlsim

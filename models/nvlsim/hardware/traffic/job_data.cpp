@@ -61,15 +61,19 @@ std::int64_t count_wrong_shares(const Job& job, const Plan& plan, const Collecti
 
 void fill_buffers(Job& job, const Plan& plan) {
   const int members = static_cast<int>(plan.graph.members.size()) - plan.graph.relays;
-  if (plan.layout.bytes > (kMostBufferBytes - plan.relay_bytes) / members) return;
-  for (int member = 0; member < members; ++member)
-    job.buffers.push_back(input_of(job, member, plan.layout.bytes));
+  const BufferLayout& layout = plan.layout;
+  if (layout.bytes + layout.spare_bytes > (kMostBufferBytes - plan.relay_bytes) / members) return;
+  for (int member = 0; member < members; ++member) {
+    Bytes& buffer = job.buffers.emplace_back(input_of(job, member, layout.bytes));
+    buffer.resize(layout.bytes + layout.spare_bytes);
+    std::copy_n(buffer.begin(), layout.result_offset, buffer.begin() + layout.result_offset);
+  }
   job.buffers.resize(plan.graph.members.size(), Bytes(plan.relay_bytes));
 }
 
 std::int64_t count_wrong_bytes(const Job& job, const Plan& plan, const Collective& collective) {
   const int members = static_cast<int>(plan.graph.members.size()) - plan.graph.relays;
-  if (plan.algorithm == "direct") return count_wrong_shares(job, plan, collective, members);
+  if (plan.layout.is_exchange) return count_wrong_shares(job, plan, collective, members);
   const BufferLayout& layout = plan.layout;
   const Bytes result = whole_result(job, layout, collective, members);
   std::int64_t wrong = 0;
@@ -80,7 +84,7 @@ std::int64_t count_wrong_bytes(const Job& job, const Plan& plan, const Collectiv
   }
   for (int member = 0; member < members; ++member) {
     if (collective.kind != CollectiveKind::Reduce || member == collective.root)
-      wrong += differences(job.buffers[member], 0, result);
+      wrong += differences(job.buffers[member], layout.result_offset, result);
   }
   return wrong;
 }

@@ -37,11 +37,13 @@ JobPart::JobPart(PartHost& host, std::shared_ptr<Job> job, int position)
       graph_(*job_->graph),
       position_(position),
       host_paces_(host.paces_chunks()),
-      has_joined_(is_relay(position)) {
+      has_joined_(is_relay(position)),
+      awaited_chunks_(graph_.phases - 1) {
   for (const std::uint32_t number : job_->transfers_of[position]) {
     const Transfer& transfer = graph_.transfers[number];
     if (is_read(transfer.kind) ? transfer.source != position : !is_addressed_to(transfer, position)) continue;
     receives_.push_back({number});
+    if (transfer.phase < graph_.phases - 1) awaited_chunks_[transfer.phase] += chunks_of(transfer);
     // A read's chunks count as sent.
     if (!is_read(transfer.kind)) open_chunks_ += chunks_of(transfer);
   }
@@ -131,7 +133,8 @@ std::int64_t JobPart::piece_bytes(const Send& send) const {
 
 bool JobPart::may_send(const Send& send) {
   const Transfer& transfer = *send.transfer;
-  if (!has_joined_ || send.has_stopped || send.chunk == chunks_of(transfer)) return false;
+  if (!has_joined_ || transfer.phase > phase_ || send.has_stopped || send.chunk == chunks_of(transfer))
+    return false;
   if (send.absent_receivers > 0 && send.sent_bytes + piece_bytes(send) > graph_.head_start_bytes)
     return false;
   // Every member answers every member's reducing reads, so all share one allowance.
@@ -209,6 +212,9 @@ void JobPart::on_arrived(const Piece& last, Time now) {
   if (last.chunk >= chunks_of(transfer) - transfer.chunks_per_repeat())
     receive.copying_until += time_for(transfer.chunk_size(last.chunk), transfer.pace.copy_out_ps);
   copying_until_ = std::max(copying_until_, receive.copying_until);
+  if (transfer.phase < graph_.phases - 1)
+    at(receive.copying_until, now,
+       [this, phase = transfer.phase](Time then) { count_for_phase(phase, then); });
   --open_chunks_;
   finish_if_done(now);
 }
@@ -216,6 +222,12 @@ void JobPart::on_arrived(const Piece& last, Time now) {
 void JobPart::feed_dependents(Receive& receive, Time now) {
   ++receive.usable_chunks;
   for (const std::uint32_t send : receive.dependent_sends) feed(send, now);
+}
+
+void JobPart::count_for_phase(int phase, Time now) {
+  if (--awaited_chunks_[phase] > 0 || phase != phase_) return;
+  while (phase_ < std::ssize(awaited_chunks_) && awaited_chunks_[phase_] == 0) ++phase_;
+  for (std::uint32_t send = 0; send < sends_.size(); ++send) feed(send, now);
 }
 
 void JobPart::finish_if_done(Time now) {

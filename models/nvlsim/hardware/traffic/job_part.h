@@ -114,6 +114,7 @@ class JobPart {
   bool may_send(const Send& send);
   void send_piece(std::uint32_t position, Time now);
   void feed_dependents(Receive& receive, Time now);
+  void count_for_phase(int phase, Time now);
   void finish_if_done(Time now);
 
   PartHost& host_;
@@ -124,7 +125,9 @@ class JobPart {
   bool has_joined_;
   bool is_cut_short_ = false;
   Time copying_until_ = 0;
-  std::int64_t open_chunks_ = 0;  // to receive, or to have answered
+  std::int64_t open_chunks_ = 0;              // to receive, or to have answered
+  std::vector<std::int64_t> awaited_chunks_;  // by phase, but for the last
+  int phase_ = 0;                             // the first that awaits any
   // Both by their numbers, ascending:
   std::vector<Send> sends_;
   std::vector<Receive> receives_;

@@ -10,6 +10,11 @@ JobTable::JobTable(const Scenario& scenario, const Routes& healthy_routes, const
       transport_(transport),
       planner_(scenario.system, work_, healthy_routes) {}
 
+Time JobTable::launch_time(std::uint32_t collective) {
+  const std::scoped_lock lock(mutex_);
+  return planner_.launch_time(work_.workload.collectives[collective]);
+}
+
 JobTable::Entry JobTable::open(std::uint32_t collective) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[collective];

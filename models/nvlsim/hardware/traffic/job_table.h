@@ -21,6 +21,7 @@ class JobTable {
 
   JobTable(const Scenario& scenario, const Routes& healthy_routes, const Transport& transport);
 
+  Time launch_time(std::uint32_t collective);
   Entry open(std::uint32_t collective);
   void close(std::uint32_t collective);
 

@@ -5,6 +5,7 @@
 
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/base/protocol/spray.h"
+#include "nvlsim/hardware/traffic/inference_algorithms.h"
 
 namespace nvlsim {
 namespace {
@@ -27,7 +28,7 @@ ProtocolTraits traits_of(Protocol protocol, const NcclParameters& nccl) {
   switch (protocol) {
     case Protocol::Ll: return {kLlLines, 32 * kKiB, 1, nccl.ll_step_time, nccl.ll_channel_gbytes_per_s};
     case Protocol::Ll128:
-      return {kLl128Lines, 576'000, 1, nccl.ll128_step_time, nccl.channel_gbytes_per_s * 240 / 256};
+      return {kLl128Lines, 576'000, 1, nccl.ll128_step_time, nccl.channel_gbytes_per_s * nccl.ll128_share};
     default:
       return {{},
               static_cast<double>(nccl.simple_slice_bytes),
@@ -66,7 +67,7 @@ double unless_set(const NcclParameters& nccl, double chunk_bytes) {
 
 void use_kernel_packets(TransferGraph& graph, const GpuParameters& gpu) {
   graph.packet_bytes = gpu.kernel_packet_bytes;
-  graph.always_masked = kernel_writes_are_masked(gpu);
+  graph.always_masked = kernel_requests_are_masked(gpu);
 }
 
 ProtocolTraits use_protocol(TransferGraph& graph, Protocol protocol, const Parameters& parameters) {
@@ -79,22 +80,22 @@ ProtocolTraits use_protocol(TransferGraph& graph, Protocol protocol, const Param
 /// Calls `set(transfer, channels)`. The busiest member's transfers split the channels, and a short one takes
 /// fewer than its share.
 template <class Set>
-void deal_out_channels(TransferGraph& graph, const NcclParameters& nccl, Set set) {
+void deal_out_channels(TransferGraph& graph, int channels, Set set) {
   std::vector<int> sends(graph.members.size());
   for (const Transfer& transfer : graph.transfers) ++sends[transfer.source];
-  const double share = static_cast<double>(nccl.channels) / std::ranges::max(sends);
+  const double share = static_cast<double>(channels) / std::ranges::max(sends);
   for (Transfer& transfer : graph.transfers)
     set(transfer, std::min(share, std::max(1.0, bytes_of(transfer) / kLeastChannelBytes)));
 }
 
 /// A pipeline through a chain or a tree needs many chunks to fill, so it cuts them finer than a ring does.
-void run_pipelined(TransferGraph& graph, Protocol protocol, const Parameters& parameters,
+void run_pipelined(TransferGraph& graph, Protocol protocol, int all_channels, const Parameters& parameters,
                    double sending_share) {
   constexpr double kChunks = 64;
   constexpr double kSmallestBytes = 8 * kKiB;
   const NcclParameters& nccl = parameters.nccl;
   const ProtocolTraits traits = use_protocol(graph, protocol, parameters);
-  deal_out_channels(graph, nccl, [&](Transfer& transfer, double channels) {
+  deal_out_channels(graph, all_channels, [&](Transfer& transfer, double channels) {
     set_nccl_pace(transfer, graph, nccl,
                   std::min(unless_set(nccl, channels * traits.slice_bytes),
                            std::max(kSmallestBytes, bytes_of(transfer) / kChunks)),
@@ -112,10 +113,11 @@ double nvls_chunk_bytes(double share_bytes, int channels) {
 
 }  // namespace
 
-void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, const Parameters& parameters) {
+void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, int all_channels,
+                        const Parameters& parameters) {
   const NcclParameters& nccl = parameters.nccl;
   const ProtocolTraits traits = use_protocol(graph, protocol, parameters);
-  deal_out_channels(graph, nccl, [&](Transfer& transfer, double channels) {
+  deal_out_channels(graph, all_channels, [&](Transfer& transfer, double channels) {
     const double send_ps = byte_time_ps(channels * traits.channel_gbytes_per_s);
     const double slice_bytes =
         std::min(channels * traits.slice_bytes,
@@ -129,13 +131,14 @@ void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, const Parameter
   });
 }
 
-void run_on_chain_kernel(TransferGraph& graph, Protocol protocol, const Parameters& parameters) {
-  run_pipelined(graph, protocol, parameters, 1);
+void run_on_chain_kernel(TransferGraph& graph, Protocol protocol, int channels,
+                         const Parameters& parameters) {
+  run_pipelined(graph, protocol, channels, parameters, 1);
 }
 
 /// As in a ring's last step, the threads add up or copy out as much as they send.
-void run_on_tree_kernel(TransferGraph& graph, Protocol protocol, const Parameters& parameters) {
-  run_pipelined(graph, protocol, parameters, 0.5);
+void run_on_tree_kernel(TransferGraph& graph, Protocol protocol, int channels, const Parameters& parameters) {
+  run_pipelined(graph, protocol, channels, parameters, 0.5);
 }
 
 void run_on_nvls_kernel(TransferGraph& graph, const Parameters& parameters) {
@@ -180,6 +183,59 @@ void run_on_send_kernel(TransferGraph& graph, Protocol protocol, const std::vect
                              byte_time_ps(channels * traits.channel_gbytes_per_s)),
          .copy_out_ps = byte_time_ps(nccl.p2p_copy_gbytes_per_s) * copied[transfer.target] / bytes,
          .step_time = protocol == Protocol::Simple ? nccl.p2p_step_time : traits.step_time});
+  }
+}
+
+void run_on_inference_kernel(TransferGraph& graph, KernelKind kernel, Time after_time,
+                             const Parameters& parameters) {
+  // A thread multicasts each sum as it comes.
+  constexpr double kMultimemChunks = 32;
+  const InferenceParameters& inference = parameters.inference;
+  const std::int64_t peers = std::ssize(graph.members) - 1;
+  use_kernel_packets(graph, parameters.gpu);
+  for (Transfer& transfer : graph.transfers) {
+    Pace pace;
+    double chunk_bytes = bytes_of(transfer);
+    if (transfer.bytes == kFlagBytes) {
+      const bool follows_stores = transfer.phase > 0 && kernel != KernelKind::OneShotPull;
+      pace.step_time = peers * inference.peer_time + (follows_stores ? inference.fence_time : 0);
+    } else if (is_to_all(transfer.kind)) {
+      pace.send_ps = static_cast<double>(peers + 1) * byte_time_ps(inference.multimem_gbytes_per_s);
+      chunk_bytes = std::max(kLeastChannelBytes, chunk_bytes / kMultimemChunks);
+    } else if (transfer.kind == TransferKind::Read) {
+      pace.send_ps = byte_time_ps(inference.read_gbytes_per_s);
+    } else if (kernel == KernelKind::OneShotPush) {
+      pace.step_time = peers * inference.peer_time;
+      pace.copy_out_ps = static_cast<double>(peers) * byte_time_ps(inference.memory_gbytes_per_s);
+    }
+    if (transfer.phase == graph.phases - 1) pace.step_time += after_time;
+    set_nccl_pace(transfer, graph, parameters.nccl, chunk_bytes, pace);
+  }
+}
+
+void run_on_expert_kernel(TransferGraph& graph, const Collective& collective, bool is_two_sided,
+                          const Parameters& parameters) {
+  const ExpertParameters& experts = parameters.experts;
+  use_kernel_packets(graph, parameters.gpu);
+  if (is_two_sided) graph.lines = kLl128Lines;
+  std::vector<double> sent(graph.members.size());
+  std::vector<double> received(graph.members.size());
+  for (const Transfer& transfer : graph.transfers) {
+    sent[transfer.source] += bytes_of(transfer);
+    received[transfer.target] += bytes_of(transfer);
+  }
+  for (Transfer& transfer : graph.transfers) {
+    const double bytes = bytes_of(transfer);
+    Pace pace;
+    if (is_two_sided) {
+      pace.send_ps = std::max(byte_time_ps(experts.peer_gbytes_per_s),
+                              byte_time_ps(experts.send_gbytes_per_s) * sent[transfer.source] / bytes);
+      // The sum begins once the last has arrived.
+      const double summed = std::max(static_cast<double>(collective.summed_bytes), received[transfer.target]);
+      if (collective.kernel == KernelKind::Combine)
+        pace.copy_out_ps = byte_time_ps(experts.sum_gbytes_per_s) * summed / bytes;
+    }
+    set_nccl_pace(transfer, graph, parameters.nccl, bytes, pace);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 namespace nvlsim {
@@ -16,7 +17,7 @@ struct Expectation {
   double bandwidth_share;
 };
 
-// The constants of src/graph/tuning.cc, src/graph/topo.h and src/enqueue.cc in NCCL 2.27.
+// The constants of src/graph/tuning.cc, src/graph/topo.h and src/enqueue.cc in NCCL 2.30.
 constexpr auto kExpectations = std::to_array<Expectation>({
     {Algorithm::Ring, Protocol::Ll, 6.6, 0.6, 1.0, 0.5},
     {Algorithm::Ring, Protocol::Ll128, 14.0, 1.9, 2.5, 0.92},
@@ -28,6 +29,18 @@ constexpr auto kExpectations = std::to_array<Expectation>({
 });
 constexpr double kPlannedPcie3LaneGbytesPerS = 12.0 / 16;
 constexpr std::int64_t kLargestLlSendBytes = 16 << 10;
+
+/// In tenths, the share of its rate that a tree is expected to reach: by protocol, and by size from 64 bytes
+/// on.
+double tree_correction(Protocol protocol, std::int64_t bytes) {
+  constexpr std::size_t kSizes = 24;
+  constexpr std::array<std::array<int, kSizes>, 3> kTenths{
+      {{9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9, 9},
+       {10, 10, 10, 10, 9, 8, 7, 7, 7, 7, 6, 5, 4, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 10},
+       {10, 10, 10, 10, 10, 9, 8, 8, 8, 7, 6, 6, 6, 6, 6, 6, 8, 9, 9, 9, 9, 10, 10, 10}}};
+  const std::size_t size = std::bit_width(static_cast<std::uint64_t>(bytes) >> 7);
+  return size < kSizes ? kTenths[index(protocol) - index(Protocol::Simple)][size] / 10.0 : 1;
+}
 
 double expected_us(const Expectation& way, const Collective& collective, const GroupTopology& group_topology,
                    const Parameters& parameters) {
@@ -45,11 +58,12 @@ double expected_us(const Expectation& way, const Collective& collective, const G
   if (way.protocol == Protocol::Ll) gbytes_per_s = std::min(gbytes_per_s, plan.ll_gbytes_per_s);
   // From the links' rate to the buffer's.
   switch (way.algorithm) {
-    case Algorithm::Tree: gbytes_per_s /= 2; break;
+    case Algorithm::Tree: gbytes_per_s *= tree_correction(way.protocol, collective.bytes) / 2; break;
     case Algorithm::Nvls: gbytes_per_s *= plan.nvls_efficiency * (members - 1) / members; break;
     default: gbytes_per_s *= chained ? 1 : members / hops;
   }
-  return way.base_us + hops * (group_topology.over_pcie ? way.pcie_hop_us : way.nvlink_hop_us) +
+  const double charged_hops = !chained ? hops : group_topology.is_switched ? 1 : members;
+  return way.base_us + charged_hops * (group_topology.over_pcie ? way.pcie_hop_us : way.nvlink_hop_us) +
          static_cast<double>(collective.bytes) / gbytes_per_s / 1e3;
 }
 

@@ -12,6 +12,8 @@ struct GroupTopology {
   int links;  // that a member's rings leave by
   bool over_pcie;
   bool has_nvls;
+  bool is_switched;      // so all of its rings are the same
+  bool is_fully_linked;  // NVLink joins every pair
 };
 
 struct Choice {

@@ -63,7 +63,7 @@ void OperationLog::record(std::uint32_t collective, const Open& operation) {
   const auto& [plan, job] = operation.entry;
   const Collective& done = workload_.collectives[collective];
   const auto [start, duration] = operation.clock.span();
-  CollectiveRecord record{.op = collective_names()[index(done.kind)],
+  CollectiveRecord record{.op = name_of(done),
                           .size_bytes = done.bytes,
                           .gpus = operation.entry.gpus(),
                           .algorithm = plan->algorithm,

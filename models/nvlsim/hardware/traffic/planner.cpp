@@ -7,6 +7,7 @@
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/topology/rings.h"
+#include "nvlsim/hardware/traffic/inference_algorithms.h"
 #include "nvlsim/hardware/traffic/kernels.h"
 
 namespace nvlsim {
@@ -23,6 +24,8 @@ std::vector<DeviceId> devices_of(const std::vector<int>& ranks) {
 void adopt(Schedule schedule, Plan& plan) {
   plan.graph.transfers = std::move(schedule.transfers);
   plan.layout = std::move(schedule.layout);
+  for (const Transfer& transfer : plan.graph.transfers)
+    plan.graph.phases = std::max(plan.graph.phases, transfer.phase + 1);
 }
 
 }  // namespace
@@ -49,9 +52,34 @@ std::shared_ptr<const Plan> Planner::plan(const Collective& collective) {
   if (!collective.splits.empty() || !collective.shares.empty() || collective.by_copy_engine)
     return std::make_shared<Plan>(make_plan(collective));
   if (recent_.size() == kRememberedPlans) recent_.clear();
-  auto& plan = recent_[{collective.kind, collective.bytes, collective.group, collective.root}];
+  auto& plan = recent_[{collective.kind, collective.bytes, collective.group, collective.root,
+                        collective.kernel, collective.summed_bytes}];
   if (!plan) plan = std::make_shared<Plan>(make_plan(collective));
   return plan;
+}
+
+Time Planner::launch_time(const Collective& collective) {
+  const Parameters& parameters = system_.parameters.values();
+  if (work_.plain_copy) return work_.plain_copy->by_copy_engine ? parameters.gpu.copy_start_time : 0;
+  if (is_for_experts(collective.kernel)) return parameters.experts.launch_time;
+  const std::optional<LibraryChoice> choice = library_choice(collective);
+  return choice ? staging_time(collective, *choice) + parameters.inference.launch_time
+                : parameters.nccl.launch_time;
+}
+
+std::optional<LibraryChoice> Planner::library_choice(const Collective& collective) {
+  if (!may_bypass_nccl(collective, work_) || work_.workload.groups[collective.group].size() < 2)
+    return std::nullopt;
+  return choose_all_reduce(collective, work_, group_of(collective.group).group_topology,
+                           system_.parameters.values());
+}
+
+/// Of the kernel that copies in, or that which copies out.
+Time Planner::staging_time(const Collective& collective, LibraryChoice choice) const {
+  const Parameters& parameters = system_.parameters.values();
+  if (!choice.is_staged || !parameters.nccl.kernel_limits) return 0;
+  return parameters.inference.launch_time + std::llround(static_cast<double>(collective.bytes) * kNanosecond /
+                                                         parameters.inference.memory_gbytes_per_s);
 }
 
 Plan Planner::make_plan(const Collective& collective) {
@@ -68,12 +96,30 @@ Plan Planner::make_plan(const Collective& collective) {
   // Copies go straight into the peers' own buffers, so all must have arrived.
   if (collective.by_copy_engine) plan.graph.head_start_bytes = 0;
   if (plan.graph.members.size() < 2) return plan;
+  if (const std::optional<LibraryChoice> choice = library_choice(collective)) {
+    plan_inference(collective, *choice, plan);
+    return plan;
+  }
   collective.kind == AllToAll || collective.kind == SendRecv || collective.kind == Send ||
           (collective.by_copy_engine && collective.shares.empty())
       ? plan_sends(collective, plan)
       : plan_collective(collective, plan);
   if (parameters.pcie.path == PciePath::HostStaged) stage_through_host(plan);
   return plan;
+}
+
+void Planner::plan_inference(const Collective& collective, LibraryChoice choice, Plan& plan) const {
+  using enum KernelKind;
+  const KernelKind kernel = choice.kernel;
+  const Algorithm algorithm = kernel == Multimem      ? Algorithm::Multimem
+                              : kernel <= OneShotPush ? Algorithm::OneShot
+                                                      : Algorithm::TwoShot;
+  plan.algorithm = algorithm_names()[index(algorithm)];
+  plan.protocol = kernel == OneShotPull || kernel == TwoShotPull ? "pull" : "push";
+  // Its own flags hold back what may not go ahead.
+  plan.graph.head_start_bytes = std::numeric_limits<std::int64_t>::max();
+  adopt(inference_schedule(kernel, collective, static_cast<int>(plan.graph.members.size())), plan);
+  run_on_inference_kernel(plan.graph, kernel, staging_time(collective, choice), system_.parameters.values());
 }
 
 void Planner::plan_sends(const Collective& collective, Plan& plan) const {
@@ -84,6 +130,11 @@ void Planner::plan_sends(const Collective& collective, Plan& plan) const {
   if (const auto copy = collective.by_copy_engine ? PlainCopy{.by_copy_engine = true} : work_.plain_copy) {
     plan.protocol = copy->by_copy_engine ? "ce" : "sm";
     return run_as_plain_copy(plan.graph, *copy, parameters.gpu);
+  }
+  if (is_for_experts(collective.kernel)) {
+    const bool is_two_sided = work_.library == Library::Trtllm;
+    plan.protocol = is_two_sided ? "two_sided" : "one_sided";
+    return run_on_expert_kernel(plan.graph, collective, is_two_sided, parameters);
   }
   std::int64_t largest_bytes = 0;
   for (const Transfer& transfer : plan.graph.transfers)
@@ -101,27 +152,27 @@ void Planner::plan_collective(const Collective& collective, Plan& plan) {
   const Parameters& parameters = system_.parameters.values();
   const Group& group = group_of(collective.group);
   const bool is_uneven = !collective.shares.empty();
-  const auto [algorithm, protocol] =
-      tune(collective, group.group_topology, {is_uneven ? Algorithm::Ring : work_.algorithm, protocol_},
-           parameters);
+  Algorithm wanted = work_.algorithm >= Algorithm::OneShot ? Algorithm::Auto : work_.algorithm;
+  if (is_uneven) wanted = Algorithm::Ring;
+  const auto [algorithm, protocol] = tune(collective, group.group_topology, {wanted, protocol_}, parameters);
   plan.algorithm = algorithm_names()[index(algorithm)];
   plan.protocol = protocol_names()[index(protocol)];
   if (is_uneven) {
     adopt(uneven_schedule(collective, group.rings), plan);
-    run_on_chain_kernel(plan.graph, protocol, parameters);
+    run_on_chain_kernel(plan.graph, protocol, group.channels, parameters);
   } else if (algorithm == Algorithm::Nvls) {
     // The switches read and write the members' own buffers, so all must have arrived.
     plan.graph.head_start_bytes = 0;
     adopt(nvls_schedule(collective, group.group_topology.members), plan);
     run_on_nvls_kernel(plan.graph, parameters);
   } else if (algorithm == Algorithm::Tree) {
-    adopt(tree_schedule(collective, group.rings, group.switched), plan);
-    run_on_tree_kernel(plan.graph, protocol, parameters);
+    adopt(tree_schedule(collective, group.rings), plan);
+    run_on_tree_kernel(plan.graph, protocol, group.channels, parameters);
   } else {
     adopt(ring_schedule(collective, group.rings), plan);
     const bool chained =
         collective.kind == CollectiveKind::Broadcast || collective.kind == CollectiveKind::Reduce;
-    (chained ? run_on_chain_kernel : run_on_ring_kernel)(plan.graph, protocol, parameters);
+    (chained ? run_on_chain_kernel : run_on_ring_kernel)(plan.graph, protocol, group.channels, parameters);
   }
 }
 
@@ -130,7 +181,7 @@ const Planner::Group& Planner::group_of(std::uint32_t number) {
   if (!group.rings.empty()) return group;
   const std::vector<DeviceId> members = devices_of(work_.workload.groups[number]);
   group.rings = find_rings(system_.topology, work_.workload.groups[number]);
-  group.switched = is_switched(members);
+  const bool switched = is_switched(members);
   std::set<LocalPort> links;
   bool over_pcie = false;
   for (const std::vector<int>& ring : group.rings) {
@@ -144,9 +195,25 @@ const Planner::Group& Planner::group_of(std::uint32_t number) {
       .members = static_cast<int>(members.size()),
       .links = static_cast<int>(links.size()),
       .over_pcie = over_pcie,
-      .has_nvls = group.switched && has_sharp(system_) &&
-                  std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups)};
+      .has_nvls = switched && has_sharp(system_) &&
+                  std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups),
+      .is_switched = switched,
+      .is_fully_linked = switched || is_fully_linked(members)};
+  // NCCL opens channels for each ring, so a part of a mesh has fewer.
+  const Topology& topology = system_.topology;
+  const auto all_links = std::ranges::count_if(
+      topology[members[0]].ports, [&](PortId port) { return topology[port].kind == LinkKind::NvLink; });
+  group.channels = system_.parameters.values().nccl.channels;
+  if (!switched && !over_pcie && std::ssize(links) < all_links)
+    group.channels = std::max(1, static_cast<int>(group.channels * std::ssize(links) / all_links));
   return group;
+}
+
+bool Planner::is_fully_linked(const std::vector<DeviceId>& members) const {
+  return std::ranges::all_of(members, [&](DeviceId from) {
+    return std::ranges::all_of(
+        members, [&](DeviceId to) { return from == to || first_hop(from, to).kind != LinkKind::Pcie; });
+  });
 }
 
 const Port& Planner::first_hop(DeviceId from, DeviceId to) const {

@@ -6,11 +6,6 @@
 namespace nvlsim {
 namespace {
 
-Time launch_time_of(const CollectiveWork& work, const Parameters& parameters) {
-  if (!work.plain_copy) return parameters.nccl.launch_time;
-  return work.plain_copy->by_copy_engine ? parameters.gpu.copy_start_time : 0;
-}
-
 CoverageRecord record_of(const Coverage& coverage) {
   return {.unit = coverage.unit,
           .modelled = {coverage.modelled.count, coverage.modelled.recorded_time()},
@@ -26,7 +21,6 @@ WorkloadReplay::WorkloadReplay(const Scenario& scenario, const Routes& healthy_r
     : work_(std::get<CollectiveWork>(scenario.work)),
       workload_(work_.workload),
       nccl_(scenario.parameters().nccl),
-      launch_time_(workload_.single_kernel ? 0 : launch_time_of(work_, scenario.parameters())),
       kernel_launch_time_(workload_.single_kernel ? nccl_.launch_time : 0),
       control_latency_(scenario.parameters().fabric.control_latency),
       transport_(transport),
@@ -80,7 +74,8 @@ void WorkloadReplay::begin_step(int rank, std::uint32_t step, Time now) {
   const Time computed = now + next.compute_time;
   state.compute_time += std::max<Time>(0, computed - std::max(now, state.computing_until));
   state.computing_until = std::max(state.computing_until, computed);
-  transport_.set_alarm(static_cast<DeviceId>(rank), step, computed + (next.collective ? launch_time_ : 0));
+  transport_.set_alarm(static_cast<DeviceId>(rank), step,
+                       computed + (next.collective ? launch_time(*next.collective) : 0));
 }
 
 void WorkloadReplay::on_alarm(DeviceId member, std::uint32_t step, Time now) {
@@ -92,20 +87,25 @@ void WorkloadReplay::on_alarm(DeviceId member, std::uint32_t step, Time now) {
   // In lockstep, a rank waits for a collective that it has no part in.
   if (position == std::ssize(group)) return;
   Rank& state = ranks_[rank];
+  const Time launch = launch_time(*collective);
   state.host_free_at =
-      std::max(state.host_free_at, now - launch_time_) + host_time(workload_.collectives[*collective]);
+      std::max(state.host_free_at, now - launch) + host_time(workload_.collectives[*collective]);
   state.calls[*collective] = {step, state.host_free_at};
-  transport_.report(member, [this, id = *collective, now] { log_.on_join(id, now, launch_time_); });
+  transport_.report(member, [this, id = *collective, now, launch] { log_.on_join(id, now, launch); });
   transport_.join(jobs_.open(*collective).job, position, now);
 }
 
 /// The host enqueues one call while the GPU runs another, so this time shows only where it is the longer.
 Time WorkloadReplay::host_time(const Collective& collective) const {
   if (!nccl_.kernel_limits || work_.plain_copy || workload_.single_kernel) return 0;
+  // A kernel that the trace names is started by the GPU, or has its call among the recorded gaps.
+  if (work_.launch == Launch::Graph || collective.kernel != KernelKind::Any) return 0;
   const std::int64_t members = std::ssize(workload_.groups[collective.group]);
   const Time for_one_gpu =
       nccl_.call_time + (collective.kind == CollectiveKind::AllToAll ? members * nccl_.peer_call_time : 0);
-  return work_.launch == Launch::SingleThread ? members * for_one_gpu : for_one_gpu;
+  return work_.launch == Launch::SingleThread
+             ? std::min<std::int64_t>(members, work_.gpus_per_thread) * for_one_gpu
+             : for_one_gpu;
 }
 
 void WorkloadReplay::on_job_done(const Job& job, int position, Time now) {

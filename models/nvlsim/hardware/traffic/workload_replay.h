@@ -38,6 +38,9 @@ class WorkloadReplay final : public Driver, private TransportClient {
 
   void begin_step(int rank, std::uint32_t step, Time now);
   void on_alarm(DeviceId member, std::uint32_t step, Time now) override;
+  Time launch_time(std::uint32_t collective) {
+    return workload_.single_kernel ? 0 : jobs_.launch_time(collective);
+  }
   Time host_time(const Collective& collective) const;
   void on_sent(const Job& job, Time from, Time until) override { log_.on_sent(job.id, from, until); }
   void on_job_done(const Job& job, int position, Time now) override;
@@ -50,7 +53,6 @@ class WorkloadReplay final : public Driver, private TransportClient {
   const CollectiveWork& work_;
   const Workload& workload_;
   const NcclParameters& nccl_;
-  Time launch_time_;  // of each collective
   Time kernel_launch_time_;
   Time control_latency_;
   Transport& transport_;

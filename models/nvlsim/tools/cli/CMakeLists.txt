@@ -11,6 +11,7 @@ nvlsim_layer(cli COLD
     fault_option.cpp
     health_commands.cpp
     mttf_command.cpp
+    nccl_tests_options.cpp
     params_command.cpp
     plugins.cpp
     report_command.cpp

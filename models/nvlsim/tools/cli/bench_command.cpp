@@ -6,6 +6,7 @@
 #include "nvlsim/tools/cli/bench_p2p.h"
 #include "nvlsim/tools/cli/bench_tables.h"
 #include "nvlsim/tools/cli/commands.h"
+#include "nvlsim/tools/cli/nccl_tests_options.h"
 #include "nvlsim/tools/cli/option_values.h"
 #include "nvlsim/tools/cli/simulation_options.h"
 #include "nvlsim/tools/validation/benchmarks.h"
@@ -13,37 +14,23 @@
 namespace nvlsim {
 namespace {
 
-constexpr std::int64_t kLargestBenchBytes = std::int64_t{1} << 40;
+struct ExpertOptions {
+  std::string tokens;
+  std::string hidden;
+  std::string experts;
+  std::string top_k;
+  std::string skew;
+
+  bool any_given() const { return !(tokens + hidden + experts + top_k + skew).empty(); }
+};
 
 struct BenchOptions {
   SimulationOptions simulation;
+  NcclTestsOptions tests;
   P2pOptions p2p;
-  std::string collective;
+  ExpertOptions experts;
   std::string msccl;
-  std::string smallest;
-  std::string largest;
-  std::string factor = "2";
-  std::string gpus;
-  std::string root = "0";
 };
-
-std::vector<std::int64_t> read_sizes(const BenchOptions& options) {
-  // Either bound alone means that one size, and neither means nccl-tests' default.
-  constexpr std::int64_t kDefaultBytes = 32 << 20;
-  const auto read = [](const char* name, const std::string& text) {
-    return text.empty() ? std::nullopt
-                        : std::optional(read_option(name, text, parse_size, 1, kLargestBenchBytes));
-  };
-  const std::optional<std::int64_t> last = read("-e", options.largest);
-  const std::int64_t smallest = read("-b", options.smallest).value_or(last.value_or(kDefaultBytes));
-  const std::int64_t largest = last.value_or(smallest);
-  if (largest < smallest)
-    throw InputError("-e is {}; expected at least -b, {}", exact_size(largest), exact_size(smallest));
-  const std::int64_t factor = read_int("-f", options.factor, 2, 1 << 20);
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t size = smallest; size <= largest; size *= factor) sizes.push_back(size);
-  return sizes;
-}
 
 MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system) {
   MscclAlgorithm algorithm = read_msccl(options.msccl);
@@ -53,17 +40,18 @@ MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system)
   if (!algorithm.collective)
     throw InputError("{} is a custom collective, which has no bus bandwidth; use `nvlsim run` with --size",
                      file);
-  if (!options.collective.empty() && benchmark_kind(options.collective) != algorithm.collective) {
+  if (!options.tests.program.empty() && benchmark_kind(options.tests.collective()) != algorithm.collective) {
     throw InputError("{} is an algorithm for {}, not for {}", file,
-                     collective_names()[index(*algorithm.collective)], printable(options.collective));
+                     collective_names()[index(*algorithm.collective)], printable(options.tests.collective()));
   }
   const std::int64_t gpus = std::ssize(algorithm.gpus);
   if (gpus > system.topology.gpu_count())
     throw InputError("{} is for {} GPUs, and {} has {}", file, gpus, printable(system.name),
                      system.topology.gpu_count());
-  if (!options.gpus.empty() && read_int("-g", options.gpus, 2, kMaxEndpoints) != gpus)
-    throw InputError("-g is {}, and {} is for {} GPUs", printable(options.gpus), file, gpus);
-  if (options.root != BenchOptions().root) throw InputError("-r has no effect, as {} fixes the root", file);
+  if (const std::optional<int> given = options.tests.gpus(kMaxEndpoints); given && *given != gpus)
+    throw InputError("-g is {}, and {} is for {} GPUs", *given, file, gpus);
+  if (options.tests.columns(*algorithm.collective, kMaxEndpoints).root != 0)
+    throw InputError("-r has no effect, as {} fixes the root", file);
   return algorithm;
 }
 
@@ -71,13 +59,14 @@ MscclAlgorithm read_algorithm(const BenchOptions& options, const System& system)
 ExitStatus run_msccl(const BenchOptions& options) {
   Scenario scenario = options.simulation.scenario({options.msccl});
   const MscclAlgorithm algorithm = read_algorithm(options, scenario.system);
-  const std::vector<std::int64_t> sizes = read_sizes(options);
+  const std::vector<std::int64_t> sizes = options.tests.sizes();
   std::vector<CollectiveRecord> rows;
   std::vector<std::string> notes;
   Result result;
   for (const std::int64_t bytes : sizes) {
     CollectiveWork& work =
         scenario.work.emplace<CollectiveWork>(options.simulation.work(msccl_workload(algorithm, bytes)));
+    options.tests.apply(work);
     if (work.protocol == Protocol::Auto)
       work.protocol = read_choice<Protocol>("proto", algorithm.protocol, protocol_names());
     std::optional<Result> simulated = options.simulation.simulate(scenario);
@@ -99,34 +88,63 @@ ExitStatus run_msccl(const BenchOptions& options) {
     notes.emplace_back("each size is a run of its own; the level, counters and events are those of the last");
   result.collectives = std::move(rows);
   result.notes = std::move(notes);
-  return options.simulation.report(
-      result, [&](const Result& all) { return nccl_tests_table(all, *algorithm.collective, 0); });
+  return options.simulation.report(result, [&](const Result& all) {
+    return nccl_tests_table(all, options.tests.columns(*algorithm.collective, kMaxEndpoints));
+  });
+}
+
+Workload tokens_workload(const BenchOptions& options, KernelKind kernel, int gpus,
+                         const BenchColumns& columns, std::uint64_t seed) {
+  constexpr int kMostExperts = 4096;
+  constexpr int kWidest = 1 << 20;
+  const ExpertOptions& given = options.experts;
+  if (options.tests.has_sizes())
+    throw InputError("{} takes its size from --tokens, and not from -b or -e", columns.title);
+  ExpertBenchmark benchmark{.type = std::string(columns.type.name), .seed = static_cast<std::int64_t>(seed)};
+  Experts& experts = benchmark.experts;
+  if (!given.hidden.empty()) benchmark.hidden = read_int("--hidden", given.hidden, 1, kWidest);
+  if (!given.experts.empty()) experts.count = read_int("--experts", given.experts, 1, kMostExperts);
+  experts.top_k = given.top_k.empty() ? std::min(experts.top_k, experts.count)
+                                      : read_option("--top-k", given.top_k, parse_integer, 1, experts.count);
+  if (!given.skew.empty()) experts.skew = read_option("--expert-skew", given.skew, parse_number, 0, 4);
+  return token_sweep(kernel, gpus,
+                     {given.tokens.empty() ? 4096 : read_int("--tokens", given.tokens, 1, kWidest)},
+                     benchmark);
 }
 
 ExitStatus run(const BenchOptions& options) {
-  const bool copies = lower_case(options.collective) == "p2p";
+  const NcclTestsOptions& tests = options.tests;
+  const std::string name = tests.collective();
+  const bool copies = lower_case(name) == "p2p";
+  const KernelKind kernel = expert_kernel_named(name);
   if (!copies && options.p2p.any_given())
     throw InputError("--test, --engine and --pairs are for `bench p2p`");
+  if (!is_for_experts(kernel) && options.experts.any_given())
+    throw InputError("--tokens, --hidden, --experts, --top-k and --expert-skew are for dispatch and combine");
   if (!options.msccl.empty()) return run_msccl(options);
-  if (options.collective.empty())
-    throw InputError("bench needs a COLLECTIVE, such as all_reduce, or --msccl FILE");
-  const CollectiveKind kind = copies ? CollectiveKind::Send : benchmark_kind(options.collective);
+  if (name.empty()) throw InputError("bench needs a COLLECTIVE, such as all_reduce, or --msccl FILE");
+  const CollectiveKind kind = copies                   ? CollectiveKind::Send
+                              : is_for_experts(kernel) ? CollectiveKind::AllToAll
+                                                       : benchmark_kind(name);
   Scenario scenario = options.simulation.scenario();
   const int available = scenario.system.topology.gpu_count();
-  const int gpus = options.gpus.empty() ? available : read_int("-g", options.gpus, 2, available);
-  const int root = read_int("-r", options.root, 0, gpus - 1);
+  const int gpus = tests.gpus(available).value_or(available);
+  BenchColumns columns = tests.columns(kind, gpus, is_for_experts(kernel) ? "bfloat16" : "float");
+  columns.title = name_of(Collective{.kind = kind, .kernel = kernel});
 
-  const std::vector<std::int64_t> sizes = read_sizes(options);
+  const std::vector<std::int64_t> sizes = tests.whole_sizes(kind, gpus);
   if (copies) {
-    if (sizes.size() > 1 || root != 0) throw InputError("p2p takes one size, -b, and no root");
-    const bool sized = !options.smallest.empty() || !options.largest.empty();
+    if (sizes.size() > 1 || columns.root != 0) throw InputError("p2p takes one size, -b, and no root");
     return run_p2p(options.p2p, options.simulation, scenario, gpus,
-                   sized ? std::optional(sizes[0]) : std::nullopt);
+                   tests.has_sizes() ? std::optional(sizes[0]) : std::nullopt);
   }
-  scenario.work.emplace<CollectiveWork>(options.simulation.work(size_sweep(kind, gpus, sizes, root)))
-      .lockstep = true;
+  CollectiveWork& work = scenario.work.emplace<CollectiveWork>(options.simulation.work(
+      is_for_experts(kernel) ? tokens_workload(options, kernel, gpus, columns, scenario.seed)
+                             : size_sweep(kind, gpus, sizes, columns.root)));
+  work.lockstep = true;
+  tests.apply(work);
   return options.simulation.run(scenario,
-                                [&](const Result& result) { return nccl_tests_table(result, kind, root); });
+                                [&](const Result& result) { return nccl_tests_table(result, columns); });
 }
 
 }  // namespace
@@ -135,17 +153,19 @@ void add_bench_command(Command program) {
   auto options = std::make_shared<BenchOptions>();
   Command command =
       program.subcommand("bench", "Time one collective over a range of sizes, as nccl-tests does");
-  command.optional_argument("COLLECTIVE", options->collective,
+  command.optional_argument("COLLECTIVE", options->tests.program,
                             "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or "
-                            "sendrecv; or p2p, for plain copies");
+                            "sendrecv; a program of nccl-tests, such as all_reduce_perf; dispatch or "
+                            "combine; or p2p, for plain copies");
   command.option("--msccl", "FILE", options->msccl,
                  "An MSCCL XML file as the algorithm; it names the collective");
-  command.option("-b,--minbytes", "SIZE", options->smallest,
-                 "The first size: the whole buffer; 32M by default");
-  command.option("-e,--maxbytes", "SIZE", options->largest, "The last size; the first by default");
-  command.option("-f,--stepfactor", "N", options->factor, "From one size to the next");
-  command.option("-g,--ngpus", "N", options->gpus, "GPUs that take part; all by default");
-  command.option("-r,--root", "RANK", options->root, "Of a broadcast or a reduce");
+  options->tests.declare(command);
+  ExpertOptions& experts = options->experts;
+  command.option("--tokens", "N", experts.tokens, "For dispatch and combine: those of each GPU (4096)");
+  command.option("--hidden", "N", experts.hidden, "Values in a token (7168)");
+  command.option("--experts", "N", experts.experts, "On all GPUs together (256)");
+  command.option("--top-k", "N", experts.top_k, "Experts for each token (8)");
+  command.option("--expert-skew", "N", experts.skew, "Zipf exponent of their popularity; 0 is even");
   options->p2p.declare(command);
   options->simulation.declare(command);
   options->simulation.declare_collective_options(command);

@@ -85,8 +85,10 @@ ExitStatus run_p2p(const P2pOptions& options, const SimulationOptions& simulatio
   if (bytes && benchmark.test == CopyTest::Latency)
     throw InputError("-b has no effect on --test latency, which moves one flit");
   const CollectiveWork nccl = simulation.work({});
-  if (nccl.algorithm != Algorithm::Auto || nccl.protocol != Protocol::Auto || nccl.launch != Launch::PerGpu)
-    throw InputError("--algorithm, --protocol and --launch have no effect on p2p, which does not use NCCL");
+  if (nccl.algorithm != Algorithm::Auto || nccl.protocol != Protocol::Auto || nccl.launch != Launch::PerGpu ||
+      nccl.library != Library::Auto)
+    throw InputError(
+        "--algorithm, --protocol, --kernels and --launch have no effect on p2p, which does not use NCCL");
   const std::vector<GpuPair> pairs = with_context(
       "--pairs", [&] { return read_pairs(options.pairs.empty() ? "0:1" : options.pairs, gpus); });
   scenario.work = copy_work(scenario.system, benchmark, pairs);

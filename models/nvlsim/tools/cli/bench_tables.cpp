@@ -33,10 +33,10 @@ std::string bench_footing(const Result& result) {
   return text;
 }
 
-std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root) {
+std::string nccl_tests_table(const Result& result, const BenchColumns& columns) {
   using enum CollectiveKind;
-  constexpr int kFloatBytes = 4;
-  std::string text = bench_heading(collective_names()[index(kind)], result);
+  const auto& [title, kind, type, reduction, root] = columns;
+  std::string text = bench_heading(title, result);
   text +=
       "#\n"
       "#                                                              out-of-place                       "
@@ -53,10 +53,10 @@ std::string nccl_tests_table(const Result& result, CollectiveKind kind, int root
                     row.wrong_bytes ? std::to_string(*row.wrong_bytes) : "N/A");
     const bool counts_shares = kind == AllGather || kind == ReduceScatter || kind == AllToAll;
     const bool adds = kind == AllReduce || kind == ReduceScatter || kind == Reduce;
-    text +=
-        fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", row.size_bytes,
-                    row.size_bytes / kFloatBytes / (counts_shares ? row.gpus : 1), "float",
-                    adds ? "sum" : "none", kind == Broadcast || kind == Reduce ? root : -1, figures, figures);
+    text += fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", row.size_bytes,
+                        type.values_in(row.size_bytes) / (counts_shares ? row.gpus : 1), type.name,
+                        adds ? reduction : "none", kind == Broadcast || kind == Reduce ? root : -1, figures,
+                        figures);
     bus_sum += row.bus_gbytes_per_s() / static_cast<double>(result.collectives.size());
   }
   text += fmt::format("# Out of bounds values : {}\n# Avg bus bandwidth    : {}\n#\n", check_of(result),

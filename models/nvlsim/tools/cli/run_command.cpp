@@ -4,6 +4,7 @@
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/trace/placement.h"
 #include "nvlsim/data/trace/rank_list.h"
+#include "nvlsim/engine/flow/size_inference.h"
 #include "nvlsim/tools/cli/commands.h"
 #include "nvlsim/tools/cli/simulation_options.h"
 #include "nvlsim/tools/cli/trace_options.h"
@@ -34,7 +35,7 @@ Workload load_jobs(const TraceRequest& all) {
       TraceRequest own = all;
       own.paths = {argument.substr(0, at)};
       own.system_gpus = static_cast<int>(place.gpus.size());
-      add_job(workload, load_workload(own), std::move(place));
+      add_job(workload, load_sized_workload(own), std::move(place));
     });
   }
   return workload;
@@ -45,7 +46,7 @@ ExitStatus run(const RunOptions& options) {
   Scenario scenario = options.simulation.scenario();
   CollectiveWork& work = scenario.work.emplace<CollectiveWork>(options.simulation.work({}));
   trace.system_gpus = scenario.system.topology.gpu_count();
-  work.workload = std::ranges::any_of(trace.paths, is_placed) ? load_jobs(trace) : load_workload(trace);
+  work.workload = std::ranges::any_of(trace.paths, is_placed) ? load_jobs(trace) : load_sized_workload(trace);
   return options.simulation.run(scenario);
 }
 

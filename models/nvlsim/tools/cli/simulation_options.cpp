@@ -75,11 +75,15 @@ void SimulationOptions::declare(Command& command) {
 }
 
 void SimulationOptions::declare_collective_options(Command& command) {
-  command.option("--algorithm", "auto|ring|tree|nvls", algorithm_, "Collectives that lack it go by ring");
+  command.option("--algorithm", "auto|ring|tree|nvls|one_shot|two_shot|multimem", algorithm_,
+                 "Collectives that lack it go by ring");
   command.option("--protocol", "auto|simple|ll|ll128", protocol_,
                  "NCCL's protocol; auto picks both as NCCL does");
-  command.option("--launch", "per-gpu|single-thread", launch_,
-                 "Each GPU has its own host thread or process, or one thread drives them all");
+  command.option(
+      "--launch", "per-gpu|single-thread|graph", launch_,
+      "Each GPU has its own host thread or process, one thread drives them all, or a CUDA graph does");
+  command.option("--kernels", "auto|nccl|vllm|trtllm", kernels_,
+                 "Whose kernels run; auto is those that the trace names, and else NCCL's");
 }
 
 Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
@@ -118,7 +122,8 @@ CollectiveWork SimulationOptions::work(Workload workload) const {
   return {.workload = std::move(workload),
           .algorithm = read_choice<Algorithm>("--algorithm", algorithm_, algorithm_names()),
           .protocol = read_choice<Protocol>("--protocol", protocol_, protocol_names()),
-          .launch = read_choice<Launch>("--launch", launch_, launch_names())};
+          .launch = read_choice<Launch>("--launch", launch_, launch_names()),
+          .library = read_choice<Library>("--kernels", kernels_, library_names())};
 }
 
 Probes SimulationOptions::probes(const Topology& topology) const {

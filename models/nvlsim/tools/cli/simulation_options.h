@@ -20,7 +20,7 @@ class SimulationOptions {
 
   /// All but the work.
   Scenario scenario(const std::vector<std::string>& input_files = {}) const;
-  /// As --algorithm, --protocol and --launch say.
+  /// As --algorithm, --protocol, --launch and --kernels say.
   CollectiveWork work(Workload workload) const;
 
   using Presenter = std::function<std::string(const Result&)>;
@@ -42,6 +42,7 @@ class SimulationOptions {
   std::string algorithm_ = "auto";
   std::string protocol_ = "auto";
   std::string launch_ = "per-gpu";
+  std::string kernels_ = "auto";
   std::string seed_ = "1";
   std::string out_;
   std::string sample_every_;

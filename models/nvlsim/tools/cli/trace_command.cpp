@@ -11,6 +11,7 @@
 #include "nvlsim/data/trace/generate.h"
 #include "nvlsim/data/trace/read.h"
 #include "nvlsim/data/trace/summary.h"
+#include "nvlsim/engine/flow/size_inference.h"
 #include "nvlsim/tools/cli/commands.h"
 #include "nvlsim/tools/cli/output.h"
 #include "nvlsim/tools/cli/trace_options.h"
@@ -68,7 +69,7 @@ void add_convert(Command trace) {
   command.output_folder("--out", arguments->out, "Where the Chakra files go");
   command.action([arguments] {
     require_out(arguments->out);
-    return save(load_workload(arguments->trace.request()), arguments->out);
+    return save(load_sized_workload(arguments->trace.request()), arguments->out);
   });
 }
 
@@ -86,6 +87,8 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"--experts", &ModelStep::experts, "Experts in each layer"},
     {"--top-k", &ModelStep::top_k, "Experts for each token"},
     {"--expert-skew", &ModelStep::expert_skew, "Zipf exponent of the experts' popularity; 0 is even"},
+    {"--shared-experts", &ModelStep::shared_experts, "Experts that every token uses, on its own GPU"},
+    {"--dense-layers", &ModelStep::dense_layers, "The first layers, which have no experts"},
     {"--tp", &ModelStep::tensor_parallel, "Tensor parallelism"},
     {"--pp", &ModelStep::pipeline_parallel, "Pipeline parallelism"},
     {"--dp", &ModelStep::data_parallel, "Data parallelism"},
@@ -99,12 +102,21 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
 
 struct GenerateArguments {
   std::string kind;
+  std::string shape = "llama3-70b";
+  std::string dispatch_type;
   std::array<std::string, kModelOptions.size()> values;
   std::string out;
 
   ModelStep model() const {
-    ModelStep model{.is_training = choose("kind of step", kind, {"training", "inference"}) == 0};
+    constexpr std::int64_t kDecodedSequences = 128;
+    ModelStep model =
+        choose("--model", shape, {"llama3-70b", "deepseek-v3"}) == 0 ? ModelStep() : deepseek_v3();
+    const std::size_t step = choose("kind of step", kind, {"training", "inference", "prefill", "decode"});
+    model.is_training = step == 0;
+    if (step == 3) model.tokens = kDecodedSequences;
+    if (!dispatch_type.empty()) model.dispatch_type = dispatch_type;
     for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i].empty()) continue;
       const auto& field = kModelOptions[i].field;
       with_context(kModelOptions[i].flag, [&] {
         if (const auto* count = std::get_if<std::int64_t ModelStep::*>(&field)) {
@@ -121,12 +133,17 @@ struct GenerateArguments {
 void add_generate(Command trace) {
   auto arguments = std::make_shared<GenerateArguments>();
   Command command = trace.subcommand("generate", "Make a transformer's step from its shape, as Chakra");
-  command.argument("KIND", arguments->kind, "training or inference");
+  command.argument("KIND", arguments->kind,
+                   "training or inference; or prefill and decode, which is inference with 128 tokens");
+  command.option("--model", "llama3-70b|deepseek-v3", arguments->shape,
+                 "Gives the defaults; those below are the first's");
+  command.option("-d,--datatype", "TYPE", arguments->dispatch_type,
+                 "Of the tokens in a dispatch, such as bfloat16, fp8 or nvfp4");
   for (std::size_t i = 0; i < kModelOptions.size(); ++i) {
     const ModelOption& option = kModelOptions[i];
-    arguments->values[i] =
-        std::visit([](auto field) { return fmt::format("{}", ModelStep{}.*field); }, option.field);
-    command.option(option.flag, "N", arguments->values[i], option.help);
+    const std::string help = std::visit(
+        [&](auto field) { return fmt::format("{} ({})", option.help, ModelStep{}.*field); }, option.field);
+    command.option(option.flag, "N", arguments->values[i], help);
   }
   command.output_folder("--out", arguments->out, "Where the Chakra files go");
   command.action([arguments] {

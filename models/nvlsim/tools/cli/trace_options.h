@@ -17,7 +17,8 @@ class TraceOptions {
     command.option("--gpus", "N", gpus_, "The job's ranks, where the trace does not say");
     command.option("--groups", "FILE", request_.groups_file,
                    "Chakra's group file, if it is not beside the trace");
-    command.option("--size", "BYTES", size_, "The whole buffer of an MSCCL algorithm");
+    command.option("--size", "BYTES", size_,
+                   "The whole buffer of an MSCCL algorithm, or of a profile's kernels that have no size");
   }
 
   void declare_ranks(Command& command) {

@@ -13,6 +13,7 @@
 #include "nvlsim/tools/cli/system_options.h"
 #include "nvlsim/tools/validation/error_tables.h"
 #include "nvlsim/tools/validation/fit.h"
+#include "nvlsim/tools/validation/held_out.h"
 #include "nvlsim/tools/validation/logged_runs.h"
 
 namespace nvlsim {
@@ -25,6 +26,7 @@ struct ValidateOptions {
   std::string gpus;
   std::string algorithm;
   std::string launch;
+  std::string kernels;
   std::string smallest;
   std::string largest;
   std::string fidelity = "flow";
@@ -65,11 +67,16 @@ std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
   const auto system = choice_if_given<std::size_t>("--system", options.system.system, presets);
   const auto launch = choice_if_given<Launch>("--launch", options.launch, launch_names());
   const auto algorithm = choice_if_given<Algorithm>("--algorithm", options.algorithm, algorithm_names());
-  const std::optional<CollectiveKind> kind = kind_if_given(options);
+  const auto library = choice_if_given<Library>("--kernels", options.kernels, library_names());
+  const KernelKind kernel = expert_kernel_named(options.collective);
+  const std::optional<CollectiveKind> kind =
+      is_for_experts(kernel) ? CollectiveKind::AllToAll : kind_if_given(options);
   const std::optional<int> gpus = gpus_if_given(options);
   std::vector<Experiment> experiments = experiments_of(bundled_measurements(), bundled_copy_measurements());
   std::erase_if(experiments, [&](const Experiment& each) {
-    return (system && presets[*system] != each.system) || (kind && kind != each.kind) ||
+    return (system && presets[*system] != each.system) ||
+           (kind && (kind != each.kind || kernel != each.variant.kernel)) ||
+           (library && std::max(*library, Library::Nccl) != std::max(each.variant.library, Library::Nccl)) ||
            (gpus && gpus != each.gpus) || (launch && launch != each.launch) ||
            (algorithm && algorithm != each.algorithm);
   });
@@ -84,7 +91,42 @@ std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
   return experiments;
 }
 
+/// Of the rows that went into these experiments. The folds know of no other level, and of no setting.
+std::vector<HeldOutErrors> held_out_of(const ValidateOptions& options,
+                                       std::span<const Experiment> experiments) {
+  if (level_of(options) != Fidelity::Flow || !options.system.settings.empty()) return {};
+  std::vector<Measurement> rows;
+  std::ranges::copy_if(bundled_measurements(), back_inserter(rows), [&](const Measurement& row) {
+    return std::ranges::any_of(experiments, [&](const Experiment& each) {
+      return std::tie(each.gpus, each.kind, each.algorithm, each.system, each.variant) ==
+                 std::tie(row.gpus, row.kind, row.algorithm, row.system, row.variant) &&
+             std::ranges::any_of(each.readings, [&](const Reading& reading) {
+               return reading.size_bytes == row.size_bytes && reading.sources.contains(row.source);
+             });
+    });
+  });
+  return held_out_errors(rows);
+}
+
+Json held_out_json(std::span<const HeldOutErrors> groups) {
+  Json json = Json::array();
+  for (const auto& [group, by_fit] : groups) {
+    for (std::size_t n = 0; n < by_fit.size(); ++n) {
+      if (const std::optional<ErrorSpread>& spread = by_fit[n])
+        json.push_back({{"group", group},
+                        {"fit", kFitNames[n]},
+                        {"readings", spread->readings},
+                        {"median_error", spread->median},
+                        {"p90_error", spread->p90},
+                        {"worst_error", spread->worst}});
+    }
+  }
+  return json;
+}
+
 std::vector<LoggedRun> runs_of_log(const ValidateOptions& options) {
+  if (!options.kernels.empty())
+    throw InputError("--kernels picks among the bundled measurements, and a log is of NCCL");
   const NcclTestsLog log = read_nccl_tests_log(read_file(options.log, kLargestLogBytes), options.log);
   if (options.system.system.empty())
     throw InputError(
@@ -211,8 +253,10 @@ std::string validate_bundled(const ValidateOptions& options) {
   for (const Experiment& experiment : experiments) {
     if (!experiment.copy && options.readings) text += readings_table(experiment);
   }
-  if (!options.json) return text + error_tables(experiments);
+  const std::vector<HeldOutErrors> held_out = held_out_of(options, experiments);
+  if (!options.json) return text + held_out_table(held_out) + error_tables(experiments);
   Json json = empty_validation();
+  json["held_out"] = held_out_json(held_out);
   add_experiments(experiments, std::nullopt, json);
   return json_text(json);
 }
@@ -234,7 +278,7 @@ std::string validate_log(const ValidateOptions& options) {
   std::string text = runs_text(runs);
   Assignments fitted;
   if (!options.fitted_file.empty()) {
-    fitted = fit(compared, FitScope::Machine);
+    fitted = fit(compared, FitScope::Machine).moved;
     write_file(options.fitted_file, fitted_system_file(options, compared, fitted));
     text += fmt::format("With the {} parameters fitted in {}:\n\n", fitted.size(),
                         printable(options.fitted_file));
@@ -256,7 +300,9 @@ void add_validate_command(Command program) {
   command.option("--collective", "NAME", options->collective,
                  "Where the log does not say, or to pick among its runs");
   command.option("-g,--ngpus", "N", options->gpus, "Likewise, for the number of GPUs");
-  command.option("--launch", "per-gpu|single-thread", options->launch, "Where the log lacks its first line");
+  command.option("--launch", "per-gpu|single-thread|graph", options->launch,
+                 "Where the log lacks its first line");
+  command.option("--kernels", "nccl|vllm|trtllm", options->kernels, "Pick one library's measurements");
   command.option("--algorithm", "auto|ring|tree|nvls", options->algorithm,
                  "If the run set NCCL_ALGO and the log does not say");
   command.option("-b,--minbytes", "SIZE", options->smallest, "Leave smaller sizes out");

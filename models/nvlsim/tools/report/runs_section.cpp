@@ -127,6 +127,7 @@ void add_measured_lines(const std::set<std::string>& systems, const Operation& o
   for (const Measurement& measured : bundled_measurements()) {
     const Operation own(collective_names()[index(measured.kind)], measured.gpus);
     if (own != operation || !systems.contains(measured.system) || measured.size_bytes <= 0) continue;
+    if (measured.variant != Variant{.is_superseded = measured.variant.is_superseded}) continue;
     const double gbytes_per_s = bus_gbytes_per_s(own.first, measured.gpus, measured.size_bytes,
                                                  std::llround(measured.time_us * kMicrosecond));
     const std::string label = fmt::format(

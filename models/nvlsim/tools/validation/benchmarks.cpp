@@ -1,11 +1,14 @@
 #include "nvlsim/tools/validation/benchmarks.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/number_list.h"
 #include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/topology/routes.h"
+#include "nvlsim/data/trace/data_types.h"
+#include "nvlsim/data/trace/limits.h"
 
 namespace nvlsim {
 namespace {
@@ -43,6 +46,29 @@ Workload size_sweep(CollectiveKind kind, int gpus, const std::vector<std::int64_
   Workload workload{.groups = {first_numbers(gpus)}};
   for (const std::int64_t bytes : sizes)
     workload.collectives.push_back({.kind = kind, .bytes = bytes, .group = 0, .root = root});
+  run_in_turn(workload, gpus);
+  return workload;
+}
+
+std::int64_t ExpertBenchmark::token_bytes() const { return data_type("-d", type).bytes_of(hidden); }
+
+Workload token_sweep(KernelKind kernel, int gpus, const std::vector<std::int64_t>& tokens,
+                     const ExpertBenchmark& benchmark) {
+  const std::int64_t token_bytes = benchmark.token_bytes();
+  Workload workload{.groups = {first_numbers(gpus)}};
+  for (const std::int64_t count : tokens) {
+    const TokenRouting routing(benchmark.experts, gpus, count, {benchmark.seed, benchmark.seed >> 32});
+    Collective& collective =
+        workload.collectives.emplace_back(Collective{.kind = CollectiveKind::AllToAll, .kernel = kernel});
+    for (int member = 0; member < gpus; ++member) {
+      const std::vector<std::int64_t> row = routing.splits(kernel, member, token_bytes);
+      collective.bytes += std::reduce(row.begin(), row.end());
+      collective.splits.insert(collective.splits.end(), row.begin(), row.end());
+    }
+    collective.bytes /= gpus;
+    if (kernel == KernelKind::Combine)
+      collective.summed_bytes = size_product(count * benchmark.experts.top_k, token_bytes);
+  }
   run_in_turn(workload, gpus);
   return workload;
 }

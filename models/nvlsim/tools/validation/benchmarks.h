@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "nvlsim/data/scenario/scenario.h"
+#include "nvlsim/data/trace/token_routing.h"
 
 namespace nvlsim {
 
@@ -14,6 +15,20 @@ CollectiveKind benchmark_kind(std::string_view name);
 
 /// One collective of each size, one after another, among the first `gpus`.
 Workload size_sweep(CollectiveKind kind, int gpus, const std::vector<std::int64_t>& sizes, int root = 0);
+
+/// As in DeepSeek-V3, whose shape the published measurements have.
+struct ExpertBenchmark {
+  Experts experts{.count = 256, .top_k = 8};
+  std::int64_t hidden = 7168;
+  std::string type = "bfloat16";
+  std::int64_t seed = 1;
+
+  std::int64_t token_bytes() const;
+};
+
+/// The same with a dispatch or a combine of so many tokens on each GPU.
+Workload token_sweep(KernelKind kernel, int gpus, const std::vector<std::int64_t>& tokens,
+                     const ExpertBenchmark& benchmark);
 
 enum class CopyTest : std::uint8_t { Write, Read, Bidir, Latency };
 const std::vector<std::string>& copy_test_names();

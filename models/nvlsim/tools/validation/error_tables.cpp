@@ -30,10 +30,10 @@ std::string band_table(std::span<const Experiment> experiments) {
   }
   if (rows.empty()) return "";
   std::string text =
-      fmt::format("Median error in time, and the number of readings\n  {:18}{:16}", "system", "collective");
+      fmt::format("Median error in time, and the number of readings\n  {:18}{:20}", "system", "collective");
   for (const SizeBand& band : kBands) text += fmt::format("{:>14}", band.name);
   for (const auto& [key, cells] : rows) {
-    text += fmt::format("\n  {:18}{:16}", printable(key.first), key.second);
+    text += fmt::format("\n  {:18}{:20}", printable(key.first), key.second);
     for (const std::string& cell : cells) text += fmt::format("{:>14}", cell.empty() ? "-" : cell);
   }
   return text + "\n\n";
@@ -43,16 +43,18 @@ std::string plateau_table(std::span<const Experiment> experiments) {
   std::string rows;
   for (const Experiment& experiment : experiments) {
     const Reading& last = experiment.readings.back();
-    if (experiment.copy || last.size_bytes < kLargeBytes) continue;
+    if (experiment.copy || last.size_bytes < kLargeBytes || experiment.variant.library != Library::Auto ||
+        is_for_experts(experiment.variant.kernel))
+      continue;
     const double measured = bus_gbytes_per_s(experiment, last.size_bytes, last.measured_us);
     const double predicted = bus_gbytes_per_s(experiment, last.size_bytes, last.predicted_us);
-    rows += fmt::format("  {:18}{:16}{:5}  {:10}{:>8}{:10.1f}{:11.1f}{:>8}\n", printable(experiment.system),
+    rows += fmt::format("  {:18}{:20}{:5}  {:10}{:>8}{:10.1f}{:11.1f}{:>8}\n", printable(experiment.system),
                         experiment.name(), experiment.gpus, last.algorithm, exact_size(last.size_bytes),
                         measured, predicted, percent(predicted / measured - 1));
   }
   if (rows.empty()) return "";
   return fmt::format(
-      "Bus bandwidth at the largest size measured, GB/s\n  {:18}{:16}{:>5}  "
+      "Bus bandwidth at the largest size measured, GB/s\n  {:18}{:20}{:>5}  "
       "{:10}{:>8}{:>10}{:>11}{:>8}\n{}\n",
       "system", "collective", "GPUs", "algorithm", "size", "measured", "predicted", "error", rows);
 }
@@ -65,12 +67,12 @@ std::string copy_table(std::span<const Experiment> experiments, bool host_staged
     const double measured = copy_figure(benchmark, experiment.readings[0].measured_us);
     const double predicted = copy_figure(benchmark, experiment.readings[0].predicted_us);
     rows +=
-        fmt::format("  {:18}{:16}{:5}  {:18}{:10.1f}{:11.1f}{:>8}\n", experiment.system, experiment.name(),
+        fmt::format("  {:18}{:20}{:5}  {:18}{:10.1f}{:11.1f}{:>8}\n", experiment.system, experiment.name(),
                     experiment.copy->links, benchmark.test == CopyTest::Latency ? "ns" : "GB/s", measured,
                     predicted, percent(predicted / measured - 1));
   }
   if (rows.empty()) return "";
-  return fmt::format("Copies{}\n  {:18}{:16}{:>5}  {:18}{:>10}{:>11}{:>8}\n{}\n",
+  return fmt::format("Copies{}\n  {:18}{:20}{:>5}  {:18}{:>10}{:>11}{:>8}\n{}\n",
                      host_staged ? " staged through the host" : "", "system", "test", "links", "unit",
                      "measured", "predicted", "error", rows);
 }
@@ -124,8 +126,7 @@ std::string readings_table(const Experiment& experiment) {
 }
 
 double bus_gbytes_per_s(const Experiment& experiment, std::int64_t size_bytes, double time_us) {
-  return bus_gbytes_per_s(experiment.name(), experiment.gpus, size_bytes,
-                          std::llround(time_us * kMicrosecond));
+  return bus_gbytes_per_s(experiment.op(), experiment.gpus, size_bytes, std::llround(time_us * kMicrosecond));
 }
 
 }  // namespace nvlsim

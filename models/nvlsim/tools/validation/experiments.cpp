@@ -23,20 +23,24 @@ struct Alike {
 
 void add_collective_experiments(std::span<const Measurement> measurements,
                                 std::vector<Experiment>& experiments) {
-  using Run = std::tuple<std::string, CollectiveKind, int, Algorithm>;
+  using Run = std::tuple<std::string, CollectiveKind, int, Algorithm, Variant>;
   std::map<Run, std::set<Launch>> launches;
   for (const Measurement& row : measurements)
-    launches[{row.system, row.kind, row.gpus, row.algorithm}].insert(row.launch);
+    launches[{row.system, row.kind, row.gpus, row.algorithm, row.variant}].insert(row.launch);
   std::map<std::pair<Run, Launch>, std::map<std::int64_t, Alike>> series;
   for (const Measurement& row : measurements) {
-    const Run run{row.system, row.kind, row.gpus, row.algorithm};
+    const Run run{row.system, row.kind, row.gpus, row.algorithm, row.variant};
     series[{run, row.size_bytes < kLargeBytes ? row.launch : *launches[run].begin()}][row.size_bytes].add(
         row.time_us, row.source);
   }
   for (const auto& [key, by_size] : series) {
-    const auto& [system, kind, gpus, algorithm] = key.first;
-    Experiment experiment{
-        .system = system, .gpus = gpus, .kind = kind, .algorithm = algorithm, .launch = key.second};
+    const auto& [system, kind, gpus, algorithm, variant] = key.first;
+    Experiment experiment{.system = system,
+                          .gpus = gpus,
+                          .kind = kind,
+                          .algorithm = algorithm,
+                          .launch = key.second,
+                          .variant = variant};
     for (const auto& [bytes, alike] : by_size)
       experiment.readings.push_back({bytes, median(alike.figures), alike.sources});
     experiments.push_back(std::move(experiment));
@@ -73,8 +77,12 @@ int peer_with_links(const Topology& topology, int links) {
 
 }  // namespace
 
+std::string Experiment::op() const { return name_of(Collective{.kind = kind, .kernel = variant.kernel}); }
+
 std::string Experiment::name() const {
-  if (!copy) return collective_names()[index(kind)];
+  if (variant.is_superseded) return op() + " old";
+  if (variant.library != Library::Auto) return op() + " " + library_names()[index(variant.library)];
+  if (!copy) return op();
   return copy_test_names()[index(copy->benchmark.test)] + " " +
          copy_engine_names()[index(copy->benchmark.engine)];
 }
@@ -83,8 +91,20 @@ CollectiveWork Experiment::work(const System& machine) const {
   if (copy) return copy_work(machine, copy->benchmark, {{0, peer_with_links(machine.topology, copy->links)}});
   std::vector<std::int64_t> sizes(readings.size());
   std::ranges::transform(readings, sizes.begin(), &Reading::size_bytes);
-  return {
-      .workload = size_sweep(kind, gpus, sizes), .algorithm = algorithm, .lockstep = true, .launch = launch};
+  CollectiveWork work{.algorithm = algorithm,
+                      .lockstep = true,
+                      .protocol = variant.protocol,
+                      .launch = launch,
+                      .library = variant.library};
+  if (is_for_experts(variant.kernel)) {
+    const ExpertBenchmark benchmark{.type = variant.token_type};
+    for (std::int64_t& size : sizes)
+      size /= benchmark.token_bytes() * std::min<std::int64_t>(gpus, benchmark.experts.top_k);
+    work.workload = token_sweep(variant.kernel, gpus, sizes, benchmark);
+  } else {
+    work.workload = size_sweep(kind, gpus, sizes);
+  }
+  return work;
 }
 
 CollectiveWork Experiment::work_of_groups(std::int64_t size_bytes) const {

@@ -36,8 +36,10 @@ struct Experiment {
   std::vector<Reading> readings;  // by size
   /// Where the GPUs were split: groups of `gpus` each, which ran at the same time.
   std::vector<std::vector<int>> groups;
+  Variant variant;
 
-  /// "all_reduce", or "write ce".
+  std::string op() const;
+  /// "all_reduce", "all_reduce vllm", or "write ce".
   std::string name() const;
   /// One collective for each reading.
   CollectiveWork work(const System& machine) const;

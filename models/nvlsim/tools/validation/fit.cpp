@@ -20,7 +20,7 @@ namespace {
 constexpr double kPlateauSpread = 0.01;
 constexpr double kLargeSpread = 0.02;
 constexpr double kTwoWaySpread = 0.05;
-constexpr double kSmallSpread = 0.15;
+constexpr double kSmallSpread = 0.1;
 constexpr std::int64_t kPlateauBytes = std::int64_t{8} << 30;
 /// Nor may one collective of one system be given up for the others: its median from kLargeBytes up counts
 /// too.
@@ -32,8 +32,9 @@ constexpr double kPriorSpread = 1.5;
 constexpr double kLeastGain = 0.5;
 
 constexpr double kKibibyte = 1024;
+constexpr int kAllDigits = 7;
 
-enum class Unit : std::uint8_t { Microseconds, GbytesPerS, Kibibytes, Count, Flag };
+enum class Unit : std::uint8_t { Microseconds, GbytesPerS, Kibibytes, Share, Count, Flag };
 
 struct Knob {
   const char* key;
@@ -66,6 +67,20 @@ struct Knob {
 
 std::vector<Knob> knobs_for(FitScope scope, std::span<const Experiment> experiments) {
   using enum Unit;
+  if (scope == FitScope::Sends)
+    return {{"nccl.p2p.send_GBps", GbytesPerS, 5, 2000}, {"nccl.p2p.copy_GBps", GbytesPerS, 5, 4000}};
+  if (scope == FitScope::Inference) {
+    return {
+        {"inference.launch_time", Microseconds, 0.2, 20},  {"inference.peer_time", Microseconds, 0.005, 1},
+        {"inference.fence_time", Microseconds, 0.1, 30},   {"inference.read_GBps", GbytesPerS, 20, 2000},
+        {"inference.multimem_GBps", GbytesPerS, 20, 2000}, {"inference.memory_GBps", GbytesPerS, 600, 8000}};
+  }
+  if (scope == FitScope::Experts) {
+    return {{"experts.launch_time", Microseconds, 1, 50},
+            {"experts.send_GBps", GbytesPerS, 20, 2000},
+            {"experts.peer_GBps", GbytesPerS, 20, 2000},
+            {"experts.sum_GBps", GbytesPerS, 200, 8000}};
+  }
   std::vector<Knob> knobs{
       {"nccl.call_time", Microseconds, 0.5, 100},        {"nccl.peer_call_time", Microseconds, 0.01, 5},
       {"nccl.channel_GBps", GbytesPerS, 2, 40},          {"nccl.simple.step_time", Microseconds, 0.5, 30},
@@ -79,6 +94,7 @@ std::vector<Knob> knobs_for(FitScope scope, std::span<const Experiment> experime
                           [](const Experiment& each) { return !each.copy && each.launch == Launch::PerGpu; }))
     knobs.insert(knobs.begin(), {"nccl.launch_time", Microseconds, 1, 100});
   if (scope == FitScope::Machine) return knobs;
+  knobs.push_back({"nccl.ll128.share", Share, 0.2, 0.9375});
   knobs.insert(knobs.begin(), {"gpu.copy_GBps", GbytesPerS, 5, 2000});
   const auto any_copy = [&](auto matches) {
     return std::ranges::any_of(experiments,
@@ -122,8 +138,8 @@ double tamed(double z) { return std::copysign(std::sqrt(2 * std::hypot(1, z) - 2
 
 class Fitter {
  public:
-  Fitter(std::span<Experiment> experiments, FitScope scope)
-      : experiments_(experiments), knobs_(knobs_for(scope, experiments)) {
+  Fitter(std::span<Experiment> experiments, FitScope scope, Assignments given)
+      : experiments_(experiments), given_(std::move(given)), knobs_(knobs_for(scope, experiments)) {
     predictors_.reserve(experiments.size());
     for (Experiment& experiment : experiments) predictors_.emplace_back(experiment);
     const std::vector<ParameterRecord> records =
@@ -132,17 +148,19 @@ class Fitter {
       knob.start_from(std::ranges::find(records, knob.key, &ParameterRecord::key)->value);
       if (knob.is_continuous()) continuous_.push_back(&knob);
     }
+    for (Knob& knob : knobs_) {
+      if (knob.unit == Unit::Flag) settle_by_kernel_copies(knob);
+    }
   }
 
   /// The cost has kinks, where one limit takes over from another, and so several valleys. Each round starts
   /// from the best so far, with the times shaken.
-  void search() {
-    constexpr int kRounds = 8;
+  void search(int rounds) {
     constexpr double kMostShake = 3;
     Random random(1, "fit");
     std::vector<double> best = values();
     double best_cost = std::numeric_limits<double>::infinity();
-    for (int round = 0; round < kRounds; ++round) {
+    for (int round = 0; round < rounds; ++round) {
       try_each_choice(0);
       for (Knob* knob : continuous_) {
         if (round > 1 && knob->unit != Unit::GbytesPerS)
@@ -157,7 +175,7 @@ class Fitter {
     }
   }
 
-  Assignments conclude() {
+  Fit conclude() {
     constexpr int kDigits = 3;
     double present = cost();
     for (Knob& knob : knobs_) {
@@ -169,11 +187,13 @@ class Fitter {
       }
     }
     for (Predictor& predictor : predictors_) predictor.predict(Fidelity::Flow, assignments(kDigits));
-    Assignments moved;
-    for (const Knob& knob : knobs_) {
-      if (knob.value != knob.start) moved.emplace_back(knob.key, knob.text(kDigits));
+    Fit found;
+    for (Knob& knob : knobs_) {
+      found.all.emplace_back(knob.key, knob.text(kDigits));
+      if (std::exchange(knob.value, knob.start) != knob.start) found.moved.push_back(found.all.back());
+      found.starts.emplace_back(knob.key, knob.text(kDigits));
     }
-    return moved;
+    return found;
   }
 
  private:
@@ -184,6 +204,24 @@ class Fitter {
   }
   void take(const std::vector<double>& all) {
     for (std::size_t n = 0; n < all.size(); ++n) knobs_[n].value = all[n];
+  }
+
+  /// Where there are any, they show a kernel's headers best, as NCCL reads on some GPUs and writes on others.
+  void settle_by_kernel_copies(Knob& flag) {
+    const auto error_with = [&](double value) {
+      flag.value = value;
+      double sum = 0;
+      for (Predictor& predictor : predictors_) {
+        const std::optional<CopyMeasurement>& copy = predictor.experiment().copy;
+        if (!copy || copy->benchmark.engine != CopyEngine::Sm || copy->benchmark.test == CopyTest::Latency)
+          continue;
+        predictor.predict(Fidelity::Flow, assignments(kAllDigits));
+        sum += std::abs(predictor.experiment().readings[0].error());
+      }
+      return sum;
+    };
+    const double gain = error_with(flag.least) - error_with(flag.most);
+    if (gain != 0) flag.value = flag.least = flag.most = gain > 0 ? flag.most : flag.least;
   }
 
   /// A flag or a count has no slope to follow. Leaves the best combination of those from `first` on.
@@ -262,13 +300,12 @@ class Fitter {
   }
 
   Assignments assignments(int digits) const {
-    Assignments all;
+    Assignments all = given_;
     for (const Knob& knob : knobs_) all.emplace_back(knob.key, knob.text(digits));
     return all;
   }
 
   std::vector<double> reading_residuals() {
-    constexpr int kAllDigits = 7;
     std::vector<double> found;
     const Assignments values = assignments(kAllDigits);
     for (Predictor& predictor : predictors_) {
@@ -295,6 +332,7 @@ class Fitter {
   }
 
   std::span<Experiment> experiments_;
+  Assignments given_;
   std::vector<Knob> knobs_;
   std::vector<Knob*> continuous_;
   std::vector<Predictor> predictors_;
@@ -302,9 +340,9 @@ class Fitter {
 
 }  // namespace
 
-Assignments fit(std::span<Experiment> experiments, FitScope scope) {
-  Fitter fitter(experiments, scope);
-  fitter.search();
+Fit fit(std::span<Experiment> experiments, FitScope scope, const Assignments& given, int rounds) {
+  Fitter fitter(experiments, scope, given);
+  fitter.search(rounds);
   return fitter.conclude();
 }
 

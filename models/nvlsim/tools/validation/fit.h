@@ -11,11 +11,21 @@ enum class FitScope : std::uint8_t {
   /// The packets' overheads, the GPU and NCCL, from the declared defaults.
   Generation,
   /// NCCL alone, from the system's present values: one collective says too little about the wire.
-  Machine
+  Machine,
+  // These too from the declared defaults:
+  Sends,
+  Inference,
+  Experts
 };
 
-/// The values that the measurements call for; a parameter that they say nothing of is left out. The
-/// experiments are left predicted with those values.
-Assignments fit(std::span<Experiment> experiments, FitScope scope);
+struct Fit {
+  Assignments moved;   // a parameter that the measurements say nothing of is left out
+  Assignments all;     // that it could have moved
+  Assignments starts;  // the same, as they were
+};
+
+/// The values that the measurements call for, on top of `given`. The experiments are left predicted with
+/// them.
+Fit fit(std::span<Experiment> experiments, FitScope scope, const Assignments& given = {}, int rounds = 8);
 
 }  // namespace nvlsim

@@ -8,7 +8,18 @@
 
 namespace nvlsim {
 
-/// One row of nccl-tests.
+/// What sets a run apart from a plain one of nccl-tests.
+struct Variant {
+  Protocol protocol = Protocol::Auto;
+  Library library = Library::Auto;
+  KernelKind kernel = KernelKind::Any;
+  std::string token_type;      // of a dispatch or a combine
+  bool is_superseded = false;  // its NCCL is far older than that of other sources for this GPU
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+/// One row of nccl-tests, or of its like.
 struct Measurement {
   std::string source;
   std::string system;
@@ -18,6 +29,7 @@ struct Measurement {
   Launch launch;
   std::int64_t size_bytes;
   double time_us;
+  Variant variant;
 };
 
 struct CopyMeasurement {
@@ -29,6 +41,15 @@ struct CopyMeasurement {
   double figure;
 };
 
+/// What a stage of a family's fit gives without one source, or without one number of GPUs.
+struct Fold {
+  std::string family;
+  std::string stage;
+  std::string left_out;  // the source's name, or "8 GPUs"
+  std::vector<std::pair<std::string, std::string>> values;
+};
+
+const std::vector<Fold>& bundled_folds();
 const std::vector<Measurement>& bundled_measurements();
 const std::vector<CopyMeasurement>& bundled_copy_measurements();
 

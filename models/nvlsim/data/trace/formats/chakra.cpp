@@ -335,6 +335,13 @@ class ChakraReader : public Reader {
     for (const std::int64_t bytes : record.attribute("split_sizes").list)
       call.splits.push_back(as_size(bytes));
     if (has_shares(operation)) call.set_shares(std::exchange(call.splits, {}));
+    if (const std::string_view kind = record.attribute("kernel_kind").text; !kind.empty())
+      call.kernel = static_cast<KernelKind>(choose("kernel_kind", kind, kernel_kind_names()));
+    if ((is_for_experts(call.kernel) && operation != Operation::AllToAll) ||
+        (is_inference_all_reduce(call.kernel) && operation != Operation::AllReduce))
+      throw InputError("kernel_kind is {}, which runs no {}", record.attribute("kernel_kind").text,
+                       name_of(operation));
+    call.summed_bytes = as_size(record.number("summed_bytes").value_or(0));
     return call;
   }
 

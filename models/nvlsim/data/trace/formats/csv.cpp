@@ -22,6 +22,7 @@ const std::vector<std::string>& column_names() {
 struct Row {
   std::int64_t line;
   Operation operation;
+  KernelKind kernel = KernelKind::Any;
   std::int64_t bytes;
   std::vector<int> ranks;  // empty for all
   std::optional<int> root;
@@ -29,10 +30,16 @@ struct Row {
   std::int64_t repeat = 1;
 };
 
-Operation parse_operation(std::string_view text) {
-  const std::optional<Operation> operation = operation_named(text);
-  if (!operation || *operation > Operation::Send) throw unknown_name("operation", text, collective_names());
-  return *operation;
+void parse_operation(std::string_view text, Row& row) {
+  row.kernel = expert_kernel_named(text);
+  const std::optional<Operation> operation =
+      is_for_experts(row.kernel) ? Operation::AllToAll : operation_named(text);
+  if (!operation || *operation > Operation::Send) {
+    std::vector<std::string> names = collective_names();
+    names.insert(names.end(), {"dispatch", "combine"});
+    throw unknown_name("operation", text, names);
+  }
+  row.operation = *operation;
 }
 
 Row parse_row(CsvTable::Cells cells, const CsvTable& table) {
@@ -41,7 +48,7 @@ Row parse_row(CsvTable::Cells cells, const CsvTable& table) {
     if (column == Op || column == Size || !cells[column].empty())
       with_context(column_names()[column], [&] { parse(cells[column]); });
   };
-  read(Op, [&](const auto& cell) { row.operation = parse_operation(cell); });
+  read(Op, [&](const auto& cell) { parse_operation(cell, row); });
   read(Size, [&](const auto& cell) { row.bytes = parse_size(table.with_decimal_point(cell)); });
   read(Ranks, [&](const auto& cell) {
     row.ranks = lower_case(cell) == "all" ? std::vector<int>{} : parse_ranks(cell);
@@ -99,6 +106,7 @@ class CsvReader : public Reader {
  private:
   void expand(const Row& row, const std::vector<int>& members, Capture& capture) const {
     Call call{.operation = row.operation,
+              .kernel = row.kernel,
               .group = capture.group("", members),
               .bytes = row.bytes,
               .place = row.line};

@@ -31,6 +31,7 @@ class KernelLinker {
     for_launched(Role::Copy, &KernelLinker::link_copy);
 
     const bool runs_from_host = timeline_.calls.empty() && take_calls_from_host();
+    if (!runs_from_host) take_unsized();
     leave_out_unsized(runs_from_host ? timeline_.calls.size() : 0);
     if (runs_from_host) return timeline_.kernels.clear();
     leave_out_calls_without_kernel();
@@ -103,9 +104,12 @@ class KernelLinker {
     Call& call = timeline_.calls[kernel.first_call];
     if (annotation != nullptr && call.peer == Group::kUnknownRank) call.peer = annotation->peer;
     if (candidate.kind->runs_chains && has_shares(call.operation)) call.evenness = Evenness::Uneven;
-    if (candidate.kind->role == Role::Direct)
-      capture_.note(
-          "kernels that bypass NCCL, such as multimem all-reduces, are replayed as NCCL collectives");
+    if (candidate.kind->role != Role::Direct) return;
+    if (call.operation == Operation::AllReduce && is_inference_all_reduce(candidate.kind->kind)) {
+      call.kernel = candidate.kind->kind;
+    } else {
+      capture_.note("kernels that bypass NCCL and are no all-reduce are replayed as NCCL collectives");
+    }
   }
 
   /// The first kernel of a call carries it, and stretches over any later ones.
@@ -189,6 +193,18 @@ class KernelLinker {
                           fmt::format("the {} at {}", name_of(event->call->operation),
                                       capture_.place_of(rank_, *event->call)));
       capture_.loses_records = true;
+    }
+  }
+
+  void take_unsized() {
+    for (const Candidate& candidate : events_.candidates) {
+      Kernel& kernel = timeline_.kernels[candidate.kernel];
+      const std::optional<Operation> operation = candidate.kind->operation;
+      if (operation && kernel.call_count == 0 && !merged_.contains(candidate.kernel))
+        timeline_.attach(kernel, {.operation = *operation,
+                                  .is_unsized = true,
+                                  .kernel = candidate.kind->kind,
+                                  .place = candidate.place});
     }
   }
 

@@ -23,6 +23,7 @@ struct ProfileEvents {
   struct Candidate {
     std::size_t kernel;
     const KernelClass* kind;
+    std::int64_t place;  // in the file
     const KernelLaunch* launch = nullptr;
   };
 

@@ -71,6 +71,33 @@ bool only_sounds_like_communication(std::string_view name) {
   return (name.starts_with("triton_") && contains(name, "_fused_")) || contains(name, "get_dispatch_layout");
 }
 
+/// Any for a kernel that moves no tokens, such as one that only counts them for a dispatch.
+KernelKind expert_kind(std::string_view name) {
+  const std::string letters = lower_case(name.substr(0, name.find('<')));
+  if (contains(letters, "notify") || contains(letters, "prepare")) return KernelKind::Any;
+  if (contains(letters, "dispatch")) return KernelKind::Dispatch;
+  return contains(letters, "combine") ? KernelKind::Combine : KernelKind::Any;
+}
+
+/// One that does not say is taken for the quickest.
+KernelKind all_reduce_kind(std::string_view name) {
+  using enum KernelKind;
+  static constexpr auto kMarks =
+      std::to_array<std::pair<std::string_view, KernelKind>>({{"multimem", Multimem},
+                                                              {"2stage", TwoShotPull},
+                                                              {"twoshot", TwoShotPush},
+                                                              {"lamport", OneShotPush},
+                                                              {"push", OneShotPush},
+                                                              {"1stage", OneShotPull},
+                                                              {"oneshot", OneShotPull}});
+  std::string letters = lower_case(name);
+  std::erase(letters, '_');
+  for (const auto& [mark, kind] : kMarks) {
+    if (contains(letters, mark)) return kind;
+  }
+  return OneShotPush;
+}
+
 }  // namespace
 
 bool is_nccl_kernel(std::string_view name) {
@@ -84,14 +111,27 @@ KernelClass classify_kernel(std::string_view name) {
   if (name.starts_with("Memcpy PtoP")) return {Role::PeerCopy, "copies between GPUs outside any collective"};
   if (name.starts_with("Memcpy DtoD")) return {Role::Copy};
   if (name.starts_with("nccl") || is_nccl_kernel(name)) {
-    return {Role::Nccl, "NCCL kernels without a size",
-            contains(name, "_Broadcast") || contains(name, "_Reduce_") || contains(name, "_AllGatherV")};
+    const bool runs_chains =
+        contains(name, "_Broadcast") || contains(name, "_Reduce_") || contains(name, "_AllGatherV");
+    return {Role::Nccl, "NCCL kernels without a size", runs_chains,
+            runs_chains ? std::nullopt : collective_in(name), KernelKind::NcclInGraph};
   }
   if (only_sounds_like_communication(name)) return {};
   const std::optional<Operation> operation = collective_in(name);
   const std::string_view kind = operation ? name_of(*operation) : library_of(name);
   if (kind.empty()) return {};
-  return {Role::Direct, fmt::format("{} kernels without a size", kind)};
+  KernelClass direct{Role::Direct, fmt::format("{} kernels without a size", kind), false, operation,
+                     KernelKind::NcclInGraph};
+  if (operation == Operation::AllReduce) {
+    direct.kind = all_reduce_kind(name);
+  } else if (const KernelKind expert = expert_kind(name); expert != KernelKind::Any) {
+    direct.operation = Operation::AllToAll;
+    direct.kind = expert;
+  } else if (operation == Operation::AllToAll) {
+    // It may only prepare one.
+    direct.operation.reset();
+  }
+  return direct;
 }
 
 std::optional<Operation> direct_operator(std::string_view name) {

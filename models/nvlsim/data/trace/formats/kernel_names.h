@@ -20,8 +20,10 @@ struct KernelClass {
   };
 
   Role role = Role::Compute;
-  std::string unsized;       // what to call such kernels where nothing gives their size
-  bool runs_chains = false;  // NCCL's broadcasts or reduces, of which uneven collectives are made
+  std::string unsized;                 // what to call such kernels where nothing gives their size
+  bool runs_chains = false;            // NCCL's broadcasts or reduces, of which uneven collectives are made
+  std::optional<Operation> operation;  // where the name says all but the size and the group
+  KernelKind kind = KernelKind::Any;
 };
 
 KernelClass classify_kernel(std::string_view name);

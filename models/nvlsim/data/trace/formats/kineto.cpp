@@ -9,6 +9,7 @@
 #include "nvlsim/data/trace/formats/pytorch.h"
 #include "nvlsim/data/trace/rank_list.h"
 #include "nvlsim/data/trace/step_order.h"
+#include "nvlsim/data/trace/unsized.h"
 
 namespace nvlsim {
 namespace {
@@ -67,6 +68,10 @@ class Profile {
     Timeline timeline = link_kernels(std::move(events_), rank, capture_);
     std::vector<std::optional<std::uint32_t>> resolved(clues_.size());
     for (Call& call : timeline.calls) {
+      if (call.is_unsized) {
+        call.group = capture_.group("kernels without a size");
+        continue;
+      }
       const GroupClue& clue = clues_[call.group];
       if (!resolved[call.group]) resolved[call.group] = groups.resolve(clue, capture_);
       call.group = *resolved[call.group];
@@ -100,7 +105,8 @@ class Profile {
         kind = &classes_.try_emplace(what, KernelClass{kind->role, what}).first->second;
       }
     }
-    if (kind->role != Role::Compute) events_.candidates.push_back({events_.timeline.kernels.size(), kind});
+    if (kind->role != Role::Compute)
+      events_.candidates.push_back({events_.timeline.kernels.size(), kind, event_index_});
     events_.timeline.kernels.push_back(kernel);
     events_.correlations.push_back(arguments["correlation"] ? arguments["correlation"].whole : -1);
   }
@@ -202,6 +208,7 @@ class KinetoReader : public Reader {
     const Value& root =
         read_json(input, pool, "traceEvents", [&](const Value& event) { profile.take(event); });
     const Value& job = root["distributedInfo"];
+    capture.gpu_model = root["deviceProperties"].item(0)["name"].text;
     ProcessGroups groups;
     groups.add(job["pg_config"]);
     if (job["world_size"]) groups.world_size = as_rank_count(job["world_size"].integer("world_size"));
@@ -212,7 +219,10 @@ class KinetoReader : public Reader {
     rank.origin_ns += root["baseTimeNanoseconds"].whole;
   }
 
-  void finish(Capture& capture, const ReadContext& /*context*/) override { settle_job(capture); }
+  void finish(Capture& capture, const ReadContext& context) override {
+    settle_job(capture);
+    settle_unsized(capture, context.options.buffer_bytes);
+  }
 };
 
 bool is_kineto(std::string_view head) {

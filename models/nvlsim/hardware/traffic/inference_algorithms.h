@@ -1,0 +1,15 @@
+// The all-reduces of inference libraries, in which every member deals with every other at once. Flags make up
+// their barriers.
+#pragma once
+
+#include "nvlsim/hardware/traffic/algorithms.h"
+
+namespace nvlsim {
+
+/// `kernel` is one of those all-reduces.
+Schedule inference_schedule(KernelKind kernel, const Collective& collective, int members);
+
+/// Data go in whole flits, so only a flag is this short.
+constexpr std::int64_t kFlagBytes = 4;
+
+}  // namespace nvlsim
