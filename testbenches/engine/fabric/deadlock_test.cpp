@@ -44,6 +44,16 @@ bool all_reach_each_other(const Topology& topology, const std::vector<PortId>& d
   return true;
 }
 
+/// Up to three, without whose links every GPU still reaches every other.
+std::vector<PortId> spare_ports(const Topology& topology, Random& random) {
+  std::vector<PortId> dead;
+  for (int tries = 0; tries < 3; ++tries) {
+    dead.push_back(PortId(random.below(static_cast<std::uint32_t>(topology.ports.size()))));
+    if (!all_reach_each_other(topology, dead)) dead.pop_back();
+  }
+  return dead;
+}
+
 class Deadlock : public testing::TestWithParam<std::string> {};
 
 TEST_P(Deadlock, NeverComes) {
@@ -67,11 +77,7 @@ TEST_P(Deadlock, NeverComes) {
     }
     // A link that dies under posted writes loses them for good, so only reads meet one.
     const bool dies_under_load = random.chance(0.3);
-    std::vector<PortId> dead;
-    for (int tries = 0; tries < 3; ++tries) {
-      dead.push_back(PortId(random.below(static_cast<std::uint32_t>(topology.ports.size()))));
-      if (!all_reach_each_other(topology, dead)) dead.pop_back();
-    }
+    const std::vector<PortId> dead = spare_ports(topology, random);
     for (const PortId id : dead)
       rig.faults += fault("link_down", topology[id].name, dies_under_load ? "at = '9us'" : "at = 'boot'");
     with_dead_links += dead.empty() ? 0 : 1;

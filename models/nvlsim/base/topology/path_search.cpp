@@ -39,10 +39,11 @@ std::vector<int> heights_of(const Topology& topology) {
 
   std::vector<std::size_t> order;
   std::vector<int> depth(topology.devices.size(), kOutOfReach);
-  for (auto device = by_level.rbegin(); device != by_level.rend(); ++device) {
-    if (!topology.forwards(DeviceId(*device)) || depth[*device] != kOutOfReach) continue;
-    depth[*device] = 0;
-    order.push_back(*device);
+  std::ranges::reverse(by_level);
+  for (const std::size_t device : by_level) {
+    if (!topology.forwards(DeviceId(device)) || depth[device] != kOutOfReach) continue;
+    depth[device] = 0;
+    order.push_back(device);
     spread_out(topology, order, order.size() - 1, depth);
   }
   if (!topology.gpus_forward)
@@ -133,6 +134,12 @@ void PathSearch::take_nearest(std::size_t at, const std::vector<Bundle>& candida
   }
 }
 
+void PathSearch::reach(std::size_t device, int hops, std::vector<std::size_t>& queue) {
+  if (hops_[device] != kOutOfReach) return;
+  hops_[device] = hops;
+  queue.push_back(device);
+}
+
 /// Breadth first from the target. False if some path turns more often than there are channels for.
 bool PathSearch::search_shortest(bool with_fewest_turns) {
   start_over();
@@ -145,10 +152,7 @@ bool PathSearch::search_shortest(bool with_fewest_turns) {
     std::vector<std::pair<std::array<int, 2>, const Bundle*>> ways;
     for (const bool climbs : {false, true}) {
       for (const Bundle& bundle : (climbs ? above_ : below_)[at]) {
-        if (hops_[bundle.device] == kOutOfReach) {
-          hops_[bundle.device] = hops_[at] + 1;
-          queue.push_back(bundle.device);
-        }
+        reach(bundle.device, hops_[at] + 1, queue);
         const int ahead = turns[bundle.device][climbs ? 0 : 1];
         if (hops_[bundle.device] + 1 == hops_[at]) ways.push_back({{ahead, ahead + int{climbs}}, &bundle});
       }

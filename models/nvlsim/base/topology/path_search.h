@@ -33,6 +33,7 @@ class PathSearch {
   void search();
   void search_up_down();
   void take_nearest(std::size_t at, const std::vector<Bundle>& candidates);
+  void reach(std::size_t device, int hops, std::vector<std::size_t>& queue);
   bool search_shortest(bool with_fewest_turns);
   void start_over();
 

@@ -20,7 +20,7 @@ struct ModelStep {
   double expert_skew = 0;  // the Zipf exponent of the experts' popularity, which each layer shuffles anew
   std::int64_t shared_experts = 0;  // on every GPU, for all of its tokens
   std::int64_t dense_layers = 0;    // these come first, and are as wide as a token's experts together
-  std::string dispatch_type = "bfloat16";
+  std::string_view dispatch_type = "bfloat16";
 
   std::int64_t tensor_parallel = 8;
   std::int64_t pipeline_parallel = 1;

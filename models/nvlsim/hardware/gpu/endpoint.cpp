@@ -11,8 +11,10 @@ constexpr int kFewEndpoints = 16;
 }  // namespace
 
 Endpoint::Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports,
-                   const EndpointConfig& config)
-    : TimedDevice(name, timebase, ports), config_(config), packetizer_("packetizer", config_, ports_, *this) {
+                   EndpointConfig config)
+    : TimedDevice(name, timebase, ports),
+      config_(std::move(config)),
+      packetizer_("packetizer", config_, ports_, *this) {
   add_queue(packetizer_.log);
 }
 

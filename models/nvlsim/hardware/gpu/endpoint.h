@@ -19,7 +19,7 @@ class Pacer {
 class Endpoint final : public TimedDevice, private ErrorListener {
  public:
   Endpoint(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports,
-           const EndpointConfig& config);
+           EndpointConfig config);
 
   void use_routes(const Routes& routes, Time now) override;
 

@@ -35,7 +35,7 @@ class Outbox {
   /// The link that `request` may take now. If there is none, `sender` is resumed later, once.
   std::optional<LocalPort> claim(const Packet& request, Sender& sender, Time now);
   /// The same for a packet whose link is settled.
-  bool claim_link(LocalPort link, const Packet& packet, Sender& sender, Time now);
+  bool claim_link(LocalPort port, const Packet& packet, Sender& sender, Time now);
   void send(const Packet& packet, LocalPort link, Time now) {
     links_[link].buffers->enqueue(packet, now + latency_).tracer.leave_by(link);
   }

@@ -15,8 +15,8 @@ std::uint32_t key(DeviceId source, std::size_t rest) {
 
 }  // namespace
 
-Responder::Responder(const EndpointConfig& config, Outbox& outbox, DeliveryLog& log)
-    : config_(config), outbox_(outbox), log_(log) {}
+Responder::Responder(EndpointConfig config, Outbox& outbox, DeliveryLog& log)
+    : config_(std::move(config)), outbox_(outbox), log_(log) {}
 
 void Responder::map(std::uint64_t base, Memory& memory) {
   const auto below =

@@ -12,7 +12,7 @@ namespace nvlsim {
 
 class Responder final : private Completer {
  public:
-  Responder(const EndpointConfig& config, Outbox& outbox, DeliveryLog& log);
+  Responder(EndpointConfig config, Outbox& outbox, DeliveryLog& log);
 
   /// `memory` serves the addresses from `base` up to the next memory's. Others are served with nothing.
   void map(std::uint64_t base, Memory& memory);

@@ -59,6 +59,7 @@ bool Transmitter::transmit(Time now) {
     check_timers(now);
     if (is_stuck()) return false;
   }
+  // NOLINTNEXTLINE(bugprone-branch-clone): feedback goes first where no packet can carry it, and else last.
   if (sends_feedback_apart_ && (urgent_ & ~kResend) == 0 && feedback_.due() <= now) [[unlikely]] {
     send_header(FrameKind::Idle, now);
   } else if (urgent_ > kCrc) [[unlikely]] {

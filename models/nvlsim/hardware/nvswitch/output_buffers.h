@@ -24,7 +24,7 @@ class OutputBuffers {
       return;
     full_[vc].add(output);
     any_full_.add(output);
-    vcs_ = std::max(vcs_, vc + 1);
+    vcs_ = std::max<Vc>(vcs_, vc + 1);
   }
 
   void reopen(Time now) {
@@ -49,7 +49,7 @@ class OutputBuffers {
  private:
   Mask any_full_;
   int longest_flits_;
-  int vcs_ = 0;  // none from here on has ever been full
+  Vc vcs_ = 0;  // none from here on has ever been full
   std::array<Mask, kMaxVcs> full_{};
   std::vector<DevicePort*> ports_;
 };

@@ -31,20 +31,20 @@ class TickWheel {
 
   /// `tick` lies less than ticks() after the earliest that has not been taken.
   Marks& mark(Tick tick) {
-    const unsigned position = tick & (ticks_ - 1);
+    const auto position = static_cast<unsigned>(tick & (ticks_ - 1));
     marked_[position / 64] |= std::uint64_t{1} << position % 64;
     return marks_[position];
   }
 
   Marks take(Tick tick) {
-    const unsigned position = tick & (ticks_ - 1);
+    const auto position = static_cast<unsigned>(tick & (ticks_ - 1));
     marked_[position / 64] &= ~(std::uint64_t{1} << position % 64);
     return std::exchange(marks_[position], {});
   }
 
   Tick first_from(Tick tick) const {
     for (const Tick end = tick + ticks_; tick < end; tick = (tick | 63) + 1) {
-      const unsigned position = tick & (ticks_ - 1);
+      const auto position = static_cast<unsigned>(tick & (ticks_ - 1));
       const std::uint64_t ahead = marked_[position / 64] >> position % 64;
       if (ahead != 0) return tick + std::countr_zero(ahead);
     }

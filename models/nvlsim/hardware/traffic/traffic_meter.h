@@ -75,7 +75,7 @@ class TrafficMeter {
     return true;
   }
   [[gnu::noinline]] void add_to_flow(std::uint16_t label, Time offered, Time delivered);
-  FlowRecord record_of(std::size_t flow, Time lag) const;
+  FlowRecord record_of(std::size_t number, Time lag) const;
 
   const SyntheticTraffic& traffic_;
   Time from_ = kNever;
