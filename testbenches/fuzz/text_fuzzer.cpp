@@ -33,7 +33,7 @@ void read_system_text(std::string_view text) {
 
 void read_fault_text(std::string_view text) {
   static const System system = load_resolved_system("hgx-h100");
-  read_faults(parse_toml(text, "fuzzed"), system.topology, system.parameters.values().link);
+  read_faults(parse_toml(text, "fuzzed"), system.topology, system.parameters.values());
 }
 
 void read_counter_text(std::string_view text) {

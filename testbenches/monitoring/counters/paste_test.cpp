@@ -259,6 +259,10 @@ TEST(Readers, PassWhatAHealthyMachinePrints) {
   const std::string grepped =
       "    GPU Fabric GUID      : 0x1\n    Inforom Version\n        Image Version    : G548\n--\n"
       "    Fabric\n        State            : N/A\n        Status           : N/A\n";
+  const std::string boot_log =
+      "[1.0] ACPI Error: AE_NOT_FOUND\n[2.0] nvidia: module verification failed: tainting kernel\n"
+      "[3.0] nvidia-nvlink: Nvlink Core is being initialized\n[4.0] NVRM: loading NVIDIA UNIX Open "
+      "Kernel Module\n";
   const std::string dmon =
       "#Entity   TMPTR  NLRCVE  NLXMITB  FMHMSK\nID         C\nGPU 0  41  N/A  N/A  N/A\nGPU 0  41  0  9000  "
       "426\n";
@@ -266,9 +270,7 @@ TEST(Readers, PassWhatAHealthyMachinePrints) {
            fabric, case_text("fabric-manager-running.txt"), "fabric.status\nSuccess\nSam\n", grepped,
            "| Health Monitor Report |\n+====+====+\n| Overall Health | Healthy |\n", dmon,
            dcgm_series("FI_DEV_GPU_TEMP", "41") + dcgm_series("FI_DEV_NVLINK_TX_THROUGHPUT_L3", "900"),
-           "[1.0] ACPI Error: AE_NOT_FOUND\n[2.0] nvidia: module verification failed: tainting kernel\n"
-           "[3.0] nvidia-nvlink: Nvlink Core is being initialized\n[4.0] NVRM: loading NVIDIA UNIX Open "
-           "Kernel Module\n",
+           boot_log,
            "[9.1] NVRM: Xid (PCI:0009:01:00): 45, pid=1, name=job, Ch 00000004 caused by previous Xid 31\n",
            "| NVIDIA-SMI 580.65   Driver Version: 580.65 |\n|---+---|\n|   0  NVIDIA GB200   On |   0 |\n",
            "\t Link 0, P2P is supported: true\n\t Link 0: 00000000:C5:00.0\n",

@@ -132,7 +132,7 @@ TEST_F(LinkDesign, TheOpenProtocolsTakeFaultsAndAreSampledAsTheyRun) {
          {"ber target=gpu0.link0 ber=1.2e-3", "lane_down target=gpu1.link2.rx.lane1 at=10us",
           "bit_flip target=gpu0.link1.tx packet=9 bits=3", "lost_acks target=gpu2.link0 at=12us duration=1us",
           "link_down target=gpu3.link4 at=12us' --set 'fabric.on_link_failure=reroute"})
-      EXPECT_TRUE(is_intact(run(job + " --fault 'kind=" + fault + "'"))) << pod << ' ' << fault;
+      EXPECT_TRUE(is_intact(run(fmt::format("{} --fault 'kind={}'", job, fault)))) << pod << ' ' << fault;
     EXPECT_EQ(run(job + " --fault 'kind=link_down target=gpu3.link4 at=12us'").at("status"), "failed");
 
     const std::string large =
