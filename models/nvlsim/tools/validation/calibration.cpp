@@ -42,8 +42,6 @@ Fit fit_stage(const std::string& family, const FitStage& stage, const std::vecto
 
 }  // namespace
 
-std::span<const FitStage> fit_stages() { return kStages; }
-
 const FitStage* stage_of(const Measurement& measurement) {
   const Variant& variant = measurement.variant;
   if (variant.is_superseded) return nullptr;

@@ -13,8 +13,6 @@ struct FitStage {
   int rounds;
 };
 
-/// In their order.
-std::span<const FitStage> fit_stages();
 /// Null for a measurement that is compared and not fitted.
 const FitStage* stage_of(const Measurement& measurement);
 const std::string& family_of(const std::string& system);
