@@ -7,10 +7,11 @@ nvlsim_wing(data trace faults scenario result)
 
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
 nvlsim_wing(hardware kernel phy link pcie nvswitch gpu memory rtl traffic)
-nvlsim_wing(engine flow fabric sampled probes simulation api)
+nvlsim_wing(engine flow fabric sampled job probes simulation api)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-nvlsim_wing(monitoring telemetry health nvml)
+nvlsim_wing(monitoring telemetry nvml)
 
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
+nvlsim_wing(monitoring health stand_ins diagnosis)
 nvlsim_wing(tools study validation reliability report cli)

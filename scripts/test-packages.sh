@@ -18,6 +18,9 @@ try_program() (
   cd "$(mktemp -d -p "$scratch")"
   quietly "$prefix/bin/nvlsim" run "$traces/chakra-step" --faults "$traces/noisy-link.toml" --fidelity flow --json
   grep -q '"status": "completed"' "$scratch/log"
+  quietly "$prefix/bin/nvlsim" traffic idle --duration 1s --out idle.json
+  NVLSIM_RESULT=idle.json quietly "$prefix/lib/nvlsim/bin/nvidia-smi" topo -m
+  NVLSIM_RESULT=idle.json quietly "$prefix/lib/nvlsim/bin/dcgmi" nvlink -s
   quietly "$prefix/bin/nvlsim" sweep "$traces/studies/switch-load.toml" --out table.csv
   grep -q ',completed,' table.csv
 )

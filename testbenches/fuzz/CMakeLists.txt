@@ -17,7 +17,7 @@ endfunction()
 
 nvlsim_fuzzers(trace_fuzzer nvlsim_trace
   archive chakra csv flight-recorder kineto msccl nccl-inspector nccl-log pytorch-et simai)
-nvlsim_fuzzers(text_fuzzer "nvlsim_health;nvlsim_study" counters faults nccl-tests result study sweep-csv system)
+nvlsim_fuzzers(text_fuzzer "nvlsim_diagnosis;nvlsim_study" counters faults nccl-tests result study sweep-csv system)
 if(NVLSIM_BUILD_FUZZERS)
   target_compile_definitions(nvlsim_trace PUBLIC NVLSIM_FUZZING)
   # Linking validation and report for one reader each would build the whole simulator under the sanitizers.

@@ -9,8 +9,8 @@
 #include "nvlsim/data/faults/fault.h"
 #include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/data/scenario/system_file.h"
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 #include "nvlsim/monitoring/health/check.h"
-#include "nvlsim/monitoring/health/diagnosis.h"
 #include "nvlsim/monitoring/health/paste.h"
 #include "nvlsim/tools/report/study_table.h"
 #include "nvlsim/tools/study/study.h"
@@ -37,16 +37,17 @@ void read_fault_text(std::string_view text) {
 }
 
 void read_counter_text(std::string_view text) {
-  static const System system = load_resolved_system("hgx-h100");
-  std::map<std::string, Evidence> hosts;
+  static const auto system = std::make_shared<const System>(load_resolved_system("hgx-h100"));
+  std::vector<std::pair<std::string, HealthReport>> hosts;
   for (const auto& [name, snapshot] : read_pasted_hosts(text, "fuzzed")) {
     // The text's length picks the options, so that every seed stays a text that a user could give.
-    hosts[name] =
+    const Evidence evidence =
         evidence_from(text.size() % 3 == 0 ? std::optional(snapshot) : std::nullopt, snapshot, std::nullopt,
-                      text.size() % 4 == 0 ? std::optional(system) : std::nullopt, std::nullopt);
-    summarize(diagnose(hosts[name]));
+                      text.size() % 4 == 0 ? system : nullptr, std::nullopt);
+    summarize(diagnose(evidence));
+    hosts.emplace_back(name, check_health(evidence, HealthPolicy::Dcgm));
   }
-  const HealthReport report = check_health(hosts, HealthPolicy::Dcgm);
+  const HealthReport report = merge_reports(std::move(hosts));
   summarize(report);
   if (report.verdict == MachineHealth::Healthy && report.unread.count > 0) std::abort();
 }

@@ -286,7 +286,7 @@ TEST(Rings, UseEveryLinkOfADirectMesh) {
                                                               {"a100-pcie-bridge", 12}}) {
     const Topology mesh = preset(name);
     const std::vector<int> gpus = first_gpus(mesh.gpu_count());
-    const std::vector<Ring> rings = find_rings(mesh, gpus);
+    const std::vector<Ring> rings = find_rings(mesh, Routes(mesh), gpus);
     EXPECT_THAT(rings, Each(testing::UnorderedElementsAreArray(gpus))) << name;
     EXPECT_EQ(links_worth(nvlink_matrix(mesh, gpus), rings), links) << name;
     EXPECT_THAT(rings, SizeIs(gpus.size() == 2 ? 1 : std::min(links, 6))) << name;
@@ -309,7 +309,7 @@ TEST(Rings, MatchBruteForceOnEveryGroupOfADgx1) {
     } while (std::next_permutation(order.begin() + 1, order.end()));
 
     const auto& [pcie_hops, best] = *by_pcie_hops.begin();
-    const std::vector<Ring> rings = find_rings(mesh, gpus);
+    const std::vector<Ring> rings = find_rings(mesh, Routes(mesh), gpus);
     if (pcie_hops > 0) {
       EXPECT_THAT(rings, ElementsAre(testing::AnyOfArray(best))) << group;
     } else {
@@ -320,12 +320,14 @@ TEST(Rings, MatchBruteForceOnEveryGroupOfADgx1) {
 
 TEST(Rings, KeepTheGivenOrderBehindSwitchesAndCrossSocketsTwice) {
   for (const char* name : {"hgx-h100", "dgx2", "pcie-gen4"}) {
-    EXPECT_THAT(find_rings(preset(name), {5, 2, 7, 0}), ElementsAre(ElementsAre(0, 1, 2, 3))) << name;
+    EXPECT_THAT(find_rings(preset(name), Routes(preset(name)), {5, 2, 7, 0}),
+                ElementsAre(ElementsAre(0, 1, 2, 3)))
+        << name;
   }
   const Topology sockets = preset("ac922");
   const std::vector<int> gpus{0, 3, 1, 4, 2, 5};
   NvlinkMatrix links = nvlink_matrix(sockets, gpus);
-  const std::vector<Ring> rings = find_rings(sockets, gpus);
+  const std::vector<Ring> rings = find_rings(sockets, Routes(sockets), gpus);
   ASSERT_THAT(rings, SizeIs(1));
   EXPECT_EQ(draw(links, rings.front()), 2);
 }
@@ -335,7 +337,7 @@ TEST(Rings, SearchEndsOnALargeMeshThatHasNone) {
   const Topology sides =
       build_topology({.layout = {.gpus = 41}, .wires = {{.from = "gpu0-19", .to = "gpu20-40"}}});
   NvlinkMatrix links = nvlink_matrix(sides, first_gpus(41));
-  EXPECT_LE(draw(links, find_rings(sides, first_gpus(41)).at(0)), 2);
+  EXPECT_LE(draw(links, find_rings(sides, Routes(sides), first_gpus(41)).at(0)), 2);
 }
 
 double bisection_links(const Topology& topology) {

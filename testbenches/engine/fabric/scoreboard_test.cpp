@@ -30,7 +30,7 @@ Integrity integrity_with_replay_off_by(int error, const std::string& noisy_direc
     scenario.work = SyntheticTraffic{.pattern = "stream", .load = 0.02};
     Fabric fabric("fabric", scenario);
     SyntheticDriver driver(scenario, fabric.endpoints(), fabric.scoreboard(), fabric.manager());
-    fabric.manager().on_start([&](Time start) { driver.start(start); });
+    fabric.manager().on_start([&](Time start) { driver.start(start, fabric.manager().starting_routes()); });
     BrokenReplay saboteur(error);
     fabric.link_end(PortId{0}).watch_frames(saboteur);
     sc_core::sc_start();

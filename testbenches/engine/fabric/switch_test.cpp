@@ -48,7 +48,7 @@ Time all_gather_time(const std::string& system, std::vector<std::string> setting
                      Fidelity level = Fidelity::Packet) {
   settings.emplace_back("gpu.max_outstanding=8192");
   const Result result = run_collective({system, std::move(settings), "", level},
-                                       {.kind = CollectiveKind::AllGather, .bytes = 16 << 20});
+                                       {.kind = CollectiveKind::AllGather, .bytes = 24 << 20});
   return result.sim_time;
 }
 

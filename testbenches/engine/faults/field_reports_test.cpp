@@ -68,14 +68,14 @@ TEST(FieldReports, TheSwitchesMissADeadGpuLongAfterAndAllAtOnce) {
   }
 }
 
-TEST(FieldReports, TwoInactiveLinksHalveAMeshsRings) {
+TEST(FieldReports, TwoInactiveLinksLeaveAMeshFourOfItsSixRings) {
   const Rig rig =
       unfettered({"dgx1-v100", {}, example("field-reports/v100-two-links-inactive"), Fidelity::Flow});
   const Result result = run_series(rig, {all_reduce(1 << 30)});
   for (int link = 0; link < 6; ++link)
     EXPECT_EQ(port(result, fmt::format("gpu0.link{}", link)).state,
               link == 3 || link == 5 ? "fault" : "active");
-  EXPECT_NEAR(slowdown_of(rig, result), 2, 0.03);
+  EXPECT_NEAR(slowdown_of(rig, result), 6.0 / 4, 0.03);
 }
 
 TEST(FieldReports, APartlySeatedBridgeIsSlowToTrainAndLeavesThreeLinks) {

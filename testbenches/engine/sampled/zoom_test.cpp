@@ -39,11 +39,17 @@ TEST_F(Zoom, ShowsTheRatesOfTheSameStretchOfAWholePacketRun) {
   folder.write("job.csv", "op,size,ranks\nsend,12M,8 0\nsend,12M,9 0\nsend,6M,10 0\nsend,4M,15 1\n");
   const std::string run = "run job.csv --system victim-system.toml --watch gpu1.link0 --watch gpu0.link0";
   const std::vector<Line> whole = log_of(run + " --fidelity packet");
-  const std::vector<Line> zoomed = log_of(run + " --fidelity sampled --zoom 200us --zoom-for 40us");
-  EXPECT_GE(zoomed.front().time_us, 199.999);
-  EXPECT_LE(zoomed.back().time_us, 240.001);
+  // Chunks begin and end at other times than in the whole run, so single stretches scatter.
+  std::vector<Line> zoomed;
+  for (const int from_us : {120, 160, 200}) {
+    const std::vector<Line> lines =
+        log_of(run + " --fidelity sampled --zoom-for 40us --zoom " + std::to_string(from_us) + "us");
+    EXPECT_GE(lines.front().time_us, from_us - 0.001);
+    EXPECT_LE(lines.back().time_us, from_us + 40.001);
+    zoomed.insert(zoomed.end(), lines.begin(), lines.end());
+  }
   for (const char* packets : {"rx write 15>1", "rx write 8>0", "tx response 0>9"})
-    EXPECT_NEAR(count_of(zoomed, packets) / count_of(whole, packets, 200, 240), 1, 0.05) << packets;
+    EXPECT_NEAR(count_of(zoomed, packets) / count_of(whole, packets, 120, 240), 1, 0.05) << packets;
 }
 
 TEST_F(Zoom, OfASmallJobIsExactlyThatStretch) {

@@ -1,6 +1,11 @@
 nvlsim_tests(counters
-  SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp paste_test.cpp registers_test.cpp views_test.cpp
-  USES telemetry health PRIVATE test_simulation)
+  SOURCES catalogue_test.cpp check_test.cpp diagnosis_test.cpp paste_test.cpp registers_test.cpp twin_test.cpp
+    views_test.cpp
+  USES telemetry health diagnosis PRIVATE test_simulation)
+
+nvlsim_tests(fleet SOURCES fleet_test.cpp USES core PRIVATE test_program nlohmann_json::nlohmann_json)
+target_compile_definitions(fleet_tests PRIVATE NVLSIM_STAND_INS="$<TARGET_FILE_DIR:dcgmi>")
+add_dependencies(fleet_tests dcgmi nvidia-smi)
 
 add_test(NAME Counters.Commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.sh $<TARGET_FILE:nvlsim>)
 

@@ -83,6 +83,9 @@ TEST(RealOutputs, TheFindingsNameThePlace) {
   EXPECT_THAT(verdict_on(text("throughput_raw_h800_8gpu"), {.before = text("throughput_data_h800_later")}),
               StartsWith("suspect: raw_below_data"));
   data.replace(data.find("695737216"), 9, "295737216");
+  // These switches may multicast, and an A100's cannot.
+  EXPECT_EQ(verdict_on(data), "healthy");
+  for (std::size_t at = 0; (at = data.find("H800")) != std::string::npos;) data.replace(at, 4, "A800");
   EXPECT_EQ(verdict_on(data), "suspect: payload");
 }
 

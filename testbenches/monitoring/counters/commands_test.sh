@@ -59,7 +59,7 @@ expect 0 'a link failed to train' counters explain Xid 136
 expect 0 '"line": 29' counters check "$cases/status-cut-short.txt" --json
 { sed 's/^/node1: /' before.txt && sed 's/^/node2: /' "$cases/xid155.txt"; } >hosts.txt
 expect 1 '"host": "node2"' counters check hosts.txt --json
-expect 2 'the lines of 2 hosts' counters diagnose hosts.txt
+expect 1 '"host": "node1"' counters diagnose hosts.txt --json
 expect 2 'differ in their hosts' counters check hosts.txt after.txt
 # Four links of 14.062 GB/s carry 56.25 at most.
 expect 0 '14.062 GB/s' bench all_reduce -b 1G --system "$cases/rtx3090-rate.txt"

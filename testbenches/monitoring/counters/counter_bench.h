@@ -47,6 +47,10 @@ inline Snapshot read_paste(std::string_view text, std::string_view source) {
   return std::move(hosts.begin()->second);
 }
 
+inline std::shared_ptr<const System> shared_system(const std::string& name) {
+  return std::make_shared<const System>(load_resolved_system(name));
+}
+
 struct Circumstances {
   std::string system;
   std::optional<Time> elapsed;
@@ -56,8 +60,8 @@ struct Circumstances {
 inline Evidence evidence_in(const std::string& text, const Circumstances& known = {}) {
   return evidence_from(
       known.before.empty() ? std::nullopt : std::optional(read_paste(known.before, "before")),
-      read_paste(text, "paste"), known.elapsed,
-      known.system.empty() ? std::nullopt : std::optional(load_resolved_system(known.system)), std::nullopt);
+      read_paste(text, "paste"), known.elapsed, known.system.empty() ? nullptr : shared_system(known.system),
+      std::nullopt);
 }
 
 /// "faulty: link_down at gpu3.link3,5", with each finding that is more than a note.

@@ -1,5 +1,5 @@
 // The round trip: inject a fault, print what nvidia-smi would, and diagnose the text alone.
-#include "nvlsim/monitoring/health/diagnosis.h"
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 
 #include <cmath>
 #include <cstdlib>
@@ -90,7 +90,8 @@ bool has_gpu_counter_moved(const Snapshot& snapshot) {
   snapshot.for_each_link([&](PortName port, const LinkReading& link) {
     for (const auto& [slot, value] : link.values) {
       const Counter& row = counter(slot.id);
-      has_moved |= port.kind == DeviceKind::Gpu && value > 0 && !row.smi_label.empty() &&
+      const Count background = row.symptom == Symptom::Corrected && row.name.starts_with("raw") ? 3 : 0;
+      has_moved |= port.kind == DeviceKind::Gpu && value > background && !row.smi_label.empty() &&
                    row.symptom != Symptom::None && !row.is_ber() && row.form != CounterForm::ByBin;
     }
   });
@@ -100,7 +101,8 @@ bool has_gpu_counter_moved(const Snapshot& snapshot) {
 /// Of the rate averaged over the lanes.
 bool covers(const SuspectLink& suspect, double mean_ber, int lanes) {
   const double ber = suspect.lane ? mean_ber * lanes : mean_ber;
-  return suspect.ber->low <= ber && ber <= suspect.ber->high.value_or(1);
+  const Estimate estimate = suspect.ber_if_independent.value_or(*suspect.ber);
+  return estimate.low <= ber && ber <= estimate.high.value_or(1);
 }
 
 /// NVLSIM_TRIALS asks for more.
@@ -152,12 +154,12 @@ TEST(RoundTrip, TheIntervalMissesAboutOneTimeInTwenty) {
     for (std::uint64_t seed = 1; links < 300; ++seed) {
       // Fewer than half of the links, so that the others show what is usual.
       const Result result = run_traffic(
-          {system, {}, ber_fault("gpu0-2.link*.rx", ber), Fidelity::Packet, seed}, idle_for(kSecond));
+          {system, {}, ber_fault("gpu*.link0,2,4,6.rx", ber), Fidelity::Packet, seed}, idle_for(kSecond));
       const std::vector<SuspectLink> suspects =
           diagnose(evidence_in(smi_text(snapshot_at_end(result), {SmiView::Errors, SmiView::LaneErrors}),
                                {.elapsed = time_counted(result)}))
               .suspects;
-      ASSERT_GE(suspects.size(), 36);
+      ASSERT_GE(suspects.size(), 32);
       for (const SuspectLink& suspect : suspects) covered += covers(suspect, ber, 1) ? 1 : 0;
       links += static_cast<int>(suspects.size());
     }

@@ -1,7 +1,10 @@
 """NVIDIA's own nvidia-ml-py, unchanged, reads simulated machines through the stand-in."""
 
+import ctypes
+import inspect
 import json
 import os
+import re
 import unittest
 from collections.abc import Callable
 from typing import Any
@@ -44,6 +47,29 @@ class StandIn(ResultTest):
         with self.assertRaises(nvml.NVMLError) as refusal:
             call(*arguments)
         self.assertEqual(refusal.exception.value, code)
+
+    def test_every_function_that_the_client_knows_is_exported(self) -> None:
+        names = set(re.findall(r'_nvmlGetFunctionPointer\("(\w+)"\)', inspect.getsource(nvml)))
+        self.assertGreater(len(names), 300)
+        library = ctypes.CDLL("libnvidia-ml.so.1")
+        self.assertEqual([name for name in sorted(names) if not hasattr(library, name)], [])
+
+    def test_fabric_state_and_links_that_cannot_exist(self) -> None:
+        gpus = self.serve("traffic idle --system hgx-b200 --duration 1s" + fault("link_down", "gpu4.link1"))
+        bandwidths = []
+        for gpu in gpus[3:5]:
+            info = nvml.c_nvmlGpuFabricInfoV_t()
+            nvml.nvmlDeviceGetGpuFabricInfoV(gpu, ctypes.byref(info))
+            self.assertEqual(info.state, nvml.NVML_GPU_FABRIC_STATE_COMPLETED)
+            bandwidths.append(info.healthMask & nvml.NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_DEGRADED_BW)
+        self.assertEqual(
+            bandwidths,
+            [
+                nvml.NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_FALSE,
+                nvml.NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_TRUE,
+            ],
+        )
+        self.assert_refused(nvml.NVML_ERROR_INVALID_ARGUMENT, nvml.nvmlDeviceGetNvLinkState, gpus[0], 99)
 
     def test_gpus_states_and_peers_of_a_mesh(self) -> None:
         gpus = self.serve("traffic idle --system ac922 --duration 1s" + fault("link_down", "gpu4.link1"))

@@ -7,7 +7,7 @@
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/topology/smi_matrix.h"
-#include "nvlsim/monitoring/health/diagnosis.h"
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 #include "nvlsim/monitoring/telemetry/dcgm_fields.h"
 #include "nvlsim/monitoring/telemetry/dcgmi.h"
 #include "nvlsim/monitoring/telemetry/metrics.h"
@@ -35,10 +35,12 @@ std::string report_on(const std::string& text, const Circumstances& known = {}) 
 }
 
 HealthReport report_on_hosts(const std::string& text) {
-  std::map<std::string, Evidence> hosts;
+  std::vector<std::pair<std::string, HealthReport>> hosts;
   for (auto& [name, snapshot] : read_pasted_hosts(text, "paste"))
-    hosts[name] = evidence_from(std::nullopt, std::move(snapshot), std::nullopt, std::nullopt, std::nullopt);
-  return check_health(hosts, HealthPolicy::Dcgm);
+    hosts.emplace_back(name, check_health(evidence_from(std::nullopt, std::move(snapshot), std::nullopt,
+                                                        nullptr, std::nullopt),
+                                          HealthPolicy::Dcgm));
+  return merge_reports(std::move(hosts));
 }
 
 std::string behind(std::string_view prefix, std::string_view text) {
@@ -341,12 +343,10 @@ TEST(Hosts, AreJudgedAloneAndNeverMerged) {
   EXPECT_EQ(report_on_hosts(half(0) + half(2)).verdict, MachineHealth::Healthy);
   EXPECT_EQ(report_on_hosts(behind("0: ", half(0)) + behind("1: ", half(2))).verdict, MachineHealth::Unknown);
   EXPECT_THAT(refusal([] { evidence_in("gpuId 0:\n U D\ngpuId 0:\n U U\n"); }), HasSubstr("two files"));
-  EXPECT_THAT(refusal([] {
-                evidence_in(
-                    "DCGM_FI_DEV_XID_ERRORS{gpu=\"0\",Hostname=\"a\"} "
-                    "0\nDCGM_FI_DEV_XID_ERRORS{gpu=\"0\",hostname=\"b\"} 0");
-              }),
-              HasSubstr("one host"));
+  EXPECT_THAT(report_on_hosts("DCGM_FI_DEV_XID_ERRORS{gpu=\"0\",Hostname=\"a\"} 0\n"
+                              "DCGM_FI_DEV_XID_ERRORS{gpu=\"0\",hostname=\"b\"} 0")
+                  .hosts,
+              testing::ElementsAre("a", "b"));
 }
 
 /// The real outputs that are healthy without --system, or those that are faulty.

@@ -108,7 +108,7 @@ TEST(Host, OfARackSeesItsOwnGpusFromZeroAndNoSwitch) {
   EXPECT_TRUE(tray.switches.empty());
   const Evidence evidence =
       evidence_from(std::nullopt, read_paste(format_smi(tray, {SmiView::Status}), "tray"), std::nullopt,
-                    load_resolved_system("gb200-nvl72"), 3);
+                    shared_system("gb200-nvl72"), 3);
   EXPECT_EQ(verdict_of(check_health(evidence, HealthPolicy::Dcgm)), "faulty: link_down at gpu13.link2");
   EXPECT_THAT(refusal([&] { Host(result, 18); }), HasSubstr("expected 0 to 17"));
 
@@ -154,9 +154,9 @@ TEST(V100Case, CrcErrorsClimbWhileIdleAndStickAndOnlyTrafficBringsReplaysAtTheFa
 }
 
 TEST(B300Case, AHealthyLinkLooksAlarmingAndIsExplained) {
-  // For ten hours, so that chance cannot move the one digit.
+  // On top of the background, and for ten hours, so that chance cannot move the one digit.
   const Result result =
-      run_traffic({"hgx-b300", {}, ber_fault("gpu0.link0.rx.lane0", 8.5e-13)}, idle_for(10 * kHour));
+      run_traffic({"hgx-b300", {}, ber_fault("gpu0.link0.rx.lane0", 6.5e-13)}, idle_for(10 * kHour));
   const std::string text = format_smi(snapshot_at_end(result), {SmiView::Errors, {"0"}});
   for (const char* line : {"Link 0: FEC Errors - 0: 28124999", "Link 0: Raw BER Lane 0: 2061\n",
                            "Link 0: Effective BER: 15e-255\n"})

@@ -99,7 +99,7 @@ TEST(Samples, CatchAFlowInTheMiddle) {
 
 TEST(Samples, GiveIdleErrorsThePoissonLawWhileTheirFaultLasts) {
   const Rig rig{"pair",
-                {"link.generation=5"},
+                {"link.generation=5", "link.ber=0"},
                 fault("ber", "gpu0.link0.rx", "ber = 1e-12\nat = '1h'\nduration = '2h'")};
   const Result result =
       sampled(rig, SyntheticTraffic{.pattern = "idle", .duration = 4 * kHour}, 10 * kSecond);
@@ -152,7 +152,7 @@ TEST(PackedResult, HoldsNoMoreAndNoLessThanASavedOne) {
 
 TEST(Samples, AreRefusedAboveTheLimit) {
   const SyntheticTraffic idle{.pattern = "idle", .duration = kHour};
-  EXPECT_THAT(refusal([&] { sampled({"pair"}, idle, kNanosecond); }), HasSubstr("at most 1000000 readings"));
+  EXPECT_THAT(refusal([&] { sampled({"pair"}, idle, kNanosecond); }), HasSubstr("at most 500000 samples"));
   // Nobody knows how long this takes until it has run.
   EXPECT_THAT(refusal([] { sampled({"hgx-h100"}, all_reduce_of(1 << 30, 8), kNanosecond); }),
               HasSubstr("at most 1000000 readings"));

@@ -96,6 +96,27 @@ TEST(NcclKernels, EachLimitCostsWhatItSays) {
   }
 }
 
+TEST(NcclKernels, TwoAtOnceShareTheGpusChannels) {
+  for (const Fidelity level : {Fidelity::Packet, Fidelity::Flow}) {
+    const auto time_us = [&](std::uint32_t kernels) {
+      Workload workload{.ranks = std::vector<std::vector<Step>>(4)};
+      for (std::uint32_t n = 0; n < kernels; ++n) {
+        workload.groups.push_back({0, 1, 2, 3});
+        workload.collectives.push_back({.kind = ReduceScatter, .bytes = 1 << 20, .group = n});
+        for (std::vector<Step>& steps : workload.ranks) steps.push_back({.collective = n});
+      }
+      // So slow that the wire has room for both.
+      const Rig rig{"hgx-h100", {"nccl.channels=2", "nccl.channel_GBps=0.5"}, "", level};
+      return in_units(
+          run_work(rig, {.workload = workload, .algorithm = Algorithm::Ring, .protocol = Protocol::Simple})
+              .sim_time,
+          kMicrosecond);
+    };
+    // The second one's three shares of 256 KiB, at 1 GB/s.
+    EXPECT_NEAR((time_us(2) - time_us(1)) / (3 * (256 << 10) / 1e3), 1, 0.2);
+  }
+}
+
 TEST(NcclKernels, AHalvedLinkRateNearlyHalvesTheRingsPlateau) {
   for (const auto& [system, half_gbps] :
        {std::pair("hgx-a100", 25.0), {"hgx-h100", 53.125}, {"hgx-b200", 106.25}, {"gb200-nvl72", 106.25}}) {

@@ -111,5 +111,33 @@ TEST_F(ValidateLog, BenchsOwnTablesAreReadAndPredicted) {
   EXPECT_THAT(failed.at("runs").at(0).at("failure").get<std::string>(), HasSubstr("FAILED after"));
 }
 
+TEST_F(ValidateLog, AMatrixOfCopiesNamesTheSlowGpuOrPair) {
+  folder.write("p2p.txt", R"(Unidirectional P2P=Enabled Bandwidth (P2P Writes) Matrix (GB/s)
+   D\D     0      1      2      3
+     0 2500.00 370.00 370.00 296.00
+     1 370.00 2500.00 370.00 296.00
+     2 370.00 370.00 2500.00 296.00
+     3 296.00 296.00 296.00 2500.00
+)");
+  EXPECT_THAT(nvlsim("validate p2p.txt --system hgx-h100").output, HasSubstr("GPU 3 is 20% slow"));
+  // On a mesh, the pairs with one link are not slow, and a pair that has lost one of its two is.
+  folder.write("mesh.txt", R"(Running device_to_device_memcpy_write_ce.
+memcpy CE GPU(row) <- GPU(column) bandwidth (GB/s)
+           0         1         2         3
+ 0       N/A     24.20     24.20     48.40
+ 1     24.20       N/A     24.20     24.20
+ 2     24.20     24.20       N/A     48.40
+ 3     48.40     24.20     48.40       N/A
+)");
+  const nlohmann::json slow = validated("mesh.txt --system dgx1-v100")["matrices"][0]["slow"];
+  ASSERT_FALSE(slow.empty());
+  for (const nlohmann::json& each : slow) {
+    EXPECT_THAT(each["place"].get<std::string>(), testing::MatchesRegex("GPU [12] (to|and) GPU [12]"));
+    EXPECT_NEAR(each["shortfall"].get<double>(), 0.5, 0.01);
+  }
+  EXPECT_EQ(
+      shell("head -5 mesh.txt | cut -c1-25 >cut.txt; nvlsim validate cut.txt --system dgx1-v100").status, 2);
+}
+
 }  // namespace
 }  // namespace nvlsim::test

@@ -38,6 +38,8 @@ enum class Feature : std::uint8_t {
   Transfers,
   CopyEngine,
   Nccl,
+  LongJob,
+  Drain,
   // What NCCL runs:
   KernelLimits,
   Tuner,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -9,6 +11,12 @@
 #include <vector>
 
 namespace nvlsim {
+
+/// Those that this process may run on.
+inline int usable_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
 
 /// Calls `work` for 0 to `count` - 1, on `jobs` threads. An exception stops further calls, and the one that a
 /// plain loop would have met is thrown here.

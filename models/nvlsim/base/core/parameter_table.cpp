@@ -272,6 +272,7 @@ Table declare_endpoints(Parameters& p) { return {
 
 Table declare_nccl(NcclParameters& nccl) { return {
   {"nccl.launch_time", time(nccl.launch_time, kNanosecond, kSecond), "8.4us", Assumed, "from a collective's turn in its stream until its kernel moves data"},
+  {"nccl.channel_skew_time", time(nccl.channel_skew_time, 0, kSecond), "1us", Assumed, "what a kernel of many channels takes longer than one of a single channel, as their blocks start and end apart", {KernelLimits}},
   {"nccl.kernel_limits", flag(nccl.kernel_limits), "true", Assumed, "false lifts every GPU-side limit but the launch: the call, step and copy times, and the kernels' rates"},
   {"nccl.call_time", time(nccl.call_time, 0, kSecond), "4us", Assumed, "a host thread's time to enqueue a collective on one GPU", {KernelLimits}},
   {"nccl.peer_call_time", time(nccl.peer_call_time, 0, kSecond), "500ns", Assumed, "what each peer of an all-to-all adds to that", {KernelLimits, AllToAll}},
@@ -334,8 +335,17 @@ Table declare_fabric(Parameters& p) { return {
   {"fabric.on_startup_failure", choice(p.fabric.on_startup_failure, {"drop_link", "drop_gpu", "drop_switch", "abort"}), "drop_link", Assumed, "what is left out when a link does not train before the job", {NvLink, Errors}},
   {"fabric.on_repair", choice(p.fabric.on_repair, {"restore", "leave_down"}), "restore", Assumed, "whether a failed or narrowed link trains again once its fault has ended", {NvLink, Repair}},
   {"fabric.return_delay", time(p.fabric.return_delay, 0, kLongestTime), "10ms", Assumed, "from the end of the fault until then", {NvLink, Repair}},
-  {"fabric.recovery_budget", count(p.fabric.recovery_budget, 0, 1'000'000, "recoveries"), "0", Assumed, "recoveries after which a link is given up; 0 for no limit, which burn-in takes as 1000", {NvLink, Errors}},
+  {"fabric.recovery_budget", count(p.fabric.recovery_budget, 0, 1'000'000, "recoveries"), "0", Assumed, "recoveries after which a link is given up; 0 for no limit, which burn-in and --for take as 1000", {NvLink, Errors}},
   {"sim.window", auto_time(p.window, 100, 10 * kMicrosecond), "auto", Assumed, "how far one end of a link runs ahead of the other; changes speed, never results; auto is the shortest latency"},
+};}
+
+Table declare_job(JobParameters& job) { return {
+  {"job.checkpoint_interval", time(job.checkpoint_interval, 0, kLongestRun), "1h", Assumed, "work between two checkpoints, rounded up to whole steps; 0 for none"},
+  {"job.checkpoint_time", time(job.checkpoint_time, 0, kLongestTime), "1min", Assumed, "how long the job stands still to write one"},
+  {"job.restart_time", time(job.restart_time, 0, kLongestTime), "10min", Assumed, "from a failure's detection, or the end of a wait, until the job runs again"},
+  {"job.repair_time", time(job.repair_time, 0, kLongestRun), "0", Assumed, "until a link that has died or been drained is replaced, which ends its faults; 0 for never"},
+  {"job.drain.counter", name(job.drain.counter, "none, crc_flit_errors or fec_uncorrectable"), "none", Assumed, "what the operator reads after each checkpoint; any error counter of a GPU's port will do"},
+  {"job.drain.threshold", number(job.drain.threshold, 0, 1e19, "counts"), "0", Assumed, "a link is drained once that has risen by more since it entered service", {Drain}},
 };}
 
 Table declare_counters(CounterParameters& counters) { return {
@@ -380,6 +390,7 @@ Table declare_parameters(Parameters& p) {
   add(declare_experts(p.experts), {Experts});
   add(declare_host_links(p));
   add(declare_fabric(p), {Simulation});
+  add(declare_job(p.job), {LongJob});
   add(declare_counters(p.counters), {Simulation});
   return all;
 }

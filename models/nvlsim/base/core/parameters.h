@@ -219,6 +219,7 @@ struct NcclPlanParameters {
 
 struct NcclParameters {
   Time launch_time;
+  Time channel_skew_time;
   std::int64_t chunk_bytes;
   std::int64_t buffer_bytes;
   bool kernel_limits;
@@ -285,6 +286,19 @@ struct FabricParameters {
   int recovery_budget;
 };
 
+struct DrainParameters {
+  std::string counter;
+  double threshold;
+};
+
+struct JobParameters {
+  Time checkpoint_interval;
+  Time checkpoint_time;
+  Time restart_time;
+  Time repair_time;
+  DrainParameters drain;
+};
+
 /// What the hardware's documents leave open about its counters.
 struct CounterParameters {
   CrcCounting crc_counts;
@@ -311,6 +325,7 @@ struct Parameters {
   C2cParameters c2c;
   PcieParameters pcie;
   FabricParameters fabric;
+  JobParameters job;
   CounterParameters counters;
   Time window;
 

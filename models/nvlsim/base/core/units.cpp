@@ -26,7 +26,7 @@ constexpr std::array<Unit, 6> kOtherTimeUnits{{{"µs", kMicrosecond},  // the mi
                                                {"sec", kSecond},
                                                {"min", 60 * kSecond},
                                                {"h", kHour},
-                                               {"d", 24 * kHour}}};
+                                               {"d", kDay}}};
 
 struct Quantity {
   double number;
@@ -122,12 +122,21 @@ Time parse_time(std::string_view text) {
     throw InputError("found {}; expected a time with its unit, such as 50ns, 10us, 2ms, 1s or 72h",
                      in_quotes(text));
   }
-  if (quantity->number > in_units(kLongestTime, *scale)) {
-    throw InputError("found {}; expected at most {}h", in_quotes(text), kLongestTime / kHour);
+  if (quantity->number > in_units(kLongestRun, *scale)) {
+    throw InputError("found {}; expected at most {}h, which is {}d", in_quotes(text), kLongestRun / kHour,
+                     kLongestRun / kDay);
   }
   const double whole = std::trunc(quantity->number);
   return static_cast<Time>(whole) * *scale +
          std::llround((quantity->number - whole) * static_cast<double>(*scale));
+}
+
+double parse_mean_time_ps(std::string_view text) {
+  const auto quantity = read_quantity(text);
+  const auto scale = quantity ? time_scale(quantity->unit) : std::nullopt;
+  if (scale && quantity->number > in_units(kLongestRun, *scale))
+    return quantity->number * static_cast<double>(*scale);
+  return static_cast<double>(parse_time(text));
 }
 
 std::string exact_size(std::int64_t bytes) {

@@ -39,6 +39,8 @@ std::int64_t parse_integer(std::string_view text);
 std::int64_t parse_size(std::string_view text);
 /// "50ns", "1.5 us", "72h". Only zero may go without a unit.
 Time parse_time(std::string_view text);
+/// The same for a mean, which may be longer than any run.
+double parse_mean_time_ps(std::string_view text);
 
 /// Exact, so that the parsers read it back: "16MiB", "10.88ns".
 std::string exact_size(std::int64_t bytes);

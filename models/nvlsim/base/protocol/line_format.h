@@ -60,6 +60,12 @@ double pcie_byte_time_ps(const PcieParameters& pcie);
 /// only descriptors can cross.
 bool totals_fit_header(const LinkParameters& link);
 
+/// Below this, Reed-Solomon corrects all independent errors, which healthy lanes have too.
+constexpr double kHighestBackgroundBer = 1e-9;
+inline bool is_noisy(const LinkParameters& link) {
+  return link.ber > (link.fec.code >= FecCode::Rs544 ? kHighestBackgroundBer : 0);
+}
+
 /// Whether a receiver asks again for what has failed its CRC, and for a codeword that it has rejected.
 bool nacks_bad_crc(const LinkParameters& link);
 inline bool nacks_codewords(const LinkParameters& link) {

@@ -47,6 +47,7 @@ constexpr bool is_read(TransferKind kind) {
 struct Pace {
   double copy_in_ps = 0;   // a chunk is copied into place before it may leave
   double send_ps = 0;      // the packetizer is handed a piece at a time, no faster than this
+  double gpu_ps = 0;       // what that takes of the whole GPU, which all its kernels share
   double copy_out_ps = 0;  // a receiver is done when it has copied the last repeat's chunks out
   Time step_time = 0;      // from a chunk's arrival until its receiver acts on it
   Time fence_time = 0;     // unless 0, a repeat begins only this long after the one before has been answered
@@ -77,6 +78,7 @@ struct Transfer {
   int repeats = 1;
   /// It begins once its source has received, and acted on, all that earlier phases bring it.
   int phase = 0;
+  bool is_flag = false;  // of a barrier
   std::vector<Dependency> after;
   Placement placement;
   Pace pace;

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "nvlsim/base/core/number_list.h"
-#include "nvlsim/base/topology/routes.h"
 
 namespace nvlsim {
 namespace {
@@ -146,12 +145,12 @@ bool passes_a_gpu(const Topology& topology, const Routes& routes, int from, int 
 
 }  // namespace
 
-std::vector<std::vector<int>> find_rings(const Topology& topology, const std::vector<int>& gpus) {
+std::vector<std::vector<int>> find_rings(const Topology& topology, const Routes& routes,
+                                         const std::vector<int>& gpus) {
   const auto size = static_cast<int>(gpus.size());
   const bool direct = std::ranges::any_of(gpus, [&](int gpu) { return has_direct_link(topology, gpu); });
   if (size <= 2 || (!direct && topology.count(DeviceKind::PcieSwitch) == 0)) return {first_numbers(size)};
 
-  const Routes routes(topology);
   LinkCounts links(size, std::vector<int>(size));
   int most_rings = direct ? kMostHops / size : 1;
   for (int from = 0; from < size; ++from) {

@@ -24,40 +24,44 @@ Route route_over(const PortSet& ways, VcRule vc_rule) {
 }
 
 /// The one PCIe switch has a link to every endpoint.
-void add_pcie(const Topology& topology, DeviceId target, const std::vector<PortSet>& healthy_ways,
+void add_pcie(const Topology& topology, DeviceId target, const std::vector<PortSet>& starting_ways,
               std::vector<PortSet>& ways) {
   for (const PortId id : topology.devices.back().ports) {
     const Port& endpoint = topology[topology[id].peer];
     if (endpoint.device == target) {
       ways.back().set(topology[id].local);
-    } else if (healthy_ways[index(endpoint.device)].none()) {
-      ways[index(endpoint.device)].set(endpoint.local);
+    } else if (starting_ways[index(endpoint.device)].none()) {
+      ways[index(endpoint.device)].reset().set(endpoint.local);
     }
   }
 }
 
 }  // namespace
 
-Routes::Routes(const Topology& topology, const std::vector<PortId>& dead_ports)
-    : Routes(topology, dead_ports, topology.takes_shortest_paths) {
+Routes::Routes(const Topology& topology, const std::vector<PortId>& dead_ports,
+               const std::vector<PortId>& absent_ports)
+    : Routes(topology, dead_ports, absent_ports, topology.takes_shortest_paths) {
   if (topology.takes_shortest_paths && !topology.gpus_forward)
-    up_down_ = std::make_shared<const Routes>(Routes(topology, dead_ports, false));
+    up_down_ = std::make_shared<const Routes>(Routes(topology, dead_ports, absent_ports, false));
 }
 
-Routes::Routes(const Topology& topology, const std::vector<PortId>& dead_ports, bool shortest)
-    : endpoints_(topology.endpoint_count()), chosen_(topology.devices.size() * endpoints_) {
+Routes::Routes(const Topology& topology, const std::vector<PortId>& dead_ports,
+               const std::vector<PortId>& absent_ports, bool shortest)
+    : dead_ports_(dead_ports),
+      endpoints_(topology.endpoint_count()),
+      chosen_(topology.devices.size() * endpoints_) {
   const std::vector<PortSet> trunks = ports_of_kind(topology, LinkKind::Trunk);
   const bool trunks_force = !shortest && topology.vc_sets > 1;
   PathSearch live(topology, dead_ports, shortest);
-  std::optional<PathSearch> healthy;
-  if (topology.count(DeviceKind::PcieSwitch) > 0) healthy.emplace(topology, std::vector<PortId>(), shortest);
+  std::optional<PathSearch> at_start;
+  if (topology.count(DeviceKind::PcieSwitch) > 0) at_start.emplace(topology, absent_ports, shortest);
 
   std::unordered_map<PortSet, std::uint32_t> keeping;
   std::unordered_map<PortSet, std::uint32_t> forcing;
   std::vector<PortSet> last_ways(topology.devices.size());
   for (std::size_t target = 0; target < endpoints_; ++target) {
     std::vector<PortSet> all_ways = live.towards(target);
-    if (healthy) add_pcie(topology, DeviceId(target), healthy->towards(target), all_ways);
+    if (at_start) add_pcie(topology, DeviceId(target), at_start->towards(target), all_ways);
     for (std::size_t device = 0; device < topology.devices.size(); ++device) {
       const PortSet& ways = all_ways[device];
       std::uint32_t* const chosen = &chosen_[device * endpoints_ + target];

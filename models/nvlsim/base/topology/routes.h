@@ -32,8 +32,11 @@ class Routes {
   /// Paths that avoid the links of `dead_ports`. An endpoint that does not forward uses every port that leads
   /// to the target. Where the shortest paths to a target need more sets of channels than there are, those
   /// with the fewest turns are taken, and failing that up*/down*. PCIe serves only the pairs that no NVLink
-  /// or C2C path joins when every link is healthy.
-  explicit Routes(const Topology& topology, const std::vector<PortId>& dead_ports = {});
+  /// or C2C path joined when the job started, which was without the links of `absent_ports`.
+  explicit Routes(const Topology& topology, const std::vector<PortId>& dead_ports = {},
+                  const std::vector<PortId>& absent_ports = {});
+
+  const std::vector<PortId>& dead_ports() const { return dead_ports_; }
 
   /// The way from any device towards an endpoint.
   const Route& from(DeviceId device, DeviceId target) const {
@@ -44,8 +47,10 @@ class Routes {
   const Routes& for_groups() const { return up_down_ ? *up_down_ : *this; }
 
  private:
-  Routes(const Topology& topology, const std::vector<PortId>& dead_ports, bool shortest);
+  Routes(const Topology& topology, const std::vector<PortId>& dead_ports,
+         const std::vector<PortId>& absent_ports, bool shortest);
 
+  std::vector<PortId> dead_ports_;
   std::shared_ptr<const Routes> up_down_;
   std::size_t endpoints_;
   std::vector<Route> distinct_;

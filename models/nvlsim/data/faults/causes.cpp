@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "nvlsim/base/core/text.h"
 
@@ -18,7 +17,7 @@ enum class Suspicion : std::uint8_t { None, Over, OldOutage, OldErrors, NewError
 
 Suspicion suspicion_of(const Episode& episode, Time from, Time until) {
   using enum FaultKind;
-  const Time onset = episode.at + episode.fault->linger;
+  const Time onset = episode.onset();
   if (onset > until || onset >= episode.until) return Suspicion::None;
   switch (episode.kind()) {
     case Polarity:
@@ -42,8 +41,7 @@ Suspicion suspicion_of(const Episode& episode, Time from, Time until) {
 
 bool damages_bits(const Episode& episode) {
   using enum FaultKind;
-  constexpr std::array kKinds{Ber, LaneDown, LaneStuck, LinkDown, BitFlip, SwitchDown, GpuDown};
-  return episode.sets_margins() || std::ranges::count(kKinds, episode.kind()) > 0;
+  return episode.sets_margins() || episode.takes_lanes_away() || SetOf{Ber, BitFlip}.has(episode.kind());
 }
 
 }  // namespace
@@ -101,6 +99,16 @@ Causes causes_of_errors(const FaultSchedule& schedule, PortId receiver, Time fro
   return causes;
 }
 
+Causes causes_holding(const FaultSchedule& schedule, PortId receiver, Time time) {
+  Causes causes;
+  for (const Episode* episode : schedule.episodes_into(receiver, time)) {
+    if (episode->at > time) break;
+    if (episode->holds_at(time) && !SetOf{FaultKind::Polarity, FaultKind::Reversal}.has(episode->kind()))
+      causes.add(episode->name());
+  }
+  return causes;
+}
+
 Causes causes_of_silence(const FaultSchedule& schedule, Time time) {
   Causes causes;
   for (const Episode& episode : schedule.episodes()) {
@@ -111,11 +119,13 @@ Causes causes_of_silence(const FaultSchedule& schedule, Time time) {
 }
 
 Causes causes_of_kind(const FaultSchedule& schedule, FaultKind kind, Time time) {
-  Causes causes;
+  Causes lasting;
+  Causes over;
   for (const Episode& episode : schedule.episodes()) {
-    if (episode.kind() == kind && episode.at <= time) causes.add(episode.name());
+    if (episode.kind() == kind && episode.at <= time)
+      (episode.until >= time ? lasting : over).add(episode.name());
   }
-  return causes;
+  return lasting.empty() ? over : lasting;
 }
 
 }  // namespace nvlsim

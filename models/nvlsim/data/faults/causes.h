@@ -28,10 +28,13 @@ Causes causes_on_link(const FaultSchedule& schedule, PortId port, PortId peer, T
 /// The faults that have damaged bits on the way into `receiver` at some time from `from` until `until`.
 Causes causes_of_errors(const FaultSchedule& schedule, PortId receiver, Time from, Time until);
 
+/// The faults that may hinder the channel into `receiver` at `time`.
+Causes causes_holding(const FaultSchedule& schedule, PortId receiver, Time time);
+
 /// The faults that hold packets back at `time` though their links are up.
 Causes causes_of_silence(const FaultSchedule& schedule, Time time);
 
-/// The faults of one kind that have begun by `time`.
+/// The faults of one kind that last until `time`, or else those that were over by then.
 Causes causes_of_kind(const FaultSchedule& schedule, FaultKind kind, Time time);
 
 }  // namespace nvlsim

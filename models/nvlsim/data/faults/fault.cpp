@@ -55,7 +55,9 @@ std::string describe(const Fault& fault) {
   std::string text = fault_kind_names()[index(fault.kind)] + describe_values(fault);
   if (fault.duration != kNever) text += ", for " + readable_time(fault.duration);
   if (fault.every != kNever) text += ", every " + readable_time(fault.every);
-  if (fault.mtbf != kNever) text += ", mtbf " + readable_time(fault.mtbf);
+  if (fault.mtbf_ps > static_cast<double>(kLongestRun))
+    return text + fmt::format(", mtbf {:.0f} h", fault.mtbf_ps / kHour);
+  if (fault.mtbf_ps > 0) text += ", mtbf " + readable_time(std::llround(fault.mtbf_ps));
   return text;
 }
 

@@ -52,7 +52,7 @@ struct Fault {
 
   // One that comes again has one of the first two:
   Time every = kNever;
-  Time mtbf = kNever;  // of each of the sites
+  double mtbf_ps = 0;  // of each of the sites
   Time recurs_until = kLongestTime;
   std::vector<FaultSite> sites;
 
@@ -76,10 +76,12 @@ struct Fault {
   int ramp_steps() const;
 };
 
-/// Both throw InputError for a place that does not exist or a value that is impossible.
-std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const Parameters& parameters);
+/// Both throw InputError for a place that does not exist or a value that is impossible. A fault that comes
+/// again does so until `horizon`, unless it says otherwise.
+std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const Parameters& parameters,
+                               Time horizon = kLongestTime);
 std::vector<Fault> read_fault_file(const std::string& path, const Topology& topology,
-                                   const Parameters& parameters);
+                                   const Parameters& parameters, Time horizon = kLongestTime);
 
 /// "ber 1e-05, for 2 ms"
 std::string describe(const Fault& fault);

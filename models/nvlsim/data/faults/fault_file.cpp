@@ -73,6 +73,11 @@ Time parse_period(std::string_view text) {
   return period;
 }
 
+double parse_mtbf(std::string_view text) {
+  const double mean_ps = parse_mean_time_ps(text);
+  return mean_ps > 0 ? mean_ps : static_cast<double>(parse_period(text));
+}
+
 void read_noise(const TomlValue& table, Fault& fault) {
   const bool ramps = table.find("ramp_to") != nullptr || table.find("ramp_time") != nullptr;
   // A ramp multiplies, and so cannot start or end at 0.
@@ -113,14 +118,14 @@ void read_values(const TomlValue& table, Fault& fault) {
   }
 }
 
-void read_timing(const TomlValue& table, Timing timing, Fault& fault) {
+void read_timing(const TomlValue& table, Timing timing, Time horizon, Fault& fault) {
   fault.every = table.read_or("every", parse_period, kNever);
-  fault.mtbf = table.read_or("mtbf", parse_period, kNever);
-  const bool recurs = fault.every != kNever || fault.mtbf != kNever;
+  fault.mtbf_ps = table.read_or("mtbf", parse_mtbf, 0);
+  const bool recurs = fault.every != kNever || fault.mtbf_ps > 0;
   const bool from_boot = timing == Timing::Wiring || (timing == Timing::ServiceState && !recurs);
   fault.at = table.read_or("at", parse_start, from_boot ? kBoot : 0);
   fault.duration = table.read_or("duration", parse_duration, kNever);
-  fault.recurs_until = table.read_or("until", parse_time, kLongestTime);
+  fault.recurs_until = table.read_or("until", parse_time, horizon);
 
   const auto refuse_if = [&](bool wrong, const char* key, const char* why) {
     if (wrong) throw InputError("{}: {}", table.at(key).where(), why);
@@ -128,7 +133,7 @@ void read_timing(const TomlValue& table, Timing timing, Fault& fault) {
   refuse_if(timing == Timing::Wiring && fault.at != kBoot, "at", "wiring is fixed; expected \"boot\"");
   refuse_if(recurs && fault.at == kBoot, "at",
             "a fault that comes again counts from the workload; expected a time");
-  refuse_if(fault.every != kNever && fault.mtbf != kNever, "mtbf", "expected every or mtbf, not both");
+  refuse_if(fault.every != kNever && fault.mtbf_ps > 0, "mtbf", "expected every or mtbf, not both");
   refuse_if(fault.every != kNever && fault.duration >= fault.every, "every",
             "expected a shorter duration beside it");
   if (table.find("until") == nullptr) return;
@@ -153,7 +158,7 @@ class Placer {
     fault_.lane = place_.lane;
     fault_.channels = std::move(whole.channels);
     fault_.devices = std::move(whole.devices);
-    if (fault_.mtbf != kNever) divide_into_sites();
+    if (fault_.mtbf_ps > 0) divide_into_sites();
   }
 
  private:
@@ -217,7 +222,8 @@ class Placer {
   bool kills_devices_ = false;
 };
 
-Fault read_fault(const TomlValue& table, const Topology& topology, const Parameters& parameters) {
+Fault read_fault(const TomlValue& table, const Topology& topology, const Parameters& parameters,
+                 Time horizon) {
   const auto parse_kind = [](std::string_view text) {
     return FaultKind(choose("fault kind", text, fault_kind_names()));
   };
@@ -230,7 +236,7 @@ Fault read_fault(const TomlValue& table, const Topology& topology, const Paramet
     keys.insert(keys.end(), {"duration", "every", "mtbf", "until"});
   table.allow_only(keys);
 
-  read_timing(table, grammar.timing, fault);
+  read_timing(table, grammar.timing, horizon, fault);
   fault.target = trim(table.at("target").text());
   with_context(table.at("target").where(), [&] { Placer(fault, topology).place(grammar.reach, parameters); });
   read_values(table, fault);
@@ -242,17 +248,22 @@ Fault read_fault(const TomlValue& table, const Topology& topology, const Paramet
 /// Keeps faults that ramp or come again within what a run can hold.
 class Allowance {
  public:
+  explicit Allowance(Time horizon) : horizon_(horizon) {}
+
   void charge(const Fault& fault, const TomlValue& table) {
-    const Time period = fault.mtbf == kNever ? fault.every : std::min(kNever, fault.mtbf + fault.duration);
-    if (period == kNever && fault.ramp_time == 0) return;
-    const double times = 1 + in_units(fault.recurs_until - std::max<Time>(0, fault.at), period);
+    const bool is_random = fault.mtbf_ps > 0;
+    if (!is_random && fault.every == kNever && fault.ramp_time == 0) return;
+    const double period_ps = fault.mtbf_ps + static_cast<double>(is_random ? fault.duration : fault.every);
+    const double times =
+        1 + static_cast<double>(fault.recurs_until - std::max<Time>(0, fault.at)) / period_ps;
     recurrences_ += (times - 1) * static_cast<double>(std::max<std::size_t>(1, fault.sites.size()));
     changes_ += times * (2 + fault.ramp_steps()) * static_cast<double>(fault.channels.size());
     if (recurrences_ > kMostRecurrences) {
       throw InputError(
-          "{}: the faults would come about {:.0f} times, and the limit is {:.0f}; set until, which is {}h "
+          "{}: the faults would come about {:.0f} times, and the limit is {:.0f}; set until, which is {} "
           "unless given",
-          table.line(), recurrences_, kMostRecurrences, kLongestTime / kHour);
+          table.line(), recurrences_, kMostRecurrences,
+          horizon_ % kHour == 0 ? fmt::format("{}h", horizon_ / kHour) : exact_time(horizon_));
     }
     if (changes_ > kMostChanges) {
       throw InputError(
@@ -263,14 +274,15 @@ class Allowance {
   }
 
  private:
+  Time horizon_;
   double recurrences_ = 0;
   double changes_ = 0;
 };
 
 }  // namespace
 
-std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology,
-                               const Parameters& parameters) {
+std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology, const Parameters& parameters,
+                               Time horizon) {
   file.allow_only({"fault"});
   const auto tables = file.at("fault").items();
   if (tables.size() > kMostFaults)
@@ -278,15 +290,15 @@ std::vector<Fault> read_faults(const TomlValue& file, const Topology& topology,
                      kMostFaults);
   std::vector<Fault> faults;
   faults.reserve(tables.size());
-  Allowance allowance;
+  Allowance allowance(horizon);
   for (const TomlValue& table : tables)
-    allowance.charge(faults.emplace_back(read_fault(table, topology, parameters)), table);
+    allowance.charge(faults.emplace_back(read_fault(table, topology, parameters, horizon)), table);
   return faults;
 }
 
 std::vector<Fault> read_fault_file(const std::string& path, const Topology& topology,
-                                   const Parameters& parameters) {
-  return read_faults(read_toml_file(path), topology, parameters);
+                                   const Parameters& parameters, Time horizon) {
+  return read_faults(read_toml_file(path), topology, parameters, horizon);
 }
 
 }  // namespace nvlsim

@@ -80,7 +80,7 @@ double LaneHeat::margin_db(const Fitting& fitting, int lane, double celsius) con
 }
 
 Time LaneHeat::next_fitting() const {
-  return fitting_ + 1 < fittings_.size() ? std::min(kNever, start_ + fittings_[fitting_ + 1].from) : kNever;
+  return fitting_ + 1 < fittings_.size() ? later_by(start_, fittings_[fitting_ + 1].from) : kNever;
 }
 
 bool LaneHeat::take_reading() {

@@ -36,6 +36,8 @@ class LaneHeat {
            Random random);
 
   void set_workload_start(Time start) { start_ = followed_until_ = start; }
+  /// Takes the fittings of `other`, which are the same until now.
+  void refit(const LaneHeat& other) { fittings_ = other.fittings_; }
   /// Goes on to `now`. `busy_ps` is how long the link has sent since the last call, in its busier direction
   /// and at its full rate. True if a bit error rate has changed.
   bool follow(double busy_ps, Time now);

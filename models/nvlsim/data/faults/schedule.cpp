@@ -10,11 +10,11 @@ namespace {
 using Episodes = std::vector<const Episode*>;
 
 bool covers(const Fault& fault, int lane) { return fault.lane.value_or(lane) == lane; }
-Time end_of(Time at, Time duration) { return duration == kNever ? kNever : std::max<Time>(at, 0) + duration; }
+Time end_of(Time at, Time duration) { return later_by(std::max<Time>(at, 0), duration); }
 
 Time ramp_step_start(const Episode& episode, int step) {
   const Fault& fault = *episode.fault;
-  return std::max<Time>(episode.at, 0) + fault.ramp_time / fault.ramp_steps() * step;
+  return end_of(episode.at, fault.ramp_time / fault.ramp_steps() * step);
 }
 
 double ber_at(const Episode& episode, Time time) {
@@ -31,7 +31,7 @@ template <class Action>
 void for_each_stretch(const Episodes& episodes, Action action) {
   std::set<Time> changes{kBoot};
   for (const Episode* episode : episodes) {
-    changes.insert({episode->at, episode->at + episode->fault->linger, episode->until});
+    changes.insert({episode->at, episode->onset(), episode->until});
     for (int step = episode->fault->ramp_steps(); step > 0; --step)
       changes.insert(std::min(episode->until, ramp_step_start(*episode, step)));
   }
@@ -71,7 +71,7 @@ void worsen(LanePeriod& period, const Episode& episode) {
     case SwitchDown:
     case GpuDown:
       period.protocol_faults.stalls = true;
-      if (period.from >= episode.at + fault.linger) silence(period.lanes, fault, Dead);
+      if (period.from >= episode.onset()) silence(period.lanes, fault, Dead);
       break;
     case NoLock: period.protocol_faults.never_locks = true; break;
     case LostAcks: period.protocol_faults.loses_acks = true; break;
@@ -116,12 +116,59 @@ FaultSchedule::FaultSchedule(const std::vector<Fault>& faults, const Topology& t
   for (const Fault& fault : faults) add_episodes(fault);
   std::ranges::stable_sort(episodes_, {}, &Episode::at);
   for (const Episode& episode : episodes_) {
-    for (const PortId receiver : episode.channels) {
-      std::vector<Time>& ends = latest_ends_[index(receiver)];
-      ends.push_back(ends.empty() ? episode.until : std::max(ends.back(), episode.until));
-      into_[index(receiver)].push_back(&episode);
+    for (const PortId receiver : episode.channels) into_[index(receiver)].push_back(&episode);
+  }
+  for (std::size_t receiver = 0; receiver < into_.size(); ++receiver)
+    list_ends(static_cast<PortId>(receiver));
+}
+
+void FaultSchedule::list_ends(PortId receiver) {
+  std::vector<Time>& ends = latest_ends_[index(receiver)];
+  ends.clear();
+  for (const Episode* episode : episodes_into(receiver))
+    ends.push_back(ends.empty() ? episode->until : std::max(ends.back(), episode->until));
+}
+
+void FaultSchedule::cure(PortId port, Time time) {
+  for (const PortId receiver : {port, topology_[port].peer}) {
+    for (const Episode*& episode : into_[index(receiver)]) {
+      if (!episode->holds_at(time) || episode->is_wiring()) continue;
+      episode = &cured_.emplace_back(*episode);
+      cured_.back().until = time;
+    }
+    list_ends(receiver);
+  }
+}
+
+std::vector<Fault> FaultSchedule::excerpt(Time from, Time until) const {
+  std::vector<Fault> faults;
+  for (std::size_t id = 0; id < into_.size(); ++id) {
+    const auto receiver = static_cast<PortId>(id);
+    for (const Episode* episode : episodes_into(receiver, from)) {
+      if (episode->at >= until) break;
+      if (episode->is_wiring() || episode->sets_margins()) continue;
+      // A fault for each step of a ramp.
+      const int steps = episode->fault->ramp_steps();
+      for (int step = 0; step <= steps; ++step) {
+        const Time begin = std::max(from, step == 0 ? episode->at : ramp_step_start(*episode, step));
+        const Time end =
+            std::min(episode->until, step == steps ? kNever : ramp_step_start(*episode, step + 1));
+        if (begin >= std::min(end, until)) continue;
+        faults.push_back({.kind = episode->kind(),
+                          .target = std::string(episode->target),
+                          .channels = {receiver},
+                          .lane = episode->fault->lane,
+                          .at = begin - from,
+                          .duration = end == kNever ? kNever : end - begin,
+                          .ber = ber_at(*episode, begin),
+                          .burst = episode->fault->burst,
+                          .stuck_at_one = episode->fault->stuck_at_one,
+                          .devices = {episode->devices.begin(), episode->devices.end()},
+                          .linger = std::max(begin, episode->onset()) - begin});
+      }
     }
   }
+  return faults;
 }
 
 std::span<const Episode* const> FaultSchedule::episodes_into(PortId receiver, Time from) const {
@@ -132,18 +179,18 @@ std::span<const Episode* const> FaultSchedule::episodes_into(PortId receiver, Ti
 }
 
 void FaultSchedule::add_episodes(const Fault& fault) {
-  if (fault.mtbf == kNever) {
+  if (fault.mtbf_ps == 0) {
     Time at = fault.at;
     do {
       episodes_.push_back(
           {&fault, fault.target, fault.channels, fault.devices, at, end_of(at, fault.duration)});
-    } while (fault.every != kNever && (at += fault.every) < fault.recurs_until);
+    } while (fault.every != kNever && (at = later_by(at, fault.every)) < fault.recurs_until);
     return;
   }
   for (const FaultSite& site : fault.sites) {
     Random random(seed_, site.target + ' ' + describe(fault));
     for (Time sound_from = fault.at; sound_from < fault.recurs_until; sound_from = episodes_.back().until) {
-      const double wait_ps = -std::log(random.uniform()) * static_cast<double>(fault.mtbf);
+      const double wait_ps = -std::log(random.uniform()) * fault.mtbf_ps;
       if (wait_ps >= static_cast<double>(fault.recurs_until - sound_from)) break;
       const Time at = sound_from + static_cast<Time>(wait_ps);
       episodes_.push_back({&fault, site.target, site.channels, site.devices, at, end_of(at, fault.duration)});

@@ -2,10 +2,12 @@
 // Its times count from the start of the workload.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "nvlsim/base/core/set_of.h"
 #include "nvlsim/data/faults/fault.h"
 #include "nvlsim/data/faults/heat.h"
 
@@ -24,6 +26,16 @@ struct Episode {
   bool sets_margins() const {
     return kind() == FaultKind::Seating || kind() == FaultKind::Cable || kind() == FaultKind::Cooling;
   }
+  bool is_wiring() const {
+    return SetOf{FaultKind::Skew, FaultKind::Polarity, FaultKind::Reversal, FaultKind::RateLimit}.has(kind());
+  }
+  /// It takes away the signal of a lane, or of all.
+  bool takes_lanes_away() const {
+    using enum FaultKind;
+    return SetOf{LaneDown, LaneStuck, LinkDown, SwitchDown, GpuDown}.has(kind());
+  }
+  /// When its links show it.
+  Time onset() const { return later_by(at, fault->linger); }
   bool holds_at(Time time) const { return at <= time && time < until; }
   /// As an event's cause gives it: "ber gpu0.link3.rx".
   std::string name() const;
@@ -50,14 +62,21 @@ class FaultSchedule {
   /// None for a channel whose temperature is not followed.
   std::optional<LaneHeat> heat(PortId receiver) const;
 
+  /// The port's link is replaced at `time`, which ends what it suffers from then. The board's wiring stays.
+  void cure(PortId port, Time time);
+  /// What begins or holds from `from` until `until`, but for wiring and margins, with `from` as time 0.
+  std::vector<Fault> excerpt(Time from, Time until) const;
+
  private:
   void add_episodes(const Fault& fault);
+  void list_ends(PortId receiver);
 
   const Topology& topology_;
   const Parameters& parameters_;
   std::uint64_t seed_;
   Heats heats_;
   std::vector<Episode> episodes_;
+  std::deque<Episode> cured_;  // each takes the place of one of those, on one channel
   // By port:
   std::vector<std::vector<const Episode*>> into_;
   std::vector<std::vector<Time>> latest_ends_;  // of each of those and all before it

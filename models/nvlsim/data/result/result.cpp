@@ -1,6 +1,8 @@
 #include "nvlsim/data/result/result.h"
+#include "nvlsim/base/protocol/line_format.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace nvlsim {
 namespace {
@@ -45,6 +47,18 @@ std::string link_protocol_of(const Result& result) {
   const auto found =
       std::ranges::find(result.parameters, "link.protocol", &ParameterValues::value_type::first);
   return found == result.parameters.end() ? "nvlink" : to_text(found->second);
+}
+
+bool has_only_background_errors(const Result& result, const PortRecord& port) {
+  const auto errors = static_cast<double>(port.truth.values.bit_errors);
+  if (errors == 0) return true;
+  const auto setting = std::ranges::find(result.parameters, "link.ber", &ParameterValues::value_type::first);
+  const double* ber = setting == result.parameters.end() ? nullptr : std::get_if<double>(&setting->second);
+  if (ber == nullptr || *ber == 0 || *ber > kHighestBackgroundBer) return false;
+  constexpr double kLongestCodewordBits = 5440;
+  const double mean = *ber * kLongestCodewordBits * static_cast<double>(port.truth.values.fec_histogram[0]);
+  // One port in a hundred million has more.
+  return mean > 0 && errors <= mean + 6 * std::sqrt(mean) + 4;
 }
 
 }  // namespace nvlsim

@@ -9,6 +9,7 @@
 
 #include "nvlsim/base/core/counters.h"
 #include "nvlsim/base/core/event.h"
+#include "nvlsim/data/result/job_record.h"
 #include "nvlsim/data/result/samples.h"
 #include "nvlsim/data/result/wire_use.h"
 
@@ -198,6 +199,22 @@ struct Slowdown {
   double ratio;
 };
 
+/// How one of the user's rules did against the injected faults.
+struct AlertScore {
+  std::string rule;
+  std::int64_t caught = 0;
+  std::int64_t missed = 0;
+  std::int64_t harmless = 0;
+  std::int64_t false_alarms = 0;
+  /// For each caught fault that went on to kill a link or the job: how long before that.
+  std::vector<Time> warnings;
+
+  AlertScore& operator+=(const AlertScore& other);
+  std::optional<Time> median_warning() const;
+};
+/// A table, or nothing if there are none.
+std::string alerts_table(const std::vector<AlertScore>& scores);
+
 struct HostUsage {
   double cpu_s = 0;
   std::int64_t peak_rss_bytes = 0;
@@ -234,6 +251,8 @@ struct Result {
   std::vector<FlowRecord> flows;
   std::vector<JobRecord> jobs;
   std::vector<Lift> why;  // the largest speedup first
+  std::optional<LongJobRecord> job;
+  std::vector<AlertScore> alerts;
 
   bool succeeded() const { return !failure && (!integrity || integrity->intact()); }
 };
@@ -243,6 +262,9 @@ std::vector<const FlowRecord*> slowest_flows(const Result& result);
 
 /// "nvlink", "ualink" or "ethernet".
 std::string link_protocol_of(const Result& result);
+
+/// Whether all its wrong bits are no more than chance gives a healthy link of the result's.
+bool has_only_background_errors(const Result& result, const PortRecord& port);
 
 /// One of `result.ports` as it was at one of the samples.
 PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);

@@ -1,6 +1,7 @@
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/data/result/job_json.h"
 #include "nvlsim/data/result/json_pieces.h"
 #include "nvlsim/data/result/packed.h"
 #include "nvlsim/data/result/result.h"
@@ -339,6 +340,8 @@ Result read_result(const Json& json) {
   result.flows = read_list(json.value("flows", Json::array()), read_flow);
   result.jobs = read_list(json.value("jobs", Json::array()), read_job);
   result.why = read_list(json.value("why", Json::array()), read_lift);
+  result.alerts = read_list(json.value("rules", Json::array()), read_alert);
+  if (json.contains("job")) result.job = read_long_job(json["job"]);
   if (json.contains("cost")) result.cost = read_cost(json["cost"]);
   result.gpu_model = json.value("gpu_model", "");
   result.gpu_nodes = read_list(json.value("gpu_nodes", Json::array()), whole<int>);
@@ -369,6 +372,7 @@ std::string write_result(const Result& result, bool with_counters) {
     out.add("baseline_time_us", microseconds(result.slowdown->healthy_time));
     out.add("slowdown", result.slowdown->ratio);
   }
+  if (result.job) out.add("job", long_job_json(*result.job));
   if (result.coverage) out.add("coverage", write(*result.coverage));
   if (const std::optional<Sampling>& sampling = result.sampling) {
     out.add("sampling", {{"situations", sampling->situations},
@@ -383,6 +387,8 @@ std::string write_result(const Result& result, bool with_counters) {
     out.add_list("flows", result.flows, [](const FlowRecord& flow) { return dump(flow_json(flow)); });
   if (!result.jobs.empty())
     out.add_list("jobs", result.jobs, [](const JobRecord& job) { return dump(job_json(job)); });
+  if (!result.alerts.empty())
+    out.add_list("rules", result.alerts, [](const AlertScore& score) { return dump(alert_json(score)); });
   if (!result.why.empty())
     out.add_list("why", result.why, [](const Lift& lift) { return dump(lift_json(lift)); });
   out.add("integrity", write(result.integrity));

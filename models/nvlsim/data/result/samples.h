@@ -11,9 +11,11 @@
 
 namespace nvlsim {
 
-/// Samples times ports. It keeps a run and its result below a gigabyte.
+/// Of all ports together. It keeps a run and its result below a gigabyte.
 constexpr std::int64_t kMostPortReadings = 1'000'000;
 
+/// The start and the end are samples too.
+constexpr std::int64_t sample_count(Time interval, Time duration) { return (duration - 1) / interval + 2; }
 /// Throws InputError if sampling a run of this length would pass kMostPortReadings.
 void check_sample_count(std::size_t ports, Time interval, Time duration);
 
@@ -23,25 +25,26 @@ using CountRow = std::array<Count, sizeof(PortCounts) / sizeof(Count)>;
 struct Slot {
   std::string name;  // "replays_tx", "fec_histogram[3]"
   std::size_t spec;  // its position in counter_specs()
+  bool follows_traffic;
 };
 const std::vector<Slot>& count_slots();
 
-/// One slot's value at each sample. It ends with its last change.
+/// One slot's value at each reading of its port. It ends with its last change.
 struct Series {
   std::size_t slot;
   std::vector<Count> values;
 
-  Count at(std::size_t sample) const { return values[std::min(sample, values.size() - 1)]; }
+  Count at(std::size_t reading) const { return values[std::min(reading, values.size() - 1)]; }
   bool operator==(const Series&) const = default;
 };
 
 /// By slot. One that has no series is 0 throughout.
 using CountLog = std::vector<Series>;
 
-/// Sets the counts from `sample` on. Nothing later may have been recorded.
-void record(CountLog& log, std::size_t sample, const PortCounts& counts);
+/// Sets the counts from `reading` on. Nothing later may have been recorded.
+void record(CountLog& log, std::size_t reading, const PortCounts& counts);
 /// The slots that have no series are taken from `others`.
-PortCounts counts_at(const CountLog& log, std::size_t sample, const PortCounts& others = {});
+PortCounts counts_at(const CountLog& log, std::size_t reading, const PortCounts& others = {});
 
 /// What a port was from one sample on, until its next phase.
 struct PortPhase {
@@ -52,6 +55,8 @@ struct PortPhase {
 };
 
 struct PortHistory {
+  /// The samples at which it was read, the first and the last among them. Empty for all.
+  std::vector<std::size_t> read_at;
   std::vector<PortPhase> phases;
   CountLog truth;
   CountLog counters;  // only those that ever differ from the truth
@@ -62,9 +67,15 @@ struct PortHistory {
 struct Samples {
   /// From the workload's start: 0, each interval, and the end. Empty if the run was not sampled.
   std::vector<Time> times;
+  /// Of a long job: how many it had run by each of those times, lost ones included.
+  std::vector<double> steps;
   // In the order of the result's:
   std::vector<PortHistory> ports;
   std::vector<PortHistory> host_ports;
+
+  /// Between two readings a port's traffic rises with the steps, and all else with time.
+  PortCounts counts_at(const PortHistory& history, const CountLog& log, std::size_t sample,
+                       const PortCounts& others = {}) const;
 };
 
 }  // namespace nvlsim

@@ -33,8 +33,10 @@ void append_histories(const std::vector<PortHistory>& histories, const std::vect
                         {"active_lanes", phase.active_lanes},
                         {"lane_rate_gbps", phase.lane_rate_gbps}});
     }
-    text += fmt::format("{}\n    {{\"id\":{},\"states\":{},\"truth\":", n == 0 ? "" : ",", dump(ports[n].id),
-                        dump(states));
+    text +=
+        fmt::format("{}\n    {{\"id\":{},\"states\":{},", n == 0 ? "" : ",", dump(ports[n].id), dump(states));
+    if (!histories[n].read_at.empty()) text += fmt::format("\"read_at\":{},", dump(histories[n].read_at));
+    text += "\"truth\":";
     append_log(histories[n].truth, ports[n].truth, text);
     text += ",\"counters\":";
     append_log(histories[n].counters, ports[n].counters, text);
@@ -65,6 +67,12 @@ PortHistory read_history(const Json& json, std::size_t samples) {
     history.phases.push_back({whole<std::size_t>(state.at("from_sample")), state.at("state"),
                               whole<int>(state.at("active_lanes")), state.at("lane_rate_gbps")});
   }
+  for (const Json& sample : json.value("read_at", Json::array()))
+    history.read_at.push_back(whole<std::size_t>(sample));
+  if (const std::vector<std::size_t>& read_at = history.read_at;
+      !read_at.empty() &&
+      (read_at[0] != 0 || read_at.back() != samples - 1 || !std::ranges::is_sorted(read_at)))
+    throw InputError("read_at is out of order; expected it to rise from 0 to {}", samples - 1);
   if (history.phases.empty() || history.phases[0].first_sample != 0 ||
       !std::ranges::is_sorted(history.phases, {}, &PortPhase::first_sample))
     throw InputError("the states are out of order; expected from_sample to rise from 0");
@@ -89,7 +97,9 @@ std::vector<PortHistory> read_histories(const Json& json, const std::vector<Port
 void append_samples(const Result& result, std::string& text) {
   Json times = Json::array();
   for (const Time time : result.samples.times) times.push_back(in_units(time, kMicrosecond));
-  text += fmt::format(R"({{"times_us": {}, "ports": )", dump(times));
+  text += fmt::format(R"({{"times_us": {}, )", dump(times));
+  if (!result.samples.steps.empty()) text += fmt::format(R"("steps": {}, )", dump(result.samples.steps));
+  text += R"("ports": )";
   append_histories(result.samples.ports, result.ports, text);
   text += ", \"host_ports\": ";
   append_histories(result.samples.host_ports, result.host_ports, text);
@@ -101,6 +111,10 @@ Samples read_samples(const Json& json, const Result& result) {
   for (const Json& time : json.at("times_us")) samples.times.push_back(time_from_us(time));
   if (samples.times.empty() || samples.times[0] != 0 || !std::ranges::is_sorted(samples.times))
     throw InputError("samples.times_us is out of order; expected times that rise from 0");
+  samples.steps = json.value("steps", std::vector<double>());
+  if (!samples.steps.empty() &&
+      (samples.steps.size() != samples.times.size() || !std::ranges::is_sorted(samples.steps)))
+    throw InputError("samples.steps is out of order; expected a rising number for each time");
   samples.ports = read_histories(json.at("ports"), result.ports, samples.times.size());
   samples.host_ports = read_histories(json.at("host_ports"), result.host_ports, samples.times.size());
   return samples;

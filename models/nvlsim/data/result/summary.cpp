@@ -26,6 +26,7 @@ std::string outcome(const Result& result) {
               ? fmt::format("FAILED after {}: {}\n", readable_time(result.sim_time), *result.failure)
               : fmt::format("completed in {}{}{}\n", readable_time(result.sim_time),
                             caveat.empty() ? "" : ", but ", caveat);
+  if (result.job) text += summarize_job(*result.job, result.sim_time);
   if (result.slowdown) {
     text += fmt::format("Without the faults: {}, so the slowdown is {:.3f}\n",
                         readable_time(result.slowdown->healthy_time), result.slowdown->ratio);
@@ -154,7 +155,7 @@ std::string wire_uses(const Result& result) {
 
 /// What is out of the ordinary at a port, as software would read it. A port without registers shows the
 /// truth.
-std::vector<std::string> remarks(const PortRecord& port) {
+std::vector<std::string> remarks(const Result& result, const PortRecord& port) {
   std::vector<std::string> found;
   if (port.state != "active") found.push_back(port.state);
   if (port.active_lanes > 0 && port.active_lanes < port.truth.lanes) {
@@ -168,6 +169,7 @@ std::vector<std::string> remarks(const PortRecord& port) {
     const std::span<Count> value = spec.values(read);
     if (!shown.present[n] || spec.shown_in.group != CounterGroup::Errors || value.size() > 1 || value[0] == 0)
       continue;
+    if (spec.name == "pre_fec_errors" && has_only_background_errors(result, port)) continue;
     const Count real = spec.values(truth)[0];
     found.push_back(fmt::format("{} {}{}", spec.name, value[0],
                                 real > value[0] ? fmt::format(" (in truth {})", real) : ""));
@@ -179,13 +181,18 @@ std::string counters(const Result& result) {
   std::string rows;
   std::size_t remarkable = 0;
   for (const PortRecord& port : result.ports) {
-    const std::vector<std::string> found = remarks(port);
+    const std::vector<std::string> found = remarks(result, port);
     if (!found.empty() && ++remarkable <= kMostRows) {
       rows += fmt::format("  {:<16} to {:<16} {}\n", port.id, port.peer, join(found, ", "));
     }
   }
   if (result.ports.empty()) return "";
-  if (remarkable == 0) return fmt::format("Counters: no errors on any of {} ports\n", result.ports.size());
+  if (remarkable == 0) {
+    const bool has_background = std::ranges::any_of(
+        result.ports, [](const PortRecord& port) { return port.truth.values.bit_errors > 0; });
+    return fmt::format("Counters: no errors on any of {} ports{}\n", result.ports.size(),
+                       has_background ? ", but for the few that FEC corrects on healthy lanes" : "");
+  }
   return fmt::format("\nCounters, on {} of {} ports:\n{}{}", remarkable, result.ports.size(), rows,
                      more(remarkable, "ports"));
 }
@@ -255,7 +262,7 @@ std::string time_of(const Event& event) { return event.time < 0 ? "boot" : reada
 std::string summarize(const Result& result) {
   return outcome(result) + jobs(result) + why(result) + operations(result) + flows(result) +
          wire_uses(result) + packets(result) + stalls(result) + channels(result) + cost(result) +
-         counters(result) + events(result);
+         counters(result) + events(result) + alerts_table(result.alerts);
 }
 
 }  // namespace nvlsim

@@ -24,7 +24,7 @@ std::vector<std::string_view> counters_unknown_without_frames(const Result& resu
 void drop_unmeasured(Result& result) {
   // No packet takes no time.
   if (result.traffic.latency && result.traffic.latency->mean_ns == 0) result.traffic.latency.reset();
-  if (result.fidelity != "flow" && !result.sampling) return;
+  if (result.fidelity != "flow" && !result.sampling && !result.job) return;
   if (!result.sampling) result.integrity.reset();
   const std::vector<std::string_view> unknown = counters_unknown_without_frames(result);
   decltype(CounterView::present) known;

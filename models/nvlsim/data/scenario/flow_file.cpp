@@ -71,7 +71,7 @@ TrafficFlow parse_flow(CsvTable::Cells cells, const CsvTable& table, const Syste
     flow.burst = static_cast<int>(require_in_range(parse_integer(cell), 1, kLongestBurst));
   });
   read(Start, [&](const auto& cell) { flow.start = parse_time(cell); });
-  read(Duration, [&](const auto& cell) { flow.end = flow.start + parse_time(cell); });
+  read(Duration, [&](const auto& cell) { flow.end = later_by(flow.start, parse_time(cell)); });
   read(End, [&](const auto& cell) {
     if (flow.end != kNever && flow.end != parse_time(cell))
       throw InputError("found {}, which is not the start and the duration together", in_quotes(cell));

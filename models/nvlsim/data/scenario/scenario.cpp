@@ -56,6 +56,15 @@ void check_algorithm(const CollectiveWork& work, const System& system) {
 
 }  // namespace
 
+std::optional<Time> Scenario::duration() const {
+  return std::visit(
+      [](const auto& any) -> std::optional<Time> {
+        if constexpr (requires { any.duration; }) return any.duration;
+        return std::nullopt;
+      },
+      work);
+}
+
 const std::vector<std::string>& fidelity_names() {
   static const std::vector<std::string> names{"bit", "packet", "sampled", "flow"};
   return names;
@@ -120,7 +129,7 @@ bool has_sharp(const System& system) {
 void check(const Scenario& scenario) {
   if (scenario.carries_bits()) std::ranges::for_each(scenario.parameters().links, check_bit_level);
   if (const auto* soak = std::get_if<Soak>(&scenario.work)) check_soak(*soak, scenario);
-  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work)) check_algorithm(*work, scenario.system);
+  if (const CollectiveWork* work = scenario.collectives()) check_algorithm(*work, scenario.system);
 }
 
 }  // namespace nvlsim

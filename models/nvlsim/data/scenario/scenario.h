@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/data/faults/fault.h"
 #include "nvlsim/data/scenario/system.h"
 #include "nvlsim/data/trace/workload.h"
@@ -81,6 +82,15 @@ struct CollectiveWork {
   int gpus_per_thread = kMaxEndpoints;  // at most, with Launch::SingleThread
   Library library = Library::Auto;
   std::optional<PlainCopy> plain_copy;
+  /// The links that were missing when it was planned, if not those that are missing at the start.
+  std::optional<std::vector<PortId>> planned_without;
+};
+
+/// A step, over and over, with checkpoints and restarts.
+struct LongJob {
+  CollectiveWork step;
+  Time duration;
+  std::optional<Fidelity> step_level;  // none for auto
 };
 
 /// A burn-in's load: each link carries all that it can both ways, whatever becomes of the others.
@@ -92,7 +102,8 @@ struct Soak {
 struct Zoom {
   std::optional<Time> from;  // the workload's start; none for the run-up to the first failure
   Time length = 20 * kMicrosecond;
-  bool as_bits = false;  // where the rest is sampled
+  bool as_bits = false;                // where the rest is sampled
+  std::optional<Time> otherwise_from;  // if there is no failure
 };
 
 /// Views that are written while the simulation runs.
@@ -107,7 +118,7 @@ struct Probes {
 
 struct Scenario {
   System system;
-  std::variant<SyntheticTraffic, CollectiveWork, Soak> work;
+  std::variant<SyntheticTraffic, CollectiveWork, Soak, LongJob> work;
   std::vector<Fault> faults;
   Fidelity fidelity = Fidelity::Packet;
   std::uint64_t seed = 1;
@@ -119,10 +130,15 @@ struct Scenario {
 
   const Parameters& parameters() const { return system.parameters.values(); }
   const LinkParameters& link(PortId port) const { return system.link(port); }
-  /// Whether any link makes errors without a fault.
-  bool has_noisy_links() const {
-    return std::ranges::any_of(parameters().links, [](const LinkParameters& each) { return each.ber > 0; });
+  /// Whether any link makes errors without a fault, beyond those that FEC is sure to correct.
+  bool has_noisy_links() const { return std::ranges::any_of(parameters().links, is_noisy); }
+  /// The work, or a long job's step. Null for any other.
+  const CollectiveWork* collectives() const {
+    const auto* job = std::get_if<LongJob>(&work);
+    return job != nullptr ? &job->step : std::get_if<CollectiveWork>(&work);
   }
+  /// Of work that lasts as long as it is told.
+  std::optional<Time> duration() const;
   bool carries_bits() const { return fidelity == Fidelity::Bit || (probes.zoom && probes.zoom->as_bits); }
 };
 

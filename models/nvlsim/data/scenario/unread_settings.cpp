@@ -48,6 +48,8 @@ constexpr auto kLacks = std::to_array<Lack>({
     {Feature::Transfers, "which has no collectives or copies"},
     {Feature::CopyEngine, "which uses no copy engine"},
     {Feature::Nccl, "which does not use NCCL"},
+    {Feature::LongJob, "which has no --for"},
+    {Feature::Drain, "where job.drain.counter is none"},
     {Feature::KernelLimits, "where nccl.kernel_limits is false"},
     {Feature::Tuner, "whose algorithm and protocol are both given"},
     {Feature::AllToAll, "which has no all-to-all"},
@@ -108,6 +110,7 @@ Features features_of(const System& system) {
       {LowPower, any_link([](Link link) { return link.power.when_idle != IdlePolicy::StayActive; })},
       {ErrorMonitor, any_link([](Link link) { return link.monitor.errors > 0; })},
       {IterativeArbiter, parameters.nvswitch.arbiter != "wavefront"},
+      {Drain, parameters.job.drain.counter != "none"},
       {KernelLimits, parameters.nccl.kernel_limits},
   });
 }

@@ -77,6 +77,11 @@ bool EventLog::has_bad_lane(PortId port, Time time) const {
 
 Causes EventLog::causes_of_failure(const FailureScope& scope, Time time) const {
   if (scope.kind) return causes_of_kind(schedule_, *scope.kind, relative(time));
+  if (scope.link) {
+    Causes causes = outages_[index(*scope.link)].causes;
+    causes.add(outages_[index(topology_[*scope.link].peer)].causes);
+    return causes;
+  }
   const auto is_near = [&](const Port& port) {
     return std::ranges::find(scope.near, port.device) != scope.near.end();
   };
@@ -91,6 +96,16 @@ Causes EventLog::causes_of_failure(const FailureScope& scope, Time time) const {
     causes = causes_of_ports([](const Port&, const Outage& outage) { return outage.has_failed; });
   // What is left is damage that escaped the CRC.
   return causes.empty() ? causes_of_kind(schedule_, FaultKind::Ber, relative(time)) : causes;
+}
+
+Causes EventLog::causes_of_condition(std::span<const PortId> ports, Time time) const {
+  Causes causes;
+  for (const PortId port : ports) {
+    Causes own = causes_holding(schedule_, topology_[port].peer, relative(time));
+    own.add(causes_holding(schedule_, port, relative(time)));
+    causes.add(own.empty() ? outages_[index(port)].causes : own);
+  }
+  return causes;
 }
 
 std::vector<Event> EventLog::events(Time start, Time end, Time now) const {
@@ -116,7 +131,7 @@ std::vector<Event> EventLog::events(Time start, Time end, Time now) const {
 Causes EventLog::causes_at(PortId port, Time from, Time until) const {
   Causes causes = causes_on_link(schedule_, port, topology_[port].peer, from, until);
   const LinkParameters& link = parameters_.links[topology_[port].link_class];
-  if (causes.empty() && link.ber > 0) causes.add(has_channel(link) ? "the channel's margin" : "link.ber");
+  if (causes.empty() && is_noisy(link)) causes.add(has_channel(link) ? "the channel's margin" : "link.ber");
   return causes;
 }
 

@@ -15,6 +15,7 @@ namespace nvlsim {
 struct FailureScope {
   std::optional<FaultKind> kind;  // only faults of this kind can have done it
   std::vector<DeviceId> near;     // or else the links of these devices; with none, any link and any stall
+  std::optional<PortId> link;     // or just this one
 };
 
 class EventLog {
@@ -34,6 +35,8 @@ class EventLog {
   /// Whether a fault on a single lane of the port's link holds at `time`.
   bool has_bad_lane(PortId port, Time time) const;
   Causes causes_of_failure(const FailureScope& scope, Time time) const;
+  /// What keeps these ports' links from being sound at `time`, or else what last brought them down.
+  Causes causes_of_condition(std::span<const PortId> ports, Time time) const;
   /// Up to `now`, with the faults that began by `end`, and all times counted from `start`.
   std::vector<Event> events(Time start, Time end, Time now) const;
 

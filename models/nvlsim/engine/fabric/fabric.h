@@ -24,7 +24,8 @@ class Fabric final : public sc_core::sc_module {
 
   Timebase& timebase() { return timebase_; }
   FabricManager& manager() { return manager_; }
-  const FaultSchedule& faults() const { return faults_; }
+  FaultSchedule& faults() { return faults_; }
+  const EventLog& log() const { return log_; }
   Scoreboard& scoreboard() { return scoreboard_; }
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
   TimedPort& timed_port(PortId port);

@@ -15,7 +15,7 @@ namespace {
 constexpr std::uint32_t kManager = ~std::uint32_t{0};
 constexpr std::size_t kMostNamedLinks = 4;
 /// Each recovery has to be simulated, and a marginal link could have millions in three days.
-constexpr int kSoakRecoveryBudget = 1000;
+constexpr int kLongRunRecoveryBudget = 1000;
 /// Heat is logged with each power of ten that it moves a lane's BER by, from this one up.
 constexpr int kLowestLoggedDecade = -9;
 
@@ -66,8 +66,9 @@ FabricManager::FabricManager(const sc_core::sc_module_name& name, Timebase& time
       policy_(scenario.parameters().fabric),
       timebase_(timebase),
       latency_(policy_.control_latency),
-      recovery_budget_(policy_.recovery_budget == 0 && std::holds_alternative<Soak>(scenario.work)
-                           ? kSoakRecoveryBudget
+      recovery_budget_(policy_.recovery_budget == 0 && (std::holds_alternative<Soak>(scenario.work) ||
+                                                        std::holds_alternative<LongJob>(scenario.work))
+                           ? kLongRunRecoveryBudget
                            : policy_.recovery_budget),
       healthy_routes_(topology_),
       known_ports_(topology_.ports.size()),
@@ -80,7 +81,7 @@ FabricManager::FabricManager(const sc_core::sc_module_name& name, Timebase& time
 
 void FabricManager::manage(TimedDevice& device) {
   devices_.push_back(&device);
-  device.use_routes(healthy_routes(), 0);
+  device.use_routes(healthy_routes_, 0);
 }
 
 void FabricManager::watch(PortId port, ManagedEnd& end) {
@@ -101,8 +102,11 @@ void FabricManager::post_gpu_loss(DeviceId gpu, Time at) {
   post(at, kManager, [this, gpu](Time now) { on_gpu_loss(gpu, now); });
 }
 
-void FabricManager::post_gpu_return(Time at) {
-  post(at, kManager, [this](Time now) { fail_for_lost_gpu(now); });
+void FabricManager::post_gpu_return(DeviceId gpu, Time at) {
+  post(at, kManager, [this, gpu](Time now) {
+    dead_gpus_.extract(gpu);
+    fail_for_lost_gpu(now);
+  });
 }
 
 void FabricManager::post_repair(std::span<const PortId> ports, Repair repair, Time at) {
@@ -117,7 +121,7 @@ void FabricManager::on_port_failure(PortId port, const std::string& reason, Time
 
 void FabricManager::finish(Time time) {
   finished_at_ = std::min(finished_at_, time);
-  if (!fail_for_lost_gpu(time)) conclude(time, std::nullopt, {});
+  if (on_failure_ || !fail_for_lost_gpu(time)) conclude(time, std::nullopt, {});
 }
 
 void FabricManager::on_unreachable(DeviceId from, DeviceId target, Time now) {
@@ -170,6 +174,9 @@ std::string FabricManager::name_links(std::span<const PortId> links) const {
 }
 
 void FabricManager::start_of_simulation() {
+  // A plan may date from before links came back.
+  if (const CollectiveWork* work = scenario_.collectives(); work != nullptr && work->planned_without)
+    post(0, kManager, [this](Time now) { publish_routes(now); });
   if (untrained_ == 0) post(0, kManager, [this](Time now) { start_job(now); });
 }
 
@@ -241,12 +248,16 @@ void FabricManager::on_link_failure(PortId port, Time failed_at, Time now) {
   const bool hits_job = link.service_state == ServiceState::InService && job_.depends_on(port);
   set_service_state(port, ServiceState::Dead, now);
   if (hits_job && policy_.on_link_failure == LinkFailurePolicy::Abort) {
-    has_aborted_ = true;
-    decide(Decision::Aborted, port, now);
-    return conclude(now, "a link failed, and fabric.on_link_failure is abort, not reroute",
-                    {.near = {topology_[port].device, topology_.across(port)}});
+    has_aborted_ = !on_failure_;
+    decide(has_aborted_ ? Decision::Aborted : Decision::Restarted, port, now);
+    FailureScope scope{.near = {topology_[port].device, topology_.across(port)}};
+    // Its neighbours may have been dead for days.
+    if (on_failure_) scope.link = port;
+    conclude(now, "a link failed, and fabric.on_link_failure is abort, not reroute", std::move(scope));
+    if (has_aborted_) return;
+  } else if (hits_job) {
+    decide(Decision::Rerouted, port, now);
   }
-  if (hits_job) decide(Decision::Rerouted, port, now);
   restore_if_repaired(link_of(port), now);
 }
 
@@ -260,18 +271,24 @@ void FabricManager::degrade_start(PortId port, Time now) {
                     {.near = {topology_[port].device, topology_.across(port)}});
   }
   if (policy == StartupPolicy::DropLink) return decide(Decision::StartedWithout, port, now);
-  policies_.add(Decision::LeftOut, link_of(port), now);
-  const DeviceKind dropped = policy == StartupPolicy::DropGpu ? DeviceKind::Gpu : DeviceKind::NvSwitch;
-  for (const DeviceId device : {topology_[port].device, topology_.across(port)}) {
-    if (topology_[device].kind == dropped) leave_out(device, now);
-  }
+  leave_out_with(link_of(port), now);
 }
 
-void FabricManager::leave_out(DeviceId device, Time now) {
-  for (const PortId port : topology_[device].ports) {
-    if (!is_nvlink(topology_[port].kind)) continue;
-    set_service_state(port, ServiceState::LeftOut, now);
-    command(port, LinkState::Fault, now);
+/// A job that can restart gets the others back when this link returns.
+void FabricManager::leave_out_with(PortId link, Time now) {
+  policies_.add(Decision::LeftOut, link, now);
+  const DeviceKind dropped =
+      policy_.on_startup_failure == StartupPolicy::DropGpu ? DeviceKind::Gpu : DeviceKind::NvSwitch;
+  for (const DeviceId device : {topology_[link].device, topology_.across(link)}) {
+    if (topology_[device].kind != dropped) continue;
+    for (const PortId port : topology_[device].ports) {
+      KnownLink& other = known_links_[index(link_of(port))];
+      if (!is_nvlink(topology_[port].kind) || (on_failure_ && other.service_state != ServiceState::InService))
+        continue;
+      other.left_out_with = link;
+      set_service_state(port, ServiceState::LeftOut, now);
+      command(port, LinkState::Fault, now);
+    }
   }
 }
 
@@ -289,10 +306,24 @@ void FabricManager::restore_if_repaired(PortId link, Time now) {
     log_.add_response(now + latency_, topology_[link].name, "restart", "after a repair", ends);
   }
   if (!near.is_up || !far.is_up) return;
-  if (known.service_state == ServiceState::Restarting) set_service_state(link, ServiceState::InService, now);
+  if (known.service_state == ServiceState::Restarting) on_return(link, now);
   if (std::exchange(known.repair, Repair::None) == Repair::OfLanes && near.is_narrow) {
     command(link, LinkState::Recovery, now);
     decide(Decision::Restored, link, now);
+  }
+}
+
+void FabricManager::on_return(PortId link, Time now) {
+  set_service_state(link, ServiceState::InService, now);
+  if (!on_failure_) return;
+  for (const DeviceId device : {topology_[link].device, topology_.across(link)}) {
+    dead_gpus_.erase(device);
+    for (const PortId port : topology_[device].ports) {
+      KnownLink& other = known_links_[index(link_of(port))];
+      if (other.left_out_with != link) continue;
+      other = {.service_state = ServiceState::Dead, .repair = Repair::Some};
+      restore_if_repaired(link_of(port), now);
+    }
   }
 }
 
@@ -324,7 +355,11 @@ void FabricManager::publish_routes(Time now) {
   // By then every device has the new ones, or the run is over.
   if (!later_routes_.empty())
     post(now + 4 * latency_, kManager, [this](Time /*then*/) { later_routes_.pop_front(); });
-  const Routes& routes = later_routes_.emplace_back(topology_, dead_links_);
+  if (now < start_) {
+    const CollectiveWork* work = scenario_.collectives();
+    absent_links_ = work != nullptr ? work->planned_without.value_or(dead_links_) : dead_links_;
+  }
+  const Routes& routes = later_routes_.emplace_back(topology_, dead_links_, absent_links_);
   job_.use_routes(routes);
   for (TimedDevice* device : devices_)
     device->post(now + latency_, kManager,
@@ -334,8 +369,14 @@ void FabricManager::publish_routes(Time now) {
                     std::exchange(unpublished_, {}));
 }
 
+Routes FabricManager::starting_routes() const {
+  return absent_links_.empty() ? healthy_routes_ : Routes(topology_, absent_links_, absent_links_);
+}
+
 void FabricManager::on_gpu_loss(DeviceId gpu, Time now) {
-  if (lost_gpu_ || !job_.holds(gpu)) return;
+  if (!job_.holds(gpu)) return;
+  dead_gpus_.insert(gpu);
+  if (lost_gpu_) return;
   lost_gpu_ = gpu;
   lost_at_ = now;
   // Devices run a window in any order, so the job's end may have been reported before this.
@@ -352,6 +393,8 @@ bool FabricManager::fail_for_lost_gpu(Time time) {
 }
 
 void FabricManager::conclude(Time time, std::optional<std::string> failure, FailureScope scope) {
+  if (failure && on_failure_)
+    return tell_of_failure({*failure, log_.causes_of_failure(scope, time).text()}, time);
   if (std::tie(time, failure) >= std::tie(end_, failure_)) return;
   end_ = time;
   failure_ = std::move(failure);

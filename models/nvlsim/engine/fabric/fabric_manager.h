@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/engine/fabric/event_log.h"
@@ -16,6 +17,12 @@
 #include "nvlsim/hardware/traffic/driver.h"
 
 namespace nvlsim {
+
+/// Why a job has stopped, or cannot start.
+struct Setback {
+  std::string reason;
+  std::string cause;  // as an event's
+};
 
 class FabricManager final : public TimedDevice, public JobControl, public ErrorListener {
  public:
@@ -32,7 +39,7 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
 
   // These post a message for the time that they are given.
   void post_gpu_loss(DeviceId gpu, Time at);
-  void post_gpu_return(Time at);
+  void post_gpu_return(DeviceId gpu, Time at);
   /// `ports` outlives the run.
   void post_repair(std::span<const PortId> ports, Repair repair, Time at);
   void on_port_failure(PortId port, const std::string& reason, Time now);
@@ -45,7 +52,19 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   void on_timeout(DeviceId from, std::optional<DeviceId> target, Time now) override;
   void on_poison(DeviceId at, Time now) override;
 
-  const Routes& healthy_routes() const { return healthy_routes_; }
+  // For a job that outlives its failures. It runs in `host`, and hears of them there.
+  using FailureListener = std::function<void(const Setback& failure, Time now)>;
+  void supervise(TimedDevice& host, FailureListener on_failure);
+  /// What keeps the job from starting.
+  std::optional<Setback> obstacle(Time now) const;
+  /// Applies the start-up policy to the links that are dead, and answers with the obstacle.
+  using Admission = std::function<void(const std::optional<Setback>& obstacle, Time now)>;
+  void ask_to_start(Time now, Admission answer);
+  void ask_to_drain(PortId port, Time now);
+  void tell_of_replacement(PortId port, Time now);
+
+  /// Those for which the job is planned.
+  Routes starting_routes() const;
   Time start_time() const { return start_; }
   /// kNever while the job has not ended.
   Time end_time() const { return end_; }
@@ -80,6 +99,7 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
     Repair repair = Repair::None;  // that has not been acted on
     int recoveries = 0;
     Time restarted_at = -1;
+    std::optional<PortId> left_out_with;
   };
 
   /// A link goes by its lower port.
@@ -93,7 +113,10 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   void on_fault(PortId port, const StateChange& change, Time now);
   void on_link_failure(PortId port, Time failed_at, Time now);
   void degrade_start(PortId port, Time now);
-  void leave_out(DeviceId device, Time now);
+  void leave_out_with(PortId link, Time now);
+  void on_return(PortId link, Time now);
+  void forget_lost_gpu();
+  void tell_of_failure(const Setback& failure, Time now);
   void on_repair(std::span<const PortId> ports, Repair repair, Time now);
   void restore_if_repaired(PortId link, Time now);
   void decide(Decision decision, PortId port, Time now);
@@ -120,7 +143,8 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   std::vector<KnownLink> known_links_;  // by port
   std::size_t untrained_ = 0;
   std::vector<PortId> dead_links_;
-  std::vector<PortId> unpublished_;  // a port of each link that has failed or returned since the last routes
+  std::vector<PortId> absent_links_;  // when the job was planned
+  std::vector<PortId> unpublished_;   // a port of each link that has failed or returned since the last routes
   Time start_ = kNever;
   Time end_ = kNever;
   std::optional<std::string> failure_;
@@ -131,6 +155,9 @@ class FabricManager final : public TimedDevice, public JobControl, public ErrorL
   bool has_aborted_ = false;
   Time first_link_failure_ = kNever;
   Time first_timeout_ = kNever;
+  std::multiset<DeviceId> dead_gpus_;  // of the job's
+  TimedDevice* job_host_ = nullptr;
+  FailureListener on_failure_;
   JobScope job_;
   EventLog& log_;
   PolicyLog policies_;

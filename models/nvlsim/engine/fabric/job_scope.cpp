@@ -7,7 +7,7 @@ namespace nvlsim {
 namespace {
 
 bool takes_part(const Scenario& scenario, std::size_t gpu) {
-  if (const auto* work = std::get_if<CollectiveWork>(&scenario.work))
+  if (const CollectiveWork* work = scenario.collectives())
     return gpu < work->workload.ranks.size() && !work->workload.ranks[gpu].empty();
   const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
   if (traffic == nullptr || traffic->pattern == "idle") return false;
@@ -42,6 +42,15 @@ bool JobScope::depends_on(PortId port) {
     for (const DeviceId target : gpus_) mark_routes_to(target);
   }
   return is_routed_over_[index(port)] || is_routed_over_[index(topology_[port].peer)];
+}
+
+std::optional<DeviceId> JobScope::isolated_gpu() const {
+  if (gpus_.size() < 2 || topology_.count(DeviceKind::PcieSwitch) > 0) return std::nullopt;
+  const auto found = std::ranges::find_if(gpus_, [&](DeviceId gpu) {
+    return std::ranges::all_of(
+        gpus_, [&](DeviceId other) { return other == gpu || routes_->from(gpu, other).ports.empty(); });
+  });
+  return found == gpus_.end() ? std::nullopt : std::optional(*found);
 }
 
 void JobScope::mark_routes_to(DeviceId target) {

@@ -1,6 +1,7 @@
 // Which GPUs and links a job depends on. A failure elsewhere leaves it alone.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "nvlsim/base/topology/routes.h"
@@ -18,6 +19,8 @@ class JobScope {
   bool holds(DeviceId gpu) const;
   /// A link of one of its GPUs, or a trunk on a route between two of them. Where there is no job, every link.
   bool depends_on(PortId port);
+  /// One of its GPUs that no longer has a way to any other, not even over PCIe.
+  std::optional<DeviceId> isolated_gpu() const;
 
  private:
   void mark_routes_to(DeviceId target);

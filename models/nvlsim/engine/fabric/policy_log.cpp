@@ -27,6 +27,7 @@ constexpr auto kExplanations = std::to_array<Explanation>({
     {"link.monitor.action", "{} was given up for its error rate", "report or recover would keep it"},
     {"fabric.recovery_budget", "{} was given up for its recoveries", "0 would set no limit"},
     {"fabric.on_link_failure", "the run ended when {} died", "reroute would go on over the other links"},
+    {"fabric.on_link_failure", "the job failed when {} died", "reroute would go on over the other links"},
     {"fabric.on_link_failure", "the run went on when {} died",
      "abort would end a job there, as hardware up to NVLink 5 does"},
     {"fabric.on_repair", "{} trained again after its repair", "leave_down would leave it as it was"},

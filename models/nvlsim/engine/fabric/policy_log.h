@@ -19,6 +19,7 @@ enum class Decision : std::uint8_t {
   GivenUpOnAlarm,
   GivenUpOverBudget,
   Aborted,
+  Restarted,
   Rerouted,
   Restored,
   LeftDown,

@@ -3,11 +3,11 @@
 namespace nvlsim {
 
 FlowDevice::FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-                       const TransportFactory& make_transport)
+                       const ModelFactory& make_model)
     : TimedDevice(name, timebase),
       latency_(scenario.parameters().gpu.latency),
       watches_(scenario.system.topology.ports.size()),
-      transport_(make_transport(*this)) {}
+      model_(make_model(*this)) {}
 
 void FlowDevice::watch(PortId port, LinkEnd& end, Schedulable& wakeup) {
   Watch& watch = watches_[index(port)];
@@ -19,8 +19,8 @@ void FlowDevice::watch(PortId port, LinkEnd& end, Schedulable& wakeup) {
 }
 
 void FlowDevice::start(Time start) {
-  transport_->set_workload_start(start);
-  schedule_wakeup(transport_->next_due());
+  model_->set_workload_start(start);
+  schedule_wakeup(model_->next_due());
 }
 
 void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& change) {
@@ -28,18 +28,18 @@ void FlowDevice::Watch::on_change(const ManagedEnd& changed, const StateChange& 
   if (!up && !kCarriesTraffic.has(change.from)) return;
   owner->post(change.time + owner->latency_, static_cast<std::uint32_t>(port),
               [this, format = up ? changed.format() : LineFormat{}](Time now) {
-                owner->transport_->set_format(port, format, now);
+                owner->model_->set_format(port, format, now);
               });
 }
 
 Time FlowDevice::run_core(Time end) {
-  while (!is_retired_ && !transport_->awaits_measurement()) {
-    const Time now = std::min(next_task(), transport_->next_due());
+  while (!is_retired_ && !model_->awaits_measurement()) {
+    const Time now = std::min(next_task(), model_->next_due());
     if (now >= end) return now;
     if (now == next_task()) {
       run_next_task();
     } else {
-      transport_->step(now);
+      model_->step(now);
     }
     paused_at_ = now;
   }
@@ -67,8 +67,14 @@ void FlowDevice::warm(PortId port, const HeatReading& reading, Time now) {
   watch.wakeup->schedule_wakeup(now + latency_);
 }
 
-Count FlowDevice::failures(PortId port, Time now) {
-  return watches_[index(port)].end->counts(now).crc_flit_errors;
+void FlowDevice::replace_lanes(PortId port, std::vector<LanePeriod> periods, Time now) {
+  const Watch& watch = watches_[index(port)];
+  watch.end->post(
+      now + latency_, LinkEnd::Source::Schedule,
+      [end = watch.end, periods = std::move(periods)](Time /*then*/) { end->replace_lanes(periods); });
+  watch.wakeup->schedule_wakeup(now + latency_);
 }
+
+PortCounts FlowDevice::counts(PortId port, Time now) { return watches_[index(port)].end->counts(now); }
 
 }  // namespace nvlsim

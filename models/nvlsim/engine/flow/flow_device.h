@@ -3,7 +3,7 @@
 // bytes.
 #pragma once
 
-#include "nvlsim/engine/flow/fluid_transport.h"
+#include "nvlsim/engine/flow/fluid_model.h"
 #include "nvlsim/hardware/kernel/device.h"
 #include "nvlsim/hardware/link/link_end.h"
 
@@ -11,22 +11,22 @@ namespace nvlsim {
 
 class FlowDevice final : public TimedDevice, private RealPorts {
  public:
-  using TransportFactory = std::function<std::unique_ptr<FluidTransport>(RealPorts& ports)>;
+  using ModelFactory = std::function<std::unique_ptr<FluidModel>(RealPorts& ports)>;
 
   FlowDevice(const sc_core::sc_module_name& name, Timebase& timebase, const Scenario& scenario,
-             const TransportFactory& make_transport);
+             const ModelFactory& make_model);
 
   /// Each port that is not PCIe, before the simulation starts.
   void watch(PortId port, LinkEnd& end, Schedulable& wakeup);
   /// Once the client has set its first alarms.
   void start(Time start);
-  void use_routes(const Routes& routes, Time now) override { transport_->use_routes(routes, now); }
+  void use_routes(const Routes& routes, Time now) override { model_->use_routes(routes, now); }
 
-  /// It pauses the kernel when its transport awaits a measurement, and then needs one of these two.
+  /// It pauses the kernel when its model awaits a measurement, and then needs one of these two.
   void resume() { schedule_wakeup(paused_at_); }
   void retire() { is_retired_ = true; }
 
-  FluidTransport& transport() { return *transport_; }
+  FluidModel& model() { return *model_; }
 
  private:
   struct Watch final : LinkMonitor {
@@ -40,13 +40,14 @@ class FlowDevice final : public TimedDevice, private RealPorts {
 
   Time run_core(Time end) override;
   void start_recovery(PortId port, bool fruitless, Time now) override;
-  Count failures(PortId port, Time now) override;
+  PortCounts counts(PortId port, Time now) override;
+  void replace_lanes(PortId port, std::vector<LanePeriod> periods, Time now) override;
   void carry_flows(PortId port, bool carries, Time now) override;
   void warm(PortId port, const HeatReading& reading, Time now) override;
 
   Time latency_;                // between a port and the packetizer, which is what this device stands for
   std::vector<Watch> watches_;  // by port
-  std::unique_ptr<FluidTransport> transport_;
+  std::unique_ptr<FluidModel> model_;
   Time paused_at_ = kNever;
   bool is_retired_ = false;
 };

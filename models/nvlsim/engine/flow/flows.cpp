@@ -108,7 +108,10 @@ void Flows::rate(Time now) {
   share_out(claims);
   for (std::size_t n = 0; n < flows_.size(); ++n) set_duration(flows_[n], claims[n]);
   note_departures(claims);
-  give_back_spare_shares(claims);
+  if (std::ranges::any_of(flows_, [&](const Flow& flow) { return flow.job != flows_[0].job; })) {
+    give_back_spare_shares(claims);
+    share_gpus(claims);
+  }
   load_links(claims, now);
   plan_ends(now);
   note_silences(now);
@@ -150,7 +153,6 @@ void Flows::set_duration(Flow& flow, const Claim& claim) const {
 
 /// A small ring spends most of its time on latency, and other jobs can use its links meanwhile.
 void Flows::give_back_spare_shares(std::vector<Claim>& claims) {
-  if (std::ranges::all_of(flows_, [&](const Flow& flow) { return flow.job == flows_[0].job; })) return;
   std::vector<std::size_t> hungry;
   for (std::size_t n = 0; n < flows_.size(); ++n) {
     const double pace = flows_[n].bytes_per_ps();
@@ -163,6 +165,33 @@ void Flows::give_back_spare_shares(std::vector<Claim>& claims) {
   if (hungry.empty() || hungry.size() == flows_.size()) return;
   share_out(claims);
   for (const std::size_t n : hungry) set_duration(flows_[n], claims[n]);
+}
+
+/// Kernels that together ask more of a GPU than it has are slowed alike.
+void Flows::share_gpus(std::vector<Claim>& claims) {
+  constexpr double kFull = 1.001;
+  const auto sender = [](const Flow& flow, const Hop& hop) {
+    return index(flow.job->graph->members[hop.transfer->source]);
+  };
+  std::vector<double> demands(network_.topology.endpoint_count());
+  for (const Flow& flow : flows_) {
+    if (flow.duration_ps == 0) continue;
+    for (const Hop& hop : flow.pipeline->hops) {
+      const Transfer& transfer = *hop.transfer;
+      demands[sender(flow, hop)] +=
+          static_cast<double>(transfer.bytes * transfer.repeats) * transfer.pace.gpu_ps / flow.duration_ps;
+    }
+  }
+  if (std::ranges::max(demands) <= kFull) return;
+  for (std::size_t n = 0; n < flows_.size(); ++n) {
+    double demand = 0;
+    for (const Hop& hop : flows_[n].pipeline->hops) {
+      if (hop.transfer->pace.gpu_ps > 0) demand = std::max(demand, demands[sender(flows_[n], hop)]);
+    }
+    if (demand > kFull) claims[n].most_bytes_per_ps = flows_[n].bytes_per_ps() / demand;
+  }
+  share_out(claims);
+  for (std::size_t n = 0; n < flows_.size(); ++n) set_duration(flows_[n], claims[n]);
 }
 
 /// Replays follow what is really sent.
@@ -178,8 +207,7 @@ void Flows::plan_ends(Time now) {
   for (std::uint32_t n = 0; n < flows_.size(); ++n) {
     if (flows_[n].duration_ps == 0) continue;
     const double left_ps = (1 - flows_[n].progress) * flows_[n].duration_ps;
-    ends_.emplace_back(std::min<Time>(kLatestEnd, now + std::llround(std::min<double>(left_ps, kLatestEnd))),
-                       n);
+    ends_.emplace_back(std::min(kLatestEnd, later_by(now, left_ps)), n);
   }
   std::ranges::sort(ends_, std::greater());
 }

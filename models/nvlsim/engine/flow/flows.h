@@ -65,6 +65,7 @@ class Flows final : public Mover {
   static double kernel_bytes_per_ps(const Pipeline& pipeline);
   void share_out(std::vector<Claim>& claims);
   void set_duration(Flow& flow, const Claim& claim) const;
+  void share_gpus(std::vector<Claim>& claims);
   void give_back_spare_shares(std::vector<Claim>& claims);
   void load_links(std::vector<Claim>& claims, Time now);
   void plan_ends(Time now);

@@ -1,12 +1,11 @@
 // What the flow and sampled levels have in common: they move bytes without frames, and need no kernel.
-//
-//   for (Time now = transport.next_due(); now != kNever; now = transport.next_due()) transport.step(now);
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <vector>
 
+#include "nvlsim/engine/flow/fluid_model.h"
 #include "nvlsim/engine/flow/network.h"
 #include "nvlsim/hardware/gpu/access.h"
 #include "nvlsim/hardware/traffic/driver.h"
@@ -14,7 +13,7 @@
 namespace nvlsim {
 
 /// A transfer that would need longer is taken to end then.
-constexpr Time kLatestEnd = 2 * kLongestTime;
+constexpr Time kLatestEnd = kLongestRun + kDay;
 
 /// The transfer that has gone without answers for longest.
 struct Silence {
@@ -49,7 +48,7 @@ class Mover {
   virtual void count_stalls(Time now, std::vector<PortCounts>& counts) const = 0;
 };
 
-class FluidTransport : public Transport {
+class FluidTransport : public Transport, public FluidModel {
  public:
   using Task = std::function<void(Time now)>;
   struct Context {
@@ -67,36 +66,16 @@ class FluidTransport : public Transport {
   /// In place of jobs: while this holds, every NVLink carries all that it can.
   void saturate(bool saturated, Time now);
 
-  // News from the fabric.
-  void set_workload_start(Time start) { network_.links.set_workload_start(start); }
-  void set_format(PortId port, LineFormat format, Time now);
-  void use_routes(const Routes& routes, Time now);
-
   /// Tasks for one time run in the order of their posting.
   void post(Time time, Task task);
-  Time next_due() const;
-  /// Does one thing that is due at the time that next_due() gave.
-  void step(Time now);
-  /// It can take no step until somebody outside the kernel has measured a situation for it.
-  virtual bool awaits_measurement() const { return false; }
 
-  struct Totals {
-    std::vector<PortCounts> ports;
-    ByteCounts delivered;
-  };
-  /// What has gone by until `now`, which ends the run.
-  Totals final_totals(Time now);
-
-  /// By port. The replays are drawn only for the final totals.
-  struct CountSnapshot {
-    std::vector<PortCounts> ports;
-    std::vector<Links::Expected> expected;
-  };
-  /// What has gone by until `now`. Looking changes nothing.
-  CountSnapshot snapshot(Time now) const;
-
-  /// Adds what is particular to the level.
-  virtual void describe(Result& result) const = 0;
+  void set_workload_start(Time start) override { network_.links.set_workload_start(start); }
+  void set_format(PortId port, LineFormat format, Time now) override;
+  void use_routes(const Routes& routes, Time now) override;
+  Time next_due() const override;
+  void step(Time now) override;
+  Totals final_totals(Time now) override;
+  CountSnapshot snapshot(Time now) const override;
 
  protected:
   explicit FluidTransport(const Context& context);

@@ -24,6 +24,14 @@ void LinkHeat::set_workload_start(Time start) {
   }
 }
 
+void LinkHeat::follow_schedule(PortId receiver, const FaultSchedule& schedule) {
+  const auto heated = std::ranges::find(heated_, receiver, &Heated::receiver);
+  const std::optional<LaneHeat> fresh = schedule.heat(receiver);
+  if (heated == heated_.end() || !fresh) return;
+  heated->heat.refit(*fresh);
+  due_ = std::min(due_, heated->heat.next_due());
+}
+
 void LinkHeat::on_load_change(Time now) {
   if (std::exchange(load_has_changed_, true)) return;
   const Time was_due = due_;

@@ -20,6 +20,7 @@ class LinkHeat {
   /// With the readings before there is any load.
   void for_each(const Listener& listener) const;
   void set_workload_start(Time start);
+  void follow_schedule(PortId receiver, const FaultSchedule& schedule);
   /// To be called before a load changes.
   void on_load_change(Time now);
 

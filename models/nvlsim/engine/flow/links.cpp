@@ -9,8 +9,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr double kImpairingLoss = 1e-4;
-
 bool asks_for_any_loss(const LinkParameters& link) {
   return link.replay.scheme == RetryScheme::GoBackN && nacks_usual_errors(link);
 }
@@ -175,7 +173,7 @@ void Links::count_replays(Time now, std::vector<PortCounts>& counts) {
     Random& random = random_of(static_cast<PortId>(id));
     // The channel has drawn the failures. The replays are drawn from among those, so the two counts agree.
     const Count replays =
-        draw_binomial(random, ports_.failures(port.peer, now), sums.replays / sums.failures);
+        draw_binomial(random, ports_.counts(port.peer, now).crc_flit_errors, sums.replays / sums.failures);
     // Where chance has brought more replays, each had less time.
     const double resent_flits =
         std::min(static_cast<double>(replays) * sums.resent_flits / sums.replays,
@@ -212,11 +210,14 @@ void Links::count_saturating_packets(Time now, std::vector<PortCounts>& counts) 
 std::vector<Links::Expected> Links::expected_until(Time now) const {
   std::vector<Expected> expected;
   expected.reserve(directions_.size());
-  for (const Direction& direction : directions_) {
-    const Sums sums = direction.sums_at(now);
-    expected.push_back({sums.failures, sums.replays, sums.timeouts});
-  }
+  for (std::size_t port = 0; port < directions_.size(); ++port)
+    expected.push_back(expected_until(static_cast<PortId>(port), now));
   return expected;
+}
+
+Links::Expected Links::expected_until(PortId port, Time now) const {
+  const Sums sums = directions_[index(port)].sums_at(now);
+  return {sums.failures, sums.replays, sums.timeouts};
 }
 
 LinkDevices Links::devices_of(PortId port) const {
@@ -278,9 +279,8 @@ void Links::refresh(PortId port, Time now) {
   direction.steady_since = now;
   direction.goodput = goodput_at(port, now);
   const LinkParameters& link = scenario_.link(port);
-  direction.is_impaired =
-      direction.goodput.bytes_per_ps * packet_flit_ps(scenario_.parameters(), link, full_format(link)) <
-      kFlitBytes * (1 - kImpairingLoss);
+  direction.rate_share = direction.goodput.bytes_per_ps *
+                         packet_flit_ps(scenario_.parameters(), link, full_format(link)) / kFlitBytes;
   loads_matter_ |= direction.load_matters();
   if (is_saturated_ && is_nvlink(topology_[port].kind)) set_load(port, {direction.goodput.bytes_per_ps}, now);
 }
@@ -291,17 +291,35 @@ Goodput Links::goodput_at(PortId port, Time now) {
   if (format.lanes == 0) return {};
   const LinkParameters& link = scenario_.link(port);
   const LinkDevices devices = devices_of(port);
-  LaneConditions conditions;
-  conditions.fill({.ber = link.ber});
-  if (const auto faulty = timelines_.find(port); faulty != timelines_.end())
-    conditions = faulty->second.at(now);
-  if (direction.heat_bers != nullptr) conditions = noisier(conditions, *direction.heat_bers);
-
+  const LaneConditions conditions = conditions_at(port, now);
   const auto [known, is_new] =
       known_.try_emplace({topology_[port].link_class, devices, format.lanes, format.rate_step, conditions});
   if (is_new) known->second = nvlink_goodput(scenario_.parameters(), link, devices, format, conditions);
   if (protocol_faults_at(port, now).stalls) return {.failures_per_ps = known->second.failures_per_ps};
   return direction.is_deaf() ? deafened(known->second, link, format) : known->second;
+}
+
+LaneConditions Links::conditions_at(PortId port, Time now) const {
+  LaneConditions conditions;
+  conditions.fill({.ber = scenario_.link(port).ber});
+  if (const auto faulty = timelines_.find(port); faulty != timelines_.end())
+    conditions = faulty->second.at(now);
+  const LaneRates* heat_bers = directions_[index(port)].heat_bers;
+  return heat_bers == nullptr ? conditions : noisier(conditions, *heat_bers);
+}
+
+void Links::follow_schedule(PortId port, const FaultSchedule& schedule, Time now) {
+  for (const PortId sender : {port, topology_[port].peer}) {
+    const auto faulty = timelines_.find(sender);
+    if (faulty == timelines_.end()) continue;
+    const PortId receiver = topology_[sender].peer;
+    std::vector<LanePeriod> periods = schedule.channel(receiver, scenario_.link(receiver).ber).periods;
+    changes_.erase({next_change(sender, now), sender});
+    faulty->second.set_periods(periods);
+    plan_change(sender, now);
+    heat_.follow_schedule(receiver, schedule);
+    ports_.replace_lanes(receiver, std::move(periods), now);
+  }
 }
 
 ProtocolFaults Links::protocol_faults_at(PortId port, Time now) const {

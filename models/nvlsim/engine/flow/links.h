@@ -22,8 +22,10 @@ class RealPorts {
   virtual ~RealPorts() = default;
   /// The port's replays have reached their limit. `fruitless`: nothing got through since the last recovery.
   virtual void start_recovery(PortId port, bool fruitless, Time now) = 0;
-  /// Flits or codewords that the port's receiver has given up on.
-  virtual Count failures(PortId port, Time now) = 0;
+  /// What the port has counted by itself.
+  virtual PortCounts counts(PortId port, Time now) = 0;
+  /// Those into a port that is down.
+  virtual void replace_lanes(PortId port, std::vector<LanePeriod> periods, Time now) = 0;
   /// Wakes the port, and keeps it from resting while it `carries` any.
   virtual void carry_flows(PortId port, bool carries, Time now) = 0;
   /// For the lanes into the port.
@@ -42,7 +44,13 @@ class Links {
   const Goodput& goodput(PortId port) const { return directions_[index(port)].goodput; }
   LineFormat format(PortId port) const { return directions_[index(port)].format; }
   /// Errors, missing lanes or small buffers cost the port a share of its rate that could show.
-  bool is_impaired(PortId port) const { return directions_[index(port)].is_impaired; }
+  bool is_impaired(PortId port) const { return rate_share(port) < 1 - kImpairingLoss; }
+  /// Of its full rate.
+  double rate_share(PortId port) const { return directions_[index(port)].rate_share; }
+  LaneConditions conditions_at(PortId port, Time now) const;
+  ProtocolFaults protocol_faults_at(PortId port, Time now) const;
+  /// The schedule has been changed for the port's link, which is down, from some time after `now` on.
+  void follow_schedule(PortId port, const FaultSchedule& schedule, Time now);
   /// When a fault on the lanes that leave the port next begins, ends or steps up.
   Time next_change(PortId port, Time now) const;
   /// The rate by which adaptive spraying loads the port. One that delivers nothing holds packets back all the
@@ -89,8 +97,11 @@ class Links {
   };
   /// By port.
   std::vector<Expected> expected_until(Time now) const;
+  Expected expected_until(PortId port, Time now) const;
 
  private:
+  static constexpr double kImpairingLoss = 1e-4;
+
   using Agenda = std::set<std::pair<Time, PortId>>;
 
   /// Expected values.
@@ -112,7 +123,7 @@ class Links {
   struct Direction {
     Goodput goodput;
     LineFormat format;
-    bool is_impaired = false;
+    double rate_share = 1;
     bool is_warmed = false;  // this direction or the other
     bool poisons = false;
     bool hears_acks = true;
@@ -141,7 +152,6 @@ class Links {
   void start_recovery(PortId port, Time now);
   void refresh(PortId port, Time now);
   Goodput goodput_at(PortId port, Time now);
-  ProtocolFaults protocol_faults_at(PortId port, Time now) const;
   void plan_change(PortId port, Time now);
   Random& random_of(PortId port);
 

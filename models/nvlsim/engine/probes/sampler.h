@@ -1,11 +1,11 @@
-// Reads every port at each interval of a run. It makes no kernel event and draws from none of the model's
+// Reads the ports at each interval of a run. It makes no kernel event and draws from none of the model's
 // random streams, so neither times nor final counts depend on it.
 #pragma once
 
 #include <memory>
 
 #include "nvlsim/engine/fabric/fabric.h"
-#include "nvlsim/engine/flow/fluid_transport.h"
+#include "nvlsim/engine/probes/reading_plan.h"
 
 namespace nvlsim {
 
@@ -13,7 +13,7 @@ class Sampler {
  public:
   /// `flows` is null at the levels that have frames. Throws InputError if the samples are bound to be too
   /// many.
-  Sampler(const Scenario& scenario, Fabric& fabric, const FluidTransport* flows);
+  Sampler(const Scenario& scenario, Fabric& fabric, const FluidModel* flows);
   ~Sampler();
 
   /// Throws InputError if the sampler has halted the kernel, because the samples became too many.
@@ -26,15 +26,19 @@ class Sampler {
  private:
   class PortLog;
 
-  void take();
-  /// The share of these flits that a link could send from each sample to the next, or to the end.
+  /// False if that would be too many.
+  bool take();
+  /// The share of these flits that a link could send from each reading to the next, or to the end.
   std::vector<double> room_for(Count flits, PortId port, std::span<const Time> times, Time end) const;
 
   const Scenario& scenario_;
   Fabric& fabric_;
-  const FluidTransport* flows_;
+  const FluidModel* flows_;
   std::vector<std::unique_ptr<PortLog>> logs_;  // by port
+  std::optional<ReadingPlan> plan_;
   std::vector<Time> times_;
+  std::vector<double> steps_;
+  std::int64_t readings_ = 0;
   bool overrun_ = false;
 };
 

@@ -23,7 +23,7 @@ constexpr double kSettledChange = 0.005;
 /// accepts more change the more it has cost beyond the few.
 constexpr double kLittleWork = 50e3;
 constexpr double kMostWork = 1.5e6;
-constexpr Time kLongestRun = 5 * kMillisecond;
+constexpr Time kLongestMeasurement = 5 * kMillisecond;
 /// A link that gets this many of the longest streaks of replays will hardly be out of recovery.
 constexpr Count kMostLongStreaks = 100;
 constexpr Count kMostStreaks = 10'000;
@@ -144,7 +144,8 @@ void MeasuringRun::begin_counting() {
   counts_before_ = read_ports(last_start_);
   std::ranges::fill(streaks_, Transmitter::Streaks{});
   if (request_.is_whole)
-    return pause_at(std::min(links_change_at_, last_start_ + kLongestRun), &MeasuringRun::stop_kernel);
+    return pause_at(std::min(links_change_at_, last_start_ + kLongestMeasurement),
+                    &MeasuringRun::stop_kernel);
   pause_at(std::min(links_change_at_, last_start_ + kFirstCheckTrips * round_trip_),
            &MeasuringRun::check_rates);
 }
@@ -164,7 +165,8 @@ void MeasuringRun::check_rates() {
   const double change = change_of_rates(known_until);
   const bool has_seen_errors = length >= request_.time_for_errors;
   const bool has_settled = has_seen_errors && change <= kSettledChange && length >= request_.least_time;
-  if (has_settled || (work >= kMostWork && !is_first) || length >= kLongestRun || has_replayed_enough())
+  if (has_settled || (work >= kMostWork && !is_first) || length >= kLongestMeasurement ||
+      has_replayed_enough())
     return conclude(now, true);
   const bool will_do = length >= request_.worthwhile_time || (has_seen_errors && !request_.is_repeated &&
                                                               change <= kSettledChange * work / kLittleWork);

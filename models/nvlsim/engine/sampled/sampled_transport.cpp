@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::size_t kRememberedTransfers = 50'000;
 
-Time after_ps(Time time, double delay_ps) {
-  return time + std::llround(std::min<double>(delay_ps, kLatestEnd));
-}
-
 }  // namespace
 
 /// What all runs of one graph have in common.
@@ -164,9 +160,9 @@ std::shared_ptr<SampledTransport::Layout> SampledTransport::layout_of(
 
 void SampledTransport::on_departure(Stream& stream, Time now) {
   auto& sender = static_cast<Sender&>(stream);
-  sender.last_arrival = std::max(sender.last_arrival, after_ps(now, stream.service.arrival_ps));
+  sender.last_arrival = std::max(sender.last_arrival, later_by(now, stream.service.arrival_ps));
   sender.last_answer =
-      std::max({sender.last_answer, sender.last_arrival, after_ps(now, stream.service.answer_ps)});
+      std::max({sender.last_answer, sender.last_arrival, later_by(now, stream.service.answer_ps)});
   post(sender.last_arrival, [&sender](Time then) { on_arrival(sender, then); });
   post(sender.last_answer, [&sender](Time then) { on_answer(sender, then); });
   const PieceSink::Outgoing left = sender.pieces.back();

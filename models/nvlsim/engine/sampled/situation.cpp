@@ -4,7 +4,6 @@
 #include <set>
 
 #include "nvlsim/engine/flow/limits.h"
-#include "nvlsim/hardware/traffic/inference_algorithms.h"
 
 namespace nvlsim {
 namespace {
@@ -72,10 +71,6 @@ bool shares_connection(const Company& company) {
   return std::ranges::adjacent_find(ends) != ends.end();
 }
 
-Time later_by(Time time, double wait_ps) {
-  return wait_ps >= static_cast<double>(kNever - time) ? kNever : time + static_cast<Time>(wait_ps);
-}
-
 }  // namespace
 
 Track::Track(const TransferGraph& whole, const Transfer& transfer)
@@ -89,7 +84,7 @@ Track::Track(const TransferGraph& whole, const Transfer& transfer)
   connection = hash_of(ends, whole.packet_bytes, whole.always_masked, whole.lines.wire_bytes,
                        std::bit_width(static_cast<unsigned>(transfer.pace.piece_bytes)) / 2);
   // The rate of a barrier's flags is no precedent for data.
-  if (transfer.bytes == kFlagBytes) ++connection;
+  if (transfer.is_flag) ++connection;
   shape = hash_of(std::bit_cast<std::uint64_t>(transfer.pace.send_ps), timed_bytes_of(transfer),
                   std::bit_width(std::min<std::uint64_t>(transfer.bytes, kLongBytes)));
 }

@@ -13,13 +13,14 @@ StreamPlayer::StreamPlayer(Fabric& fabric, const Parameters& parameters)
 void StreamPlayer::play(std::uint32_t id, const TransferGraph& graph, const Transfer& transfer, Length length,
                         Time at) {
   const bool to_all = is_to_all(transfer.kind);
-  const Transfer stand_in{
-      .kind = transfer.kind,
-      .source = to_all ? transfer.source : 0,
-      .target = to_all ? transfer.target : 1,
-      .bytes = length.bytes,
-      .chunk_bytes = length.chunk_bytes,
-      .pace = {.send_ps = transfer.pace.send_ps, .piece_bytes = transfer.pace.piece_bytes}};
+  const Transfer stand_in{.kind = transfer.kind,
+                          .source = to_all ? transfer.source : 0,
+                          .target = to_all ? transfer.target : 1,
+                          .bytes = length.bytes,
+                          .chunk_bytes = length.chunk_bytes,
+                          .pace = {.send_ps = transfer.pace.send_ps,
+                                   .gpu_ps = transfer.pace.gpu_ps,
+                                   .piece_bytes = transfer.pace.piece_bytes}};
   TransferGraph alone{
       .members = to_all ? graph.members
                         : std::vector{graph.members[transfer.source], graph.members[transfer.target]},

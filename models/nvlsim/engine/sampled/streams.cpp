@@ -260,8 +260,7 @@ void Streams::serve_company(Time now, bool is_newly_measured) {
   rate_by(company_.bundles[0], std::max(now + 1, situations_.measuring_due(company_, moved_packets_, now)));
   if (company_.streams.size() <= kSmallCompany) return;
   const double quiet_ps = pieces_ps / static_cast<double>(company_.streams.size()) / kRatingsPerPiece;
-  for (const BundleId id : company_.bundles)
-    by_bundle_[id].quiet_until = now + static_cast<Time>(std::min<double>(quiet_ps, kLatestEnd));
+  for (const BundleId id : company_.bundles) by_bundle_[id].quiet_until = later_by(now, std::floor(quiet_ps));
 }
 
 /// A stream keeps the delays with which it began: the queues that it met then are still ahead of its bytes.
@@ -303,8 +302,8 @@ void Streams::set_service(Stream& stream, const StreamService& service, Time fro
 void Streams::plan_end(Stream& stream, Time now) {
   if (stream.end != kNever) ends_.erase({std::exchange(stream.end, kNever), stream.serial, &stream});
   if (stream.service.bytes_per_ps == 0) return;
-  const double left_ps = std::min<double>(stream.left_bytes / stream.service.bytes_per_ps, kLatestEnd);
-  stream.end = std::clamp<Time>(stream.since + std::llround(left_ps), now, kLatestEnd);
+  const double left_ps = stream.left_bytes / stream.service.bytes_per_ps;
+  stream.end = std::clamp(later_by(stream.since, left_ps), now, kLatestEnd);
   ends_.emplace(stream.end, stream.serial, &stream);
 }
 

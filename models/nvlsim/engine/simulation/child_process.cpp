@@ -1,44 +1,75 @@
 #include "nvlsim/engine/simulation/child_process.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <memory>
+#include <optional>
 #include <system_error>
 
+#include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/program.h"
 
 namespace nvlsim {
 namespace {
 
-enum ChildStatus : int { Done, BadInput, Bug };
+enum class Kind : std::uint8_t { Done, BadInput, Bug, Question, Answer };
 
-[[noreturn]] void be_the_child(const std::function<std::string()>& work, int pipe_end) {
-  ChildStatus status = Done;
+struct Message {
+  Kind kind;
   std::string text;
-  try {
-    text = work();
-  } catch (const std::exception& error) {
-    status = dynamic_cast<const InputError*>(&error) != nullptr ? BadInput : Bug;
-    text = error.what();
+};
+
+/// One end of the line between the two.
+class Line {
+ public:
+  explicit Line(int socket) : file_(fdopen(socket, "r+"), &std::fclose) {}
+
+  bool send(Kind kind, std::string_view text) {
+    const Header header{text.size(), index(kind)};
+    return std::fwrite(&header, sizeof header, 1, file_.get()) == 1 &&
+           std::fwrite(text.data(), 1, text.size(), file_.get()) == text.size() &&
+           std::fflush(file_.get()) == 0;
   }
-  std::FILE* pipe = fdopen(pipe_end, "w");
-  const bool written = std::fwrite(text.data(), 1, text.size(), pipe) == text.size();
+
+  /// None if the other end has gone.
+  std::optional<Message> receive() {
+    Header header{};
+    if (std::fread(&header, sizeof header, 1, file_.get()) != 1) return std::nullopt;
+    Message message{static_cast<Kind>(header.kind), std::string(header.bytes, '\0')};
+    if (std::fread(message.text.data(), 1, header.bytes, file_.get()) != header.bytes) return std::nullopt;
+    return message;
+  }
+
+ private:
+  struct Header {
+    std::size_t bytes;
+    std::size_t kind;
+  };
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+[[noreturn]] void be_the_child(const std::function<std::string(const Ask&)>& work, Line& line) {
+  Message outcome{Kind::Done};
+  try {
+    outcome.text = work([&](std::string_view question) {
+      line.send(Kind::Question, question);
+      std::optional<Message> answer = line.receive();
+      if (!answer) _exit(EXIT_FAILURE);
+      return std::move(answer->text);
+    });
+  } catch (const std::exception& error) {
+    outcome = {dynamic_cast<const InputError*>(&error) != nullptr ? Kind::BadInput : Kind::Bug, error.what()};
+  }
   std::fflush(nullptr);
   // The parent's objects are not the child's to destroy.
-  _exit(written ? status : Bug);
-}
-
-std::string read_to_end(int pipe_end) {
-  std::string text;
-  std::array<char, 1 << 16> block{};
-  for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(read(pipe_end, block.data(), block.size()))) > 0;)
-    text.append(block.data(), count);
-  close(pipe_end);
-  return text;
+  _exit(line.send(outcome.kind, outcome.text) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 [[noreturn]] void share_the_fate(int signal_number) {
@@ -52,19 +83,33 @@ std::string read_to_end(int pipe_end) {
 }  // namespace
 
 std::string run_in_child(const std::function<std::string()>& work) {
+  return run_in_child([&](const Ask& /*ask*/) { return work(); }, {});
+}
+
+std::string run_in_child(const std::function<std::string(const Ask&)>& work, const Ask& answer) {
   std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "socketpair");
   std::fflush(nullptr);
   const pid_t child = fork_child();
   close(ends[child == 0 ? 0 : 1]);
-  if (child == 0) be_the_child(work, ends[1]);
+  Line line(ends[child == 0 ? 1 : 0]);
+  if (child == 0) be_the_child(work, line);
 
-  std::string text = read_to_end(ends[0]);
-  const int status = wait_for_child(child);
-  if (status > kSignalled) share_the_fate(status - kSignalled);
-  if (status == BadInput) throw InputError("{}", text);
-  if (status != Done) throw std::runtime_error(text);
-  return text;
+  std::optional<Message> message;
+  try {
+    while ((message = line.receive()) && message->kind == Kind::Question)
+      line.send(Kind::Answer, answer(message->text));
+  } catch (...) {
+    kill(child, SIGKILL);
+    wait_for_child(child);
+    throw;
+  }
+  if (const int status = wait_for_child(child); status > kSignalled) share_the_fate(status - kSignalled);
+  if (!message) throw std::runtime_error("the simulation ended without a result");
+  if (message->kind == Kind::BadInput) throw InputError("{}", message->text);
+  if (message->kind == Kind::Bug) throw std::runtime_error(message->text);
+  return std::move(message->text);
 }
 
 }  // namespace nvlsim

@@ -11,4 +11,8 @@ namespace nvlsim {
 /// that asks the child to stop is passed on to the parent.
 std::string run_in_child(const std::function<std::string()>& work);
 
+/// The same for a child that needs other simulations: what it asks is answered in this process.
+using Ask = std::function<std::string(std::string_view question)>;
+std::string run_in_child(const std::function<std::string(const Ask& ask)>& work, const Ask& answer);
+
 }  // namespace nvlsim

@@ -47,6 +47,10 @@ void LevelChoice::explain_in(Result& result) const {
 
 LevelChoice choose_level(Scenario& scenario, std::optional<Fidelity> wanted, double small_job_packets) {
   using enum Fidelity;
+  if (auto* job = std::get_if<LongJob>(&scenario.work)) {
+    job->step_level = wanted;
+    return pick(scenario, Flow);
+  }
   const auto* work = std::get_if<CollectiveWork>(&scenario.work);
   const double packets = work == nullptr ? 0 : expected_packets(scenario, *work);
   const bool is_small = packets <= small_job_packets;

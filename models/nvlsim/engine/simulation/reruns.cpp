@@ -28,8 +28,7 @@ double speed_of(const Scenario& scenario, const Result& result) {
 
 std::vector<std::optional<double>> speeds_of(const std::vector<Scenario>& scenarios) {
   std::vector<std::optional<double>> speeds(scenarios.size());
-  const auto cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-  for_each_in_parallel(scenarios.size(), cores, [&](std::size_t n) {
+  for_each_in_parallel(scenarios.size(), usable_cores(), [&](std::size_t n) {
     const Result result = simulate(scenarios[n]);
     if (!result.failure) speeds[n] = speed_of(scenarios[n], result);
   });
@@ -37,6 +36,17 @@ std::vector<std::optional<double>> speeds_of(const std::vector<Scenario>& scenar
 }
 
 void add_slowdown(const Scenario& scenario, Result& result, const Audience& audience) {
+  if (result.job) {
+    Scenario sound{.system = scenario.system,
+                   .work = scenario.work,
+                   .fidelity = scenario.fidelity,
+                   .seed = scenario.seed};
+    if (const Result healthy = simulate(sound, audience); !healthy.failure) {
+      const double ratio = healthy.job->goodput / result.job->goodput;
+      result.slowdown = {std::llround(static_cast<double>(result.sim_time) / ratio), ratio};
+    }
+    return;
+  }
   Scenario sound = as_it_ran(scenario, result);
   sound.faults.clear();
   const Result healthy = simulate(sound, audience);

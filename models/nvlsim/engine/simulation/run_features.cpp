@@ -11,7 +11,8 @@ namespace {
 /// Without a fault, only a timeout that is too short brings a replay or another attempt at training.
 bool may_have_errors(const Scenario& scenario, const Result* result) {
   if (!scenario.faults.empty() || scenario.has_noisy_links()) return true;
-  if (std::holds_alternative<Soak>(scenario.work)) return true;
+  if (std::holds_alternative<Soak>(scenario.work) || std::holds_alternative<LongJob>(scenario.work))
+    return true;
   if (result == nullptr) {
     return std::ranges::any_of(scenario.parameters().links, [](const LinkParameters& link) {
       return link.replay.timeout < 2 * ack_round_trip(link, full_format(link));
@@ -36,8 +37,9 @@ Features features_of_fabric(const Scenario& scenario, const Result* result) {
              {Packets, scenario.fidelity != Fidelity::Flow},
              {Errors, errors},
              {Relocking, errors || of_system.has(LowPower)},
-             {Repair, std::ranges::any_of(scenario.faults,
-                                          [](const Fault& fault) { return fault.duration != kNever; })},
+             {Repair, scenario.parameters().job.repair_time > 0 ||
+                          std::ranges::any_of(scenario.faults,
+                                              [](const Fault& fault) { return fault.duration != kNever; })},
              {Heat, of_system.has(Channel) || std::holds_alternative<Soak>(scenario.work) ||
                         has_fault(FaultKind::Seating) || has_fault(FaultKind::Cable) ||
                         has_fault(FaultKind::Cooling)},
@@ -89,6 +91,11 @@ Features features_of_work(const CollectiveWork& work, const Result* result) {
                                     record.algorithm != "nvls";
                            })},
                       });
+}
+
+/// `result` is that of its step.
+Features features_of_work(const LongJob& job, const Result* result) {
+  return features_of_work(job.step, result) | Features{Feature::LongJob};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "nvlsim/data/scenario/unread_settings.h"
 #include "nvlsim/engine/flow/limits.h"
 #include "nvlsim/engine/simulation/child_process.h"
+#include "nvlsim/engine/simulation/long_job.h"
 #include "nvlsim/engine/simulation/policies.h"
 #include "nvlsim/engine/simulation/run_cost.h"
 #include "nvlsim/engine/simulation/run_features.h"
@@ -39,10 +40,7 @@ std::string in_own_process(const Scenario& scenario, const Audience& audience, W
   std::optional<Simulation> simulation;
   std::string text = run_in_child([&] {
     simulation.emplace(scenario, files);
-    if (audience.on_progress)
-      simulation->fabric().timebase().heartbeat = [&](Time now) {
-        audience.on_progress(simulation->progress(now));
-      };
+    simulation->tell_progress(audience.on_progress);
     return work(*simulation);
   });
   files.commit();
@@ -107,6 +105,8 @@ Result run_until_settled(Scenario scenario, const Audience& audience) {
 
 void check_runnable(const Scenario& scenario) {
   check_policy_names(scenario.parameters());
+  reads_only_changes(scenario);
+  if (std::holds_alternative<LongJob>(scenario.work)) return check_long_job(scenario);
   check_rtl(scenario);
   check(scenario);
   if (has_frames(scenario.fidelity)) return;
@@ -125,6 +125,7 @@ std::vector<std::string> notes_before_running(const Scenario& scenario) {
 
 Result simulate(const Scenario& scenario, const Audience& audience) {
   check_runnable(scenario);
+  if (std::holds_alternative<LongJob>(scenario.work)) return run_long_job(scenario, audience);
   if (const auto* traffic = std::get_if<SyntheticTraffic>(&scenario.work);
       traffic != nullptr && traffic->runs_until_settled)
     return run_until_settled(scenario, audience);

@@ -15,7 +15,6 @@
 #include "nvlsim/hardware/traffic/workload_replay.h"
 
 namespace nvlsim {
-namespace {
 
 HostUsage host_usage() {
   rusage own{};
@@ -30,30 +29,36 @@ HostUsage host_usage() {
           std::max(own.ru_maxrss, measurements.ru_maxrss) * 1024};
 }
 
-}  // namespace
-
-Simulation::Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Callers callers)
+Simulation::Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Callers callers, StepSource steps)
     : scenario_(scenario), files_(files), fabric_("fabric", scenario, callers), manager_(fabric_.manager()) {
   if (std::holds_alternative<SyntheticTraffic>(scenario.work)) {
     driver_ =
         std::make_unique<SyntheticDriver>(scenario, fabric_.endpoints(), fabric_.scoreboard(), manager_);
   } else if (std::holds_alternative<Soak>(scenario.work)) {
-    add_fluid_transport();
-    driver_ = std::make_unique<SoakDriver>(scenario, *flows_, manager_);
+    FluidTransport& transport = add_fluid_transport();
+    driver_ = std::make_unique<SoakDriver>(scenario, *flows_, transport, manager_);
+  } else if (std::holds_alternative<LongJob>(scenario.work)) {
+    add_long_job(std::move(steps));
   } else {
     Transport& transport = has_frames(scenario.fidelity) ? add_packet_transport() : add_fluid_transport();
     if (files.timeline) transport.on_transfer = std::bind_front(&TransferLog::add, &transfers_);
-    driver_ = std::make_unique<WorkloadReplay>(scenario, manager_.healthy_routes(), transport, manager_);
+    driver_ = std::make_unique<WorkloadReplay>(scenario, transport, manager_);
   }
   manager_.on_start([this](Time start) {
-    driver_->start(start);
+    driver_->start(start, manager_.starting_routes());
     if (flows_) flows_->start(start);
-    if (scenario_.probes.zoom) start_zoom(start);
+    if (scenario_.probes.zoom && !probes_.empty()) start_zoom(start);
   });
   for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
   attach_probes();
-  if (scenario.sample_interval > 0)
-    sampler_.emplace(scenario, fabric_, flows_ ? &flows_->transport() : nullptr);
+  if (scenario.sample_interval > 0) sampler_.emplace(scenario, fabric_, flows_ ? &flows_->model() : nullptr);
+}
+
+void Simulation::tell_progress(const std::function<void(double)>& listener) {
+  if (!listener) return;
+  fabric_.timebase().heartbeat = [this, listener](Time now) {
+    listener(now < manager_.start_time() ? 0 : driver_->progress(now));
+  };
 }
 
 void Simulation::run() {
@@ -89,17 +94,26 @@ Transport& Simulation::add_packet_transport() {
   return *transport_;
 }
 
-Transport& Simulation::add_fluid_transport() {
-  SampledTransport* sampled = nullptr;
-  const auto make_transport = [&](RealPorts& ports) -> std::unique_ptr<FluidTransport> {
+FluidTransport& Simulation::add_fluid_transport() {
+  add_flow_device([&](RealPorts& ports) -> std::unique_ptr<FluidModel> {
     const FluidTransport::Context context{scenario_, fabric_.faults(), ports, manager_, manager_};
     if (scenario_.fidelity == Fidelity::Flow) return std::make_unique<FlowTransport>(context);
-    auto transport = std::make_unique<SampledTransport>(context);
-    sampled = transport.get();
-    return transport;
-  };
-  flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, make_transport);
-  if (sampled != nullptr) lab_ = std::make_unique<SamplingLab>(scenario_, fabric_, *flows_, *sampled);
+    return std::make_unique<SampledTransport>(context);
+  });
+  if (auto* sampled = dynamic_cast<SampledTransport*>(&flows_->model()))
+    lab_ = std::make_unique<SamplingLab>(scenario_, fabric_, *flows_, *sampled);
+  return static_cast<FluidTransport&>(flows_->model());
+}
+
+void Simulation::add_long_job(StepSource steps) {
+  add_flow_device(
+      [&](RealPorts& ports) { return std::make_unique<SteadyLoad>(scenario_, fabric_.faults(), ports); });
+  driver_ = std::make_unique<LongJobDriver>(scenario_, fabric_, *flows_,
+                                            static_cast<SteadyLoad&>(flows_->model()), std::move(steps));
+}
+
+void Simulation::add_flow_device(const FlowDevice::ModelFactory& make_model) {
+  flows_ = std::make_unique<FlowDevice>("flows", fabric_.timebase(), scenario_, make_model);
   for (const Device& device : scenario_.system.topology.devices) {
     for (const PortId id : device.ports) {
       const Port& port = scenario_.system.topology[id];
@@ -107,7 +121,6 @@ Transport& Simulation::add_fluid_transport() {
     }
   }
   manager_.manage(*flows_);
-  return flows_->transport();
 }
 
 void Simulation::start_zoom(Time start) {
@@ -135,8 +148,8 @@ Result Simulation::collect(Time reading_time) {
   const Time end = manager_.end_time();
   const Time start = std::min(end, manager_.start_time());
   if (sampler_) sampler_->catch_up();
-  const FluidTransport::Totals totals =
-      flows_ ? flows_->transport().final_totals(reading_time) : FluidTransport::Totals{};
+  const FluidModel::Totals totals =
+      flows_ ? flows_->model().final_totals(reading_time) : FluidModel::Totals{};
   const Count packets = totals.delivered.packets;
   Result result = fabric_.result(start, end, reading_time,
                                  {packets, packets + totals.delivered.data_bytes / kFlitBytes, totals.ports});
@@ -144,10 +157,12 @@ Result Simulation::collect(Time reading_time) {
   set_flags_apart(result);
   add_cost(scenario_.system, result);
   if (sampler_) result.samples = sampler_->finish(reading_time, totals.ports);
-  if (flows_) flows_->transport().describe(result);
+  if (flows_) flows_->model().describe(result);
   drop_unmeasured(result);
-  std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_run(scenario_, &result)),
-                    std::back_inserter(result.notes));
+  // A long job knows what it has read only from its step.
+  if (!result.job)
+    std::ranges::move(notes_on_unread_settings(scenario_.system, features_of_run(scenario_, &result)),
+                      std::back_inserter(result.notes));
   if (files_.timeline) transfers_.write(*files_.timeline, result);
   result.host = host_usage();
   return result;

@@ -6,6 +6,7 @@
 
 #include "nvlsim/engine/fabric/fabric.h"
 #include "nvlsim/engine/flow/flow_device.h"
+#include "nvlsim/engine/job/long_job_driver.h"
 #include "nvlsim/engine/probes/probe.h"
 #include "nvlsim/engine/probes/sampler.h"
 #include "nvlsim/engine/probes/transfer_log.h"
@@ -29,16 +30,21 @@ struct ProbeFiles {
   std::optional<DraftFile> timeline;
 };
 
+/// Of this process and those that it has waited for.
+HostUsage host_usage();
+
 /// A fabric with its work and its probes. Its owner calls run(), or at a level with frames may run the kernel
 /// itself.
 class Simulation {
  public:
-  /// `scenario` and `files` outlive it.
-  Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Callers callers = Fabric::Callers::None);
+  /// `scenario` and `files` outlive it. A long job needs `steps`.
+  Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Callers callers = Fabric::Callers::None,
+             StepSource steps = {});
 
   Fabric& fabric() { return fabric_; }
-  /// From 0 to 1.
-  double progress(Time now) const { return now < manager_.start_time() ? 0 : driver_->progress(now); }
+  /// Now and then, from 0 to 1. `listener` may be empty.
+  void tell_progress(const std::function<void(double share)>& listener);
+  const LongJobDriver& long_job() const { return static_cast<const LongJobDriver&>(*driver_); }
   /// Null but at the sampled level.
   SamplingLab* lab() { return lab_.get(); }
   /// Until the job, or the stretch of a zoom, has ended. Throws InputError.
@@ -50,7 +56,9 @@ class Simulation {
 
  private:
   Transport& add_packet_transport();
-  Transport& add_fluid_transport();
+  FluidTransport& add_fluid_transport();
+  void add_flow_device(const FlowDevice::ModelFactory& make_model);
+  void add_long_job(StepSource steps);
   void start_zoom(Time start);
   void attach_probes();
   Result collect(Time reading_time);

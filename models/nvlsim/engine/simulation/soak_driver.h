@@ -1,23 +1,25 @@
 #pragma once
 
 #include "nvlsim/engine/flow/flow_device.h"
+#include "nvlsim/engine/flow/fluid_transport.h"
 
 namespace nvlsim {
 
 /// Keeps every NVLink full at the flow level, for a burn-in.
 class SoakDriver final : public Driver {
  public:
-  SoakDriver(const Scenario& scenario, FlowDevice& flows, JobControl& control)
+  SoakDriver(const Scenario& scenario, FlowDevice& flows, FluidTransport& transport, JobControl& control)
       : duration_(std::get<Soak>(scenario.work).duration),
         system_(scenario.system),
         flows_(flows),
+        transport_(transport),
         control_(control) {}
 
-  void start(Time time) override {
+  void start(Time time, const Routes& /*routes*/) override {
     start_ = time;
-    flows_.post(time, 0, [this](Time now) { flows_.transport().saturate(true, now); });
+    flows_.post(time, 0, [this](Time now) { transport_.saturate(true, now); });
     flows_.post(time + duration_, 0, [this](Time now) {
-      flows_.transport().saturate(false, now);
+      transport_.saturate(false, now);
       control_.finish(now);
     });
   }
@@ -44,6 +46,7 @@ class SoakDriver final : public Driver {
   Time duration_;
   const System& system_;
   FlowDevice& flows_;
+  FluidTransport& transport_;
   JobControl& control_;
   Time start_ = 0;
 };

@@ -14,5 +14,7 @@ Scenario without_zoom(Scenario scenario);
 /// The second run, given the first one's result, whose notes say what it shows. None if there is no such
 /// stretch.
 std::optional<Scenario> zoomed_run(Scenario scenario, Result& result);
+/// Only its time and its ports.
+std::optional<Scenario> aim_zoom(Scenario scenario, Result& result);
 
 }  // namespace nvlsim

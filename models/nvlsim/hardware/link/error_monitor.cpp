@@ -50,7 +50,7 @@ void ErrorMonitor::look(Time now) {
   const Time whole_windows = (doubt - now) / monitor_.window;
   is_in_window_ = whole_windows == 0;
   const Time next = now + std::max<Time>(1, whole_windows) * monitor_.window;
-  if (next - start_ <= 2 * kLongestTime)
+  if (next - start_ <= kLongestRun)
     end_.post(next, LinkEnd::Source::Monitor, [this](Time then) { look(then); });
 }
 

@@ -47,6 +47,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   void stall_tx(bool held, Time now) { transmitter_.hold(held, now); }
   /// For traffic that passes without frames: it wakes the link, and keeps it from resting.
   void carry_flows(bool carries, Time now);
+  void replace_lanes(std::vector<LanePeriod> periods) { inbound_.replace_lanes(std::move(periods)); }
   void warm(const HeatReading& reading, Time now);
   void outlast_replay_limit(Transmitter::Streaks& streaks) { transmitter_.outlast_replay_limit(streaks); }
   void reseed_errors(std::uint64_t seed, Time now) { inbound_.reseed_errors(seed, now); }

@@ -101,8 +101,8 @@ bool Training::exhausted() const {
 void Training::begin_state(Time now) {
   const StateSpec& spec = spec_of(state_);
   schedule_replay_limit(kNever, false);
-  work_done_ = std::min(kNever, now + duration(spec.work));
-  limit_ = std::min(kNever, now + duration(spec.limit));
+  work_done_ = later_by(now, duration(spec.work));
+  limit_ = later_by(now, duration(spec.limit));
   announce(now);
 }
 

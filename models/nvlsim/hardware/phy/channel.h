@@ -39,6 +39,8 @@ class alignas(kCacheLineBytes) Channel {
   void set_workload_start(Time start);
   /// What the lanes' margins add to their errors from `now` on, which is the receiver's time.
   void set_heat_bers(const LaneRates& bers, Time now);
+  /// For a link that is down.
+  void replace_lanes(std::vector<LanePeriod> periods) { timeline_.set_periods(std::move(periods)); }
 
   /// The lanes' errors from `now` on are independent of those that they would have had.
   void reseed_errors(std::uint64_t seed, Time now);

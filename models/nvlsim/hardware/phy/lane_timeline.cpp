@@ -29,7 +29,7 @@ std::size_t LaneTimeline::period_at(Time time) const {
 
 Time LaneTimeline::start_of(std::size_t period) const {
   if (period == 0) return 0;
-  return period < periods_.size() ? std::min(kNever, workload_start_ + periods_[period].from) : kNever;
+  return period < periods_.size() ? later_by(workload_start_, periods_[period].from) : kNever;
 }
 
 }  // namespace nvlsim

@@ -14,6 +14,7 @@ class LaneTimeline {
 
   /// Until this is known, the conditions are those at boot.
   void set_workload_start(Time start) { workload_start_ = start; }
+  void set_periods(std::vector<LanePeriod> periods) { periods_ = std::move(periods); }
   Time workload_start() const { return workload_start_; }
 
   const LaneConditions& at(Time time) const { return periods_[period_at(time)].lanes; }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "nvlsim/base/topology/routes.h"
 #include "nvlsim/data/result/result.h"
 
 namespace nvlsim {
@@ -20,8 +21,8 @@ class JobControl {
 class Driver {
  public:
   virtual ~Driver() = default;
-  /// `time` lies at least a window ahead.
-  virtual void start(Time time) = 0;
+  /// `time` lies at least a window ahead. `routes` are those that the work is planned for.
+  virtual void start(Time time, const Routes& routes) = 0;
   /// From 0 to 1, for a progress bar.
   virtual double progress(Time now) const = 0;
   /// Adds what it knows to the result of a job that ended at `end`.

@@ -5,6 +5,8 @@
 namespace nvlsim {
 namespace {
 
+constexpr std::int64_t kFlagBytes = 4;
+
 /// Each call adds a phase.
 class Phases {
  public:
@@ -21,6 +23,7 @@ class Phases {
   void barrier() {
     const std::int64_t flag = schedule.layout.bytes + schedule.layout.result_offset;
     with_each_peer(TransferKind::Write, kFlagBytes, [&](int, int) { return Placement{flag, flag}; });
+    for (Transfer& transfer : schedule.transfers) transfer.is_flag |= transfer.phase == phase_ - 1;
   }
   void pull_and_add_all() {
     with_each_peer(TransferKind::Read, share_bytes_, [&](int, int) {

@@ -9,7 +9,4 @@ namespace nvlsim {
 /// `kernel` is one of those all-reduces.
 Schedule inference_schedule(KernelKind kernel, const Collective& collective, int members);
 
-/// Data go in whole flits, so only a flag is this short.
-constexpr std::int64_t kFlagBytes = 4;
-
 }  // namespace nvlsim

@@ -118,6 +118,10 @@ void JobPart::prepare_piece(std::uint32_t send, Time free_since, Time now) {
       time_for(own.sent_bytes - own.chunk_sent + transfer.chunk_size(own.chunk), transfer.pace.copy_in_ps);
   const Time kernel_time = host_paces_ ? 0 : time_for(piece_bytes(own), transfer.pace.send_ps);
   own.piece_ready = std::max(now, std::max({free_since, copied_in, own.fenced_until}) + kernel_time);
+  if (kernel_time > 0) {
+    const auto work = static_cast<Time>(static_cast<double>(piece_bytes(own)) * transfer.pace.gpu_ps);
+    own.piece_ready = std::max(own.piece_ready, host_.share_gpu(work, now));
+  }
   at(own.piece_ready, now, [this, send](Time then) { send_piece(send, then); });
 }
 

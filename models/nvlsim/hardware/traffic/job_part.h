@@ -46,6 +46,17 @@ class PartHost {
   virtual void report_sent(const Job& job, Time from, Time until) = 0;
   /// A relay has no position.
   virtual void finish(const Job& job, std::optional<int> position, Time now) = 0;
+
+  /// Takes `work` of the GPU's time, and returns when its other kernels will have left room for that.
+  Time share_gpu(Time work, Time now) {
+    // The pieces of one kernel come in bursts, and must not hold each other up.
+    constexpr Time kSlack = kMicrosecond;
+    gpu_busy_until_ = std::max(gpu_busy_until_, now) + work;
+    return gpu_busy_until_ - kSlack;
+  }
+
+ private:
+  Time gpu_busy_until_ = 0;
 };
 
 /// Fills in Job::transfers_of, which its parts need.

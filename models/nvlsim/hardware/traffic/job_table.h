@@ -19,18 +19,21 @@ class JobTable {
     int gpus() const { return static_cast<int>(plan->graph.members.size()) - plan->graph.relays; }
   };
 
-  JobTable(const Scenario& scenario, const Routes& healthy_routes, const Transport& transport);
+  JobTable(const Scenario& scenario, const Transport& transport);
 
+  /// Before all else.
+  void plan_for(const Routes& routes) { planner_.emplace(system_, work_, routes); }
   Time launch_time(std::uint32_t collective);
   Entry open(std::uint32_t collective);
   void close(std::uint32_t collective);
 
  private:
+  const System& system_;
   const CollectiveWork& work_;
   bool carries_data_;
   const Transport& transport_;
   std::mutex mutex_;
-  Planner planner_;
+  std::optional<Planner> planner_;
   std::map<std::uint32_t, Entry> entries_;
 };
 

@@ -5,7 +5,6 @@
 
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/base/protocol/spray.h"
-#include "nvlsim/hardware/traffic/inference_algorithms.h"
 
 namespace nvlsim {
 namespace {
@@ -41,6 +40,20 @@ ProtocolTraits traits_of(Protocol protocol, const NcclParameters& nccl) {
 double byte_time_ps(double gbytes_per_s) { return kNanosecond / gbytes_per_s; }
 double bytes_of(const Transfer& transfer) {
   return static_cast<double>(std::max<std::int64_t>(1, transfer.bytes));
+}
+
+struct MemberBytes {
+  std::vector<double> sent;
+  std::vector<double> received;
+};
+
+MemberBytes bytes_by_member(const TransferGraph& graph) {
+  MemberBytes bytes{std::vector<double>(graph.members.size()), std::vector<double>(graph.members.size())};
+  for (const Transfer& transfer : graph.transfers) {
+    bytes.sent[transfer.source] += bytes_of(transfer);
+    bytes.received[transfer.target] += bytes_of(transfer);
+  }
+  return bytes;
 }
 
 /// Chunks and pieces fill whole blocks on the wire.
@@ -100,6 +113,7 @@ void run_pipelined(TransferGraph& graph, Protocol protocol, int all_channels, co
                   std::min(unless_set(nccl, channels * traits.slice_bytes),
                            std::max(kSmallestBytes, bytes_of(transfer) / kChunks)),
                   {.send_ps = byte_time_ps(channels * traits.channel_gbytes_per_s * sending_share),
+                   .gpu_ps = byte_time_ps(nccl.channels * traits.channel_gbytes_per_s * sending_share),
                    .step_time = traits.step_time});
   });
 }
@@ -113,6 +127,14 @@ double nvls_chunk_bytes(double share_bytes, int channels) {
 
 }  // namespace
 
+/// The last of n blocks, each with a delay of its own, lies about 1 - 1/n of the way to the worst.
+Time channel_skew(std::int64_t share_bytes, const NcclParameters& nccl) {
+  const double channels =
+      std::clamp<double>(static_cast<double>(share_bytes) / kLeastChannelBytes, 1, nccl.channels);
+  return nccl.kernel_limits ? std::llround(static_cast<double>(nccl.channel_skew_time) * (1 - 1 / channels))
+                            : 0;
+}
+
 void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, int all_channels,
                         const Parameters& parameters) {
   const NcclParameters& nccl = parameters.nccl;
@@ -125,6 +147,7 @@ void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, int all_channel
     // The threads that copy the last step out have that step's own bytes to send as well.
     set_nccl_pace(transfer, graph, nccl, unless_set(nccl, slice_bytes),
                   {.send_ps = send_ps,
+                   .gpu_ps = byte_time_ps(nccl.channels * traits.channel_gbytes_per_s),
                    .copy_out_ps = 2 * send_ps,
                    .step_time = traits.step_time,
                    .fence_time = protocol == Protocol::Simple ? nccl.simple_fence_time : 0});
@@ -154,6 +177,7 @@ void run_on_nvls_kernel(TransferGraph& graph, const Parameters& parameters) {
     set_nccl_pace(transfer, graph, nccl, std::min(chunk_bytes, unless_set(nccl, chunk_bytes)),
                   {.copy_in_ps = reduces ? share_ps : 0,
                    .send_ps = share_ps,
+                   .gpu_ps = share_ps / 2,  // for each of its two transfers
                    .copy_out_ps = reduces ? 0 : share_ps,
                    .step_time = nccl.nvls_step_time});
   }
@@ -164,12 +188,7 @@ void run_on_send_kernel(TransferGraph& graph, Protocol protocol, const std::vect
                         const Parameters& parameters) {
   const NcclParameters& nccl = parameters.nccl;
   const ProtocolTraits traits = use_protocol(graph, protocol, parameters);
-  std::vector<double> sent(own_bytes.size());
-  std::vector<double> copied(own_bytes.begin(), own_bytes.end());
-  for (const Transfer& transfer : graph.transfers) {
-    sent[transfer.source] += bytes_of(transfer);
-    copied[transfer.target] += bytes_of(transfer);
-  }
+  const auto [sent, received] = bytes_by_member(graph);
   for (Transfer& transfer : graph.transfers) {
     const double bytes = bytes_of(transfer);
     const double channels = std::clamp<double>(bytes / kLeastSendChannelBytes, 1, nccl.channels);
@@ -181,7 +200,9 @@ void run_on_send_kernel(TransferGraph& graph, Protocol protocol, const std::vect
         transfer, graph, nccl, unless_set(nccl, std::max(kLeastChannelBytes, slice_bytes)),
         {.send_ps = std::max(byte_time_ps(nccl.p2p_send_gbytes_per_s) * sent[transfer.source] / bytes,
                              byte_time_ps(channels * traits.channel_gbytes_per_s)),
-         .copy_out_ps = byte_time_ps(nccl.p2p_copy_gbytes_per_s) * copied[transfer.target] / bytes,
+         .gpu_ps = byte_time_ps(nccl.p2p_send_gbytes_per_s),
+         .copy_out_ps = byte_time_ps(nccl.p2p_copy_gbytes_per_s) *
+                        (received[transfer.target] + static_cast<double>(own_bytes[transfer.target])) / bytes,
          .step_time = protocol == Protocol::Simple ? nccl.p2p_step_time : traits.step_time});
   }
 }
@@ -196,11 +217,12 @@ void run_on_inference_kernel(TransferGraph& graph, KernelKind kernel, Time after
   for (Transfer& transfer : graph.transfers) {
     Pace pace;
     double chunk_bytes = bytes_of(transfer);
-    if (transfer.bytes == kFlagBytes) {
+    if (transfer.is_flag) {
       const bool follows_stores = transfer.phase > 0 && kernel != KernelKind::OneShotPull;
       pace.step_time = peers * inference.peer_time + (follows_stores ? inference.fence_time : 0);
     } else if (is_to_all(transfer.kind)) {
       pace.send_ps = static_cast<double>(peers + 1) * byte_time_ps(inference.multimem_gbytes_per_s);
+      pace.gpu_ps = pace.send_ps / 2;
       chunk_bytes = std::max(kLeastChannelBytes, chunk_bytes / kMultimemChunks);
     } else if (transfer.kind == TransferKind::Read) {
       pace.send_ps = byte_time_ps(inference.read_gbytes_per_s);
@@ -218,18 +240,14 @@ void run_on_expert_kernel(TransferGraph& graph, const Collective& collective, bo
   const ExpertParameters& experts = parameters.experts;
   use_kernel_packets(graph, parameters.gpu);
   if (is_two_sided) graph.lines = kLl128Lines;
-  std::vector<double> sent(graph.members.size());
-  std::vector<double> received(graph.members.size());
-  for (const Transfer& transfer : graph.transfers) {
-    sent[transfer.source] += bytes_of(transfer);
-    received[transfer.target] += bytes_of(transfer);
-  }
+  const auto [sent, received] = bytes_by_member(graph);
   for (Transfer& transfer : graph.transfers) {
     const double bytes = bytes_of(transfer);
     Pace pace;
     if (is_two_sided) {
-      pace.send_ps = std::max(byte_time_ps(experts.peer_gbytes_per_s),
-                              byte_time_ps(experts.send_gbytes_per_s) * sent[transfer.source] / bytes);
+      pace.gpu_ps = byte_time_ps(experts.send_gbytes_per_s);
+      pace.send_ps =
+          std::max(byte_time_ps(experts.peer_gbytes_per_s), pace.gpu_ps * sent[transfer.source] / bytes);
       // The sum begins once the last has arrived.
       const double summed = std::max(static_cast<double>(collective.summed_bytes), received[transfer.target]);
       if (collective.kernel == KernelKind::Combine)

@@ -7,6 +7,9 @@
 
 namespace nvlsim {
 
+/// What one of NCCL's kernels loses by its channels, if a member has this much to send in a step.
+Time channel_skew(std::int64_t share_bytes, const NcclParameters& nccl);
+
 void run_on_ring_kernel(TransferGraph& graph, Protocol protocol, int channels, const Parameters& parameters);
 /// A broadcast or a reduce.
 void run_on_chain_kernel(TransferGraph& graph, Protocol protocol, int channels, const Parameters& parameters);

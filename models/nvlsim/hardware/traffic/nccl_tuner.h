@@ -19,6 +19,8 @@ struct GroupTopology {
 struct Choice {
   Algorithm algorithm;
   Protocol protocol;
+
+  bool operator==(const Choice&) const = default;
 };
 
 /// Fills in what `wanted` leaves at Auto, for a collective that goes by ring, tree or NVLS. One that lacks

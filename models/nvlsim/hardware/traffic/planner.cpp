@@ -40,10 +40,10 @@ MulticastGroups multicast_groups(const Scenario& scenario) {
   return groups;
 }
 
-Planner::Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes)
+Planner::Planner(const System& system, const CollectiveWork& work, Routes routes)
     : system_(system),
       work_(work),
-      routes_(healthy_routes),
+      routes_(std::move(routes)),
       protocol_(work.protocol != Protocol::Auto
                     ? work.protocol
                     : static_cast<Protocol>(choose("protocol", work.workload.protocol, protocol_names()))) {}
@@ -63,8 +63,29 @@ Time Planner::launch_time(const Collective& collective) {
   if (work_.plain_copy) return work_.plain_copy->by_copy_engine ? parameters.gpu.copy_start_time : 0;
   if (is_for_experts(collective.kernel)) return parameters.experts.launch_time;
   const std::optional<LibraryChoice> choice = library_choice(collective);
-  return choice ? staging_time(collective, *choice) + parameters.inference.launch_time
-                : parameters.nccl.launch_time;
+  if (choice) return staging_time(collective, *choice) + parameters.inference.launch_time;
+  const std::int64_t members = std::ssize(work_.workload.groups[collective.group]);
+  return parameters.nccl.launch_time + channel_skew(collective.bytes / members, parameters.nccl);
+}
+
+bool Planner::plans_like(Planner& other) {
+  if (system_.topology.count(DeviceKind::PcieSwitch) > 0)
+    return routes_.dead_ports() == other.routes_.dead_ports();
+  return std::ranges::all_of(work_.workload.collectives, [&](const Collective& collective) {
+    if (work_.workload.groups[collective.group].size() < 2) return true;
+    const Group& own = group_of(collective.group);
+    const Group& others = other.group_of(collective.group);
+    return own.rings == others.rings && own.channels == others.channels &&
+           own.group_topology.is_fully_linked == others.group_topology.is_fully_linked &&
+           choice_for(collective) == other.choice_for(collective);
+  });
+}
+
+Choice Planner::choice_for(const Collective& collective) {
+  Algorithm wanted = work_.algorithm >= Algorithm::OneShot ? Algorithm::Auto : work_.algorithm;
+  if (!collective.shares.empty()) wanted = Algorithm::Ring;
+  return tune(collective, group_of(collective.group).group_topology, {wanted, protocol_},
+              system_.parameters.values());
 }
 
 std::optional<LibraryChoice> Planner::library_choice(const Collective& collective) {
@@ -151,13 +172,10 @@ void Planner::plan_sends(const Collective& collective, Plan& plan) const {
 void Planner::plan_collective(const Collective& collective, Plan& plan) {
   const Parameters& parameters = system_.parameters.values();
   const Group& group = group_of(collective.group);
-  const bool is_uneven = !collective.shares.empty();
-  Algorithm wanted = work_.algorithm >= Algorithm::OneShot ? Algorithm::Auto : work_.algorithm;
-  if (is_uneven) wanted = Algorithm::Ring;
-  const auto [algorithm, protocol] = tune(collective, group.group_topology, {wanted, protocol_}, parameters);
+  const auto [algorithm, protocol] = choice_for(collective);
   plan.algorithm = algorithm_names()[index(algorithm)];
   plan.protocol = protocol_names()[index(protocol)];
-  if (is_uneven) {
+  if (!collective.shares.empty()) {
     adopt(uneven_schedule(collective, group.rings), plan);
     run_on_chain_kernel(plan.graph, protocol, group.channels, parameters);
   } else if (algorithm == Algorithm::Nvls) {
@@ -180,20 +198,23 @@ const Planner::Group& Planner::group_of(std::uint32_t number) {
   Group& group = groups_[number];
   if (!group.rings.empty()) return group;
   const std::vector<DeviceId> members = devices_of(work_.workload.groups[number]);
-  group.rings = find_rings(system_.topology, work_.workload.groups[number]);
+  group.rings = find_rings(system_.topology, routes_, work_.workload.groups[number]);
   const bool switched = is_switched(members);
-  std::set<LocalPort> links;
+  std::vector<std::set<LocalPort>> links_of(members.size());
   bool over_pcie = false;
   for (const std::vector<int>& ring : group.rings) {
-    const std::vector<LocalPort>& ports = routes_.from(members[ring[0]], members[ring[1]]).ports;
-    links.insert(ports.begin(), ports.end());
-    for (std::size_t hop = 0; hop < ring.size(); ++hop)
-      over_pcie |=
-          first_hop(members[ring[hop]], members[ring[(hop + 1) % ring.size()]]).kind == LinkKind::Pcie;
+    for (std::size_t hop = 0; hop < ring.size(); ++hop) {
+      const DeviceId from = members[ring[hop]];
+      const DeviceId to = members[ring[(hop + 1) % ring.size()]];
+      links_of[ring[hop]].insert(routes_.from(from, to).ports.begin(), routes_.from(from, to).ports.end());
+      over_pcie |= first_link(from, to) == LinkKind::Pcie;
+    }
   }
+  const auto links =
+      std::max<std::ptrdiff_t>(1, std::ssize(std::ranges::min(links_of, {}, &std::set<LocalPort>::size)));
   group.group_topology = {
       .members = static_cast<int>(members.size()),
-      .links = static_cast<int>(links.size()),
+      .links = static_cast<int>(links),
       .over_pcie = over_pcie,
       .has_nvls = switched && has_sharp(system_) &&
                   std::cmp_less(number, system_.parameters.values().nvswitch.sharp.groups),
@@ -204,26 +225,31 @@ const Planner::Group& Planner::group_of(std::uint32_t number) {
   const auto all_links = std::ranges::count_if(
       topology[members[0]].ports, [&](PortId port) { return topology[port].kind == LinkKind::NvLink; });
   group.channels = system_.parameters.values().nccl.channels;
-  if (!switched && !over_pcie && std::ssize(links) < all_links)
-    group.channels = std::max(1, static_cast<int>(group.channels * std::ssize(links) / all_links));
+  if (!switched && !over_pcie && links < all_links)
+    group.channels = std::max(1, static_cast<int>(group.channels * links / all_links));
   return group;
 }
 
 bool Planner::is_fully_linked(const std::vector<DeviceId>& members) const {
   return std::ranges::all_of(members, [&](DeviceId from) {
-    return std::ranges::all_of(
-        members, [&](DeviceId to) { return from == to || first_hop(from, to).kind != LinkKind::Pcie; });
+    return std::ranges::all_of(members, [&](DeviceId to) {
+      return from == to || first_link(from, to).value_or(LinkKind::Pcie) != LinkKind::Pcie;
+    });
   });
 }
 
-const Port& Planner::first_hop(DeviceId from, DeviceId to) const {
-  return system_.topology[system_.topology[from].ports[routes_.from(from, to).ports.at(0)]];
+std::optional<LinkKind> Planner::first_link(DeviceId from, DeviceId to) const {
+  const std::vector<LocalPort>& ways = routes_.from(from, to).ports;
+  if (ways.empty()) return std::nullopt;
+  return system_.topology[system_.topology[from].ports[ways[0]]].kind;
 }
 
 bool Planner::is_switched(const std::vector<DeviceId>& members) const {
   const Topology& topology = system_.topology;
   return std::all_of(members.begin() + 1, members.end(), [&](DeviceId member) {
-    return topology[topology[first_hop(members[0], member).peer].device].kind == DeviceKind::NvSwitch;
+    const std::vector<LocalPort>& ways = routes_.from(members[0], member).ports;
+    return !ways.empty() &&
+           topology[topology.across(topology[members[0]].ports[ways[0]])].kind == DeviceKind::NvSwitch;
   });
 }
 
@@ -235,14 +261,14 @@ void Planner::stage_through_host(Plan& plan) const {
   for (std::uint32_t n = 0; n < direct; ++n) {
     Transfer up = graph.transfers[n];
     if (up.kind != TransferKind::Write ||
-        first_hop(graph.members[up.source], graph.members[up.target]).kind != LinkKind::Pcie)
+        first_link(graph.members[up.source], graph.members[up.target]) != LinkKind::Pcie)
       continue;
     Transfer& down = graph.transfers[n];
     up.target = down.source = host;
     up.placement.target_offset = down.placement.source_offset = plan.relay_bytes;
     up.placement.adding_repeats = 0;
     // The source's kernel writes and the target's fetches; host memory adds no work of its own.
-    up.pace.copy_out_ps = 0;
+    up.pace.copy_out_ps = down.pace.gpu_ps = 0;
     up.pace.step_time = down.pace.fence_time = 0;
     down.after = {{static_cast<std::uint32_t>(graph.transfers.size()), 0}};
     plan.relay_bytes += up.bytes * up.placement.segments;

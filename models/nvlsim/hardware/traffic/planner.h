@@ -26,11 +26,14 @@ MulticastGroups multicast_groups(const Scenario& scenario);
 /// lacks the algorithm that was asked for goes by ring, and its plan says so.
 class Planner {
  public:
-  Planner(const System& system, const CollectiveWork& work, const Routes& healthy_routes);
+  /// `routes` are those with which the job starts.
+  Planner(const System& system, const CollectiveWork& work, Routes routes);
 
   std::shared_ptr<const Plan> plan(const Collective& collective);
   /// From the collective's turn in a stream until its kernel moves data.
   Time launch_time(const Collective& collective);
+  /// Whether the two, of one workload, lay out all of it in the same way.
+  bool plans_like(Planner& other);
 
  private:
   Plan make_plan(const Collective& collective);
@@ -46,14 +49,16 @@ class Planner {
   void plan_sends(const Collective& collective, Plan& plan) const;
   void plan_collective(const Collective& collective, Plan& plan);
   const Group& group_of(std::uint32_t number);
-  const Port& first_hop(DeviceId from, DeviceId to) const;
+  Choice choice_for(const Collective& collective);
+  /// None where there is no way.
+  std::optional<LinkKind> first_link(DeviceId from, DeviceId to) const;
   bool is_switched(const std::vector<DeviceId>& members) const;
   bool is_fully_linked(const std::vector<DeviceId>& members) const;
   void stage_through_host(Plan& plan) const;
 
   const System& system_;
   const CollectiveWork& work_;
-  const Routes& routes_;
+  Routes routes_;
   Protocol protocol_;  // the one that was asked for, or else the workload's own
   std::map<std::uint32_t, Group> groups_;
   std::map<std::tuple<CollectiveKind, std::int64_t, std::uint32_t, int, KernelKind, std::int64_t>,

@@ -32,7 +32,7 @@ SyntheticDriver::SyntheticDriver(const Scenario& scenario, std::span<Endpoint* c
   }
 }
 
-void SyntheticDriver::start(Time time) {
+void SyntheticDriver::start(Time time, const Routes& /*routes*/) {
   start_ = time;
   meter_.start(time);
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)

@@ -16,7 +16,7 @@ class SyntheticDriver final : public Driver {
   SyntheticDriver(const Scenario& scenario, std::span<Endpoint* const> endpoints, Scoreboard& scoreboard,
                   JobControl& control);
 
-  void start(Time time) override;
+  void start(Time time, const Routes& routes) override;
   double progress(Time now) const override { return in_units(now - start_, traffic_.duration); }
   void report(Time end, Result& result) const override;
 

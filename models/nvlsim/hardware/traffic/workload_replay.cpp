@@ -16,8 +16,7 @@ CoverageRecord record_of(const Coverage& coverage) {
 
 }  // namespace
 
-WorkloadReplay::WorkloadReplay(const Scenario& scenario, const Routes& healthy_routes, Transport& transport,
-                               JobControl& control)
+WorkloadReplay::WorkloadReplay(const Scenario& scenario, Transport& transport, JobControl& control)
     : work_(std::get<CollectiveWork>(scenario.work)),
       workload_(work_.workload),
       nccl_(scenario.parameters().nccl),
@@ -25,7 +24,7 @@ WorkloadReplay::WorkloadReplay(const Scenario& scenario, const Routes& healthy_r
       control_latency_(scenario.parameters().fabric.control_latency),
       transport_(transport),
       control_(control),
-      jobs_(scenario, healthy_routes, transport),
+      jobs_(scenario, transport),
       log_(workload_, jobs_, transport) {
   transport.serve(*this);
   for (const std::vector<Step>& steps : workload_.ranks) {
@@ -39,7 +38,8 @@ WorkloadReplay::WorkloadReplay(const Scenario& scenario, const Routes& healthy_r
   }
 }
 
-void WorkloadReplay::start(Time time) {
+void WorkloadReplay::start(Time time, const Routes& routes) {
+  jobs_.plan_for(routes);
   start_ = time;
   for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
     for (std::uint32_t step = 0; step < ranks_[rank].unmet.size(); ++step) {

@@ -12,10 +12,9 @@ namespace nvlsim {
 
 class WorkloadReplay final : public Driver, private TransportClient {
  public:
-  WorkloadReplay(const Scenario& scenario, const Routes& healthy_routes, Transport& transport,
-                 JobControl& control);
+  WorkloadReplay(const Scenario& scenario, Transport& transport, JobControl& control);
 
-  void start(Time time) override;
+  void start(Time time, const Routes& routes) override;
   double progress(Time /*now*/) const override { return log_.progress(); }
   void report(Time end, Result& result) const override;
 

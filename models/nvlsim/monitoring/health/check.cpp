@@ -113,11 +113,18 @@ HealthReport check_health(const Evidence& evidence, HealthPolicy policy) {
   return report;
 }
 
-HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPolicy policy) {
-  if (hosts.size() == 1) return check_health(hosts.begin()->second, policy);
-  HealthReport all{.policy = policy};
-  for (const auto& [name, evidence] : hosts) {
-    HealthReport report = check_health(evidence, policy);
+HealthReport check_rules(const Evidence& evidence, const std::vector<AlertRule>& rules) {
+  HealthReport report{
+      .policy = HealthPolicy::Rules, .findings = apply_rules(evidence, rules), .unread = evidence.now.unread};
+  check_reports({.unread = report.unread}, report.policy, report.findings);
+  report.conclude();
+  return report;
+}
+
+HealthReport merge_reports(std::vector<std::pair<std::string, HealthReport>> hosts) {
+  if (hosts.size() == 1) return std::move(hosts[0].second);
+  HealthReport all{.policy = hosts[0].second.policy};
+  for (auto& [name, report] : hosts) {
     // A kind of evidence counts as shown only if every host shows it.
     if (all.hosts.empty()) all.shown = report.shown;
     std::erase_if(all.shown,
@@ -127,6 +134,9 @@ HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPo
     });
     all.hosts.push_back(name.empty() ? "unlabelled" : name);
     all.unread.add(report.unread);
+    if (report.verdict != MachineHealth::Healthy)
+      all.ranking.push_back({all.hosts.back(), report.verdict,
+                             std::ranges::count_if(report.findings, &HealthFinding::is_alarm)});
     for (HealthFinding& finding : report.findings) {
       // Those are told together, as some may be of a host that printed nothing else.
       if (finding.rule == "unread") continue;
@@ -134,7 +144,9 @@ HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPo
       all.findings.push_back(std::move(finding));
     }
   }
-  check_reports({.unread = all.unread}, policy, all.findings);
+  check_reports({.unread = all.unread}, all.policy, all.findings);
+  std::ranges::stable_sort(all.ranking, std::greater(),
+                           [](const HostVerdict& host) { return std::pair(host.verdict, host.alarms); });
   all.conclude();
   return all;
 }

@@ -1,18 +1,15 @@
 // The verdict on a machine, and for a result how it compares with what was done to the machine.
 #pragma once
 
-#include "nvlsim/monitoring/health/findings.h"
+#include "nvlsim/monitoring/health/alert_rules.h"
+#include "nvlsim/monitoring/health/scorecard.h"
 
 namespace nvlsim {
 
-enum class Detection : std::uint8_t { Caught, Missed, FalseAlarm };
-const std::vector<std::string>& detection_names();
-
-struct TruthCheck {
-  Detection detection;
-  std::string subject;        // the fault, or the place and rule of a false alarm
-  Time at;                    // when the fault struck, or the alarm was raised
-  std::optional<Time> delay;  // until the reading that caught it
+struct HostVerdict {
+  std::string host;
+  MachineHealth verdict;
+  std::int64_t alarms;
 };
 
 struct HealthReport {
@@ -22,20 +19,24 @@ struct HealthReport {
   std::vector<std::string> not_shown;
   HealthFindings findings;  // the worst first
   UnreadLines unread;
-  std::vector<std::string> hosts;  // where the text holds several
+  std::vector<std::string> hosts;    // where the text holds several
+  std::vector<HostVerdict> ranking;  // those that are not healthy, the worst first
   std::optional<std::vector<TruthCheck>> truth;
+  std::vector<AlertScore> scores;  // by rule
 
   /// Sorts the findings, and takes the verdict from them.
   void conclude();
 };
 
 HealthReport check_health(const Evidence& evidence, HealthPolicy policy);
+HealthReport check_rules(const Evidence& evidence, const std::vector<AlertRule>& rules);
 
-/// Each host is judged alone, and the worst gives the verdict. A single host's name is empty.
-HealthReport check_health(const std::map<std::string, Evidence>& hosts, HealthPolicy policy);
+/// Of hosts that were each judged alone. The worst gives the verdict.
+HealthReport merge_reports(std::vector<std::pair<std::string, HealthReport>> hosts);
 
 /// As a monitor would that looks at every reading up to `last`, and set against the injected faults.
 HealthReport check_health(const Host& host, std::size_t last, HealthPolicy policy);
+HealthReport check_rules(const Host& host, std::size_t last, const std::vector<AlertRule>& rules);
 
 std::string summarize(const HealthReport& report);
 

@@ -16,11 +16,14 @@ std::string reckoning_text(const TruthCheck& reckoning) {
   const std::string when =
       reckoning.delay ? fmt::format("within {} of its start at {}", readable_time(*reckoning.delay),
                                     readable_time(reckoning.at))
-                      : fmt::format("{} {}", reckoning.detection == Detection::Missed ? "since" : "at",
+                      : fmt::format("{} {}", reckoning.detection == Detection::FalseAlarm ? "at" : "since",
                                     readable_time(reckoning.at));
   std::string outcome = detection_names()[index(reckoning.detection)];
   std::ranges::replace(outcome, '_', ' ');
-  return fmt::format("  {:<12} {}, {}\n", outcome, reckoning.subject, when);
+  return fmt::format("  {:<12} {}, {}{}\n", outcome, reckoning.subject, when,
+                     reckoning.warning > 0
+                         ? fmt::format(", and {} before it was fatal", readable_time(*reckoning.warning))
+                         : "");
 }
 
 template <class Item, class Line>
@@ -43,15 +46,17 @@ std::string unread_text(const UnreadLines& unread) {
 
 }  // namespace
 
-const std::vector<std::string>& detection_names() {
-  static const std::vector<std::string> names{"caught", "missed", "false_alarm"};
-  return names;
-}
-
 std::string summarize(const HealthReport& report) {
-  std::string text = fmt::format("Verdict: {}, by the {} policy\n", health_names()[index(report.verdict)],
-                                 health_policy_names()[index(report.policy)]);
+  std::string text =
+      fmt::format("Verdict: {}, by {}\n", health_names()[index(report.verdict)],
+                  report.policy == HealthPolicy::Rules
+                      ? "your rules"
+                      : fmt::format("the {} policy", health_policy_names()[index(report.policy)]));
   if (!report.hosts.empty()) text += fmt::format("Hosts: {}, each judged alone\n", report.hosts.size());
+  text += first_lines(report.ranking, [](const HostVerdict& host) {
+    return fmt::format("  {:<8} {}, alarms: {}\n", health_names()[index(host.verdict)], host.host,
+                       host.alarms);
+  });
   if (!report.shown.empty()) text += fmt::format("Read: {}\n", join(report.shown, ", "));
   if (!report.not_shown.empty())
     text += fmt::format("Not shown, so not judged: {}\n", join(report.not_shown, ", "));
@@ -65,9 +70,9 @@ std::string summarize(const HealthReport& report) {
   });
   if (report.unread.count > 0) text += unread_text(report.unread);
   if (!report.truth) return text;
-  if (report.truth->empty())
-    return text + "\nAgainst the truth: no fault was injected, and no alarm raised\n";
-  return text + "\nAgainst the truth:\n" + first_lines(*report.truth, reckoning_text);
+  text += report.truth->empty() ? "\nAgainst the truth: no fault was injected, and no alarm raised\n"
+                                : "\nAgainst the truth:\n" + first_lines(*report.truth, reckoning_text);
+  return text + alerts_table(report.scores);
 }
 
 }  // namespace nvlsim

@@ -1,6 +1,7 @@
 #include "nvlsim/monitoring/health/evidence.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/number_list.h"
@@ -185,8 +186,14 @@ bool is_stuck(PortName place, CounterSlot slot, Count value, const std::optional
 
 }  // namespace
 
-Parameters generation_parameters(int generation) {
-  return load_resolved_system("pair", {fmt::format("link.generation={}", generation)}).parameters.values();
+const Parameters& generation_parameters(int generation) {
+  static std::mutex mutex;
+  static std::map<int, Parameters> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(generation))
+    known[generation] =
+        load_resolved_system("pair", {fmt::format("link.generation={}", generation)}).parameters.values();
+  return known[generation];
 }
 
 std::string Observation::text() const {
@@ -287,10 +294,10 @@ bool Evidence::is_wiring_shown(PortName port) const {
 }
 
 Evidence evidence_from(std::optional<Snapshot> before, Snapshot after, std::optional<Time> elapsed,
-                       const std::optional<System>& system, std::optional<std::int64_t> node) {
+                       const std::shared_ptr<const System>& system, std::optional<std::int64_t> node) {
   Evidence evidence{.now = std::move(after), .before = std::move(before), .elapsed = elapsed};
   if (system) {
-    evidence.topology = system->topology;
+    evidence.topology = {system, &system->topology};
     const std::vector<int> gpus = with_context("--node", [&] { return gpus_seen(system->topology, node); });
     renumber(evidence.now, gpus, *system);
     if (evidence.before) renumber(*evidence.before, gpus, *system);
@@ -304,16 +311,39 @@ Evidence evidence_from(std::optional<Snapshot> before, Snapshot after, std::opti
 }
 
 Evidence evidence_from(const Host& host, std::optional<std::size_t> first, std::size_t last) {
+  return evidence_from(host, host.devices_read_at(0), first, last);
+}
+
+Evidence as_tools_show(Evidence evidence) {
+  const auto hide = [&](Snapshot& snapshot) {
+    if (counts_as_nvlink5(evidence.parameters->link.generation)) snapshot.switches.clear();
+    for (auto* devices : {&snapshot.gpus, &snapshot.switches}) {
+      for (auto& [number, device] : *devices) {
+        for (auto& [link, reading] : device.links) {
+          if (devices == &snapshot.switches || (reading.peer && reading.peer->kind != DeviceKind::Gpu))
+            reading.peer.reset();
+          if (devices == &snapshot.switches) reading.mbytes_per_s = 0;
+        }
+      }
+    }
+  };
+  hide(evidence.now);
+  if (evidence.before) hide(*evidence.before);
+  return evidence;
+}
+
+Evidence evidence_from(const Host& host, const std::set<PortName>& devices, std::optional<std::size_t> first,
+                       std::size_t last) {
   // The last reading waits for the news that was under way when the job ended.
   const Time lag = last == host.last_reading() ? 2 * host.parameters().fabric.control_latency : 0;
   const auto is_reset = [&](const Event& event) {
     return event.kind == kResetEvent && event.time <= host.times()[last];
   };
-  return {.now = host.snapshot(last),
-          .before = first ? std::optional(host.snapshot(*first)) : std::nullopt,
+  return {.now = host.snapshot_of(devices, last),
+          .before = first ? std::optional(host.snapshot_of(devices, *first)) : std::nullopt,
           .elapsed = host.times()[last] + lag - (first ? host.times()[*first] : 0),
           .parameters = host.parameters(),
-          .topology = host.topology(),
+          .topology = {std::shared_ptr<const Topology>(), &host.topology()},
           .is_simulated = true,
           .has_resets = std::ranges::any_of(host.result().events, is_reset)};
 }

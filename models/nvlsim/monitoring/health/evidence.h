@@ -1,6 +1,7 @@
 // One or two readings of a machine's counters, with what is known of how it ought to be.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace nvlsim {
 
 /// Those of a link of that generation, as its preset has them.
-Parameters generation_parameters(int generation);
+const Parameters& generation_parameters(int generation);
 
 /// One counter of a link, or of a whole device where no link's is shown.
 struct Observation {
@@ -40,9 +41,9 @@ struct Evidence {
   std::optional<Snapshot> before;
   std::optional<Time> elapsed;  // since `before`, or since the counters were 0
   std::optional<Parameters> parameters;
-  std::optional<Topology> topology;
+  std::shared_ptr<const Topology> topology;
   int fastest_mbytes_per_s = 0;  // stands in for the full rate where there are no parameters
-  bool is_simulated = false;     // so all was read at one instant
+  bool is_simulated = false;     // so its wiring is known
   bool has_resets = false;
 
   std::vector<Observation> observations() const;
@@ -59,9 +60,16 @@ struct Evidence {
 
 /// `node` says which host of `system` the text is from. Throws InputError if the parts do not fit together.
 Evidence evidence_from(std::optional<Snapshot> before, Snapshot after, std::optional<Time> elapsed,
-                       const std::optional<System>& system, std::optional<std::int64_t> node);
+                       const std::shared_ptr<const System>& system, std::optional<std::int64_t> node);
 
 /// From one reading to another, or from the start of the workload.
 Evidence evidence_from(const Host& host, std::optional<std::size_t> first, std::size_t last);
+/// The same for some of its devices.
+Evidence evidence_from(const Host& host, const std::set<PortName>& devices, std::optional<std::size_t> first,
+                       std::size_t last);
+
+/// Without what a result knows and no tool on a host can read: generation 5's switches, and which switch a
+/// link leads to.
+Evidence as_tools_show(Evidence evidence);
 
 }  // namespace nvlsim

@@ -13,7 +13,7 @@ const std::vector<std::string>& health_names() {
 }
 
 const std::vector<std::string>& health_policy_names() {
-  static const std::vector<std::string> names{"dcgm", "dcgm-lifetime", "strict"};
+  static const std::vector<std::string> names{"dcgm", "dcgm-lifetime", "strict", "rules"};
   return names;
 }
 

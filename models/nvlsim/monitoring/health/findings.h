@@ -16,6 +16,7 @@ enum class HealthPolicy : std::uint8_t {
   Dcgm,          // its rules on how the counters change
   DcgmLifetime,  // and the one of DCGM 4.5.3, against any error since power-on
   Strict,        // any error at all, on a switch too
+  Rules,         // the user's own, in place of all others
 };
 const std::vector<std::string>& health_policy_names();
 

@@ -12,8 +12,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr std::size_t kMostPastedHosts = 10'000;
-
 /// The readers that know a line by its own shape come before those that go by the lines above it.
 constexpr std::array kReaderMakers{dcgmi_table_reader,    exporter_reader,     driver_log_reader,
                                    smi_links_reader,      dcgmi_status_reader, smi_topo_reader,
@@ -106,7 +104,7 @@ class HostText {
 
 /// Ranks may be on one host, but the text does not say so. A launcher's label goes before a system log's.
 std::string host_of(const PastedLine& line) {
-  if (line.rank.empty()) return std::string(line.host);
+  if (line.rank.empty()) return std::string(line.host.empty() ? exporter_host(line.text) : line.host);
   const bool names_host = !line.host.empty() && line.program.empty();
   return fmt::format("{}{}rank {}", names_host ? line.host : "", names_host ? " " : "", line.rank);
 }
@@ -116,17 +114,23 @@ std::map<std::string, Snapshot> read_by_host(std::string_view text, const std::s
                                              HostOf host_of_line) {
   std::map<std::string, HostText> hosts;
   for_each_pasted_line(text, [&](const PastedLine& line, std::int64_t number) {
-    with_context(fmt::format("{}:{}", file, number), [&] {
+    try {
       hosts.try_emplace(printable(host_of_line(line)), file).first->second.read(line, number);
       if (hosts.size() > kMostPastedHosts) throw InputError("found more than {} hosts", kMostPastedHosts);
-    });
+    } catch (const InputError& error) {
+      throw InputError("{}:{}: {}", file, number, error.what());
+    }
   });
   // A label before nothing but prose or errors is no host to judge, but its errors count.
   std::map<std::string, Snapshot> snapshots;
   UnreadLines unread;
   for (auto& [name, host] : hosts) {
     Snapshot snapshot = host.finish();
-    if (host.is_recognised()) {
+    // The exporter's comments belong to none of its hosts.
+    const bool is_preamble = name.empty() && hosts.size() > 1 && snapshot.gpus.empty() &&
+                             snapshot.switches.empty() && snapshot.reports.empty() &&
+                             !snapshot.shows_kernel_log && snapshot.log.empty();
+    if (host.is_recognised() && !is_preamble) {
       snapshots[name] = std::move(snapshot);
     } else {
       unread.add(snapshot.unread);

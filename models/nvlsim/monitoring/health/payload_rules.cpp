@@ -68,27 +68,12 @@ void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, He
   const std::string totals = fmt::format("the GPUs sent {} KiB of payload and received {}", sent, received);
   if (is_conserved(sent, received, static_cast<double>(links) * kib_in_flight(evidence)))
     return findings.push_back({MachineHealth::Healthy, "payload", {}, totals + ", which agrees"});
-  const bool may_multicast = !evidence.parameters || evidence.parameters->link.generation >= 4;
-  findings.push_back({MachineHealth::Suspect,
-                      "payload",
-                      {},
-                      totals + "; packets were lost, or counters were cleared" +
-                          (may_multicast ? ", or the switches multicast" : "")});
-}
-
-/// For a result, which shows both ends of every link.
-void check_link_payload(const Evidence& evidence, HealthFindings& findings) {
-  evidence.now.for_each_link([&](PortName port, const LinkReading& link) {
-    const std::optional<Count> sent = payload(&link, CounterId::DataTx, CounterId::SwitchTx);
-    const std::optional<Count> received =
-        payload(link.peer ? evidence.now.link(*link.peer) : nullptr, CounterId::DataRx, CounterId::SwitchRx);
-    if (sent && received && !is_conserved(*sent, *received, kib_in_flight(evidence)))
-      findings.push_back(
-          {MachineHealth::Suspect,
-           "payload",
-           {port},
-           fmt::format("sent {} KiB of payload, and {} received {}", *sent, link.peer->text(), *received)});
-  });
+  if (!evidence.parameters || evidence.parameters->link.generation < 4 ||
+      (evidence.topology && evidence.topology->count(DeviceKind::NvSwitch) == 0))
+    return findings.push_back(
+        {MachineHealth::Suspect, "payload", {}, totals + "; packets were lost, or counters were cleared"});
+  findings.push_back(
+      {MachineHealth::Healthy, "payload", {}, totals + ", which need not agree where switches copy and add"});
 }
 
 /// Payload from an earlier reading will do, as it can only have been less.
@@ -115,7 +100,6 @@ void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, HealthFi
 void check_throughput(const Evidence& evidence, HealthFindings& findings) {
   const Snapshot* before = evidence.before ? &*evidence.before : nullptr;
   check_raw_bytes(evidence.now, before, findings);
-  if (evidence.is_simulated) return check_link_payload(evidence, findings);
   check_domain_payload(evidence, evidence.now, findings);
   if (before == nullptr) return;
   check_raw_bytes(*before, nullptr, findings);

@@ -17,6 +17,7 @@ enum class Status : int {
   DriverNotLoaded = 9,
   Timeout = 10,
   GpuIsLost = 15,
+  VersionMismatch = 25,
   Unknown = 999,
 };
 
@@ -63,6 +64,26 @@ struct EventData {
   std::uint32_t compute_instance;
 };
 static_assert(sizeof(EventData) == 32);
+
+constexpr unsigned kMostLinks = 36;
+
+constexpr std::uint8_t kFabricCompleted = 3;
+
+struct PlainFabricInfo {
+  std::array<std::uint8_t, 16> cluster_uuid;
+  Status status;
+  std::uint32_t clique_id;
+  std::uint8_t state;
+};
+
+/// Version 2 ends before the summary.
+struct FabricInfo {
+  std::uint32_t version;  // its size, with its number in the top byte
+  PlainFabricInfo plain;
+  std::uint32_t health_mask;
+  std::uint8_t summary;
+};
+static_assert(sizeof(FabricInfo) == 40 && offsetof(FabricInfo, summary) == 36);
 
 enum class RemoteType : int { Gpu = 0, Npu = 1, Switch = 2 };
 

@@ -1,17 +1,18 @@
 // NVML's calls, under NVML's names.
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <mutex>
 #include <thread>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/monitoring/nvml/stand_in.h"
+#include "nvlsim/monitoring/telemetry/served_result.h"
 
 namespace nvlsim::nvml {
 namespace {
 
-constexpr std::string_view kDriverVersion = "580.00.00";
 constexpr std::string_view kLibraryVersion = "13.580.00.00";
 constexpr int kCudaVersion = 13000;
 constexpr std::uint32_t kNvidiaVendorId = 0x10DE;
@@ -137,7 +138,7 @@ const char* nvmlErrorString(Status status) {
 }
 
 Status nvmlSystemGetDriverVersion(char* buffer, unsigned length) {
-  return answer_text(buffer, length, [](const StandIn&) { return kDriverVersion; });
+  return answer_text(buffer, length, [](const StandIn&) { return kServedDriverVersion; });
 }
 
 Status nvmlSystemGetNVMLVersion(char* buffer, unsigned length) {
@@ -191,6 +192,22 @@ Status nvmlDeviceGetArchitecture(const GpuHandle* gpu, unsigned* architecture) {
   static constexpr std::array<unsigned, 6> kByGeneration{4, 5, 7, 9, 10, ~0U};
   return answer(architecture, [&](const StandIn& host) {
     return host.gpu(gpu).links.empty() ? kByGeneration.back() : kByGeneration[host.generation() - 1];
+  });
+}
+
+Status nvmlDeviceGetGpuFabricInfo(const GpuHandle* gpu, PlainFabricInfo* info) {
+  return answer(info, [&](const StandIn& host) { return host.fabric_info(gpu).plain; });
+}
+
+Status nvmlDeviceGetGpuFabricInfoV(const GpuHandle* gpu, std::uint32_t* versioned) {
+  constexpr std::uint32_t kVersion2 = 2U << 24 | offsetof(FabricInfo, summary);
+  constexpr std::uint32_t kVersion3 = 3U << 24 | sizeof(FabricInfo);
+  return serve([&](const StandIn& host) {
+    require(versioned != nullptr);
+    if (*versioned != kVersion2 && *versioned != kVersion3) throw Refusal{Status::VersionMismatch};
+    FabricInfo info = host.fabric_info(gpu);
+    info.version = *versioned;
+    std::memcpy(versioned, &info, info.version & 0xFFFFFF);
   });
 }
 

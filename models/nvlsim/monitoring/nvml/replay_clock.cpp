@@ -43,7 +43,7 @@ void ReplayClock::hear(const Question& question) {
 
 std::size_t ReplayClock::reading() const {
   if (speed_ == 0) return std::min(host_.last_reading(), first_reading_ + steps_taken_);
-  const double passed_s = std::min(real_seconds() * speed_, in_units(kLongestTime, kSecond));
+  const double passed_s = std::min(real_seconds() * speed_, in_units(kLongestRun, kSecond));
   return host_.reading_at(host_.times()[first_reading_] + static_cast<Time>(passed_s * kSecond));
 }
 

@@ -1,13 +1,14 @@
 #include "nvlsim/monitoring/nvml/stand_in.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
+#include "nvlsim/monitoring/telemetry/fabric_info.h"
 #include "nvlsim/monitoring/telemetry/kernel_log.h"
+#include "nvlsim/monitoring/telemetry/served_result.h"
 
 namespace nvlsim::nvml {
 namespace {
@@ -52,23 +53,6 @@ FieldMeaning meaning_of(const FieldValue& field) {
   throw Refusal{Status::NotSupported};
 }
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : trim(value);
-}
-
-Result result_to_serve() {
-  if (variable("NVLSIM_RESULT").empty())
-    throw InputError("NVLSIM_RESULT is not set; expected the path of a result that --out has saved");
-  return read_saved_result(std::string(variable("NVLSIM_RESULT")));
-}
-
-Host host_to_serve(const Result& result) {
-  const std::string_view node = variable("NVLSIM_NODE");
-  return node.empty() ? Host(result)
-                      : with_context("NVLSIM_NODE", [&] { return Host(result, parse_integer(node)); });
-}
-
 template <class Act>
 Status status_of(Act act) {
   try {
@@ -86,9 +70,9 @@ bool leads_to_switch(const LinkReading& link) {
 }  // namespace
 
 StandIn::StandIn()
-    : result_(result_to_serve()),
-      host_(host_to_serve(result_)),
-      clock_(host_, variable("NVLSIM_AT"), variable("NVLSIM_CLOCK")) {
+    : result_(served_result()),
+      host_(served_host(result_)),
+      clock_(host_, environment_variable("NVLSIM_AT"), environment_variable("NVLSIM_CLOCK")) {
   for (int index = 0; index < std::ssize(host_.gpus()); ++index) handles_.push_back({index});
 }
 
@@ -104,6 +88,7 @@ const DeviceReading& StandIn::gpu(const GpuHandle* handle) const {
 
 const LinkReading& StandIn::link(const GpuHandle* handle, unsigned number) const {
   const DeviceReading& owner = gpu(handle);
+  if (number >= kMostLinks) throw Refusal{Status::InvalidArgument};
   if (value_of(owner.totals, {CounterId::LastXid}) == Count{kXidFallenOffBus})
     throw Refusal{Status::GpuIsLost};
   const auto found = owner.links.find(static_cast<int>(number));
@@ -133,6 +118,21 @@ bool StandIn::share_nvlink(const GpuHandle* one, const GpuHandle* other) const {
   };
   return has_link(one, leads_to_other) ||
          (has_link(one, leads_to_switch) && has_link(other, leads_to_switch));
+}
+
+FabricInfo StandIn::fabric_info(const GpuHandle* handle) const {
+  const std::optional<FabricHealth> health = fabric_health(host_, gpu(handle));
+  if (!health) throw Refusal{Status::NotSupported};
+  // Two bits each: degraded bandwidth, route recovery, an unhealthy route, recovery from a timeout.
+  const auto answer = [](bool holds, int field) { return (holds ? 1U : 2U) << 2 * field; };
+  constexpr std::uint32_t kRightlyConfigured = 1U << 8 | 1U << 12;
+  FabricInfo info{.plain = {.status = Status::Success, .clique_id = kCliqueId, .state = kFabricCompleted},
+                  .health_mask = answer(health != FabricHealth::Healthy, 0) | answer(false, 1) |
+                                 answer(health == FabricHealth::Unhealthy, 2) | answer(false, 3) |
+                                 kRightlyConfigured,
+                  .summary = static_cast<std::uint8_t>(*health)};
+  info.plain.cluster_uuid.back() = 1;
+  return info;
 }
 
 Count StandIn::error_counter(const GpuHandle* handle, unsigned number, int which) {

@@ -37,12 +37,14 @@ class StandIn {
 
   /// These three throw the Refusal that NVML would give, so they also serve to check arguments.
   const DeviceReading& gpu(const GpuHandle* handle) const;
-  /// One that the GPU lacks is not supported, which is how clients find the last.
+  /// One that the GPU lacks is not supported, which is how clients find the last. One that no GPU has is
+  /// invalid.
   const LinkReading& link(const GpuHandle* handle, unsigned number) const;
   /// Only a link that is up has a far end.
   const LinkReading& live_link(const GpuHandle* handle, unsigned number) const;
   LinkStatus link_status(const GpuHandle* handle, unsigned number);
   bool share_nvlink(const GpuHandle* one, const GpuHandle* other) const;
+  FabricInfo fabric_info(const GpuHandle* handle) const;
 
   Count error_counter(const GpuHandle* handle, unsigned number, int which);
   void clear_errors(const GpuHandle* handle, unsigned number);

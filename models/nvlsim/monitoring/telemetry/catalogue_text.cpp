@@ -5,6 +5,7 @@
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/number_list.h"
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/base/core/units.h"
 #include "nvlsim/monitoring/telemetry/clearing.h"
 #include "nvlsim/monitoring/telemetry/dcgm_fields.h"
 #include "nvlsim/monitoring/telemetry/kernel_codes.h"
@@ -226,6 +227,35 @@ std::string counters_as_markdown(Generations generations) {
   for (std::size_t family = 0; family < kFamilyTitles.size(); ++family)
     text += family_as_markdown(static_cast<CounterFamily>(family), generations);
   return text + counts_as_markdown();
+}
+
+std::vector<CounterSlot> slots_called(std::string_view name) {
+  if (const std::optional<DcgmField> field = dcgm_field_named(name)) return {field->slot};
+  std::string wanted = canonical(name);
+  // As a result spells a bin or a lane.
+  std::optional<int> element;
+  if (const std::size_t open = wanted.find('['); open != std::string::npos && wanted.ends_with(']')) {
+    element = number_in<int>(std::string_view(wanted).substr(open + 1, wanted.size() - open - 2));
+    if (element) wanted.resize(open);
+  }
+  std::vector<CounterSlot> all;
+  std::vector<CounterSlot> named;
+  for (const Counter* row : counters_called(wanted)) {
+    // Of those that are read from one register, each family's first is the plain count.
+    if (std::ranges::any_of(all, [&](CounterSlot slot) { return counter(slot.id).family == row->family; }))
+      continue;
+    for (int each = 0; each < row->elements(kMaxLanes); ++each) {
+      all.push_back({row->id, each});
+      if (element
+              ? each == element
+              : wanted == slot_name(all.back()) || wanted == canonical(with_element(row->smi_label, each)))
+        named.push_back(all.back());
+    }
+  }
+  if (!named.empty() || (!all.empty() && !element)) return named.empty() ? all : named;
+  std::vector<std::string> known;
+  for (const Counter& row : catalogue()) known.emplace_back(row.name);
+  throw unknown_name("counter that a tool can read", name, known);
 }
 
 std::string explain_counter(std::string_view name, Generations generations) {

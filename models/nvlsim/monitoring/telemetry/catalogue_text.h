@@ -21,6 +21,10 @@ std::string list_counters(Generations generations);
 /// With the counts of a result's `ports` after them.
 std::string counters_as_markdown(Generations generations);
 
+/// The values that any tool knows by this name: one lane's or bin's, or all of a counter's. Throws
+/// InputError.
+std::vector<CounterSlot> slots_called(std::string_view name);
+
 /// Takes the catalogue's name, a result's, a tool's label or name, or an id of NVML or DCGM. Throws
 /// InputError.
 std::string explain_counter(std::string_view name, Generations generations);

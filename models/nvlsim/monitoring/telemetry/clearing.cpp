@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <set>
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
@@ -34,6 +35,19 @@ CountLog where_different(const std::vector<CountRow>& shown, const std::vector<C
   return log;
 }
 
+/// Those that the port has, and one on either side of each reset.
+std::vector<std::size_t> readings_around(const std::vector<const CounterReset*>& resets,
+                                         const Samples& samples, const PortHistory& history) {
+  std::set<std::size_t> readings(history.read_at.begin(), history.read_at.end());
+  for (std::size_t sample = 0; history.read_at.empty() && sample < samples.times.size(); ++sample)
+    readings.insert(sample);
+  for (const CounterReset* reset : resets) {
+    const std::size_t sample = std::ranges::lower_bound(samples.times, reset->at) - samples.times.begin();
+    readings.insert({sample - 1, sample});
+  }
+  return {readings.begin(), readings.end()};
+}
+
 /// `resets` are this port's, in order.
 void recount_port(const std::vector<const CounterReset*>& resets, const Parameters& parameters,
                   std::size_t position, Result& result) {
@@ -43,15 +57,21 @@ void recount_port(const std::vector<const CounterReset*>& resets, const Paramete
   std::vector<CountRow> shown;
   std::vector<CountRow> truth;
   auto next = resets.begin();
-  for (std::size_t sample = 0; sample < result.samples.times.size(); ++sample) {
+  PortHistory& history = result.samples.ports[position];
+  const std::vector<std::size_t> readings = readings_around(resets, result.samples, history);
+  CountLog read;
+  for (const std::size_t sample : readings) {
     const PortCounts counts = port_at(result, position, sample).truth.values;
     for (; next != resets.end() && (*next)->at <= result.samples.times[sample]; ++next)
       note_clearing((*next)->command, traits.on_switch, counts, baseline);
+    record(read, truth.size(), counts);
     truth.push_back(std::bit_cast<CountRow>(counts));
     shown.push_back(std::bit_cast<CountRow>(software_view(counted_since(baseline, counts), traits).values));
   }
   port.counters.values = std::bit_cast<PortCounts>(shown.back());
-  result.samples.ports[position].counters = where_different(shown, truth, port.counters);
+  if (!history.read_at.empty())
+    std::tie(history.read_at, history.truth) = std::pair(readings, std::move(read));
+  history.counters = where_different(shown, truth, port.counters);
 }
 
 CounterReset parse_counter_reset(std::string_view text, const Topology& topology) {

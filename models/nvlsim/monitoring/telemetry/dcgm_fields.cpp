@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "nvlsim/base/core/number_list.h"
 #include "nvlsim/base/core/text.h"
 
 namespace nvlsim {
@@ -157,6 +158,24 @@ std::string spellings_text(const Counter& row, std::string_view prefix,
 std::optional<DcgmField> dcgm_field_named(std::string_view name) {
   static const FieldsByName fields;
   return fields.find(name);
+}
+
+std::optional<std::pair<DcgmField, std::string>> dcgm_field_numbered(int id) {
+  for (const Counter& row : catalogue()) {
+    const std::vector<int> others =
+        numbers_in(row.dcgm.other_ids, kMaxEndpointPorts).value_or(std::vector<int>());
+    const auto rank = static_cast<int>(std::ranges::find(others, id) - others.begin());
+    const bool is_other = rank < std::ssize(others);
+    if (id != 0 && (id == row.dcgm.older_id || (is_other && row.dcgm.older_id != 0))) {
+      const std::string_view total = spelling_of(row.dcgm.older_id).in_dmon;
+      if (!is_other) return {{{{row.id}, true}, std::string(total)}};
+      return {{{{row.id}, true, rank}, fmt::format("{}{}", total.substr(0, total.size() - 1), rank)}};
+    }
+    const int element = is_other ? rank : 0;
+    if (id != 0 && (id == row.dcgm.id || is_other))
+      return {{{{row.id, element}, false}, with_element(spelling_of(row.dcgm.id).in_dmon, element)}};
+  }
+  return std::nullopt;
 }
 
 std::string renamed_fields_text(const Counter& row) {

@@ -19,6 +19,9 @@ struct DcgmField {
 /// By any of its names, in any letter case, and with DCGM's prefix unless it is dmon's.
 std::optional<DcgmField> dcgm_field_named(std::string_view name);
 
+/// With its name in dmon.
+std::optional<std::pair<DcgmField, std::string>> dcgm_field_numbered(int id);
+
 /// The names of a counter's fields since 4.6.0, and in dmon. Empty where it has none.
 std::string renamed_fields_text(const Counter& row);
 std::string dmon_columns_text(const Counter& row);

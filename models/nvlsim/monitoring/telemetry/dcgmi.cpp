@@ -35,18 +35,16 @@ std::string status_letters(std::string_view title, const DeviceReading& device, 
   return text + "\n";
 }
 
-std::string table_block(const std::string& title, std::span<const CounterId> rows,
-                        const CounterValues& values) {
-  constexpr std::string_view kRow = "| {:<28}| {:<47}|\n";
-  std::string text = fmt::format(kRow, title, "");
+DcgmiBlock block_of(std::string title, std::span<const CounterId> rows, const CounterValues& values) {
+  DcgmiBlock block{std::move(title)};
   for (const CounterId id : rows) {
     const std::optional<Count> value = value_of(values, {id});
     const std::string shown = !value                 ? "N/A"
                               : counter(id).is_ber() ? ber_text(*value)
                                                      : std::to_string(*value);
-    text += fmt::format(kRow, fmt::format("-> {}", counter(id).dcgmi_label), shown);
+    block.rows.emplace_back(counter(id).dcgmi_label, shown);
   }
-  return text;
+  return block;
 }
 
 }  // namespace
@@ -63,18 +61,36 @@ std::string format_dcgmi_status(const Snapshot& snapshot) {
                      switches.empty() ? "    No NvSwitches found.\n" : switches);
 }
 
-std::string format_dcgmi_errors(const DeviceReading& gpu) {
+std::vector<DcgmiBlock> dcgmi_error_blocks(const DeviceReading& gpu) {
+  if (gpu.totals.contains({CounterId::BufferOverrun}))
+    return {block_of("Error Detail", kNvlink5Rows, gpu.totals)};
+  std::vector<DcgmiBlock> blocks;
+  for (const auto& [number, link] : gpu.links) {
+    if (!link.values.empty())
+      blocks.push_back(block_of(fmt::format("Link {}", number), kLinkRows, link.values));
+  }
+  return blocks;
+}
+
+std::string format_dcgmi_table(const std::vector<std::string>& heading,
+                               const std::vector<std::pair<std::string, std::string>>& rows) {
   const auto rule = [](char line) {
     return fmt::format("+{}+{}+\n", std::string(29, line), std::string(48, line));
   };
-  std::string text =
-      fmt::format("{}| {:<77}|\n| GPU {:<73}|\n{}", rule('-'), "NVLINK Error Counts", gpu.index, rule('='));
-  if (gpu.totals.contains({CounterId::BufferOverrun}))
-    return text + table_block("Error Detail", kNvlink5Rows, gpu.totals) + rule('-');
-  for (const auto& [number, link] : gpu.links) {
-    if (!link.values.empty()) text += table_block(fmt::format("Link {}", number), kLinkRows, link.values);
-  }
+  std::string text = rule('-');
+  for (const std::string& line : heading) text += fmt::format("| {:<77}|\n", line);
+  text += rule('=');
+  for (const auto& [label, value] : rows) text += fmt::format("| {:<28}| {:<47}|\n", label, value);
   return text + rule('-');
+}
+
+std::string format_dcgmi_errors(const DeviceReading& gpu) {
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const DcgmiBlock& block : dcgmi_error_blocks(gpu)) {
+    rows.emplace_back(block.title, "");
+    for (const auto& [label, value] : block.rows) rows.emplace_back("-> " + label, value);
+  }
+  return format_dcgmi_table({"NVLINK Error Counts", fmt::format("GPU {}", gpu.index)}, rows);
 }
 
 std::string format_dcgmi(const Snapshot& snapshot) {

@@ -122,12 +122,33 @@ std::size_t Host::reading_at(Time time) const {
   return std::ranges::upper_bound(times_, time) - times_.begin() - 1;
 }
 
-Snapshot Host::snapshot(std::size_t reading) const {
-  Snapshot snapshot = blank_;
+std::set<PortName> Host::devices_read_at(std::size_t reading) const {
+  std::set<PortName> devices;
+  for (const VisiblePort& port : ports_) {
+    const bool is_sampled =
+        !result_.samples.ports.empty() && !result_.samples.ports[port.position].read_at.empty();
+    if (!is_sampled || std::ranges::binary_search(result_.samples.ports[port.position].read_at, reading))
+      devices.insert(devices.end(), port.name.owner());
+  }
+  if (reading == 0)
+    blank_.for_each_device([&](PortName name, const DeviceReading& /*device*/) { devices.insert(name); });
+  return devices;
+}
+
+Snapshot Host::snapshot_of(const std::set<PortName>& devices, std::size_t reading) const {
+  Snapshot blank;
+  for (const PortName name : devices)
+    (name.kind == DeviceKind::Gpu ? blank.gpus : blank.switches)[name.device] = *blank_.device(name);
+  return snapshot(reading, std::move(blank));
+}
+
+Snapshot Host::snapshot(std::size_t reading, Snapshot blank) const {
+  Snapshot snapshot = std::move(blank);
   snapshot.shows_kernel_log = true;
   for (const VisiblePort& port : ports_) {
     auto& devices = port.name.kind == DeviceKind::Gpu ? snapshot.gpus : snapshot.switches;
-    add_link(port, reading, devices.at(port.name.device));
+    if (const auto device = devices.find(port.name.device); device != devices.end())
+      add_link(port, reading, device->second);
   }
   for (auto& [number, gpu] : snapshot.gpus) {
     gpu.all_links_down = !gpu.links.empty() && gpu.remotes.empty();
@@ -183,7 +204,7 @@ void Host::add_link(const VisiblePort& port, std::size_t reading, DeviceReading&
 void Host::add_rates(std::size_t reading, Snapshot& snapshot) const {
   const auto is_rate = [](const auto& held) { return counter(held.first.id).is_rate(); };
   for (const VisiblePort& port : ports_) {
-    if (port.name.kind != DeviceKind::Gpu) continue;
+    if (port.name.kind != DeviceKind::Gpu || snapshot.device(port.name) == nullptr) continue;
     DeviceReading& gpu = snapshot.gpus.at(port.name.device);
     std::erase_if(gpu.links.at(port.name.link).values, is_rate);
     if (reading == 0) continue;
@@ -210,6 +231,7 @@ void Host::add_log(std::size_t reading, Snapshot& snapshot) const {
   }
   for (const auto& [time, message] : log_) {
     if (time > times_[reading] && reading != last_reading()) break;
+    if (snapshot.device({message.source, *message.device}) == nullptr) continue;
     snapshot.log.push_back(message);
     if (message.source == DeviceKind::Gpu) {
       snapshot.gpus.at(*message.device).totals[{CounterId::LastXid}] = message.code;

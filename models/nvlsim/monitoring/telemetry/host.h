@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "nvlsim/data/result/result.h"
@@ -39,18 +40,26 @@ class Host {
   /// The last at or before `time`. Throws InputError if there is none.
   std::size_t reading_at(Time time) const;
 
-  Snapshot snapshot(std::size_t reading) const;
+  Snapshot snapshot(std::size_t reading) const { return snapshot(reading, blank_); }
+  /// Of the devices whose ports were read at this reading, which is all but in a long run.
+  std::set<PortName> devices_read_at(std::size_t reading) const;
+  Snapshot snapshot_of(const std::set<PortName>& devices, std::size_t reading) const;
 
-  /// As software would at that reading; later snapshots show it.
-  void clear_errors(PortName port, std::size_t reading);
-
- private:
   struct VisiblePort {
     std::size_t position;  // in Result::ports
     PortName name;
     PortName peer;
   };
+  const std::vector<VisiblePort>& ports() const { return ports_; }
+  CounterValues values_at(const VisiblePort& port, std::size_t reading) const {
+    return values(port, record(port, reading));
+  }
 
+  /// As software would at that reading; later snapshots show it.
+  void clear_errors(PortName port, std::size_t reading);
+
+ private:
+  Snapshot snapshot(std::size_t reading, Snapshot blank) const;
   void add_gpus();
   void add_ports();
   PortRecord record(const VisiblePort& port, std::size_t reading) const;

@@ -26,6 +26,8 @@ class KernelLog {
       : result_(result), topology_(topology), is_nvlink5_(counts_as_nvlink5(generation)), host_(host) {}
 
   void add(const Event& event) {
+    if (result_.job && event.kind == "job_failed") return add_bystanders(event.time);
+    if (event.kind == "job_restarted") return forget_failures();
     if (event.kind == "injected" && event.cause.starts_with("gpu_down ")) return add_lost_gpus(event);
     const std::optional<PortName> port = port_named(event.place);
     if (!port || host_.device(*port) == nullptr || lost_.contains(port->owner())) return;
@@ -41,12 +43,12 @@ class KernelLog {
   }
 
   /// The GPUs that waited for a dead peer log an error of their own.
-  void add_bystanders() {
-    if (!is_nvlink5_ || !result_.failure) return;
+  void add_bystanders(Time time) {
+    if (!is_nvlink5_) return;
     for (const auto& [number, gpu] : host_.gpus) {
       const PortName name{DeviceKind::Gpu, number};
       if (!stricken_.contains(name) && !lost_.contains(name))
-        log(result_.sim_time, {name.kind, number, 0}, kXidPeerFailed, false,
+        log(time, {name.kind, number, 0}, kXidPeerFailed, false,
             nvlink5_text("RLW_SRC_TRACK", "Nonfatal XC1", 0, 0x00700004));
     }
   }
@@ -57,6 +59,11 @@ class KernelLog {
   }
 
  private:
+  void forget_failures() {
+    lost_.clear();
+    stricken_.clear();
+  }
+
   void add_lost_gpus(const Event& event) {
     // The event's ports hold the far ends too, which are GPUs unless a switch is in between.
     const bool names_gpus = canonical(event.place).starts_with("gpu");
@@ -122,7 +129,7 @@ std::vector<std::pair<Time, KernelMessage>> kernel_messages(const Result& result
                                                             int generation, const Snapshot& host) {
   KernelLog log(result, topology, generation, host);
   for (const Event& event : result.events) log.add(event);
-  log.add_bystanders();
+  if (result.failure && !result.job) log.add_bystanders(result.sim_time);
   return log.finish();
 }
 

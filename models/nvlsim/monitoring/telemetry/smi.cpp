@@ -45,7 +45,7 @@ std::string link_lines(const DeviceReading& gpu, int number, SmiView view) {
 }
 
 std::string gpu_lines(const DeviceReading& gpu, const SmiQuery& query) {
-  std::string text = fmt::format("GPU {}: {} (UUID: {})\n", gpu.index, gpu.name, gpu.uuid);
+  std::string text = smi_heading(gpu);
   if (query.link && !gpu.links.contains(*query.link)) {
     throw InputError("-l is {}; GPU {} has {}", *query.link, gpu.index,
                      gpu.links.empty() ? "no NVLink"
@@ -72,11 +72,23 @@ const DeviceReading& gpu_called(const Snapshot& snapshot, const std::string& id)
 
 }  // namespace
 
+std::vector<const DeviceReading*> gpus_called(const Snapshot& snapshot, const std::vector<std::string>& ids) {
+  std::vector<const DeviceReading*> gpus;
+  std::ranges::transform(ids, std::back_inserter(gpus),
+                         [&](const std::string& id) { return &gpu_called(snapshot, id); });
+  if (ids.empty())
+    std::ranges::transform(snapshot.gpus, std::back_inserter(gpus),
+                           [](const auto& held) { return &held.second; });
+  return gpus;
+}
+
+std::string smi_heading(const DeviceReading& gpu) {
+  return fmt::format("GPU {}: {} (UUID: {})\n", gpu.index, gpu.name, gpu.uuid);
+}
+
 std::string format_smi(const Snapshot& snapshot, const SmiQuery& query) {
   std::string text;
-  for (const std::string& id : query.gpus) text += gpu_lines(gpu_called(snapshot, id), query);
-  if (!query.gpus.empty()) return text;
-  for (const auto& [number, gpu] : snapshot.gpus) text += gpu_lines(gpu, query);
+  for (const DeviceReading* gpu : gpus_called(snapshot, query.gpus)) text += gpu_lines(*gpu, query);
   return text;
 }
 

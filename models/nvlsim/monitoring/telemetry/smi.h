@@ -21,6 +21,11 @@ struct SmiQuery {
 /// Throws InputError for a GPU or a link that is not there.
 std::string format_smi(const Snapshot& snapshot, const SmiQuery& query);
 
+/// All of them if `ids` is empty. Throws InputError.
+std::vector<const DeviceReading*> gpus_called(const Snapshot& snapshot, const std::vector<std::string>& ids);
+/// The line above a GPU's links.
+std::string smi_heading(const DeviceReading& gpu);
+
 /// Whether no whole paste of the real tool is known, so that the layout is a guess.
 bool is_layout_assumed(SmiView view, int generation);
 

@@ -25,8 +25,9 @@ nvlsim_layer(cli COLD
     trace_command.cpp
     traffic_command.cpp
     validate_command.cpp
+    validate_matrices.cpp
   ALONE command.cpp
-  USES core scenario trace result telemetry health flow simulation validation study reliability report
+  USES core scenario trace result telemetry health diagnosis flow simulation validation study reliability report
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(nvlsim_cli PRIVATE NVLSIM_VERSION="${PROJECT_VERSION}")
 

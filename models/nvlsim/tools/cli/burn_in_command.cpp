@@ -22,7 +22,7 @@ struct BurnInOptions {
 ExitStatus run(const BurnInOptions& options) {
   const Time duration = read_duration("--duration", options.duration, "72h");
   const double max_raw_ber = read_option("--max-raw-ber", options.max_raw_ber, parse_number, 0, 1);
-  Scenario scenario = options.simulation.scenario();
+  Scenario scenario = options.simulation.scenario({}, std::max(duration, kLongestTime));
   scenario.work = Soak{duration};
   outlast_dead_links(scenario.system);
   const Topology& topology = scenario.system.topology;
@@ -32,7 +32,6 @@ ExitStatus run(const BurnInOptions& options) {
     const std::int64_t samples = std::min(kBurnInSamples, kMostPortReadings / std::ssize(topology.ports) - 2);
     scenario.sample_interval = (duration + samples - 1) / samples;
   }
-  check_sample_count(topology.ports.size(), scenario.sample_interval, duration);
 
   std::optional<Result> result = options.simulation.simulate(scenario);
   if (!result) return ExitStatus::Done;

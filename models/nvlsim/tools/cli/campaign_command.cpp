@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/data/result/job_json.h"
 #include "nvlsim/tools/cli/commands.h"
 #include "nvlsim/tools/cli/json_output.h"
 #include "nvlsim/tools/cli/output.h"
@@ -17,12 +18,33 @@ struct CampaignOptions {
   bool json = false;
 };
 
-std::vector<std::pair<std::string, Interval>> slowdown_figures(const std::vector<double>& sorted) {
-  if (sorted.empty()) return {};
-  return {{"mean", mean_interval(sorted)},
-          {"p50", quantile_interval(sorted, 0.5)},
-          {"p90", quantile_interval(sorted, 0.9)},
-          {"p99", quantile_interval(sorted, 0.99)}};
+/// A measure over the trials, seen from the side that hurts.
+struct Distribution {
+  std::string name;
+  std::string title;
+  std::vector<std::pair<std::string, Interval>> figures;
+  std::pair<std::string, double> worst;
+};
+
+std::vector<Distribution> distributions_of(const CampaignGroup& group) {
+  const auto figures = [](const std::vector<double>& sorted, std::initializer_list<int> percentiles) {
+    std::vector<std::pair<std::string, Interval>> all{{"mean", mean_interval(sorted)}};
+    for (const int percent : percentiles)
+      all.emplace_back(fmt::format("p{}", percent), quantile_interval(sorted, percent / 100.0));
+    return all;
+  };
+  std::vector<Distribution> found;
+  if (const std::vector<double>& sorted = group.slowdowns; !sorted.empty())
+    found.push_back({"slowdown",
+                     fmt::format("slowdown, of {} that completed", sorted.size()),
+                     figures(sorted, {50, 90, 99}),
+                     {"max", sorted.back()}});
+  if (const std::vector<double>& sorted = group.goodputs; !sorted.empty())
+    found.push_back({"goodput",
+                     fmt::format("goodput, of {}", sorted.size()),
+                     figures(sorted, {50, 10, 1}),
+                     {"min", sorted.front()}});
+  return found;
 }
 
 std::string outcome_row(const OutcomeCounts& outcomes, std::size_t outcome) {
@@ -41,15 +63,13 @@ std::string outcomes_table(const CampaignGroup& group) {
   return text;
 }
 
-std::string slowdown_table(const std::vector<double>& sorted) {
-  if (sorted.empty()) return "";
+std::string distribution_table(const Distribution& distribution) {
   const auto bound = [](double value) { return std::isfinite(value) ? fmt::format("{:.4f}", value) : "?"; };
-  std::string text =
-      fmt::format("\n{:<37}  95% interval\n", fmt::format("slowdown, of {} that completed", sorted.size()));
-  for (const auto& [name, figure] : slowdown_figures(sorted))
+  std::string text = fmt::format("\n{:<37}  95% interval\n", distribution.title);
+  for (const auto& [name, figure] : distribution.figures)
     text +=
         fmt::format("{:<28}{:>9.4f}  {} to {}\n", name, figure.value, bound(figure.low), bound(figure.high));
-  return text + fmt::format("{:<28}{:>9.4f}\n", "max", sorted.back());
+  return text + fmt::format("{:<28}{:>9.4f}\n", distribution.worst.first, distribution.worst.second);
 }
 
 std::string kinds_table(const CampaignGroup& group) {
@@ -76,7 +96,9 @@ std::string group_text(const CampaignGroup& group, const std::vector<std::string
       "{} trials{}{}{}\n", group.outcomes.trials, setting.empty() ? "" : " with ", join(setting, ", "),
       group.not_run > 0 ? fmt::format("; {} more did not run", group.not_run) : "");
   if (group.outcomes.trials == 0) return text;
-  text += outcomes_table(group) + slowdown_table(group.slowdowns) + kinds_table(group);
+  text += outcomes_table(group);
+  for (const Distribution& distribution : distributions_of(group)) text += distribution_table(distribution);
+  text += kinds_table(group) + alerts_table(group.alerts);
   text += "\nOne trial of each outcome, to run alone:\n";
   for (std::size_t n = 0; n < kTrialOutcomes; ++n) {
     if (group.outcomes.counts[n] > 0)
@@ -108,9 +130,12 @@ Json group_json(const CampaignGroup& group, const std::vector<std::string>& keys
     for (const auto& [kind, outcomes] : group.by_kind)
       json["by_kind"][kind][name] = outcome_json(outcomes, n)["trials"];
   }
-  for (const auto& [name, figure] : slowdown_figures(group.slowdowns))
-    json["slowdown"][name] = interval_json(figure);
-  if (!group.slowdowns.empty()) json["slowdown"]["max"] = {{"value", group.slowdowns.back()}};
+  for (const AlertScore& score : group.alerts) json["rules"].push_back(alert_json(score));
+  for (const Distribution& distribution : distributions_of(group)) {
+    for (const auto& [name, figure] : distribution.figures)
+      json[distribution.name][name] = interval_json(figure);
+    json[distribution.name][distribution.worst.first] = {{"value", distribution.worst.second}};
+  }
   return json;
 }
 

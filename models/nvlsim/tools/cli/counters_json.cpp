@@ -1,4 +1,5 @@
 #include "nvlsim/tools/cli/counters_json.h"
+#include "nvlsim/data/result/job_json.h"
 #include "nvlsim/tools/cli/json_output.h"
 
 namespace nvlsim {
@@ -13,6 +14,50 @@ Json microseconds_or_null(const std::optional<Time>& time) {
   return time ? Json(in_units(*time, kMicrosecond)) : Json();
 }
 
+Json estimate_or_null(const std::optional<Estimate>& figure) {
+  return figure ? Json{{"estimate", figure->likeliest}, {"low", figure->low}, {"high", or_null(figure->high)}}
+                : Json();
+}
+
+Json suspect_json(const SuspectLink& suspect) {
+  Json links = Json::array();
+  for (const SuspectLink& member : suspect.members) links.push_back(suspect_json(member));
+  return {
+      {"place", suspect.place()},
+      {"condition", condition_names()[index(suspect.condition)]},
+      {"host", suspect.host.empty() ? Json() : Json(suspect.host.substr(0, suspect.host.find(" as GPU ")))},
+      {"port", name_or_null(suspect.port)},
+      {"direction", way_names()[index(suspect.way)]},
+      {"peer", name_or_null(suspect.peer)},
+      {"lane", or_null(suspect.lane)},
+      {"ber", estimate_or_null(suspect.ber)},
+      {"ber_if_independent", estimate_or_null(suspect.ber_if_independent)},
+      {"burst", estimate_or_null(suspect.burst)},
+      {"uncorrectable_per_s", estimate_or_null(suspect.uncorrectable_per_s)},
+      {"duty", suspect.burst ? Json(suspect.duty) : Json()},
+      {"reasons", suspect.reasons},
+      {"links", links}};
+}
+
+Json twin_json(const TwinCheck& twin) {
+  Json json{{"system", twin.system},
+            {"unexplained", std::ranges::count(twin.readings, false, &TwinCheck::Reading::is_explained)},
+            {"readings", Json::array()}};
+  for (const auto& [place, counter, seen, own, is_explained] : twin.readings) {
+    const auto value = [is_state = counter == "state"](const std::string& text) {
+      return is_state ? Json(text) : Json::parse(text);
+    };
+    json["readings"].push_back({{"place", place},
+                                {"counter", counter},
+                                {"seen", value(seen)},
+                                {"twin", value(own)},
+                                {"explained", is_explained}});
+  }
+  if (twin.job)
+    json["job"] = {{"slowdown", or_null(twin.job->slowdown)}, {"failure", or_null(twin.job->failure)}};
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const HealthReport& report) {
@@ -20,6 +65,7 @@ std::string to_json(const HealthReport& report) {
             {"policy", health_policy_names()[index(report.policy)]},
             {"shown", report.shown},
             {"hosts", report.hosts},
+            {"ranking", Json::array()},
             {"findings", Json::array()},
             {"unread", {{"count", report.unread.count}, {"lines", Json::array()}}}};
   for (const auto& [file, number, text] : report.unread.first)
@@ -34,36 +80,30 @@ std::string to_json(const HealthReport& report) {
                                 {"text", finding.text},
                                 {"first_seen_us", microseconds_or_null(finding.first_seen)}});
   }
+  for (const auto& [host, verdict, alarms] : report.ranking)
+    json["ranking"].push_back(
+        {{"host", host}, {"verdict", health_names()[index(verdict)]}, {"alarms", alarms}});
+  for (const AlertScore& score : report.scores) json["rules"].push_back(alert_json(score));
   if (!report.truth) return json_text(json);
   json["truth"] = Json::array();
   for (const TruthCheck& reckoning : *report.truth) {
     json["truth"].push_back({{"outcome", detection_names()[index(reckoning.detection)]},
                              {"subject", reckoning.subject},
                              {"at_us", microseconds_or_null(reckoning.at)},
-                             {"delay_us", microseconds_or_null(reckoning.delay)}});
+                             {"delay_us", microseconds_or_null(reckoning.delay)},
+                             {"warning_us", microseconds_or_null(reckoning.warning)}});
   }
   return json_text(json);
 }
 
 std::string to_json(const Diagnosis& diagnosis) {
   Json suspects = Json::array();
-  for (const SuspectLink& suspect : diagnosis.suspects) {
-    const std::optional<BerEstimate>& ber = suspect.ber;
-    suspects.push_back(
-        {{"place", suspect.place()},
-         {"condition", condition_names()[index(suspect.condition)]},
-         {"port", name_or_null(suspect.port)},
-         {"direction", way_names()[index(suspect.way)]},
-         {"peer", name_or_null(suspect.peer)},
-         {"lane", or_null(suspect.lane)},
-         {"ber",
-          ber ? Json{{"estimate", ber->likeliest}, {"low", ber->low}, {"high", or_null(ber->high)}} : Json()},
-         {"reasons", suspect.reasons}});
-  }
+  for (const SuspectLink& suspect : diagnosis.suspects) suspects.push_back(suspect_json(suspect));
   return json_text({{"verdict", health_names()[index(diagnosis.verdict)]},
                     {"suspects", suspects},
                     {"notes", diagnosis.notes},
-                    {"fault_file", diagnosis.fault_file}});
+                    {"fault_file", diagnosis.fault_file},
+                    {"twin", diagnosis.twin ? twin_json(*diagnosis.twin) : Json()}});
 }
 
 std::string catalogue_as_json(Generations generations) {

@@ -1,8 +1,8 @@
 // For scripts. docs/monitoring.md describes the keys.
 #pragma once
 
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 #include "nvlsim/monitoring/health/check.h"
-#include "nvlsim/monitoring/health/diagnosis.h"
 #include "nvlsim/monitoring/telemetry/catalogue_text.h"
 
 namespace nvlsim {

@@ -6,6 +6,7 @@
 #include "nvlsim/data/trace/rank_list.h"
 #include "nvlsim/engine/flow/size_inference.h"
 #include "nvlsim/tools/cli/commands.h"
+#include "nvlsim/tools/cli/option_values.h"
 #include "nvlsim/tools/cli/simulation_options.h"
 #include "nvlsim/tools/cli/trace_options.h"
 
@@ -15,6 +16,7 @@ namespace {
 struct RunOptions {
   SimulationOptions simulation;
   TraceOptions trace;
+  std::string duration;
 };
 
 /// "a.csv@0-7", unless a file has that very name.
@@ -43,10 +45,12 @@ Workload load_jobs(const TraceRequest& all) {
 
 ExitStatus run(const RunOptions& options) {
   TraceRequest trace = options.trace.request();
-  Scenario scenario = options.simulation.scenario();
+  const Time duration = options.duration.empty() ? 0 : read_duration("--for", options.duration, "720h");
+  Scenario scenario = options.simulation.scenario({}, duration > 0 ? duration : kLongestTime);
   CollectiveWork& work = scenario.work.emplace<CollectiveWork>(options.simulation.work({}));
   trace.system_gpus = scenario.system.topology.gpu_count();
   work.workload = std::ranges::any_of(trace.paths, is_placed) ? load_jobs(trace) : load_sized_workload(trace);
+  if (duration > 0) scenario.work = LongJob{std::move(work), duration};
   return options.simulation.run(scenario);
 }
 
@@ -57,6 +61,8 @@ void add_run_command(Command program) {
   Command command = program.subcommand("run", "Replay a trace, or several as jobs: a.csv@0-7 b.csv@8-15");
   options->trace.declare(command);
   options->trace.declare_ranks(command);
+  command.option("--for", "TIME", options->duration,
+                 "Repeat the trace as the step of a job, with checkpoints and restarts");
   options->simulation.declare(command);
   options->simulation.declare_collective_options(command);
   command.action([options] { return run(*options); });

@@ -10,6 +10,7 @@
 #include "nvlsim/engine/simulation/simulate.h"
 #include "nvlsim/engine/simulation/why.h"
 #include "nvlsim/hardware/rtl/rtl_limits.h"
+#include "nvlsim/monitoring/health/check.h"
 #include "nvlsim/monitoring/telemetry/clearing.h"
 #include "nvlsim/tools/cli/fault_option.h"
 #include "nvlsim/tools/cli/option_values.h"
@@ -63,6 +64,7 @@ void SimulationOptions::declare(Command& command) {
   command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
   command.repeated_option("--reset-counters", "TIME[:PLACE[:errors|throughput|all]]", resets_,
                           "Clear counters during the run; by default every GPU's errors");
+  command.option("--rules", "FILE.toml", rules_, "Score your own alerts on the counters, against the faults");
   command.output_file("--timeline", timeline_, "Write collectives, transfers and link events for Perfetto");
   command.output_file("--vcd", vcd_, "Write waveforms of the watched ports");
   command.flag("--log-packets", log_packets_,
@@ -86,7 +88,7 @@ void SimulationOptions::declare_collective_options(Command& command) {
                  "Whose kernels run; auto is those that the trace names, and else NCCL's");
 }
 
-Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files) const {
+Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files, Time horizon) const {
   std::ranges::for_each(input_files, note_input);
   Scenario scenario{.system = system_.load()};
   // A real header names four channels, so the routes make do with those.
@@ -101,9 +103,9 @@ Scenario SimulationOptions::scenario(const std::vector<std::string>& input_files
         fmt::format("link.virtual_channels is {}, the most that the bit level has", kVcs));
   }
   const Topology& topology = scenario.system.topology;
-  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters());
+  if (!faults_.empty()) scenario.faults = read_fault_file(faults_, topology, scenario.parameters(), horizon);
   if (!typed_faults_.empty()) {
-    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters()),
+    std::ranges::move(read_faults(fault_file_of(typed_faults_), topology, scenario.parameters(), horizon),
                       std::back_inserter(scenario.faults));
   }
   if (baseline_ && faults_.empty() && typed_faults_.empty())
@@ -162,10 +164,13 @@ std::optional<Zoom> SimulationOptions::zoom() const {
 std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   if (why_ && std::holds_alternative<Soak>(scenario.work))
     throw InputError("--why needs a job, and a burn-in lasts as long as it is told");
+  if (why_ && std::holds_alternative<LongJob>(scenario.work))
+    throw InputError("--why explains one step; leave out --for");
   const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
   const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
     return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);
   });
+  const std::vector<AlertRule> rules = rules_.empty() ? std::vector<AlertRule>() : read_alert_rules(rules_);
   if (dry_run_) {
     check_runnable(scenario);
     tell_notes(notes_before_running(scenario));
@@ -175,6 +180,10 @@ std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
   level.explain_in(result);
   if (ProgressBar bar; baseline_ && !result.failure) add_slowdown(scenario, result, audience_with(bar));
   add_times_alone(scenario, result);
+  if (!rules.empty()) {
+    const Host host(result);
+    result.alerts = check_rules(host, host.last_reading(), rules).scores;
+  }
   if (why_) add_why(scenario, result);
   return result;
 }

@@ -18,8 +18,8 @@ class SimulationOptions {
   void declare(Command& command);
   void declare_collective_options(Command& command);
 
-  /// All but the work.
-  Scenario scenario(const std::vector<std::string>& input_files = {}) const;
+  /// All but the work. Faults that come again do so until `horizon`.
+  Scenario scenario(const std::vector<std::string>& input_files = {}, Time horizon = kLongestTime) const;
   /// As --algorithm, --protocol, --launch and --kernels say.
   CollectiveWork work(Workload workload) const;
 
@@ -47,6 +47,7 @@ class SimulationOptions {
   std::string out_;
   std::string sample_every_;
   std::vector<std::string> resets_;
+  std::string rules_;
   std::string vcd_;
   std::string zoom_;
   std::string zoom_for_;

@@ -1,11 +1,10 @@
 #include "nvlsim/tools/cli/study_options.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <map>
 
 #include "nvlsim/base/core/files.h"
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/tools/cli/option_values.h"
 #include "nvlsim/tools/cli/output.h"
@@ -18,11 +17,6 @@ namespace nvlsim {
 namespace {
 
 constexpr int kMostLocalJobs = 256;
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(kMostLocalJobs, CPU_COUNT(&cores)) : 1;
-}
 
 /// In the current folder, since the study's own may be an installed, read-only one.
 std::string default_work_folder(const std::string& study_path) {
@@ -83,6 +77,8 @@ void StudyOptions::declare(Command& command) {
   command.flag("--slurm", slurm_, "Run as a Slurm job array, and wait for it");
   command.output_file("--out", out_, "Save the CSV, with one row for each point");
   command.output_folder("--work-dir", work_folder_, "Keeps the runs for resuming; STUDY.work by default");
+  command.option("--rules", "FILE.toml", rules_,
+                 "Score your own alerts in every run, as the key `rules` does");
   command.flag("--dry-run", dry_run_, "Check the study, print each point's command, and run none");
   command.option("--part", "K/N", part_, "Only run every Nth point from point K, into the work folder");
 }
@@ -90,7 +86,11 @@ void StudyOptions::declare(Command& command) {
 Study StudyOptions::read(StudyKind kind) const {
   if (!part_.empty() && (slurm_ || dry_run_ || saves_table()))
     throw InputError("--part only fills the work folder; give --slurm, --dry-run or --out without it");
-  return read_study(path_, kind);
+  if (slurm_ && !rules_.empty())
+    throw InputError("--slurm's tasks read only the study file; put `rules` there");
+  Study study = read_study(path_, kind);
+  if (!rules_.empty()) study.fixed.push_back({"rules", rules_});
+  return study;
 }
 
 int StudyOptions::jobs() const {

@@ -30,6 +30,7 @@ class StudyOptions {
                      const std::function<void(const StudyRow&)>& on_row) const;
 
   std::string path_;
+  std::string rules_;
   std::string jobs_;
   std::string out_;
   std::string work_folder_;

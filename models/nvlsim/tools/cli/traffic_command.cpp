@@ -53,8 +53,9 @@ void read_flows(const TrafficOptions& options, const System& system, SyntheticTr
 }
 
 ExitStatus run(const TrafficOptions& options) {
+  const Time duration = options.duration.empty() ? 0 : read_duration("--duration", options.duration, "150us");
   // It loads the plug-ins, which may bring the pattern.
-  Scenario scenario = options.simulation.scenario();
+  Scenario scenario = options.simulation.scenario({}, std::max(duration, kLongestTime));
   const LinkParameters& link = scenario.parameters().link;
   SyntheticTraffic& traffic = scenario.work.emplace<SyntheticTraffic>();
   traffic.payload_bytes =
@@ -63,7 +64,7 @@ ExitStatus run(const TrafficOptions& options) {
           : with_context("--payload", [&] { return parse_payload(options.payload, link); });
   names_a_file(options.pattern) ? read_flows(options, scenario.system, traffic)
                                 : read_pattern(options, traffic);
-  if (!options.duration.empty()) traffic.duration = read_duration("--duration", options.duration, "150us");
+  if (duration > 0) traffic.duration = duration;
   traffic.runs_until_settled = options.duration.empty() && is_stationary(scenario);
   if (traffic.pattern == "idle") outlast_dead_links(scenario.system);
   return options.simulation.run(scenario);

@@ -11,6 +11,7 @@
 #include "nvlsim/tools/cli/option_values.h"
 #include "nvlsim/tools/cli/output.h"
 #include "nvlsim/tools/cli/system_options.h"
+#include "nvlsim/tools/cli/validate_matrices.h"
 #include "nvlsim/tools/validation/error_tables.h"
 #include "nvlsim/tools/validation/fit.h"
 #include "nvlsim/tools/validation/held_out.h"
@@ -124,16 +125,20 @@ Json held_out_json(std::span<const HeldOutErrors> groups) {
   return json;
 }
 
-std::vector<LoggedRun> runs_of_log(const ValidateOptions& options) {
-  if (!options.kernels.empty())
-    throw InputError("--kernels picks among the bundled measurements, and a log is of NCCL");
-  const NcclTestsLog log = read_nccl_tests_log(read_file(options.log, kLargestLogBytes), options.log);
+System measured_system(const ValidateOptions& options) {
   if (options.system.system.empty())
     throw InputError(
         "a log needs --system, to say what it was measured on; `nvlsim systems` lists the presets");
+  return options.system.load();
+}
+
+std::vector<LoggedRun> runs_of_log(const ValidateOptions& options, std::string_view text) {
+  if (!options.kernels.empty())
+    throw InputError("--kernels picks among the bundled measurements, and a log is of NCCL");
+  const NcclTestsLog log = read_nccl_tests_log(text, options.log);
   const auto [smallest, largest] = size_bounds(options);
   return logged_runs(
-      log, options.system.load(),
+      log, measured_system(options),
       {.source = options.log,
        .system = options.system.system,
        .kind = kind_if_given(options),
@@ -262,7 +267,13 @@ std::string validate_bundled(const ValidateOptions& options) {
 }
 
 std::string validate_log(const ValidateOptions& options) {
-  std::vector<LoggedRun> runs = runs_of_log(options);
+  const std::string log = read_file(options.log, kLargestLogBytes);
+  if (const std::vector<CopyMatrix> matrices = read_copy_matrices(log, options.log); !matrices.empty()) {
+    if (!options.fitted_file.empty())
+      throw InputError("--write-system fits NCCL, and a matrix of copies says nothing of it");
+    return validate_matrices(matrices, measured_system(options), options.json);
+  }
+  std::vector<LoggedRun> runs = runs_of_log(options, log);
   std::string system = options.system.system;
   if (!options.fitted_file.empty()) {
     const std::vector<std::string> presets = system_preset_names();
@@ -293,9 +304,9 @@ void add_validate_command(Command program) {
   auto options = std::make_shared<ValidateOptions>();
   Command command = program.subcommand(
       "validate", "Compare the model with published measurements, or with a log of your own");
-  command.optional_argument(
-      "LOG", options->log,
-      "The output of nccl-tests; without it, the options pick among the bundled measurements");
+  command.optional_argument("LOG", options->log,
+                            "The output of nccl-tests, nvbandwidth or p2pBandwidthLatencyTest; without it, "
+                            "the options pick among the bundled measurements");
   options->system.declare(command);
   command.option("--collective", "NAME", options->collective,
                  "Where the log does not say, or to pick among its runs");

@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT assets.cpp CONTENT "namespace nvlsim::report {\n@assets@}\
 nvlsim_layer(report COLD
   SOURCES
     bottleneck.cpp campaign_section.cpp finding.cpp flow_figures.cpp link_health.cpp report.cpp run_section.cpp
-    runs_section.cpp study_table.cpp sweep_layout.cpp sweep_section.cpp time_figures.cpp
+    runs_section.cpp study_table.cpp sweep_layout.cpp sweep_section.cpp job_figures.cpp time_axis.cpp time_figures.cpp
   ALONE html.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   USES core trace result study validation
   PRIVATE nlohmann_json::nlohmann_json)

@@ -74,23 +74,22 @@ void add_outcome_figures(const std::vector<Trials>& groups, Section& section) {
   section.figures.push_back({"outcomes-table", "The same with 95% intervals", "", std::move(table)});
 }
 
-void add_slowdown_figure(const StudyTable& table, Section& section) {
-  std::vector<double> slowdowns;
+void add_distribution(const StudyTable& table, Figure figure, const char* axis, Section& section) {
+  std::vector<double> values;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    if (const std::optional<double> slowdown = table.measure(row, "slowdown"); slowdown > 0)
-      slowdowns.push_back(*slowdown);
+    if (const std::optional<double> value = table.measure(row, figure.id); value >= 0)
+      values.push_back(*value);
   }
-  if (slowdowns.empty()) return;
-  std::ranges::sort(slowdowns);
+  if (values.empty()) return;
+  std::ranges::sort(values);
   Line line{.style = LineStyle::Steps};
-  const std::size_t steps = std::min(slowdowns.size(), kMostQuantiles);
-  line.points.push_back({slowdowns[0], 0});
+  const std::size_t steps = std::min(values.size(), kMostQuantiles);
+  line.points.push_back({values[0], 0});
   for (std::size_t step = 1; step <= steps; ++step)
-    line.points.push_back({slowdowns[step * slowdowns.size() / steps - 1],
+    line.points.push_back({values[step * values.size() / steps - 1],
                            100.0 * static_cast<double>(step) / static_cast<double>(steps)});
-  section.figures.push_back(
-      {"slowdown", "Slowdown", "Of the trials that completed.",
-       Plot{{"time over that of a healthy run", slowdowns.back() > 20}, {"trials at or below (%)"}, {line}}});
+  figure.body = Plot{{axis, values[0] > 0 && values.back() > 20}, {"trials at or below (%)"}, {line}};
+  section.figures.push_back(std::move(figure));
 }
 
 void add_worst_trials(const StudyTable& table, Section& section) {
@@ -148,7 +147,10 @@ StudyReport campaign_report(const StudyTable& table) {
     if (settings.size() <= kMostGroupsOfAKey) groups.insert(groups.end(), settings.begin(), settings.end());
   }
   add_outcome_figures(groups, section);
-  add_slowdown_figure(table, section);
+  add_distribution(table, {"slowdown", "Slowdown", "Of the trials that completed."},
+                   "time over that of a healthy run", section);
+  add_distribution(table, {"goodput", "Goodput", "Of all trials."}, "share of the time that made progress",
+                   section);
   add_worst_trials(table, section);
   return {finding, section};
 }

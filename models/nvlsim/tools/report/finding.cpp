@@ -6,6 +6,7 @@
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/tools/report/bottleneck.h"
 #include "nvlsim/tools/report/link_health.h"
+#include "nvlsim/tools/report/sections.h"
 #include "nvlsim/tools/report/wording.h"
 
 namespace nvlsim::report {
@@ -24,6 +25,7 @@ class Examination {
 
   std::string finding() const {
     if (!result_.burn_in.empty() && !result_.failure) return burn_in_verdict();
+    if (result_.job) return (result_.failure ? failure() + " " : "") + job_finding(result_);
     if (!result_.succeeded())
       return failure() + (ailing_.empty() ? "" : " " + condition(ailing_[0]) + others() + ".");
     if (!result_.why.empty())

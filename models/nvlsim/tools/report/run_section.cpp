@@ -119,7 +119,7 @@ Section run_section(const Run& run) {
   const std::vector<Link> ailing = ailing_links(links);
   Section section{
       fmt::format("{}: {}, {} level, seed {}", run.name, result.system, result.fidelity, result.seed)};
-  std::vector<Figure>& figures = section.figures = flow_figures(result);
+  std::vector<Figure>& figures = section.figures = result.job ? job_figures(result) : flow_figures(result);
   if (!links.empty()) figures.push_back(fabric_figure(links));
   if (!ailing.empty()) figures.push_back(ailing_figure(ailing));
   if (Figure failed = burn_in_figure(result.burn_in); !std::get<Table>(failed.body).rows.empty())

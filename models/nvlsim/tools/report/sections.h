@@ -20,6 +20,8 @@ Section runs_section(std::span<const Run> runs);
 Section run_section(const Run& run);
 /// What --why found, and the jobs, operations and flows that were slowest.
 std::vector<Figure> flow_figures(const Result& result);
+std::vector<Figure> job_figures(const Result& result);
+std::string job_finding(const Result& result);
 std::vector<Figure> time_figures(const Result& result, const std::vector<Link>& ailing);
 
 struct StudyReport {

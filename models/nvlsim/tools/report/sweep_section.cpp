@@ -28,7 +28,8 @@ struct Measure {
 };
 
 /// The first that varies is the one that the finding speaks of.
-constexpr std::array kMeasures{Measure{"slowdown", "slowdown", "times the healthy run"},
+constexpr std::array kMeasures{Measure{"goodput", "goodput", "of the time", true},
+                               Measure{"slowdown", "slowdown", "times the healthy run"},
                                Measure{"busbw_GBps", "bus bandwidth", "GB/s", true},
                                Measure{"sim_time_us", "time", "us"},
                                Measure{"exposed_communication_us", "exposed communication", "us"},

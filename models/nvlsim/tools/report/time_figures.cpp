@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "nvlsim/tools/report/sections.h"
+#include "nvlsim/tools/report/time_axis.h"
 
 namespace nvlsim::report {
 namespace {
@@ -10,11 +11,10 @@ namespace {
 /// More steps than a plot has room for are merged.
 constexpr std::size_t kMostSteps = 400;
 constexpr std::size_t kMostFollowedLinks = 4;
-constexpr std::size_t kMostMarks = 60;
 
 class TimeSeries {
  public:
-  TimeSeries(const Result& result, const std::vector<Link>& ailing) : result_(result) {
+  TimeSeries(const Result& result, const std::vector<Link>& ailing) : result_(result), axis_(result) {
     const std::vector<Time>& times = result.samples.times;
     const std::size_t stride = (times.size() + kMostSteps - 1) / kMostSteps;
     // A last interval that is very short would show only noise, so it joins the one before.
@@ -22,12 +22,6 @@ class TimeSeries {
          n == 0 || (n + 1 < times.size() && 2 * (times.back() - times[n]) >= times[stride]); n += stride)
       samples_.push_back(n);
     samples_.push_back(times.size() - 1);
-    for (const auto& [unit, name] :
-         {std::pair(kMicrosecond, "us"), {kMillisecond, "ms"}, {kSecond, "s"}, {kHour, "h"}}) {
-      if (times.back() < 3 * unit) break;
-      unit_ = unit;
-      unit_name_ = name;
-    }
     for (const Link& link : ailing) {
       if (followed_.size() < kMostFollowedLinks && is_nvlink(*link.near)) followed_.push_back(link);
     }
@@ -41,10 +35,7 @@ class TimeSeries {
         if (std::ranges::count(line.points, 0, &Point::y) == std::ssize(line.points)) line.points.clear();
       }
       if (std::ranges::all_of(lines, [](const Line& line) { return line.points.empty(); })) return;
-      std::vector<Tick> faults = marks();
-      figures.push_back(
-          {id, title, faults.empty() ? "" : "Dashed lines mark where faults were injected and repaired.",
-           Plot{{fmt::format("time ({})", unit_name_)}, {axis}, std::move(lines), std::move(faults)}});
+      figures.push_back(axis_.figure(id, title, {axis}, std::move(lines)));
     };
     add("throughput", "Data over time", "data received by a port (GB/s)",
         rates([](const PortCounts& counts) { return counts.data_rx_bytes; }, kNanosecond, false));
@@ -67,7 +58,7 @@ class TimeSeries {
   const PortHistory& history_of(const PortRecord& port) const {
     return result_.samples.ports[&port - result_.ports.data()];
   }
-  double x_of(std::size_t sample) const { return in_units(result_.samples.times[sample], unit_); }
+  double x_of(std::size_t sample) const { return axis_.x_of(result_.samples.times[sample]); }
 
   /// The mean of these ports' rises, for each `per`.
   Line rate(std::string label, const std::vector<const PortHistory*>& ports, Pick pick, Time per) const {
@@ -75,8 +66,8 @@ class TimeSeries {
     for (const PortHistory* port : ports) {
       const Count first = pick(counts_at(port->truth, 0));
       for (std::size_t n = 0; n < samples_.size(); ++n)
-        totals[n] +=
-            static_cast<double>(static_cast<std::int64_t>(pick(counts_at(port->truth, samples_[n])) - first));
+        totals[n] += static_cast<double>(static_cast<std::int64_t>(
+            pick(result_.samples.counts_at(*port, port->truth, samples_[n])) - first));
     }
     Line line{.label = std::move(label), .style = LineStyle::Steps};
     if (ports.empty()) return line;
@@ -125,21 +116,9 @@ class TimeSeries {
     return lines;
   }
 
-  std::vector<Tick> marks() const {
-    std::vector<Tick> marks;
-    for (const Event& event : result_.events) {
-      if (marks.size() == kMostMarks || (event.kind != "injected" && event.kind != "repaired")) continue;
-      const std::string what =
-          event.kind == "repaired" ? event.kind : event.detail.substr(0, event.detail.find(' '));
-      marks.push_back({in_units(std::max<Time>(0, event.time), unit_), what + " " + event.place});
-    }
-    return marks;
-  }
-
   const Result& result_;
+  TimeAxis axis_;
   std::vector<std::size_t> samples_;  // those that are plotted
-  Time unit_ = kNanosecond;
-  const char* unit_name_ = "ns";
   std::vector<Link> followed_;
 };
 

@@ -19,7 +19,7 @@ TrialOutcome outcome_of(const RunRecord& record, double slowed_above) {
   if (record.status == PointStatus::Failed) return TrialOutcome::Failed;
   if (any_of({"lost", "duplicated", "reordered", "corrupted"})) return TrialOutcome::SilentlyCorrupted;
   if (record.measure("slowdown").value_or(1) > slowed_above) return TrialOutcome::Slowed;
-  const bool corrected = any_of({"pre_fec_errors", "fec_uncorrectable", "crc_flit_errors", "symbol_errors",
+  const bool corrected = any_of({"noisy_ports", "fec_uncorrectable", "crc_flit_errors", "symbol_errors",
                                  "replays_tx", "plr_retries", "fabric_events"});
   return corrected ? TrialOutcome::Corrected : TrialOutcome::Masked;
 }
@@ -64,6 +64,11 @@ void CampaignTally::add(const StudyRow& row) {
   const std::size_t outcome = index(ending);
   const std::optional<double> slowdown = row.record.measure("slowdown");
   if (slowdown) group.slowdowns.push_back(*slowdown);
+  if (const std::optional<double> goodput = row.record.measure("goodput")) group.goodputs.push_back(*goodput);
+  for (const AlertScore& score : row.record.alerts) {
+    const auto known = std::ranges::find(group.alerts, score.rule, &AlertScore::rule);
+    known == group.alerts.end() ? group.alerts.emplace_back(score) : * known += score;
+  }
   if (group.examples[outcome].empty() || slowdown.value_or(0) > slowest_[outcome]) {
     group.examples[outcome] = shell_command(row.point.arguments);
     slowest_[outcome] = slowdown.value_or(0);
@@ -71,7 +76,10 @@ void CampaignTally::add(const StudyRow& row) {
 }
 
 std::vector<CampaignGroup> CampaignTally::finish() {
-  for (CampaignGroup& group : groups_) std::ranges::sort(group.slowdowns);
+  for (CampaignGroup& group : groups_) {
+    std::ranges::sort(group.slowdowns);
+    std::ranges::sort(group.goodputs);
+  }
   return std::move(groups_);
 }
 

@@ -35,6 +35,8 @@ struct CampaignGroup {
   OutcomeCounts outcomes;                        // of those that ran
   std::map<std::string, OutcomeCounts> by_kind;  // of the trial's faults; "several" if they differ
   std::vector<double> slowdowns;                 // of the trials that completed, ascending
+  std::vector<double> goodputs;                  // of all that have one, ascending
+  std::vector<AlertScore> alerts;                // by rule, over all trials
   /// The command of each outcome's slowest trial, or of its first.
   std::array<std::string, kTrialOutcomes> examples;
 };

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace nvlsim {
+#include "nvlsim/data/result/result.h"
 
-struct Result;
+namespace nvlsim {
 
 /// Completed and Failed are the simulated job's. The others mean that the point has yet to run.
 enum class PointStatus : std::uint8_t { Completed, Failed, Refused, Crashed, Missing };
@@ -24,6 +24,7 @@ struct RunRecord {
   std::string fidelity;
   /// As measure_names(). Text, since a count may be too large for a double; empty where there is no figure.
   std::vector<std::string> measures = std::vector<std::string>(measure_names().size());
+  std::vector<AlertScore> alerts;
 
   bool ran() const { return status <= PointStatus::Failed; }
   std::optional<double> measure(std::string_view name) const;

@@ -48,13 +48,15 @@ struct FaultPattern {
   double weight = 1;
 };
 
-/// Looks for the first of `values` at which a measure meets its bound.
+/// Looks for the first of `values` at which a measure meets its bound, or for that at which it is best.
 struct Search {
+  enum class Goal : std::uint8_t { AtLeast, AtMost, Highest, Lowest };
+
   std::string where;
   std::string key;
   ValueSeries values;
   std::string measure;
-  bool at_least = true;  // or at most
+  Goal goal = Goal::AtLeast;
   double bound = 0;
   bool relative = false;  // to the measure at the last value
 };

@@ -121,18 +121,26 @@ FaultPattern read_fault_pattern(const TomlValue& table, StudyKind kind) {
 }
 
 Search read_search(const TomlValue& table) {
-  table.allow_only({"key", "values", "measure", "at_least", "at_most"});
+  table.allow_only({"key", "values", "measure", "at_least", "at_most", "best"});
   const auto parse_measure = [](std::string_view name) {
     return measure_names()[choose("measure", name, measure_names())];
   };
   Search search{.where = table.at("values").where(),
                 .key = table.at("key").read(study_key),
                 .values = ValueSeries(table.at("values")),
-                .measure = table.at("measure").read(parse_measure),
-                .at_least = table.find("at_least") != nullptr};
-  if (search.at_least == (table.find("at_most") != nullptr))
-    throw InputError("{}: expected either at_least or at_most", table.where());
-  search.bound = table.at(search.at_least ? "at_least" : "at_most").read([&](std::string_view text) {
+                .measure = table.at("measure").read(parse_measure)};
+  const auto has = [&](const char* key) { return int{table.find(key) != nullptr}; };
+  if (has("at_least") + has("at_most") + has("best") != 1)
+    throw InputError("{}: expected either at_least or at_most, or best", table.where());
+  using enum Search::Goal;
+  if (const TomlValue* best = table.find("best")) {
+    search.goal = best->read([](std::string_view text) {
+      return choose("best", text, {"highest", "lowest"}) == 0 ? Highest : Lowest;
+    });
+    return search;
+  }
+  search.goal = has("at_least") > 0 ? AtLeast : AtMost;
+  search.bound = table.at(search.goal == AtLeast ? "at_least" : "at_most").read([&](std::string_view text) {
     text = trim(text);
     search.relative = text.ends_with('%');
     return search.relative ? parse_number(text.substr(0, text.size() - 1)) / 100 : parse_number(text);

@@ -8,7 +8,7 @@ foreach(table IN ITEMS measurements/collectives measurements/copies presets/cali
 endforeach()
 
 nvlsim_layer(validation COLD
-  SOURCES benchmarks.cpp calibration.cpp error_tables.cpp experiments.cpp fit.cpp held_out.cpp
+  SOURCES benchmarks.cpp calibration.cpp copy_matrix.cpp error_tables.cpp experiments.cpp fit.cpp held_out.cpp
           logged_runs.cpp measurements.cpp
           nccl_tests_header.cpp nccl_tests_identity.cpp nccl_tests_log.cpp nccl_tests_row.cpp predictor.cpp
   USES core topology trace scenario result traffic flow simulation

@@ -72,7 +72,7 @@ std::vector<Knob> knobs_for(FitScope scope, std::span<const Experiment> experime
   if (scope == FitScope::Inference) {
     return {
         {"inference.launch_time", Microseconds, 0.2, 20},  {"inference.peer_time", Microseconds, 0.005, 1},
-        {"inference.fence_time", Microseconds, 0.1, 30},   {"inference.read_GBps", GbytesPerS, 20, 2000},
+        {"inference.fence_time", Microseconds, 0.1, 30},   {"inference.read_GBps", GbytesPerS, 100, 2000},
         {"inference.multimem_GBps", GbytesPerS, 20, 2000}, {"inference.memory_GBps", GbytesPerS, 600, 8000}};
   }
   if (scope == FitScope::Experts) {
@@ -92,7 +92,8 @@ std::vector<Knob> knobs_for(FitScope scope, std::span<const Experiment> experime
   // Where one thread drives all GPUs, its calls hide the launch.
   if (std::ranges::any_of(experiments,
                           [](const Experiment& each) { return !each.copy && each.launch == Launch::PerGpu; }))
-    knobs.insert(knobs.begin(), {"nccl.launch_time", Microseconds, 1, 100});
+    knobs.insert(knobs.begin(), {{"nccl.launch_time", Microseconds, 1, 100},
+                                 {"nccl.channel_skew_time", Microseconds, 0.01, 10}});
   if (scope == FitScope::Machine) return knobs;
   knobs.push_back({"nccl.ll128.share", Share, 0.2, 0.9375});
   knobs.insert(knobs.begin(), {"gpu.copy_GBps", GbytesPerS, 5, 2000});

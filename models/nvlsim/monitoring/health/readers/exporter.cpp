@@ -92,12 +92,7 @@ class ExporterReader final : public OutputReader {
     const bool is_switch = metric.labels.contains("nvswitch");
     const DeviceKind kind = is_switch ? DeviceKind::NvSwitch : DeviceKind::Gpu;
     DeviceReading& device = draft_.device(kind, numbered_label(metric, is_switch ? "nvswitch" : "gpu"));
-    const std::string host = printable(metric.labels["hostname"]);
-    if (!host.empty() && !device.host.empty() && host != device.host) {
-      throw InputError("found a series of {} after one of {}; expected the page of one host", in_quotes(host),
-                       in_quotes(device.host));
-    }
-    if (!host.empty()) device.host = host;
+    if (const std::string& host = metric.labels["hostname"]; !host.empty()) device.host = printable(host);
     if (!is_switch) {
       // The series of a link spell these labels otherwise.
       PasteDraft::identify(device, metric.labels["modelname"] + metric.labels["model_name"],
@@ -111,6 +106,17 @@ class ExporterReader final : public OutputReader {
 };
 
 }  // namespace
+
+std::string_view exporter_host(std::string_view line) {
+  if (!line.starts_with("DCGM_")) return "";
+  for (const std::string_view label : {"Hostname=\"", "hostname=\"", "instance=\""}) {
+    const std::size_t at = line.find(label);
+    if (at == std::string_view::npos) continue;
+    line.remove_prefix(at + label.size());
+    return line.substr(0, line.find('"'));
+  }
+  return "";
+}
 
 std::unique_ptr<OutputReader> exporter_reader(PasteDraft& draft) {
   return std::make_unique<ExporterReader>(draft);

@@ -46,6 +46,9 @@ std::unique_ptr<OutputReader> fabric_manager_reader(PasteDraft& draft);
 std::unique_ptr<OutputReader> driver_log_reader(PasteDraft& draft);  // NVIDIA's lines in the kernel's log
 std::unique_ptr<OutputReader> kernel_log_reader(PasteDraft& draft);  // the others there
 
+/// The host that a series of the exporter's is labelled with. Empty for any other line.
+std::string_view exporter_host(std::string_view line);
+
 /// What `dcgmi -j` prints in place of a table. False unless all of it was understood.
 bool read_dcgmi_json(std::string_view document, PasteDraft& draft);
 

@@ -1,4 +1,4 @@
-#include "nvlsim/monitoring/health/port_signs.h"
+#include "nvlsim/monitoring/diagnosis/port_signs.h"
 
 #include <algorithm>
 #include <cmath>
@@ -127,6 +127,56 @@ std::optional<ErrorTally> PortSigns::sent(const LinkParameters& link,
       .is_floor = seen->is_floor(),
       .wire_bits = wire_bits,
       .exposed_bits = std::min(wire_bits, bytes / kFlitBytes * block.wire_bits() / block.flits)};
+}
+
+std::optional<FecHistogram> PortSigns::histogram(const LinkParameters& link, int links) const {
+  using enum CounterId;
+  const FecBlock block = fec_block(link);
+  FecHistogram histogram{std::vector<double>(block.correctable_symbols + 2)};
+  std::vector<double>& bins = histogram.codewords;
+  const std::optional<Observation> lost = first_moved({EffectiveErrors, CrcFlit, SwitchFlit});
+  if (lost) bins.back() = static_cast<double>(lost->growth());
+  std::size_t shown_bins = 0;
+  for (const Observation& seen : observed_) {
+    if (seen.slot.id != FecBin || seen.slot.element >= block.correctable_symbols + 1) continue;
+    bins[seen.slot.element] = static_cast<double>(seen.growth());
+    ++shown_bins;
+  }
+  if (shown_bins + 1 == bins.size() && bins[0] > 0) {
+    bins[0] -= histogram.total() * (links - 1) / links;
+    histogram.has_garbage = !shows(Symptom::Damage);
+  } else if (const std::optional<Observation> corrected = first_moved({Ecc, SwitchEcc});
+             link.fec.code == FecCode::Ecc89 && corrected && corrected->seconds && shows(Symptom::Damage) &&
+             !corrected->is_floor() && !is_stuck(Symptom::Damage)) {
+    bins[1] = static_cast<double>(corrected->growth());
+    bins[0] = wire_bits_in(*corrected->seconds, link) / block.codeword_bits - histogram.total();
+  }
+  if (bins[0] <= 0) return std::nullopt;
+  const std::vector<Count> lanes = errors_by_lane();
+  const auto errors = static_cast<double>(std::reduce(lanes.begin(), lanes.end()));
+  if (const std::optional<int> lane = noisy_lane(); lane && *lane < link.lanes) {
+    histogram.lane_shares.resize(link.lanes);
+    histogram.lane_shares[*lane] = 1;
+  } else if (std::ssize(lanes) == link.lanes && errors > 0 && shown_bins > 0) {
+    for (const Count count : lanes) histogram.lane_shares.push_back(static_cast<double>(count) / errors);
+  }
+  return histogram;
+}
+
+std::optional<double> PortSigns::sending_share(const LinkParameters& link) const {
+  const std::optional<ErrorTally> tally = sent(link);
+  return tally && tally->exposed_bits > 0 ? std::optional(tally->exposed_bits / tally->wire_bits)
+                                          : std::nullopt;
+}
+
+bool PortSigns::is_stuck(Symptom symptom) const {
+  return std::ranges::any_of(
+      observed_, [&](const Observation& seen) { return counts_as(seen, symptom) && seen.is_stuck; });
+}
+
+Count PortSigns::failed_recoveries() const {
+  const std::optional<Observation> failed = first_moved({CounterId::RecoveriesFailed});
+  return failed ? count_of(*failed) : 0;
 }
 
 std::optional<Observation> PortSigns::first_moved(std::initializer_list<CounterId> ids) const {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "nvlsim/monitoring/health/ber_estimate.h"
+#include "nvlsim/monitoring/diagnosis/histogram_fit.h"
 #include "nvlsim/monitoring/health/evidence.h"
 
 namespace nvlsim {
@@ -30,6 +30,13 @@ class PortSigns {
                                      std::optional<double> assumed_seconds = {}) const;
   std::optional<ErrorTally> sent(const LinkParameters& link,
                                  std::optional<double> assumed_seconds = {}) const;
+  /// Generation 5's own, or else what a Hamming code's corrections and failures amount to. A device's total
+  /// is of this many `links`, of which one is taken to have the errors.
+  std::optional<FecHistogram> histogram(const LinkParameters& link, int links) const;
+  /// Of the wire's time, where the text shows its traffic.
+  std::optional<double> sending_share(const LinkParameters& link) const;
+  bool is_stuck(Symptom symptom) const;
+  Count failed_recoveries() const;
 
  private:
   /// The slots of a counter added up; for the first of `ids` that has moved.

@@ -6,7 +6,7 @@
 
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
-#include "nvlsim/monitoring/health/diagnosis.h"
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 
 namespace nvlsim {
 namespace {
@@ -37,22 +37,41 @@ std::string narrowing_faults(const SuspectLink& suspect, const std::string& dire
   return text;
 }
 
-/// Each outage is just long enough for the receiver to notice.
+/// Each outage is just long enough for the receiver to notice, or for a link that has died, to give up.
 std::string flapping_fault(const SuspectLink& suspect, const std::string& direction,
-                           const Evidence& evidence) {
-  const TrainingParameters& training = evidence.parameters->link.training;
-  const Time span = evidence.elapsed.value_or(static_cast<Time>(kAssumedSeconds) * kSecond);
-  const Time period = std::max(span / static_cast<Time>(std::min<Count>(suspect.recoveries, span)),
-                               2 * training.recovery_time);
+                           const LinkParameters& link, Time span) {
+  const Time outage = suspect.has_died ? 4 * link.training.recovery_limit * recovery_timeout(link, 0)
+                                       : 2 * link.training.lock_loss_time;
+  const Count outages =
+      std::max<Count>(1, suspect.recoveries / (suspect.has_died ? link.training.recovery_limit : 1));
+  const Time period = std::max(span / static_cast<Time>(std::min<Count>(outages, span)),
+                               2 * (outage + link.training.recovery_time));
   const Time until = period * std::clamp<Time>(span / period, 1, kMostOutages);
   return fault_table(
       "link_down", direction,
-      fmt::format("duration = \"{}\"\nevery = \"{}\"\nuntil = \"{}\"\n",
-                  exact_time(2 * training.lock_loss_time), exact_time(period), exact_time(until)));
+      fmt::format("at = \"{}\"\nduration = \"{}\"\nevery = \"{}\"\nuntil = \"{}\"\n", exact_time(period / 2),
+                  exact_time(outage), exact_time(period), exact_time(until)));
+}
+
+std::string noise_keys(const SuspectLink& suspect, Time span) {
+  const std::string basis = !suspect.ber        ? fmt::format("  # if the counts took {} s", kAssumedSeconds)
+                            : suspect.ber->high ? ""
+                                                : "  # or more";
+  std::string text = fmt::format("ber = {:.3e}{}\n", *suspect.twin_ber, basis);
+  if (suspect.burst && suspect.burst->likeliest > 0)
+    text += fmt::format("burst = {:.4g}\n", suspect.burst->likeliest);
+  if (suspect.duty == 1) return text;
+  return text +
+         fmt::format("duration = \"{}\"  # of the {} that were counted\n",
+                     exact_time(std::max<Time>(1, std::llround(suspect.duty * static_cast<double>(span)))),
+                     readable_time(span));
 }
 
 /// Empty where the text does not tell enough.
-std::string faults_for(const SuspectLink& suspect, const Evidence& evidence) {
+std::string faults_for(const SuspectLink& suspect, const Evidence& evidence, Time span) {
+  if (suspect.condition == LinkCondition::Down && suspect.common_place.starts_with("switch"))
+    return fault_table("switch_down", suspect.common_place, std::string(kFromBoot));
+  if (!suspect.members.empty()) return twin_fault_file(suspect.members, evidence);
   if (!suspect.port || suspect.condition == LinkCondition::LinksMissing) return "";
   if (suspect.condition == LinkCondition::GpuLost) return fault_table("gpu_down", suspect.port->text(), "");
   const bool names_link = !suspect.port->is_whole_device();
@@ -70,21 +89,20 @@ std::string faults_for(const SuspectLink& suspect, const Evidence& evidence) {
         suspect, evidence.in_system(port).text() + way_suffix(suspect.way == Way::Tx ? Way::Tx : Way::Rx),
         evidence.parameters->link);
   if (suspect.condition == LinkCondition::Flapping)
-    return remark + flapping_fault(suspect, direction, evidence);
+    return remark + flapping_fault(suspect, direction, evidence.parameters->link, span);
   if (!suspect.twin_ber) return "";
-  const std::string basis = !suspect.ber        ? fmt::format("  # if the counts took {} s", kAssumedSeconds)
-                            : suspect.ber->high ? ""
-                                                : "  # or more";
   return remark + fault_table("ber", direction + (suspect.lane ? fmt::format(".lane{}", *suspect.lane) : ""),
-                              fmt::format("ber = {:.2e}{}\n", *suspect.twin_ber, basis));
+                              noise_keys(suspect, span));
 }
 
 }  // namespace
 
 std::string twin_fault_file(const std::vector<SuspectLink>& suspects, const Evidence& evidence) {
   std::vector<std::string> tables;
+  if (suspects.empty()) return "";
+  const Time span = counted_time(evidence);
   tables.reserve(suspects.size());
-  for (const SuspectLink& suspect : suspects) tables.push_back(faults_for(suspect, evidence));
+  for (const SuspectLink& suspect : suspects) tables.push_back(faults_for(suspect, evidence, span));
   std::erase(tables, "");
   return join(tables, "\n");
 }

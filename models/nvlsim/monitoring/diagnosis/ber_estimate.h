@@ -1,16 +1,18 @@
-// From counts to a bit error rate. The errors are taken to be independent, and their rate to be steady.
+// From counts to a bit error rate. The rate is taken to be steady.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "nvlsim/base/core/counters.h"
 #include "nvlsim/base/core/parameters.h"
+#include "nvlsim/engine/flow/goodput.h"
 
 namespace nvlsim {
 
-/// Before FEC, and averaged over the link's lanes. The truth lies within the bounds 95 times in 100 or more.
-struct BerEstimate {
+/// The truth lies within the bounds 95 times in 100 or more.
+struct Estimate {
   double low;
   double likeliest;
   std::optional<double> high;  // none if the counts give only a lower bound
@@ -45,6 +47,19 @@ struct ErrorTally {
   bool may_be_all_lanes = true;
 };
 
-BerEstimate estimate_ber(const ErrorTally& tally, const LinkParameters& link);
+/// A single count cannot tell bursts from independent errors, so an interval allows for a `burst` up to this.
+constexpr double kHighestUnseenBurst = 0.9;
+
+/// Before FEC, and averaged over the link's lanes. The likeliest is for independent errors.
+Estimate estimate_ber(const ErrorTally& tally, const LinkParameters& link, bool may_burst = false);
+
+/// What a saturated sender suffers from independent errors at this rate on the lanes that `lane` names, or on
+/// all.
+Goodput goodput_under(const LinkParameters& link, double ber, std::optional<int> lane = std::nullopt);
+/// How many codewords a retry usually sends again; 1 where packets are replayed.
+double resends_per_retry(const LinkParameters& link);
+
+/// Where a rising function reaches `wanted`, between 1e-30 and `high`.
+double solve_rising(const std::function<double(double)>& function, double wanted, double high);
 
 }  // namespace nvlsim

@@ -3,9 +3,10 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "nvlsim/monitoring/health/ber_estimate.h"
+#include "nvlsim/monitoring/diagnosis/ber_estimate.h"
 #include "nvlsim/monitoring/health/findings.h"
 
 namespace nvlsim {
@@ -28,28 +29,65 @@ struct SuspectLink {
   std::optional<PortName> peer;
   std::string address;  // of the far end, or of the device itself, where it has no number
   std::optional<int> lane;
-  std::optional<BerEstimate> ber;  // of that lane, or of all alike
+  std::optional<Estimate> ber;                 // of that lane, or of all alike
+  std::optional<Estimate> ber_if_independent;  // where the counters cannot show bursts
+  std::optional<Estimate> burst;
+  std::optional<Estimate> uncorrectable_per_s;
+  double duty = 1;  // the share of the time in which it was noisy
   /// What a twin is given: the estimate, or else the rate if the counts took kAssumedSeconds.
   std::optional<double> twin_ber;
   double rate_share = 1;
   Count recoveries = 0;
+  bool has_died = false;  // and come back
   std::vector<std::string> reasons;
+  std::string host;  // where there are several
+  /// For a cause that links share: "switch2", "switch_tray4" or "gpu3", and those links.
+  std::string common_place;
+  std::vector<SuspectLink> members;
 
   /// "gpu2.link0.rx.lane1"
   std::string place() const;
+  /// The higher, the worse.
+  std::tuple<bool, std::size_t, double, double> severity() const;
 };
 
 /// DCGM's window.
 constexpr double kAssumedSeconds = 60;
 
+/// What came of running the fault file.
+struct TwinCheck {
+  struct Reading {
+    std::string place;
+    std::string counter;  // or "state"
+    std::string seen;
+    std::string twin;
+    bool is_explained;
+  };
+  struct JobCost {
+    std::optional<std::string> failure;
+    std::optional<double> slowdown;
+  };
+
+  std::string system;
+  std::vector<Reading> readings;  // those that moved in either
+  std::optional<JobCost> job;
+};
+
 struct Diagnosis {
-  MachineHealth verdict;              // of the check
+  MachineHealth verdict;              // of the check, and at least Suspect if there is one
   std::vector<SuspectLink> suspects;  // the worst first
   std::vector<std::string> notes;
   std::string fault_file;  // empty if no suspect can be placed
+  std::optional<TwinCheck> twin;
 };
 
 Diagnosis diagnose(const Evidence& evidence, HealthPolicy policy = HealthPolicy::Dcgm);
+
+/// The time that the counters cover: as given, as a histogram has counted it, or else kAssumedSeconds.
+Time counted_time(const Evidence& evidence);
+
+/// Makes one suspect of the links of a GPU, a switch or a tray that have gone wrong together.
+void merge_common_causes(std::vector<SuspectLink>& suspects, const Evidence& evidence);
 
 /// Faults that give a system the same symptoms.
 std::string twin_fault_file(const std::vector<SuspectLink>& suspects, const Evidence& evidence);

@@ -1,12 +1,13 @@
-#include "nvlsim/monitoring/health/diagnosis.h"
+#include "nvlsim/monitoring/diagnosis/diagnosis.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "nvlsim/monitoring/diagnosis/noise.h"
 #include "nvlsim/monitoring/health/check.h"
-#include "nvlsim/monitoring/health/port_signs.h"
 #include "nvlsim/monitoring/telemetry/kernel_log.h"
 #include "nvlsim/monitoring/telemetry/smi.h"
 #include "nvlsim/monitoring/telemetry/wiring.h"
@@ -14,11 +15,16 @@
 namespace nvlsim {
 namespace {
 
-/// Errors that FEC corrects make a suspect of a link only above this rate, and far above the other links'.
-constexpr double kHighestHealthyRawBer = 1e-9;
+/// Errors that FEC corrects make a suspect of a link only above the background, and far above the other
+/// links'.
 constexpr double kTimesTheUsualCorrections = 100;
-/// Noise below this never forces a recovery, so a link that has them has been cut off.
-constexpr double kLeastBerOfRecoveries = 1e-6;
+/// In a short run, one error of the background would pass for a high rate.
+constexpr Count kFewestCorrections = 4;
+constexpr Count kFailuresOfDeadLink = 3;
+/// Errors on the way in cost a port some ACKs. They explain this many resends for each, while it is sending.
+constexpr double kResendsPerErrorIn = 0.05;
+/// Where the text does not show how much that was.
+constexpr double kUsualSendingShare = 0.1;
 
 void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
   to.insert(to.end(), more.begin(), more.end());
@@ -61,17 +67,31 @@ class Diagnoser {
 
   bool receives_errors(const PortSigns& signs) const {
     if (signs.moved(Symptom::Damage) > 0) return true;
+    if (!evidence_.parameters) return false;
+    const LinkParameters& link = evidence_.parameters->link;
     const Count corrected = signs.moved(Symptom::Corrected);
-    if (corrected == 0 || !evidence_.parameters ||
-        static_cast<double>(corrected) <= kTimesTheUsualCorrections * static_cast<double>(usual_corrections_))
+    if (corrected == 0) {
+      const std::optional<FecHistogram> histogram = signs.histogram(link, 1);
+      return histogram && ber_in(*histogram, link) > kHighestBackgroundBer;
+    }
+    if (static_cast<double>(corrected) <= kTimesTheUsualCorrections * static_cast<double>(usual_corrections_))
       return false;
-    const std::optional<ErrorTally> tally = signs.received(evidence_.parameters->link);
-    return tally && estimate_ber(*tally, evidence_.parameters->link).likeliest > kHighestHealthyRawBer;
+    const std::optional<ErrorTally> tally = signs.received(link);
+    return tally && static_cast<double>(tally->count) > kHighestBackgroundBer * tally->wire_bits &&
+           (corrected >= kFewestCorrections || link.ber == 0);
   }
 
-  /// Errors on the way in cost a port some ACKs, so they explain a few resends of its own.
-  static bool sends_errors(const PortSigns& signs) {
-    return signs.moved(Symptom::Resend) > 0 && signs.moved(Symptom::Damage) == 0;
+  bool sends_errors(const PortSigns& signs) const {
+    const auto damage = static_cast<double>(signs.moved(Symptom::Damage));
+    const auto resends = static_cast<double>(signs.moved(Symptom::Resend));
+    if (resends == 0 || damage == 0) return resends > 0;
+    if (!evidence_.parameters || signs.is_stuck(Symptom::Damage)) return false;
+    const LinkParameters& link = evidence_.parameters->link;
+    const double of_recoveries =
+        static_cast<double>(signs.moved(Symptom::Recovery)) * (link.replay.limit + 2);
+    const double of_lost_acks =
+        kResendsPerErrorIn * damage * signs.sending_share(link).value_or(kUsualSendingShare);
+    return resends / resends_per_retry(link) > of_recoveries + of_lost_acks + 3 * std::sqrt(of_lost_acks) + 1;
   }
 
   /// Whether the link may lead to another GPU, and the text does not say to which.
@@ -133,7 +153,9 @@ class Diagnoser {
     const PortSigns& near = at(suspect.port);
     const PortSigns& far = at(suspect.peer);
     const bool into = receives_errors(near) || (sends_errors(far) && !near.shows(Symptom::Damage));
-    const bool out_of = receives_errors(far) || sends_errors(near);
+    const bool out_of =
+        receives_errors(far) ||
+        (sends_errors(near) && (near.moved(Symptom::Damage) == 0 || !far.shows(Symptom::Damage)));
     if (into || out_of) return into && out_of ? Way::Both : into ? Way::Rx : Way::Tx;
     // A receiver sees garbage before it loses its lock. If this one saw none, the other did.
     return suspect.recoveries > 0 && near.shows(Symptom::Damage) && !far.shows(Symptom::Damage)
@@ -141,7 +163,7 @@ class Diagnoser {
                : Way::Unknown;
   }
 
-  void add(SuspectLink suspect, Way way) {
+  void add(SuspectLink suspect, Way way, Count outages = 0) {
     suspect.way = way;
     if (way == Way::Rx || way == Way::Tx)
       suspect.lane = at(way == Way::Rx ? suspect.port : suspect.peer).noisy_lane();
@@ -151,34 +173,27 @@ class Diagnoser {
       for (const Symptom symptom : {Symptom::Damage, Symptom::Resend, Symptom::Recovery})
         append(suspect.reasons, at(end).reasons(symptom));
     }
+    if (suspect.condition == LinkCondition::Noisy && way == Way::Rx &&
+        at(suspect.port).moved(Symptom::Resend) > 0 && !sends_errors(at(suspect.port)) &&
+        !at(suspect.peer).shows(Symptom::Damage))
+      suspect.reasons.emplace_back(
+          "these errors may have cost the ACKs for those resends, or the way out may have a few errors too");
     if (suspect.port && guessed_.contains(*suspect.port))
       suspect.reasons.emplace_back(
           "the text does not show this link's wiring, so its ends are paired by their symptoms");
-    if (suspect.condition == LinkCondition::Noisy) measure(suspect);
+    if (suspect.condition == LinkCondition::Noisy && evidence_.parameters)
+      signs_of(suspect, way).measure(suspect, outages);
     suspects_.push_back(std::move(suspect));
   }
 
-  void measure(SuspectLink& suspect) const {
-    if (!evidence_.parameters) return;
-    const LinkParameters& link = evidence_.parameters->link;
-    const PortSigns& receiver = at(suspect.way == Way::Rx ? suspect.port : suspect.peer);
-    const PortSigns& sender = at(suspect.way == Way::Rx ? suspect.peer : suspect.port);
-    const auto estimate = [&](std::optional<double> assumed_seconds) -> std::optional<BerEstimate> {
-      std::optional<ErrorTally> tally = receiver.received(link, assumed_seconds);
-      if (!tally) tally = sender.sent(link, assumed_seconds);
-      if (!tally) return std::nullopt;
-      const BerEstimate mean = estimate_ber(*tally, link);
-      const double lanes = suspect.lane ? link.lanes : 1;
-      return BerEstimate{mean.low * lanes, mean.likeliest * lanes,
-                         mean.high ? std::optional(*mean.high * lanes) : std::nullopt};
-    };
-    suspect.ber = estimate(std::nullopt);
-    if (const std::optional<BerEstimate> rough = estimate(kAssumedSeconds))
-      suspect.twin_ber = rough->likeliest;
-    if (suspect.recoveries == 0 || !suspect.ber || suspect.ber->high.value_or(1) >= kLeastBerOfRecoveries)
-      return;
-    suspect.condition = LinkCondition::Flapping;
-    suspect.ber.reset();
+  DirectionSigns signs_of(const SuspectLink& suspect, Way way) const {
+    const std::optional<PortName> receiver = way == Way::Rx ? suspect.port : suspect.peer;
+    const bool is_total = receiver && receiver->is_whole_device() &&
+                          evidence_.now.gpus.contains(receiver->device) && receiver->kind == DeviceKind::Gpu;
+    const std::size_t links =
+        is_total ? evidence_.expected_links(receiver->device).value_or(ExpectedLinks{}).wired.size() : 1;
+    return {at(receiver), at(way == Way::Rx ? suspect.peer : suspect.port), evidence_.parameters->link,
+            std::max(1, static_cast<int>(links))};
   }
 
   void find_lost_gpus() {
@@ -269,9 +284,13 @@ class Diagnoser {
       if (message.device) {
         const PortName port{message.source, *message.device, *message.link};
         learn_peer_from_system(port);
-        suspect = settle(LinkCondition::Down, port);
+        const LinkReading* link = evidence_.now.link(port);
+        suspect = settle(
+            link != nullptr && link->status == LinkStatus::Up ? LinkCondition::Flapping : LinkCondition::Down,
+            port);
       }
       if (!suspect) continue;
+      suspect->has_died = true;
       suspect->reasons = {fmt::format("{} {}", is_sxid ? "SXid" : "Xid", message.code)};
       add(*suspect, way_of(*suspect));
     }
@@ -298,13 +317,27 @@ class Diagnoser {
     learn_peer_from_system(port);
     std::optional<SuspectLink> suspect = settle(LinkCondition::Noisy, port);
     if (!suspect) return;
-    const auto has_errors = [&](const PortSigns& end) { return receives_errors(end) || sends_errors(end); };
-    if (!has_errors(at(suspect->port)) && !has_errors(at(suspect->peer)))
-      suspect->condition = LinkCondition::Flapping;
     const Way way = way_of(*suspect);
-    if (way != Way::Both) return add(*suspect, way);
-    add(*suspect, Way::Rx);
-    add(*suspect, Way::Tx);
+    std::vector<Way> noisy;
+    for (const Way each : {Way::Rx, Way::Tx}) {
+      const PortSigns& receiver = at(each == Way::Rx ? suspect->port : suspect->peer);
+      const PortSigns& sender = at(each == Way::Rx ? suspect->peer : suspect->port);
+      if ((way == each || way == Way::Both) && (receives_errors(receiver) || sends_errors(sender)))
+        noisy.push_back(each);
+    }
+    const auto explains_recoveries = [&](Way each) {
+      return !evidence_.parameters || signs_of(*suspect, each).explains(suspect->recoveries);
+    };
+    const Count outages =
+        suspect->recoveries > 0 && std::ranges::none_of(noisy, explains_recoveries) ? suspect->recoveries : 0;
+    if (outages > 0) {
+      SuspectLink flapping = *suspect;
+      flapping.condition = LinkCondition::Flapping;
+      flapping.has_died = at(suspect->port).failed_recoveries() >= kFailuresOfDeadLink;
+      add(std::move(flapping), way);
+      std::erase_if(noisy, [&](Way each) { return !signs_of(*suspect, each).has_noise_beyond(outages); });
+    }
+    for (const Way each : noisy) add(*suspect, each, outages);
   }
 
   const Evidence& evidence_;
@@ -333,6 +366,11 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
             ? "for a bit error rate, give --elapsed: the time between the two readings, or since the "
               "counters were cleared"
             : "for a bit error rate, give --system, as the text does not say what the links are");
+  if (any([](const SuspectLink& each) { return each.ber_if_independent.has_value(); }))
+    notes.push_back(
+        fmt::format("one count cannot tell bursts from independent errors, so the interval allows for a "
+                    "burst of up to {}",
+                    kHighestUnseenBurst));
   if (any([](const SuspectLink& each) { return each.ber && !each.ber->high && each.way == Way::Tx; }))
     notes.emplace_back(
         "a sender sees only the errors that hit packets; add the output of nvlink -gt r for an upper bound");
@@ -351,13 +389,28 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
 
 }  // namespace
 
+Time counted_time(const Evidence& evidence) {
+  if (evidence.elapsed) return *evidence.elapsed;
+  double codewords = 0;
+  for (const auto& [port, signs] :
+       evidence.parameters ? signs_by_port(evidence) : std::map<PortName, PortSigns>()) {
+    const std::optional<FecHistogram> histogram =
+        port.is_whole_device() ? std::nullopt : signs.histogram(evidence.parameters->link, 1);
+    if (histogram) codewords = std::max(codewords, histogram->total());
+  }
+  const double seconds =
+      codewords > 0 ? codewords / codewords_per_s(evidence.parameters->link) : kAssumedSeconds;
+  return std::clamp(later_by(0, seconds * kSecond), kMicrosecond, kLongestRun);
+}
+
 Diagnosis diagnose(const Evidence& evidence, HealthPolicy policy) {
-  const HealthReport report = check_health(evidence, policy);
+  const HealthReport report =
+      check_health(evidence.is_simulated ? as_tools_show(evidence) : evidence, policy);
   Diagnosis diagnosis{.verdict = report.verdict, .suspects = Diagnoser(evidence).suspects()};
-  std::ranges::stable_sort(diagnosis.suspects, std::greater(), [](const SuspectLink& suspect) {
-    return suspect.condition == LinkCondition::Noisy ? suspect.twin_ber.value_or(0) : 1.0;
-  });
   diagnosis.notes = notes_on(diagnosis.suspects, report, evidence);
+  merge_common_causes(diagnosis.suspects, evidence);
+  std::ranges::stable_sort(diagnosis.suspects, std::greater(), &SuspectLink::severity);
+  if (!diagnosis.suspects.empty()) diagnosis.verdict = std::max(diagnosis.verdict, MachineHealth::Suspect);
   diagnosis.fault_file = twin_fault_file(diagnosis.suspects, evidence);
   return diagnosis;
 }

@@ -1,4 +1,4 @@
-#include "nvlsim/monitoring/health/ber_estimate.h"
+#include "nvlsim/monitoring/diagnosis/ber_estimate.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "nvlsim/base/core/distributions.h"
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/base/protocol/packet.h"
+#include "nvlsim/monitoring/health/evidence.h"
 
 namespace nvlsim {
 namespace {
@@ -22,23 +23,13 @@ double any_of(double trials, double chance) {
   return -std::expm1(trials * std::log1p(-std::min(chance, 1.0)));
 }
 
-/// Where a rising function reaches `wanted`, between 1e-30 and `high`.
-template <class Function>
-double solve_rising(Function function, double wanted, double high) {
-  double low = 1e-30;
-  for (int halving = 0; halving < 32; ++halving) {
-    const double middle = std::sqrt(low * high);
-    (function(middle) < wanted ? low : high) = middle;
-  }
-  return high;
-}
-
 /// One way in which the errors may lie and the link may have been used.
 struct Hypothesis {
   const LinkParameters& link;
   ErrorEvent event;
   int noisy_lanes;
   bool is_busy;  // then one CRC covers a whole packet, however many errors it holds
+  double burst = 0;
 
   double concentration() const { return static_cast<double>(link.lanes) / noisy_lanes; }
   double highest_ber() const {
@@ -48,11 +39,11 @@ struct Hypothesis {
   }
 
   double events_per_bit(double ber) const {
-    if (event == ErrorEvent::WrongBit) return ber;
     const FecBlock block = fec_block(link);
-    const double lane_ber = ber * concentration();
-    if (event == ErrorEvent::CorrectedWord) return ber * std::pow(1 - lane_ber, block.codeword_bits - 1);
-    const ErrorChain noisy({.ber = lane_ber});
+    const ErrorChain noisy({ber * concentration(), burst, link.pam4, link.precoding});
+    if (event == ErrorEvent::WrongBit) return noisy.bit_error_rate() / concentration();
+    if (event == ErrorEvent::CorrectedWord)
+      return lane_word_odds(block, noisy, link.lanes)[1] / concentration() / block.codeword_bits;
     std::vector<ErrorChain> chains(link.lanes);
     std::fill_n(chains.begin(), noisy_lanes, noisy);
     // A Hamming word stays on its lane; any other is spread over all.
@@ -87,7 +78,44 @@ struct CodewordsPerRetry {
   }
 };
 
+/// Replays are hit by errors too, which the odds of a single word leave out.
+double ber_of_resends(const ErrorTally& tally, double count, const LinkParameters& link) {
+  constexpr double kHighestLivableBer = 1e-2;
+  const FecBlock block = fec_block(link);
+  const double bytes = tally.exposed_bits / block.wire_bits() * block.flits * kFlitBytes;
+  const std::optional<int> lane = tally.may_be_all_lanes ? std::nullopt : std::optional(0);
+  const auto resends = [&](double ber) {
+    const Goodput goodput = goodput_under(link, lane ? ber * link.lanes : ber, lane);
+    return bytes * goodput.replays_per_byte *
+           (tally.event == ErrorEvent::Resend ? 1 : goodput.flits_per_replay * block.codewords / block.flits);
+  };
+  return solve_rising(resends, count, kHighestLivableBer);
+}
+
 }  // namespace
+
+double solve_rising(const std::function<double(double)>& function, double wanted, double high) {
+  double low = 1e-30;
+  for (int halving = 0; halving < 32; ++halving) {
+    const double middle = std::sqrt(low * high);
+    (function(middle) < wanted ? low : high) = middle;
+  }
+  return high;
+}
+
+Goodput goodput_under(const LinkParameters& link, double ber, std::optional<int> lane) {
+  LaneConditions conditions{};
+  for (int each = 0; each < link.lanes; ++each)
+    conditions[each].ber = lane.value_or(each) == each ? std::min(ber, kHighestBer) : 0;
+  const Parameters& usual = generation_parameters(link.generation);
+  LinkParameters buffered = link;
+  buffered.credits = usual.links[0].credits;
+  return nvlink_goodput(usual, buffered, {}, full_format(link), conditions);
+}
+
+double resends_per_retry(const LinkParameters& link) {
+  return link.replay.unit == RetryUnit::Codeword ? CodewordsPerRetry(link).usual : 1;
+}
 
 CountBounds poisson_bounds(Count count) {
   const auto events = static_cast<double>(count);
@@ -97,7 +125,7 @@ CountBounds poisson_bounds(Count count) {
   return {count <= 1 ? 0 : solve_rising(chance, kEachTail, high), high};
 }
 
-BerEstimate estimate_ber(const ErrorTally& tally, const LinkParameters& link) {
+Estimate estimate_ber(const ErrorTally& tally, const LinkParameters& link, bool may_burst) {
   CountBounds events = poisson_bounds(tally.count);
   auto likeliest_events = static_cast<double>(tally.count);
   if (tally.event == ErrorEvent::ResentCodeword) {
@@ -110,9 +138,18 @@ BerEstimate estimate_ber(const ErrorTally& tally, const LinkParameters& link) {
   double high = 0;
   for (const int lanes : {1, link.lanes}) {
     if (lanes == link.lanes ? !tally.may_be_all_lanes : !tally.may_be_one_lane) continue;
-    low = std::min(low, Hypothesis{link, tally.event, lanes, false}.ber_for(events.low, tally.wire_bits));
-    high =
-        std::max(high, Hypothesis{link, tally.event, lanes, true}.ber_for(events.high, tally.exposed_bits));
+    // A burst of two symbols is the cheapest way past a Hamming code.
+    for (const double burst : {0.0, 0.5, kHighestUnseenBurst}) {
+      if (burst > 0 && !may_burst) break;
+      low = std::min(low,
+                     Hypothesis{link, tally.event, lanes, false, burst}.ber_for(events.low, tally.wire_bits));
+      high = std::max(
+          high, Hypothesis{link, tally.event, lanes, true, burst}.ber_for(events.high, tally.exposed_bits));
+    }
+  }
+  if (is_bounded && tally.event >= ErrorEvent::Resend) {
+    const double likeliest = ber_of_resends(tally, static_cast<double>(tally.count), link);
+    return {std::min(low, likeliest), likeliest, std::max(high, likeliest)};
   }
   const Hypothesis plainest{link, tally.event, tally.may_be_all_lanes ? link.lanes : 1, false};
   const double likeliest =
