@@ -6,7 +6,7 @@ nvlsim_wing(base core protocol topology coding)
 nvlsim_wing(data trace faults scenario result)
 
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
-nvlsim_wing(hardware kernel phy link pcie nvswitch gpu memory rtl traffic)
+nvlsim_wing(hardware kernel phy link pcie nvswitch gpu memory rtl dpi traffic)
 nvlsim_wing(engine flow fabric sampled job probes simulation api)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

@@ -1,5 +1,5 @@
-// One end of a link with CRC and packet replay, from the core's queues to flits on the line. `nvlsim --rtl`
-// runs this module, or one of the same name and ports; docs/rtl.md gives the rules of the pins.
+// One end of a link with CRC, replay and codeword retry, from the core's queues to flits on the line.
+// `nvlsim --rtl` runs this module, or one of the same name and ports; docs/rtl.md gives the rules of the pins.
 `include "nvl_assert.svh"
 
 module nvl_link_layer #(
@@ -33,6 +33,7 @@ module nvl_link_layer #(
 
     // To the line.
     input  logic                        tx_slot_i,            // it takes a flit, or sends a plain idle one
+    input  logic                        tx_mid_block_i,       // under codeword retry: the slot begins no FEC block
     output logic                        tx_sync_o,            // in a slot: flits start anew, on tx_lanes_o
     output logic                        tx_valid_o,           // in a slot
     output logic                        tx_header_o,
@@ -47,8 +48,10 @@ module nvl_link_layer #(
     input  logic                        rx_header_i,
     input  nvl_pkg::length_t            rx_length_i,
     input  nvl_pkg::flit_t              rx_flit_i,
+    input  logic                        rx_rejected_i,        // with a flit: the decoder gave up on its block
+    input  logic                        rx_credits_lost_i,    // with a header: a fault has erased its credit totals
     input  nvl_training_pkg::trigger_t  rx_message_i,
-    input  logic [7:0]                  rx_message_lanes_i,
+    input  logic [7:0]                  rx_message_lanes_i,   // the partner's locked_lanes_o
     input  logic [1:0]                  rx_message_rate_step_i,
     input  logic                        rx_lock_lost_i,       // not together with a message
     output logic                        lock_request_o,
@@ -65,12 +68,12 @@ module nvl_link_layer #(
     input  logic [4:0]                  counter_address_i,
     output logic [63:0]                 counter_o             // needs no clock
 );
-  logic up, stuck, progress, heard, missed, accepted, has_work, may_rest, waits_for_traffic;
+  logic up, stuck, progress, heard, missed, first_miss, rejected, accepted, has_work, may_rest, waits_for_traffic;
   nvl_pkg::sequence_t accepted_total;
   nvl_training_pkg::trigger_t trigger, message;
   nvl_pkg::time_t training_due, transmitter_due, rest_due, busy_at_q;
 
-  logic packet_done, control_flit, replay, crc_error, replay_marker, recovered, recovery_failed, rests;
+  logic packet_done, control_flit, replay, retry, crc_error, replay_marker, recovered, recovery_failed, rests;
   nvl_pkg::length_t done_data_flits, new_flits, resent_flits, accepted_flits, accepted_data_flits;
   nvl_pkg::time_t credit_stall, replay_stall;
   logic [63:0] open_stall, count;
@@ -130,7 +133,10 @@ module nvl_link_layer #(
       .progress_o(progress),
       .heard_i(heard),
       .heard_header_i(rx_flit_i),
+      .credits_lost_i(rx_credits_lost_i),
       .missed_i(missed),
+      // One request for each error: should it or its answer be lost, the sender's timeout steps in.
+      .nack_i(first_miss && (rejected ? tx_settings_i.nacks_codewords : tx_settings_i.nacks_bad_crc)),
       .accepted_i(accepted),
       .accepted_total_i(accepted_total),
       .packet_done_o(packet_done),
@@ -139,6 +145,7 @@ module nvl_link_layer #(
       .resent_flits_o(resent_flits),
       .control_flit_o(control_flit),
       .replay_o(replay),
+      .retry_o(retry),
       .credit_stall_o(credit_stall),
       .replay_stall_o(replay_stall),
       .open_stall_o(open_stall),
@@ -150,6 +157,8 @@ module nvl_link_layer #(
       .rx_sync_i(rx_message_i == nvl_training_pkg::Up),
       .heard_o(heard),
       .missed_o(missed),
+      .first_miss_o(first_miss),
+      .rejected_o(rejected),
       .accepted_o(accepted),
       .accepted_total_o(accepted_total),
       .crc_error_o(crc_error),
@@ -174,7 +183,7 @@ module nvl_link_layer #(
         64'(recovery_failed),                       // 13 recoveries_failed
         64'(recovered),                             // 12 recoveries_succeeded
         64'(replay_marker),                         // 11 replays_rx
-        64'(replay),                                // 10 replays_tx
+        64'(replay) + 64'(retry),                   // 10 replays_tx, or plr_retries
         64'(crc_error),                             //  9 crc_flit_errors
         64'(arrive_verdict_o == nvl_pkg::Stomped),  //  8 stomped_packets_rx
         64'(resent_flits),                          //  7 replayed_flits_tx

@@ -2,6 +2,12 @@
 //
 // The blocks keep to the SystemVerilog that Yosys 0.23 reads, which has no import, no return and no packed
 // arrays of vectors. Element n of a flat array of W-bit values is [n*W +: W].
+`ifndef NVL_SEQUENCE_BITS
+// The proofs narrow the running totals, so that they wrap within a few packets.
+`define NVL_SEQUENCE_BITS 12
+`define NVL_CREDIT_BITS 13
+`endif
+
 package nvl_pkg;
   // A block uses only some of these.
   /* verilator lint_off UNUSEDPARAM */
@@ -18,11 +24,11 @@ package nvl_pkg;
 
   typedef logic [127:0] flit_t;  // sent from its highest bit down
   typedef logic [4:0] length_t;  // in flits
-  typedef logic [11:0] sequence_t;
-  typedef logic [12:0] credits_t;
+  typedef logic [`NVL_SEQUENCE_BITS-1:0] sequence_t;
+  typedef logic [`NVL_CREDIT_BITS-1:0] credits_t;
   typedef logic [36:0] page_t;  // the address bits that a header has no room for
 
-  localparam logic [1:0] KindIdle = 0, KindPacket = 1, KindMarker = 2;
+  localparam logic [1:0] KindIdle = 0, KindPacket = 1, KindMarker = 2, KindNack = 3;
 
   typedef struct packed {
     logic [21:0] sector;  // within the page
@@ -41,7 +47,7 @@ package nvl_pkg;
     logic [24:0] crc;
   } packet_header_t;
 
-  // The header of an idle flit or a marker. From `freed` down it is laid out as a packet's.
+  // The header of an idle flit, a marker or a NACK. From `freed` down it is laid out as a packet's.
   typedef struct packed {
     logic [37:0] reserved;
     logic        is_replay;
@@ -73,6 +79,8 @@ package nvl_pkg;
     logic        shared_credits;
     logic [6:0]  request_weight;
     logic [6:0]  response_weight;
+    logic        nacks_bad_crc;  // these two follow from replay.trigger
+    logic        nacks_codewords;
   } tx_settings_t;
 
   typedef struct packed {
@@ -88,6 +96,7 @@ package nvl_pkg;
     logic [1:0]  rate_steps;
     logic [7:0]  all_lanes;
     logic        reduce_width;
+    logic        phy_manager;  // the states of generation 5
   } training_settings_t;
 
   typedef struct packed {
@@ -103,7 +112,8 @@ package nvl_pkg;
   // What goes beside the lanes with each word. Like the model, the stubs take it to arrive without errors.
   typedef struct packed {
     logic [4:0] message;
-    logic [7:0] lanes;
+    logic [7:0] locked_lanes;
+    logic [7:0] lanes;  // in use, with Up
     logic [1:0] rate_step;
     logic       flit;  // this word starts one, other than a plain idle flit
     logic       header;

@@ -45,7 +45,7 @@ module nvl_port #(
   localparam int WordW = 128 / Lanes;
   localparam int MarkerW = WordW > 64 ? WordW : 64;
   localparam int Latency = nvl_pkg::deskew_latency(Lanes, MaxSkew);
-  localparam int FramingW = 22;
+  localparam int FramingW = 30;
 
   function automatic logic brings_markers(input logic [4:0] message);
     brings_markers = message == nvl_training_pkg::Pattern || message == nvl_training_pkg::Retrain;
@@ -83,8 +83,7 @@ module nvl_port #(
   end
 
   assign tx_framing_o = {
-    tx_sync ? {nvl_training_pkg::Up, tx_lanes_o} : {tx_message, locked_lanes},
-    rate_step_o, tx_valid, tx_header, tx_length
+    tx_sync ? nvl_training_pkg::Up : tx_message, locked_lanes, tx_lanes_o, rate_step_o, tx_valid, tx_header, tx_length
   };
 
   // Receiving. The framing waits for the lanes, and then for the last word of its flit.
@@ -134,6 +133,7 @@ module nvl_port #(
   nvl_link_layer #(.ReplayDepthFlits(ReplayDepthFlits)) u_link_layer (
       .due_o(unused_due),
       .tx_slot_i(tx_slot),
+      .tx_mid_block_i(1'b0),
       .tx_sync_o(tx_sync),
       .tx_valid_o(tx_valid),
       .tx_header_o(tx_header),
@@ -145,8 +145,10 @@ module nvl_port #(
       .rx_header_i(flit_framing.header),
       .rx_length_i(flit_framing.length),
       .rx_flit_i(rx_flit),
+      .rx_rejected_i(1'b0),
+      .rx_credits_lost_i(1'b0),
       .rx_message_i(command_i ? nvl_training_pkg::None : rx.message),
-      .rx_message_lanes_i(rx.lanes),
+      .rx_message_lanes_i(rx.locked_lanes),
       .rx_message_rate_step_i(rx.rate_step),
       .rx_lock_lost_i(rx_lock_lost_i && rx.message == nvl_training_pkg::None),
       .lock_request_o(unused_lock_request),

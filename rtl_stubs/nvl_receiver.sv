@@ -1,6 +1,6 @@
 // Accepts packets once and in order. A packet is passed on as it comes, and its verdict follows with the next
-// header, which brings its CRC. After a failed CRC nobody knows how many packets were lost, so all are
-// discarded until a marker restarts the count. Twin: Receiver.
+// header, which brings its CRC. After a failed CRC or a rejected codeword nobody knows how many packets were
+// lost, so all are discarded until a marker restarts the count. Twin: Receiver.
 `include "nvl_assert.svh"
 
 module nvl_receiver #(
@@ -15,6 +15,7 @@ module nvl_receiver #(
     input  logic               rx_header_i,
     input  nvl_pkg::length_t   rx_length_i,
     input  nvl_pkg::flit_t     rx_flit_i,
+    input  logic               rx_rejected_i,
     output logic               arrive_header_o,
     output logic               arrive_body_o,
     output nvl_pkg::flit_t     arrive_flit_o,
@@ -23,6 +24,8 @@ module nvl_receiver #(
     // The transmitter. It takes ACKs and credits from good headers even while packets are discarded.
     output logic               heard_o,
     output logic               missed_o,
+    output logic               first_miss_o,  // since the last marker
+    output logic               rejected_o,    // the miss is for a codeword, and not for the CRC
     output logic               accepted_o,
     output nvl_pkg::sequence_t accepted_total_o,
     // To count:
@@ -36,8 +39,8 @@ module nvl_receiver #(
   nvl_pkg::length_t data_flits, open_flits_q, open_data_flits_q;
   nvl_pkg::sequence_t accepted_d, accepted_q, duplicates_ahead_q;
   nvl_pkg::page_t page_q, page_before_q;
-  logic is_packet, is_marker, well_formed, loses_track, in_body, unused_fields;
-  logic discarding_q, open_q, extension_next_q;
+  logic is_packet, is_marker, well_formed, crc_failed, loses_track, in_body, unused_fields;
+  logic discarding_q, open_q, extension_next_q, body_rejected_q;
 
   nvl_crc_checker #(.Polynomial(Polynomial)) u_crc (
       .clk_i,
@@ -46,8 +49,16 @@ module nvl_receiver #(
       .valid_i(rx_valid_i),
       .header_i(rx_header_i),
       .flit_i(rx_flit_i),
-      .failed_o(crc_error_o)
+      .failed_o(crc_failed)
   );
+
+  assign rejected_o = rx_valid_i && rx_header_i && (rx_rejected_i || body_rejected_q);
+  assign crc_error_o = crc_failed && !rejected_o;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || rx_sync_i) body_rejected_q <= 1'b0;
+    else if (rx_valid_i) body_rejected_q <= !rx_header_i && (body_rejected_q || rx_rejected_i);
+  end
 
   assign packet = rx_flit_i;
   assign control = rx_flit_i;
@@ -67,8 +78,9 @@ module nvl_receiver #(
     end
   end
 
-  assign heard_o = up_i && rx_valid_i && rx_header_i && !crc_error_o && well_formed;
+  assign heard_o = up_i && rx_valid_i && rx_header_i && !crc_failed && !rejected_o && well_formed;
   assign missed_o = up_i && rx_valid_i && rx_header_i && !heard_o;
+  assign first_miss_o = missed_o && !discarding_q;
   assign loses_track = missed_o || !up_i;
   assign replay_marker_o = heard_o && is_marker && control.is_replay;
 
@@ -108,10 +120,16 @@ module nvl_receiver #(
     end
     if (in_body && extension_next_q) {page_q, extension_next_q} <= {rx_flit_i[36:0], 1'b0};
     if (heard_o && is_packet && duplicates_ahead_q != '0) duplicates_ahead_q <= duplicates_ahead_q - 1'b1;
-    if (heard_o && is_marker) {discarding_q, duplicates_ahead_q} <= {1'b0, accepted_d - control.next_sequence};
+    if (heard_o && is_marker) begin
+      discarding_q <= 1'b0;
+      duplicates_ahead_q <= accepted_d - control.next_sequence;
+    end
     if (loses_track) {discarding_q, open_q} <= 2'b10;
     if (arrive_verdict_o == nvl_pkg::Rejected) page_q <= page_before_q;
-    if (!rst_ni) {discarding_q, open_q, accepted_q, duplicates_ahead_q, page_q} <= {1'b1, 62'd0};
+    if (!rst_ni) begin
+      discarding_q <= 1'b1;
+      {open_q, accepted_q, duplicates_ahead_q, page_q} <= '0;
+    end
   end
 
   `NVL_ASSERT(NothingIsOpenWhileDiscarding_A, discarding_q |-> !open_q)

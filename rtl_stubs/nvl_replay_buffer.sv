@@ -4,7 +4,7 @@
 `include "nvl_assert.svh"
 
 module nvl_replay_buffer #(
-    parameter int DepthFlits = 512  // a power of two from 32 to 4096
+    parameter int DepthFlits = 512  // a power of two, up to 4096
 ) (
     input  logic               clk_i,
     input  logic               rst_ni,
@@ -29,23 +29,24 @@ module nvl_replay_buffer #(
     input  logic               ack_i,
     input  nvl_pkg::sequence_t ack_total_i,
     output logic               progress_o,
+    output logic               drained_o,        // nothing is held after this cycle
     output logic               beyond_replay_o   // it covers packets that the replay has not reached
 );
   localparam int IndexW = $clog2(DepthFlits);
 
   logic [127:0] flits[DepthFlits];
   // By sequence number; a packet may be a single flit.
-  logic [11:0] starts[DepthFlits];
+  logic [IndexW:0] starts[DepthFlits];
   logic [63:0] gone_at[DepthFlits];
   logic stomped[DepthFlits];
 
   nvl_pkg::sequence_t oldest_q, next_q, end_q, next_d, end_d, covered;
   nvl_pkg::sequence_t voided_q;  // how many of the oldest packets
-  logic [11:0] tail_q;
+  logic [IndexW:0] tail_q;
   logic [IndexW-1:0] cursor_q, address, newest;
   logic writing_q;
 
-  assign flits_o = oldest_q == end_q ? '0 : tail_q - starts[oldest_q[IndexW-1:0]];
+  assign flits_o = oldest_q == end_q ? '0 : 12'((IndexW + 1)'(tail_q - starts[oldest_q[IndexW-1:0]]));
   assign has_unsent_o = next_q != end_q;
   assign oldest_o = oldest_q;
   assign next_o = next_q;
@@ -61,6 +62,7 @@ module nvl_replay_buffer #(
   assign covered = ack_total_i - oldest_q;
   // An ACK for more than is held can only come from damage that escaped the CRC.
   assign progress_o = ack_i && covered != '0 && covered <= end_d - oldest_q;
+  assign drained_o = (progress_o ? ack_total_i : oldest_q) == end_d;
   assign beyond_replay_o = progress_o && covered > next_d - oldest_q;
 
   always_ff @(posedge clk_i) begin
@@ -74,7 +76,7 @@ module nvl_replay_buffer #(
   always_ff @(posedge clk_i) begin
     if (add_i || resend_i || body_i) cursor_q <= address + 1'b1;
     if (add_i || resend_i) writing_q <= add_i;
-    if (add_i) tail_q <= tail_q + 12'(add_flits_i);
+    if (add_i) tail_q <= tail_q + (IndexW + 1)'(add_flits_i);
     if (progress_o) oldest_q <= ack_total_i;
     if (progress_o) voided_q <= voided_q > covered ? voided_q - covered : '0;
     if (void_all_i) voided_q <= end_q - oldest_q;

@@ -17,8 +17,9 @@ module nvl_replay_timer (
     input  logic           arm_poll_i,
     input  logic           starved_i,        // still out of credits, and in doubt
     output logic           poll_o,
-    input  logic           heard_i,
+    input  logic           heard_totals_i,
     input  logic           progress_i,
+    input  logic           retry_i,          // a NACK has begun a replay, which is an attempt too
     output logic           gives_up_o,       // an attempt is over the limit, this cycle's included
     output logic           stuck_o           // the same, a cycle later
 );
@@ -41,8 +42,8 @@ module nvl_replay_timer (
   assign stuck_o = replays_q > 11'(limit_i) || polls_q > 11'(limit_i);
 
   always_ff @(posedge clk_i) begin
-    replays_q <= progress_i ? '0 : replays;
-    polls_q   <= heard_i ? '0 : polls;
+    replays_q <= (progress_i ? '0 : replays) + 11'(retry_i);
+    polls_q   <= heard_totals_i ? '0 : polls;
     if (!poll_is_armed) poll_due_q <= arm_poll_i || poll_expires && starved_i ? now_i + timeout_i : nvl_pkg::Never;
     if (!rst_ni || !up_i) {replays_q, polls_q, poll_due_q} <= {22'd0, nvl_pkg::Never};
   end

@@ -14,7 +14,7 @@ module nvl_training (
     input  nvl_training_pkg::state_t    command_state_i,
     // The partner:
     input  nvl_training_pkg::trigger_t  message_i,
-    input  logic [7:0]                  message_lanes_i,
+    input  logic [7:0]                  message_lanes_i,  // that it has locked
     input  logic [1:0]                  message_rate_step_i,
     output nvl_training_pkg::trigger_t  message_o,
     output logic [7:0]                  locked_lanes_o,
@@ -73,7 +73,7 @@ module nvl_training (
   assign obeys = command_i && command_state_i != state_q
               && (command_state_i != nvl_training_pkg::StRecovery || nvl_training_pkg::carries_traffic(state_q));
   assign restarts = obeys && command_state_i == nvl_training_pkg::StOff;
-  assign target = obeys ? command_state_i : nvl_training_pkg::next_state(state_q, trigger);
+  assign target = obeys ? command_state_i : nvl_training_pkg::next_state(settings_i.phy_manager, state_q, trigger);
   assign moves = restarts || target != nvl_training_pkg::StOff;
   assign to_active = target == nvl_training_pkg::StActive;
   assign to_start = target == nvl_training_pkg::StDetect || target == nvl_training_pkg::StFault;
@@ -93,7 +93,7 @@ module nvl_training (
   // How long the state works, and when it times out; 0 for never.
   always_comb begin
     case (state_d)
-      nvl_training_pkg::StDetect, nvl_training_pkg::StSafe, nvl_training_pkg::StPending:
+      nvl_training_pkg::StDetect, nvl_training_pkg::StSyncPeer, nvl_training_pkg::StSafe, nvl_training_pkg::StPending:
         {work, limit} = {64'd0, settings_i.detect_timeout};
       nvl_training_pkg::StTrain: {work, limit} = {settings_i.lock_time, settings_i.lock_timeout};
       nvl_training_pkg::StLocked: {work, limit} = {64'd0, settings_i.lock_timeout};
@@ -122,7 +122,8 @@ module nvl_training (
     acknowledged_q <= acknowledged_q && !first_recovery || acknowledged_i;
 
     if (message_i != nvl_training_pkg::None && message_rate_step_i > rate_step_o) rate_step_o <= message_rate_step_i;
-    if (message_i == nvl_training_pkg::Locked || message_i == nvl_training_pkg::Ready) begin
+    // Up tells them too, as all else that the partner said since they changed may have been lost.
+    if (message_i >= nvl_training_pkg::Locked && message_i <= nvl_training_pkg::Up) begin
       partner_lanes_q <= message_lanes_i;
     end
     if (lock_answered && lock_holds) locked_lanes_o <= lock_lanes_i;

@@ -1,5 +1,5 @@
-// Decides what goes into each flit slot: a marker, a resent packet, a new one, or a flit for the CRC and the
-// feedback. What it hears in a cycle takes effect in the next. Twin: Transmitter.
+// Decides what goes into each flit slot: a marker, a NACK, a resent packet, a new one, or a flit for the CRC and
+// the feedback. What it hears in a cycle takes effect in the next. Twin: Transmitter.
 `include "nvl_assert.svh"
 
 module nvl_transmitter #(
@@ -31,11 +31,14 @@ module nvl_transmitter #(
     // The receiver:
     input  logic                  heard_i,  // heard_header_i is intact
     input  nvl_pkg::flit_t        heard_header_i,
+    input  logic                  credits_lost_i,  // but for its credit totals
     input  logic                  missed_i,  // a header was not
+    input  logic                  nack_i,  // ask for a retry
     input  logic                  accepted_i,
     input  nvl_pkg::sequence_t    accepted_total_i,
     // The line:
     input  logic                  tx_slot_i,
+    input  logic                  tx_mid_block_i,
     output logic                  tx_sync_o,
     output logic                  tx_valid_o,
     output logic                  tx_header_o,
@@ -49,7 +52,8 @@ module nvl_transmitter #(
     output nvl_pkg::length_t      new_flits_o,
     output nvl_pkg::length_t      resent_flits_o,
     output logic                  control_flit_o,
-    output logic                  replay_o,
+    output logic                  replay_o,  // after a timeout
+    output logic                  retry_o,  // after a NACK
     output nvl_pkg::time_t        credit_stall_o,
     output nvl_pkg::time_t        replay_stall_o,
     output logic [63:0]           open_stall_o    // not yet counted: {1, for credits, since}, or 0
@@ -59,7 +63,8 @@ module nvl_transmitter #(
   nvl_pkg::length_t body_left_q;
   nvl_pkg::page_t page_q;
   logic is_new_q, extension_next_q;  // of the packet that is going out
-  logic owes_crc_q, owes_sync_q, owes_marker_q, marker_is_replay_q, stomp_q;
+  logic owes_crc_q, owes_sync_q, owes_marker_q, marker_is_replay_q, owes_nack_q, stomp_q;
+  logic awaits_block_q;
   logic [9:0] format_q;
   logic [Vcs-1:0] blocked_q;  // not looked at again before credits or an ACK have come
 
@@ -84,7 +89,8 @@ module nvl_transmitter #(
   // What this slot is for.
 
   logic in_body, slot_is_free, gives_up, polls, has_unsent, owes_sync, owes_marker, decides, seeks_new;
-  logic sends_body, sends_marker, sends_idle, resends, sends_new, sends_packet;
+  logic marker_is_next, awaits_block, is_clear;
+  logic sends_body, sends_marker, sends_nack, sends_idle, resends, sends_new, sends_packet;
   logic [Vcs-1:0] eligible, blocks;
   logic [1:0] vc;
   nvl_pkg::time_t timer_due, feedback_due;
@@ -97,9 +103,14 @@ module nvl_transmitter #(
   assign owes_marker = owes_marker_q || replay_o || polls;
 
   assign tx_sync_o = decides && owes_sync && !owes_crc_q;
-  assign sends_marker = decides && owes_marker && !owes_sync && !owes_crc_q;
-  assign resends = decides && !owes_sync && !owes_marker && has_unsent;
-  assign seeks_new = decides && !owes_sync && !owes_marker && !has_unsent;
+  assign marker_is_next = decides && owes_marker && !owes_sync && !owes_crc_q;
+  // A retry begins with a fresh codeword.
+  assign awaits_block = marker_is_next && (marker_is_replay_q || replay_o) && tx_mid_block_i;
+  assign sends_marker = marker_is_next && !awaits_block;
+  assign sends_nack = decides && owes_nack_q && !owes_sync && !owes_marker && !owes_crc_q;
+  assign is_clear = decides && !owes_sync && !owes_marker && !owes_nack_q;
+  assign resends = is_clear && has_unsent;
+  assign seeks_new = is_clear && !has_unsent;
   assign eligible = seeks_new ? waiting & has_credits & has_room : '0;
   assign blocks = seeks_new ? waiting & ~eligible : '0;
   assign sends_new = eligible != '0;
@@ -107,14 +118,14 @@ module nvl_transmitter #(
   // Before a marker the last packet gets a flit of its own, so that its errors cannot take the marker too.
   assign sends_idle = decides && !sends_packet && (owes_crc_q || seeks_new && now_i >= feedback_due);
 
-  assign control_flit_o = sends_idle || sends_marker;
+  assign control_flit_o = sends_idle || sends_marker || sends_nack;
   assign tx_header_o = sends_packet || control_flit_o;
   assign tx_valid_o = tx_header_o || sends_body;
   assign send_pull_o = sends_body && is_new_q && !extension_next_q;
 
   assign due_o = in_body ? '0
                : !up_i ? nvl_pkg::Never
-               : owes_crc_q || owes_sync || owes_marker_q || has_unsent || waiting != '0 ? '0
+               : owes_crc_q || owes_sync || owes_marker_q || owes_nack_q || has_unsent || waiting != '0 ? '0
                : nvl_pkg::earlier(timer_due, feedback_due);
 
   nvl_rr_arbiter #(.N(Vcs)) u_scheduler (
@@ -147,7 +158,8 @@ module nvl_transmitter #(
 
   always_comb begin
     header = sends_packet ? packet : '0;
-    header.kind = sends_packet ? nvl_pkg::KindPacket : sends_marker ? nvl_pkg::KindMarker : nvl_pkg::KindIdle;
+    header.kind = sends_packet ? nvl_pkg::KindPacket : sends_marker ? nvl_pkg::KindMarker
+                : sends_nack ? nvl_pkg::KindNack : nvl_pkg::KindIdle;
     header.stomp = owes_crc_q && (stomp_q || send_stomp_i);
     header.ack = accepted_total_i;
     header.pool = pools[2:0];
@@ -177,11 +189,14 @@ module nvl_transmitter #(
 
   nvl_pkg::control_header_t heard;
   nvl_pkg::time_t gone_at, waiting_since;
-  logic beyond_replay, relieved, in_doubt, unused_fields;
+  logic beyond_replay, drained, relieved, heard_totals, missed_totals, in_doubt, unused_fields;
 
   assign gone_at = now_i + 64'(tx_length_o) * settings_i.flit_time;
   assign heard = heard_header_i;
-  assign unused_fields = ^{heard, offered};
+  assign retry_o = heard_i && heard.kind == nvl_pkg::KindNack;
+  assign heard_totals = heard_i && !credits_lost_i;
+  assign missed_totals = missed_i || heard_i && credits_lost_i;
+  assign unused_fields = ^{heard, offered, settings_i};
 
   nvl_replay_buffer #(.DepthFlits(ReplayDepthFlits)) u_replay (
       .clk_i,
@@ -198,7 +213,7 @@ module nvl_transmitter #(
       .stomp_i(send_stomp_i),
       .void_all_i,
       .stomped_o(held_is_stomped),
-      .rewind_i(replay_o || !up_i),
+      .rewind_i(replay_o || retry_o || !up_i),
       .has_unsent_o(has_unsent),
       .oldest_o(oldest),
       .next_o(next_sequence),
@@ -206,6 +221,7 @@ module nvl_transmitter #(
       .ack_i(heard_i),
       .ack_total_i(heard.ack),
       .progress_o,
+      .drained_o(drained),
       .beyond_replay_o(beyond_replay)
   );
 
@@ -217,15 +233,16 @@ module nvl_transmitter #(
       .timeout_i(settings_i.replay_timeout),
       .limit_i(settings_i.replay_limit),
       .due_o(timer_due),
-      .check_i(slot_is_free),
+      .check_i(slot_is_free && !awaits_block_q),
       .waiting_since_i(waiting_since),
       .holds_packets_i(replay_flits_o != '0),
       .replay_o,
-      .arm_poll_i(blocks != '0 && in_doubt || missed_i && (blocked_q | blocks) != '0),
+      .arm_poll_i(blocks != '0 && in_doubt || missed_totals && !progress_o && (blocked_q | blocks) != '0),
       .starved_i(blocked_q != '0 && in_doubt),
       .poll_o(polls),
-      .heard_i,
+      .heard_totals_i(heard_totals),
       .progress_i(progress_o),
+      .retry_i(retry_o && !drained),
       .gives_up_o(gives_up),
       .stuck_o
   );
@@ -239,11 +256,11 @@ module nvl_transmitter #(
       .wanted_flits_i(wanted_flits),
       .admits_o(has_credits),
       .take_i(send_grant_o),
-      .report_i({heard_i && heard.kind != nvl_pkg::KindPacket, heard_i}),
+      .report_i({heard_totals && heard.kind != nvl_pkg::KindPacket, heard_totals}),
       .pools_i({heard.second_pool, heard.pool}),
       .freed_i({heard.second_freed, heard.freed}),
       .relieved_o(relieved),
-      .doubt_i(missed_i),
+      .doubt_i(missed_totals),
       .in_doubt_o(in_doubt),
       .in_use_o(credits_in_use_o)
   );
@@ -278,13 +295,15 @@ module nvl_transmitter #(
     stomp_q <= tx_header_o ? resends && held_is_stomped : stomp_q || send_stomp_i;
     format_q <= format_i;
     owes_sync_q <= owes_sync && !tx_sync_o;
-    owes_marker_q <= owes_marker && !sends_marker || beyond_replay;
-    marker_is_replay_q <= (marker_is_replay_q || replay_o) && !sends_marker;
+    owes_marker_q <= owes_marker && !sends_marker || beyond_replay || retry_o;
+    marker_is_replay_q <= (marker_is_replay_q || replay_o) && !sends_marker || retry_o;
+    owes_nack_q <= owes_nack_q && !sends_nack || nack_i;
+    if (slot_is_free) awaits_block_q <= awaits_block;
     blocked_q <= relieved || progress_o ? '0 : blocked_q | blocks;
     // A packet that has begun is still taken whole, but its CRC comes only after it has been resent.
     if (!rst_ni || !up_i) begin
       {owes_sync_q, owes_marker_q} <= '1;
-      {owes_crc_q, marker_is_replay_q, blocked_q} <= '0;
+      {owes_crc_q, marker_is_replay_q, owes_nack_q, awaits_block_q, blocked_q} <= '0;
     end
     if (!rst_ni) {body_left_q, page_q} <= '0;
   end
@@ -315,7 +334,8 @@ module nvl_transmitter #(
   end
 
   `NVL_ASSERT(AHeaderFollowsEveryPacket_A, decides && owes_crc_q |-> tx_header_o)
-  `NVL_ASSERT(ASlotHoldsOneThing_A, $onehot0({tx_sync_o, sends_marker, sends_idle, resends, sends_new, sends_body}))
+  `NVL_ASSERT(ASlotHoldsOneThing_A,
+              $onehot0({tx_sync_o, sends_marker, sends_nack, sends_idle, resends, sends_new, sends_body}))
   `NVL_ASSERT(AsksForTheClockInTime_A, tx_valid_o || tx_sync_o |-> due_o <= now_i)
   `NVL_ASSERT(HearsOnlyWhileUp_A, heard_i || missed_i |-> up_i)
 endmodule

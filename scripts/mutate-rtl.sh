@@ -4,6 +4,8 @@
 # It needs a build folder with the tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/plant-bug.sh
+source scripts/plant-bug.sh
 
 stubs=build/mutated_stubs
 scratch=$(mktemp -d)
@@ -11,15 +13,7 @@ trap 'rm -rf "$scratch"' EXIT
 caught=0 missed=0
 
 while IFS=$'\t' read -r block file right wrong; do
-  source=$(<"rtl_stubs/$file")
-  after_first=${source#*"$right"}
-  if [[ $after_first == "$source" || $after_first == *"$right"* ]]; then
-    echo "rtl_stubs/$file does not hold exactly one '$right'" >&2
-    exit 2
-  fi
-  rm -rf $stubs
-  cp -r rtl_stubs $stubs
-  printf '%s\n' "${source/"$right"/"$wrong"}" >"$stubs/$file"
+  plant_bug $stubs "$file" "$right" "$wrong"
   cmake --build build --target "mutant_$block" >"$scratch/log" || { cat "$scratch/log" >&2 && exit 2; }
 
   case $block in

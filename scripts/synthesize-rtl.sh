@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../rtl_stubs"
 
 to_gates="techmap; opt_expr; opt_clean;"
 if [[ ${1:-} == --coarse ]]; then to_gates="" && shift; fi
-(($#)) || set -- nvl_port nvl_islip_arbiter
+(($#)) || set -- nvl_port nvl_islip_arbiter nvl_rs_encoder nvl_rs_syndrome nvl_ecc_encoder nvl_ecc_decoder
 modules=$(find . -name '*.sv' ! -name '*_pkg.sv' -printf '%f ')
 # Without -nordff, Yosys 0.23 merges a flip-flop into the table of messages and leaves part of it undriven.
 for top; do

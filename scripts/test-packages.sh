@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Tries what build/ installs, outside the checkout: `cmake --install`, the .deb, and another project's build by
-# find_package and by FetchContent. Run it after scripts/test.sh, whose objects the last takes from ccache.
+# Tries what build/ installs, outside the checkout: `cmake --install`, the .deb, a SystemVerilog bench, and another
+# project's build by find_package and by FetchContent. Run it after scripts/test.sh, whose objects the last takes
+# from ccache.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -60,6 +61,19 @@ mkdir "$scratch/outside"
 cp testbenches/package/CMakeLists.txt testbenches/examples/*.cpp "$scratch/outside"
 try_project found "run_jobs remote_memory link_tap fifo_switch" -DCMAKE_PREFIX_PATH="$scratch/unpacked/usr"
 
+echo "DPI"
+prefix=$scratch/unpacked/usr
+cp testbenches/examples/dpi/*.sv "$scratch/outside"
+(
+  cd "$scratch/outside"
+  OBJCACHE=$(cached CMAKE_CXX_COMPILER_LAUNCHER) quietly verilator --binary -j "$(nproc)" --top-module echo_tb \
+    -y "$prefix/share/nvlsim/rtl_stubs" "$prefix"/share/nvlsim/{rtl_stubs/nvl_pkg.sv,dpi/nvlsim_dpi_pkg.sv} \
+    echo_link.sv echo_tb.sv -LDFLAGS "-L$prefix/lib -Wl,-rpath,$prefix/lib -lnvlsim_dpi"
+  quietly obj_dir/Vecho_tb
+  [[ $(<"$scratch/log") == *'no rule broken'* && $(<"$scratch/log") != *MISSED* ]]
+  [[ $(obj_dir/Vecho_tb +bug 2>&1 || true) == *credit_invented* ]]
+)
+
 echo "FetchContent"
 mkdir "$scratch/origin"
 git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$scratch/origin"
@@ -80,4 +94,4 @@ try_project fetched "run_jobs link_tap" -DNVLSIM_GIT_URL="file://$scratch/origin
   -DCMAKE_CXX_COMPILER_LAUNCHER="$scratch/launcher" -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_CXX_FLAGS_RELEASE="$(cached CMAKE_CXX_FLAGS_RELEASE)" \
   -DNVLSIM_WARNINGS_AS_ERRORS="$(cached NVLSIM_WARNINGS_AS_ERRORS)"
-echo "All four work"
+echo "All five work"

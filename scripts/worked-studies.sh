@@ -13,7 +13,6 @@ declare -A plots=(
   [ring-or-nvls]=busbw_GBps
   [generations]=sim_time_us
   [lane-ber]=sim_time_us
-  [drain]=goodput
   [protocols-latency]=latency_mean_ns
   [protocols-writes]=payload_GBps
   [protocols-step]=sim_time_us

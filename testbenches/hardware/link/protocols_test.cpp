@@ -86,8 +86,7 @@ TEST_P(Protocols, DeliverOnceAndInOrderWhenAcksAndCreditsAreLost) {
   offer_packets(bench, 3);
   LinkEnd& end = bench.end(0);
   const auto from = [&](Time after, ProtocolFaults faults) {
-    end.post(bench.now() + after, LinkEnd::Source::Schedule,
-             [&end, faults](Time) { end.inject_rx_faults(faults); });
+    end.inject_rx_faults(faults, bench.now() + after);
   };
   const Time timeout = bench.link().replay.timeout;
   from(kMicrosecond, {.loses_acks = true});

@@ -4,6 +4,10 @@ set(blocks
   crc_checker:nvl_crc_checker
   crc8_checker:nvl_crc_checker:Polynomial=26'h107
   scrambler:nvl_scrambler
+  rs_encoder:nvl_rs_encoder
+  rs_syndrome:nvl_rs_syndrome
+  ecc_encoder:nvl_ecc_encoder
+  ecc_decoder:nvl_ecc_decoder
   striper:nvl_striper:Lanes=8
   unstriper:nvl_unstriper:Lanes=8
   deskew:nvl_deskew
@@ -21,11 +25,13 @@ set(blocks
   link_layer:nvl_link_layer)
 
 nvlsim_tests(rtl
-  SOURCES arbiter_test.cpp coding_test.cpp counter_bank_test.cpp credits_test.cpp fabric_test.cpp lanes_test.cpp
-          lockstep.cpp lockstep_test.cpp port_test.cpp receiver_test.cpp recording.cpp replay_buffer_test.cpp
+  SOURCES arbiter_test.cpp coding_test.cpp counter_bank_test.cpp credits_test.cpp fabric_test.cpp fec_test.cpp
+          lanes_test.cpp lockstep.cpp lockstep_test.cpp port_test.cpp receiver_test.cpp recording.cpp replay_buffer_test.cpp
           stimulus.cpp training_test.cpp transmitter_test.cpp
   USES rtl nvswitch result
   PRIVATE test_simulation)
+
+nvlsim_tests(dpi SOURCES dpi_test.cpp USES dpi coding)
 
 # The same tests with other blocks, which the linker takes first. Only the scripts build these.
 function(rtl_tests_with name)

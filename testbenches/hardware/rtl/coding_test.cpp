@@ -35,7 +35,7 @@ struct CrcGeneratorTwin {
   }
 
   Lockstep& bench;
-  CrcStream crc;
+  CrcStream crc{default_link().crc_polynomial};
 };
 
 TEST(RtlLockstep, crc_generator) { Lockstep(verilated::crc_generator()).run<CrcGeneratorTwin>(); }

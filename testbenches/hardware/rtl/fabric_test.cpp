@@ -15,7 +15,7 @@ using Work = decltype(Scenario::work);
 
 Result run_with_rtl(Rig rig, const std::vector<std::string>& ports, const Work& work) {
   rig.fidelity = Fidelity::Bit;
-  rig.seed = rtl_seed();
+  rig.seed += rtl_seed() - 1;
   Scenario scenario = scenario_of(rig);
   scenario.work = work;
   scenario.rtl_ports = find_rtl_ports(scenario.system.topology, ports);
@@ -74,7 +74,7 @@ TEST(RtlInFabric, CarriesARealChakraAllReduceThroughErrors) {
 }
 
 TEST(RtlInFabric, KeepsTimeAndCountsInEveryGeneration) {
-  for (int generation = 1; generation <= 4; ++generation) {
+  for (int generation = 1; generation <= 6; ++generation) {
     SCOPED_TRACE(generation);
     const Rig rig{"pair", {fmt::format("link.generation={}", generation)}};
     const Work work = ring_all_reduce(64 << 10, 2);
@@ -87,6 +87,42 @@ TEST(RtlInFabric, KeepsTimeAndCountsInEveryGeneration) {
          {&PortCounts::raw_tx_bytes, &PortCounts::raw_rx_bytes, &PortCounts::packets_tx,
           &PortCounts::packets_rx, &PortCounts::dataless_tx_bytes, &PortCounts::replays_tx})
       EXPECT_EQ(truth(rtl, "gpu0.link0").*count, truth(model, "gpu0.link0").*count);
+  }
+}
+
+TEST(RtlInFabric, RetriesCodewordsAsTheModelDoes) {
+  // The two meet other errors, so single runs differ by chance, and some have a recovery.
+  std::vector<double> ratios;
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    const Rig rig{"pair", {"link.generation=5"}, ber_fault("gpu0.link0", 2e-3), Fidelity::Bit, seed};
+    const Result model = run_with_rtl(rig, {}, ring_all_reduce(256 << 10, 2));
+    const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, ring_all_reduce(256 << 10, 2));
+    expect_the_same_payload(rtl, model);
+    ratios.push_back(in_units(rtl.sim_time, model.sim_time));
+    const PortCounts& counts = truth(rtl, "gpu0.link0");
+    EXPECT_GT(counts.plr_retries, 5);
+    EXPECT_GT(counts.plr_resent_codewords, counts.plr_retries);
+  }
+  std::ranges::sort(ratios);
+  EXPECT_NEAR(ratios[2], 1, 0.05);
+}
+
+TEST(RtlInFabric, SuffersTheFaultsOfTheProtocolAsTheModelDoes) {
+  for (const char* place :
+       {"lost_acks rx", "lost_acks tx", "lost_credits rx", "port_stall tx", "poison rx"}) {
+    SCOPED_TRACE(place);
+    const std::vector<std::string_view> words = split(place, ' ');
+    const Rig rig{"pair",
+                  {"link.credits.headers=64"},
+                  fault(words[0], fmt::format("gpu0.link0.{}", words[1]), "at = '1us'\nduration = '3us'")};
+    const Result healthy = run_with_rtl({rig.system, rig.settings}, {}, random_reads(0.3, 3 * kMicrosecond));
+    const Result model = run_with_rtl(rig, {}, random_reads(0.3, 3 * kMicrosecond));
+    const Result rtl = run_with_rtl(rig, {"gpu0.link0"}, random_reads(0.3, 3 * kMicrosecond));
+    EXPECT_TRUE(model.failure || model.sim_time > 1.1 * static_cast<double>(healthy.sim_time));
+    EXPECT_EQ(rtl.succeeded(), model.succeeded()) << rtl.failure.value_or("");
+    EXPECT_NEAR(in_units(rtl.sim_time, model.sim_time), 1, 0.05);
+    EXPECT_EQ(total(rtl).replays_tx, total(model).replays_tx);
+    EXPECT_EQ(total(rtl).crc_flit_errors, 0);
   }
 }
 
@@ -221,14 +257,10 @@ TEST(RtlInFabric, RefusesWhatItCannotRunAndSaysWhy) {
   };
   using enum Fidelity;
   for (const auto& [rig, reason] : std::vector<std::pair<Rig, std::string>>{
-           {{"hgx-b200", {}, "", Bit}, "generation 5 retries FEC codewords"},
            {{"pair", {}, "", Packet}, "the packet level has none"},
            {{"pair", {}, "", Flow}, "the flow level has none"},
-           {{"pair", {"link.fec.code=rs544", "link.replay.unit=codeword"}, "", Bit}, "link.replay.unit"},
-           {{"pair", {"link.training.states=phy_manager"}, "", Bit}, "link.training.states"},
            {{"pair", {"link.crc.polynomial=0x107"}, "", Bit}, "link.crc.polynomial is 0x107"},
            {{"pair", {"link.monitor.errors=5"}, "", Bit}, "error-rate monitor"},
-           {{"pair", {}, fault("lost_acks", "gpu0.link0"), Bit}, "would have to act inside it"},
            {{"pair", {}, fault("seating", "gpu0.link0", "gap_mm = 1"), Bit}, "heat"}})
     EXPECT_THAT(refusal_of(rig), testing::AllOf(testing::StartsWith("--rtl: "), testing::HasSubstr(reason)));
   EXPECT_THAT(refusal_of({"pair"}, "gpu0.link0.rx"), testing::HasSubstr("part of a port"));

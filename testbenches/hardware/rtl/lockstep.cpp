@@ -25,6 +25,7 @@ Lockstep::Lockstep(BlockPtr block)
       name_(testing::UnitTest::GetInstance()->current_test_info()->name()),
       expected_(block_->pins().size()),
       recording_(*block_),
+      points_(name_),
       last_cycle_(rtl_cycles()) {
   if (const char* folder = std::getenv("NVLSIM_RTL_EXPORT")) recording_.export_to(folder, name_);
 }
@@ -72,7 +73,8 @@ void Lockstep::fail(const std::string& what) {
 void Lockstep::finish() {
   recording_.close();
   if (has_failed_ || last_cycle_ < kDefaultRtlCycles) return;
-  for (const auto& [goal, reached] : goals_) EXPECT_TRUE(reached) << "the stimulus never reached: " << goal;
+  fmt::print("{}", points_.report());
+  EXPECT_EQ(points_.missed(), 0) << "the stimulus missed a test point";
 }
 
 }  // namespace nvlsim::test

@@ -15,10 +15,11 @@
 
 #include "hardware/rtl/recording.h"
 #include "nvlsim/base/core/random.h"
+#include "nvlsim/hardware/link/test_points.h"
 
 namespace nvlsim::test {
 
-/// Enough for every bench to reach its goals.
+/// Enough for every bench to reach its test points.
 constexpr std::int64_t kDefaultRtlCycles = 20'000;
 
 std::int64_t rtl_cycles();
@@ -48,8 +49,8 @@ class Lockstep {
   void drive(const char* name, Uint128 value) { pin(name).set(value); }
   /// An output that is not named in a cycle may be anything.
   void expect(const char* name, Uint128 value) { expected_[position_of(name)] = value; }
-  /// The run fails unless this has been true at least once.
-  void reach(const char* goal, bool reached) { goals_[goal] |= reached; }
+  /// The run fails unless it reaches each test point that is declared for its bench.
+  void reach(const char* point, bool is_reached) { points_.reach(point, is_reached); }
 
   bool chance(double probability) { return random.chance(probability); }
   int between(int least, int most) { return least + static_cast<int>(random.below(most - least + 1)); }
@@ -69,7 +70,7 @@ class Lockstep {
   Expectations expected_;
   Recording recording_;
   std::unordered_map<const char*, std::size_t> positions_;
-  std::unordered_map<const char*, bool> goals_;
+  TestPoints points_;
   std::int64_t cycle_ = 0;
   std::int64_t last_cycle_;
   bool has_failed_ = false;

@@ -20,9 +20,9 @@ class ReceiverTwin {
         error_chance_(bench.random.uniform() / 30) {}
 
   void step() {
-    for (const char* output :
-         {"arrive_header_o", "arrive_body_o", "arrive_verdict_o", "heard_o", "missed_o", "accepted_o",
-          "crc_error_o", "replay_marker_o", "accepted_flits_o", "accepted_data_flits_o"})
+    for (const char* output : {"arrive_header_o", "arrive_body_o", "arrive_verdict_o", "heard_o", "missed_o",
+                               "accepted_o", "first_miss_o", "rejected_o", "crc_error_o", "replay_marker_o",
+                               "accepted_flits_o", "accepted_data_flits_o"})
       bench_.expect(output, 0);
     bench_.expect("accepted_total_o", accepted_total());
 
@@ -36,6 +36,7 @@ class ReceiverTwin {
     bench_.drive("rx_valid_i", is_valid);
     if (is_valid) next_flit_ == length_ ? begin_frame() : continue_frame();
     if (!syncs) return;
+    is_rejected_ = false;
     sender_crc_.restart();
     crc_.restart();
   }
@@ -74,14 +75,19 @@ class ReceiverTwin {
 
   void begin_frame() {
     send_a_frame();
+    bench_.reach("a rejected codeword in a body", is_rejected_);
     const bool crc_fails = present_flit();
+    const bool is_rejected = std::exchange(is_rejected_, false);
     Frame frame;
     const bool is_well_formed = decode_frame(std::span(flits_).first(length_), frame);
-    bench_.expect("crc_error_o", crc_fails);
+    bench_.expect("rejected_o", is_rejected);
+    bench_.expect("crc_error_o", crc_fails && !is_rejected);
     bench_.reach("nonsense with a good CRC", !crc_fails && !is_well_formed);
     if (!is_up_) return;
-    bench_.expect(crc_fails || !is_well_formed ? "missed_o" : "heard_o", 1);
-    if (crc_fails || !is_well_formed) return start_discarding();
+    const bool is_missed = is_rejected || crc_fails || !is_well_formed;
+    bench_.expect(is_missed ? "missed_o" : "heard_o", 1);
+    bench_.expect("first_miss_o", is_missed && !model_.is_discarding());
+    if (is_missed) return start_discarding();
 
     const Count markers = counts_.replays_rx;
     const Time accepted_at = model_.receive(frame, 1);
@@ -103,6 +109,9 @@ class ReceiverTwin {
   /// True for a header whose CRC fails.
   bool present_flit() {
     const bool is_header = next_flit_ == 0;
+    const bool is_rejected = bench_.chance(error_chance_ / 2);
+    is_rejected_ |= is_rejected;
+    bench_.drive("rx_rejected_i", is_rejected);
     bench_.drive("rx_header_i", is_header);
     bench_.drive("rx_length_i", length_);
     bench_.drive("rx_flit_i", flits_[next_flit_]);
@@ -149,7 +158,8 @@ class ReceiverTwin {
   PortCounts counts_{};
   Feedback feedback_;
   Receiver model_;
-  CrcStream sender_crc_, crc_;
+  CrcStream sender_crc_{default_link().crc_polynomial}, crc_{default_link().crc_polynomial};
+  bool is_rejected_ = false;  // since the last header
   double error_chance_;
   bool is_up_ = false;
   FrameFlits flits_{};

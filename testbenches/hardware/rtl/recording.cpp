@@ -38,7 +38,8 @@ module {name}_tb;
     file = $fopen("{name}.vectors", "r");
     if (file == 0) $fatal(1, "cannot open {name}.vectors");
     for (cycle = 0; $fscanf(file, "{formats}"{inputs}) == {input_count}; cycle++) begin
-      #1;
+      // Some simulators do not see that $fscanf has changed a design's inputs.
+{assignments}      #1;
 {checks}      clk_i = 1;
       #1 clk_i = 0;
     end
@@ -53,7 +54,7 @@ bool is_stimulus(const Pin& pin) { return pin.is_input() && pin.name() != "clk_i
 }  // namespace
 
 void Recording::export_to(const std::string& folder, const std::string& name) {
-  std::string declarations, formats, inputs, checks;
+  std::string declarations, formats, inputs, assignments, checks;
   int input_count = 0;
   for (const Pin& pin : block_.pins()) {
     if (pin.name() != "clk_i")
@@ -61,7 +62,9 @@ void Recording::export_to(const std::string& folder, const std::string& name) {
     if (!pin.is_input()) checks += fmt::format("      check(\"{0}\", 128'({0}));\n", pin.name());
     if (!is_stimulus(pin)) continue;
     formats += " %h";
-    inputs += fmt::format(", {}", pin.name());
+    declarations += fmt::format("  logic [{}:0] read_{};\n", pin.bits() - 1, pin.name());
+    inputs += fmt::format(", read_{}", pin.name());
+    assignments += fmt::format("      {0} = read_{0};\n", pin.name());
     ++input_count;
   }
   std::filesystem::create_directories(folder);
@@ -69,7 +72,7 @@ void Recording::export_to(const std::string& folder, const std::string& name) {
              fmt::format(kBench, fmt::arg("name", name), fmt::arg("module", block_.module()),
                          fmt::arg("declarations", declarations), fmt::arg("formats", formats),
                          fmt::arg("inputs", inputs), fmt::arg("input_count", input_count),
-                         fmt::arg("checks", checks)));
+                         fmt::arg("assignments", assignments), fmt::arg("checks", checks)));
   vectors_.emplace(fmt::format("{}/{}.vectors", folder, name));
 }
 

@@ -89,6 +89,7 @@ class ReplayBufferTwin {
       progress = buffer_.acknowledge(total);
     }
     bench_.expect("progress_o", progress > ReplayBuffer::Progress::None);
+    bench_.expect("drained_o", buffer_.empty());
     bench_.expect("beyond_replay_o", progress == ReplayBuffer::Progress::BeyondReplay);
     bench_.reach("an ACK beyond the replay", progress == ReplayBuffer::Progress::BeyondReplay);
   }

@@ -45,15 +45,4 @@ LaneMask random_lanes(Random& random, int lanes, int width) {
   return static_cast<LaneMask>(mask);
 }
 
-Flit CrcStream::seal(Flit flit, bool is_header) {
-  if (is_header) return crc_.seal(std::exchange(remainder_, 0), flit);
-  remainder_ = crc_.append(remainder_, flit);
-  return flit;
-}
-
-bool CrcStream::fails(Flit flit, bool is_header) {
-  remainder_ = crc_.append(remainder_, flit);
-  return is_header && std::exchange(remainder_, 0) != 0;
-}
-
 }  // namespace nvlsim::test

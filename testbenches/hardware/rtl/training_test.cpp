@@ -14,9 +14,10 @@ namespace {
 
 using TableCells = std::set<std::pair<LinkState, Trigger>>;
 
-LinkParameters hasty_link(Lockstep& bench) {
+LinkParameters hasty_link(Lockstep& bench, StateSet family) {
   LinkParameters link = default_link();
   TrainingParameters& training = link.training;
+  training.states = family;
   link.lanes = 1 << bench.between(0, 3);
   link.on_lane_failure = bench.chance(0.7) ? LaneFailurePolicy::ReduceWidth : LaneFailurePolicy::LinkDown;
   for (Time* time : {&training.detect_time, &training.detect_timeout, &training.lock_time,
@@ -32,8 +33,8 @@ LinkParameters hasty_link(Lockstep& bench) {
 /// A random walk over the table, which tries first whatever it has not tried in its state yet.
 class TrainingTwin final : private TrainingHost {
  public:
-  TrainingTwin(Lockstep& bench, TableCells& untried)
-      : bench_(bench), untried_(untried), link_(hasty_link(bench)), model_(link_, *this, counts_) {
+  TrainingTwin(Lockstep& bench, TableCells& untried, StateSet family)
+      : bench_(bench), untried_(untried), link_(hasty_link(bench, family)), model_(link_, *this, counts_) {
     model_.reset(0);
     set_training_settings(bench.pin("settings_i"), link_, 0);
   }
@@ -103,7 +104,7 @@ class TrainingTwin final : private TrainingHost {
     // Most steps lead onwards, or the walk would seldom get far.
     for (;;) {
       const auto trigger = static_cast<Trigger>(bench_.between(1, kTriggers - 1));
-      const LinkState to = next_state(StateSet::Classic, state, trigger).value_or(LinkState::Fault);
+      const LinkState to = next_state(link_.training.states, state, trigger).value_or(LinkState::Fault);
       const bool starts_afresh = to == LinkState::Detect || to == LinkState::Fault;
       if (bench_.chance(starts_afresh ? 0.01 : index(to) == index(state) + 1 ? 1 : 0.3)) return trigger;
     }
@@ -115,8 +116,9 @@ class TrainingTwin final : private TrainingHost {
       return model_.raise(trigger, now_);
     }
     const int rate_step = bench_.chance(0.02) ? link_.training.rate_steps - 1 : 0;
-    const TrainingMessage message{static_cast<MessageKind>(trigger),
-                                  {some_lanes(1), static_cast<std::uint8_t>(rate_step)}};
+    const LaneMask lanes = some_lanes(1);
+    const TrainingMessage message{
+        static_cast<MessageKind>(trigger), {lanes, static_cast<std::uint8_t>(rate_step)}, lanes};
     bench_.drive("message_i", index(message.kind));
     bench_.drive("message_lanes_i", message.format.lanes);
     bench_.drive("message_rate_step_i", rate_step);
@@ -149,17 +151,20 @@ class TrainingTwin final : private TrainingHost {
 };
 
 /// Every trigger is tried in every state, so a change to the model's table fails here until the RTL follows.
-TEST(RtlLockstep, training) {
+void walk_the_table(StateSet family) {
   TableCells untried;
   for (int state = 0; state < kLinkStates; ++state) {
-    if (name_of(LinkState(state), StateSet::Classic).empty()) continue;
+    if (name_of(LinkState(state), family).empty()) continue;
     for (int trigger = 1; trigger < kTriggers; ++trigger) untried.emplace(LinkState(state), Trigger(trigger));
   }
-  Lockstep(verilated::training()).run<TrainingTwin>(untried);
-  if (!HasFailure() && rtl_cycles() >= kDefaultRtlCycles) {
+  Lockstep(verilated::training()).run<TrainingTwin>(untried, family);
+  if (!testing::Test::HasFailure() && rtl_cycles() >= kDefaultRtlCycles) {
     EXPECT_THAT(untried, testing::IsEmpty());
   }
 }
+
+TEST(RtlLockstep, training) { walk_the_table(StateSet::Classic); }
+TEST(RtlLockstep, phy_manager) { walk_the_table(StateSet::PhyManager); }
 
 }  // namespace
 }  // namespace nvlsim::test

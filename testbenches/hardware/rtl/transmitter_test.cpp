@@ -16,12 +16,17 @@ namespace {
 LinkParameters cramped_link(Lockstep& bench) {
   LinkParameters link = default_link();
   link.credits = random_credits(bench);
-  link.replay.depth_flits = bench.between(19, 200);
+  link.replay.depth_flits = bench.between(19, bench.chance(0.5) ? 40 : 200);
   // Half of the deadlines fall exactly on a slot.
   const Time half_a_slot = std::llround(flit_time_ps(link, full_format(link)));
   link.replay.timeout = half_a_slot * bench.between(8, 90);
   link.replay.limit = bench.between(1, 3);
   link.replay.ack_delay = half_a_slot * bench.between(0, 16);
+  if (bench.chance(0.5)) return link;
+  // Its blocks of 20 flits keep the flits' time a whole number of picoseconds.
+  link.fec.code = FecCode::Rs272;
+  link.lane_rate_gbps *= 272.0 / 256;
+  link.replay.unit = RetryUnit::Codeword;
   return link;
 }
 
@@ -42,6 +47,7 @@ class TransmitterTwin {
   }
 
   void step() {
+    if (early_marker_) return await_codeword();
     if (bench_.chance(0.005)) change_the_weather();
     bench_.drive("now_i", now_);
     bench_.expect("replay_flits_o", model_.replay_buffer().flits());
@@ -54,13 +60,39 @@ class TransmitterTwin {
     offer_packets();
     stomp();
     const bool slot_is_used = use_slot();
-    listen();
-    free_and_accept();
+    replays_ = counts_.*replay_counter(link_) - before.*replay_counter(link_);
+    early_marker_ ? fall_silent() : listen();
+    if (!early_marker_) free_and_accept();
     expect_counts(before);
-    if (slot_is_used) now_ += std::llround(flit_time_ps(link_, format_));
+    if (slot_is_used) now_ += slot_time();
   }
 
  private:
+  /// The model fills in a retry's marker as soon as it knows its slot, and the RTL when that has come. So
+  /// nothing may happen in between.
+  void await_codeword() {
+    bench_.drive("now_i", now_);
+    bench_.drive("tx_slot_i", 1);
+    bench_.drive("tx_mid_block_i", early_marker_->time > now_);
+    bench_.expect("control_flit_o", early_marker_->time == now_);
+    bench_.expect("tx_valid_o", 0);
+    bench_.expect("replay_o", 0);
+    if (early_marker_->time == now_) {
+      begin_frame(*std::exchange(early_marker_, std::nullopt), false);
+      expect_flit();
+    }
+    now_ += slot_time();
+  }
+
+  void fall_silent() {
+    bench_.reach("a retry that waits for its codeword", true);
+    for (const char* input : {"heard_i", "missed_i", "nack_i", "free_i", "accepted_i"})
+      bench_.drive(input, 0);
+    bench_.drive("accepted_total_i", accepted_);
+  }
+
+  Time slot_time() const { return std::llround(flit_time_ps(link_, format_)); }
+
   /// Of one width, so that the settings hold.
   LineFormat random_format() { return {random_lanes(bench_.random, link_.lanes, 2), 0}; }
 
@@ -75,10 +107,11 @@ class TransmitterTwin {
     if (is_up_ && (model_.is_stuck() || bench_.chance(0.001))) {
       bench_.reach("stuck on replays", model_.is_stuck() && !model_.replay_buffer().empty());
       bench_.reach("stuck on polls", model_.is_stuck() && model_.replay_buffer().empty());
+      bench_.reach("a recovery during a replay", model_.replay_buffer().has_unsent());
       model_.stop(now_);
       is_up_ = may_stomp_ = false;
     } else if (!is_up_ && next_flit_ == length_ && bench_.chance(0.3)) {
-      model_.start(format_, now_ - kMessageTime);
+      model_.start(format_, format_.lanes, now_ - kMessageTime);
       is_up_ = true;
     } else if (is_up_ && bench_.chance(0.003)) {
       model_.change_format(format_ = random_format(), now_);
@@ -119,6 +152,8 @@ class TransmitterTwin {
   bool use_slot() {
     const bool has_slot = bench_.chance(0.85);
     bench_.drive("tx_slot_i", has_slot);
+    bench_.drive("tx_mid_block_i", link_.replay.unit == RetryUnit::Codeword &&
+                                       (now_ - synced_at_) / slot_time() % fec_block(link_).flits != 0);
     bench_.drive("send_body_i", random_flit(bench_.random));
     for (const char* output : {"tx_sync_o", "tx_valid_o", "tx_header_o", "send_grant_o", "send_pull_o",
                                "packet_done_o", "done_data_flits_o"})
@@ -134,10 +169,20 @@ class TransmitterTwin {
       if (frame.link.kind == FrameKind::Sync) {
         bench_.expect("tx_sync_o", 1);
         crc_.restart();
+        synced_at_ = now_;
         return false;
+      }
+      if (frame.time > now_) {
+        early_marker_ = frame;
+        return true;
       }
       begin_frame(frame, counts_.raw_tx_bytes > raw_bytes);
     }
+    expect_flit();
+    return true;
+  }
+
+  void expect_flit() {
     if (next_flit_ >= first_pulled_) {
       bench_.drive("send_body_i", flits_[next_flit_]);
       bench_.expect("send_pull_o", 1);
@@ -145,7 +190,6 @@ class TransmitterTwin {
     bench_.expect("tx_valid_o", 1);
     bench_.expect("tx_flit_o", crc_.seal(flits_[next_flit_], next_flit_ == 0));
     ++next_flit_;
-    return true;
   }
 
   void begin_frame(const Frame& frame, bool is_new) {
@@ -163,6 +207,7 @@ class TransmitterTwin {
     uncounted_data_flits_ = is_new ? std::optional<int>(frame.packet.data_flits) : std::nullopt;
     may_stomp_ = is_new;
     packets_sent_ += is_new ? 1 : 0;
+    bench_.reach("a NACK sent", frame.link.kind == FrameKind::RetryRequest);
     bench_.reach("a stomp", frame.link.stomp);
     bench_.reach("a replay", frame.link.is_replay);
   }
@@ -174,6 +219,9 @@ class TransmitterTwin {
     const std::uint32_t acknowledged = model_.replay_buffer().acknowledged();
     bench_.drive("heard_i", hears);
     bench_.drive("missed_i", misses);
+    const bool nacks = misses && bench_.chance(0.3);
+    bench_.drive("nack_i", nacks);
+    if (nacks) model_.request_retry(now_);
     if (misses) model_.on_header_lost(now_);
     if (hears) hear_a_header();
     bench_.expect("progress_o", model_.replay_buffer().acknowledged() != acknowledged);
@@ -182,7 +230,14 @@ class TransmitterTwin {
   void hear_a_header() {
     Frame frame{.packet = random_packet(bench_.random, 0)};
     LinkHeader& header = frame.link;
-    header.kind = bench_.chance(0.03) ? FrameKind::Marker : static_cast<FrameKind>(bench_.between(0, 1));
+    header.kind = bench_.chance(0.03)   ? FrameKind::Marker
+                  : bench_.chance(0.03) ? FrameKind::RetryRequest
+                                        : static_cast<FrameKind>(bench_.between(0, 1));
+    const bool loses_credits = bench_.chance(0.03);
+    bench_.drive("credits_lost_i", loses_credits);
+    bench_.reach("an ACK without its credits", loses_credits);
+    bench_.reach("a NACK heard within a packet",
+                 header.kind == FrameKind::RetryRequest && next_flit_ < length_);
     const std::uint32_t acknowledged = model_.replay_buffer().acknowledged();
     header.ack =
         (acknowledged + bench_.between(0, static_cast<int>(packets_sent_ - acknowledged))) & kSequenceMask;
@@ -192,7 +247,7 @@ class TransmitterTwin {
     encode_frame(frame, flits);
     bench_.drive("heard_header_i", flits[0]);
     if (header.kind == FrameKind::Marker) feedback_.repeat_all(now_);
-    model_.on_header(header, now_);
+    model_.on_partial_header(header, true, !loses_credits, now_);
   }
 
   void free_and_accept() {
@@ -220,8 +275,9 @@ class TransmitterTwin {
     const auto growth = [&](Count PortCounts::*count) { return counts_.*count - before.*count; };
     bench_.expect("new_flits_o", growth(&PortCounts::raw_tx_bytes) / kFlitBytes);
     bench_.expect("resent_flits_o", growth(&PortCounts::replayed_flits_tx));
-    bench_.expect("control_flit_o", growth(&PortCounts::control_flits_tx));
-    bench_.expect("replay_o", growth(&PortCounts::replays_tx));
+    bench_.expect("control_flit_o", early_marker_ ? 0 : growth(&PortCounts::control_flits_tx));
+    bench_.expect("replay_o", replays_);
+    bench_.expect("retry_o", growth(replay_counter(link_)) - replays_);
     bench_.expect("credit_stall_o", growth(&PortCounts::credit_stall_ps));
     bench_.expect("replay_stall_o", growth(&PortCounts::replay_stall_ps));
     bench_.reach("a credit stall", counts_.credit_stall_ps > 0);
@@ -236,7 +292,7 @@ class TransmitterTwin {
   PortCounts counts_{};
   Feedback feedback_;
   Transmitter model_;
-  CrcStream crc_;
+  CrcStream crc_{link_.crc_polynomial};
   FarBuffers far_;
 
   LineFormat format_;
@@ -248,6 +304,9 @@ class TransmitterTwin {
   std::uint32_t packets_sent_ = 0;
   std::uint32_t accepted_ = 0;
 
+  Time synced_at_ = 0;
+  Count replays_ = 0;  // after a timeout, in this cycle
+  std::optional<Frame> early_marker_;
   FrameFlits flits_{};
   int length_ = 0;
   int next_flit_ = 0;

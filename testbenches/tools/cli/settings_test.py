@@ -73,8 +73,8 @@ RUNS = [
     "bench combine --tokens 256 --system hgx-b200 --kernels trtllm --fidelity flow",
     "bench combine --tokens 256 --system hgx-b200 -g 2 --kernels trtllm --fidelity flow",
     "run late.csv --system pair --set link.power.when_idle=sleep",
-    "run late.csv --system pair --for 5h --set job.drain.counter=crc_flit_errors --set job.drain.threshold=1e3"
-    " --set job.repair_time=1h --fault 'kind=ber target=gpu0.link0.rx ber=1e-9'",
+    "run late.csv --system pair --for 5h --set job.drain.counter=crc_flit_errors"
+    " --set job.drain.threshold=1e3 --set job.repair_time=1h --fault 'kind=ber target=gpu0.link0 ber=1e-9'",
     "burn-in --duration 10min --system pair --fault 'kind=seating target=gpu0 gap_mm=0.5'"
     " --fault 'kind=cable target=gpu0 length_m=2'",
 ]

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "nvlsim/base/protocol/packet.h"
 
@@ -37,6 +38,29 @@ class Crc {
  private:
   /// [n][v] is the remainder of the byte v followed by n zero bytes.
   std::array<std::array<std::uint32_t, 256>, kFlitBytes + 4> tables_{};
+};
+
+/// The CRCs of a stream of flits, at its sender or at its receiver.
+class CrcStream {
+ public:
+  explicit CrcStream(std::int64_t polynomial) : crc_(polynomial) {}
+
+  void restart() { remainder_ = 0; }
+  /// Takes the next flit. A header comes back with its CRC.
+  Flit seal(Flit flit, bool is_header) {
+    if (is_header) return crc_.seal(std::exchange(remainder_, 0), flit);
+    remainder_ = crc_.append(remainder_, flit);
+    return flit;
+  }
+  /// Takes the next flit. True for a header that fails.
+  bool fails(Flit flit, bool is_header) {
+    remainder_ = crc_.append(remainder_, flit);
+    return is_header && std::exchange(remainder_, 0) != 0;
+  }
+
+ private:
+  Crc crc_;
+  std::uint32_t remainder_ = 0;
 };
 
 }  // namespace nvlsim

@@ -53,6 +53,11 @@ std::size_t code_of(const Packet& packet) {
   return kOpcodes + (std::ranges::find(kPoisonable, packet.opcode) - kPoisonable.begin());
 }
 
+Opcode opcode_of(Flit header) {
+  return kOpcode.get(header) >= kOpcodes ? kPoisonable[kOpcode.get(header) - kOpcodes]
+                                         : kOpcode.get<Opcode>(header);
+}
+
 Flit span_mask(int first_byte, int bytes) { return ~Flit{0} >> (kFlitBits - bytes) << first_byte; }
 
 void encode_packet(const Packet& packet, FrameFlits& flits) {
@@ -92,7 +97,7 @@ bool decode_packet(std::span<const Flit> flits, PayloadRef sent_data, Packet& pa
   const int length_flits = kLengthFlits.get<int>(header);
   if (length_flits > kMaxDataFlits) return false;
   packet.poisoned = kOpcode.get(header) >= kOpcodes;
-  packet.opcode = packet.poisoned ? kPoisonable[kOpcode.get(header) - kOpcodes] : kOpcode.get<Opcode>(header);
+  packet.opcode = opcode_of(header);
   packet.vc = static_cast<Vc>(kVcSet.get(header) * 2 + is_response(packet.opcode));
   packet.source = kSource.get<DeviceId>(header);
   packet.target = kTarget.get<DeviceId>(header);
@@ -131,6 +136,12 @@ void encode_frame(const Frame& frame, FrameFlits& flits) {
   if (link.kind == FrameKind::Packet) return encode_packet(frame.packet, flits);
   flits[0] |= kSecondPool.put(link.pools[1]) | kSecondFreed.put(link.freed[1]) |
               kNextSequence.put(link.next_sequence) | kIsReplay.put(link.is_replay);
+}
+
+int frame_flits(Flit header) {
+  if (kKind.get<FrameKind>(header) != FrameKind::Packet) return 1;
+  return 1 + kHasExtension.get<int>(header) + kHasEnables.get<int>(header) +
+         (carries_data(opcode_of(header)) ? kLengthFlits.get<int>(header) : 0);
 }
 
 bool decode_frame(std::span<const Flit> flits, Frame& frame) {

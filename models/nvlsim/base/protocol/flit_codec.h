@@ -17,6 +17,9 @@ constexpr int kCrcFieldBits = 25;
 /// Writes frame.flits() flits, with the CRC field zero. A packet without a payload gets zeros for data.
 void encode_frame(const Frame& frame, FrameFlits& flits);
 
+/// How many flits a header says that its frame has.
+int frame_flits(Flit header);
+
 /// Replaces all of `frame` but its time, its slot and the packet's tracer with what `flits` say. Without an
 /// address extension the page comes out as zero. False if the header and the number of flits make no sense.
 bool decode_frame(std::span<const Flit> flits, Frame& frame);

@@ -67,8 +67,10 @@ enum class MessageKind : std::uint8_t {
 
 struct TrainingMessage {
   MessageKind kind = MessageKind::None;
-  LineFormat
-      format;  // the rate offered and the lanes that the sender's receiver has locked; in Up, those in use
+  /// The rate offered and the lanes that the sender's receiver has locked; in Up, those in use.
+  LineFormat format;
+  /// In Up, as the partner may have missed all that was said since they last changed.
+  LaneMask locked_lanes = 0;
 };
 
 /// How long a training message takes to send in safe mode.

@@ -172,9 +172,8 @@ void Fabric::add_wire(PortId sender) {
   std::ranges::replace(name, '.', '_');
   lanes_[index(sender)] = parts_.make_lanes(name.c_str(), sender);
   lanes_[index(sender)]->output.bind(receiver);
-  if (auto* model = dynamic_cast<LinkPort*>(ports_[index(sender)]); model != nullptr && is_nvlink(port.kind))
-    port_faults_.attach(sender, model->end(), timed_port(sender));
   ManagedEnd& end = nvlink_port(sender)->end();
+  if (is_nvlink(port.kind)) port_faults_.attach(sender, end, timed_port(sender));
   manager_.watch(sender, end);
   end.watch_states(meters_[index(sender)]);
 }

@@ -18,14 +18,14 @@ class PortFaults {
       : scenario_(scenario), schedule_(schedule) {}
 
   /// Each NVLink port, before the simulation starts.
-  void attach(PortId port, LinkEnd& end, Schedulable& wakeup);
+  void attach(PortId port, ManagedEnd& end, Schedulable& wakeup);
   /// `workload_start` lies at least a window ahead.
   void start(Time workload_start);
 
  private:
   struct Attached {
     PortId port;
-    LinkEnd* end;
+    ManagedEnd* end;
     Schedulable* wakeup;
     std::optional<HeatFollower> heat;
     std::optional<ErrorMonitor> monitor;

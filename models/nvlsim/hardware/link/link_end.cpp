@@ -122,9 +122,15 @@ void LinkEnd::post(Time at, Source source, TimedAction action) {
   timers_due_ = std::min(timers_due_, at);
 }
 
-void LinkEnd::inject_rx_faults(const ProtocolFaults& protocol_faults) {
-  rx_faults_ = protocol_faults;
-  inspects_frames_ = is_monitored_ || protocol_faults != ProtocolFaults{};
+void LinkEnd::inject_rx_faults(const ProtocolFaults& faults, Time at) {
+  post(at, Source::Schedule, [this, faults](Time /*now*/) {
+    rx_faults_ = faults;
+    inspects_frames_ = is_monitored_ || faults != ProtocolFaults{};
+  });
+}
+
+void LinkEnd::stall_tx(bool stalls, Time at) {
+  post(at, Source::Schedule, [this, stalls](Time now) { transmitter_.hold(stalls, now); });
 }
 
 void LinkEnd::carry_flows(bool carries, Time now) {
@@ -326,7 +332,8 @@ void LinkEnd::on_change(const StateChange& change) {
   if (change.trigger == Trigger::ReplayLimit) ++counts_.integrity_errors;
   const bool was_up = std::exchange(up_, kCarriesTraffic.has(change.to));
   if (up_) {
-    was_up ? transmitter_.change_format(format(), change.time) : transmitter_.start(format(), change.time);
+    was_up ? transmitter_.change_format(format(), change.time)
+           : transmitter_.start(format(), training_.locked_lanes(), change.time);
   } else if (was_up) {
     transmitter_.stop(change.time);
     if (!has_nvlink_format_) close_checked_packets();

@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "nvlsim/hardware/kernel/frame_batch.h"
 #include "nvlsim/hardware/link/managed_end.h"
 #include "nvlsim/hardware/link/receiver.h"
 #include "nvlsim/hardware/link/training.h"
@@ -43,8 +44,8 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   /// Runs `action` between this end's own steps. From anywhere but another action, as for command().
   void post(Time at, Source source, TimedAction action);
   // For such actions:
-  void inject_rx_faults(const ProtocolFaults& protocol_faults);
-  void stall_tx(bool held, Time now) { transmitter_.hold(held, now); }
+  void inject_rx_faults(const ProtocolFaults& faults, Time at) override;
+  void stall_tx(bool stalls, Time at) override;
   /// For traffic that passes without frames: it wakes the link, and keeps it from resting.
   void carry_flows(bool carries, Time now);
   void replace_lanes(std::vector<LanePeriod> periods) { inbound_.replace_lanes(std::move(periods)); }

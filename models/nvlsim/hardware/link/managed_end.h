@@ -32,6 +32,11 @@ class ManagedEnd {
   /// As Training::force(). `at` lies at least a window ahead, and the port must be awake for it.
   virtual void command(LinkState state, Time at) = 0;
 
+  /// From `at` on, which lies as far ahead: what becomes of the headers and data that arrive, and whether no
+  /// new packet may leave.
+  virtual void inject_rx_faults(const ProtocolFaults& faults, Time at) = 0;
+  virtual void stall_tx(bool stalls, Time at) = 0;
+
   virtual LinkState state() const = 0;
   virtual LineFormat format() const = 0;
   virtual const LinkParameters& parameters() const = 0;

@@ -45,6 +45,7 @@ void Training::on_message(const TrainingMessage& message, Time now) {
   locked_.rate_step = std::max(locked_.rate_step, message.format.rate_step);
   if (message.kind == MessageKind::Locked || message.kind == MessageKind::Ready)
     partner_lanes_ = message.format.lanes;
+  if (message.kind == MessageKind::Up) partner_lanes_ = message.locked_lanes;
   raise(trigger_of(message.kind), now);
 }
 

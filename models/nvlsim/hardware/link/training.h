@@ -47,6 +47,7 @@ class Training {
   LinkState state() const { return state_; }
   /// Both directions have the width of the narrower one.
   LineFormat transmit_format() const;
+  LaneMask locked_lanes() const { return locked_.lanes; }
 
  private:
   void enter(LinkState to, Trigger trigger, Time now);

@@ -23,11 +23,12 @@ Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedbac
       framer_(framing_),
       block_slots_(block_.flits * kFlitBytes / framing_.slot_bytes()) {}
 
-void Transmitter::start(LineFormat format, Time now) {
+void Transmitter::start(LineFormat format, LaneMask locked_lanes, Time now) {
   // The last training message is still on its way out.
   earliest_ = std::max(wire_free_, now + kMessageTime);
   fruitless_replays_ = unanswered_polls_ = 0;
   format_ = next_format_ = format;
+  locked_lanes_ = locked_lanes;
   replay_.rewind();
   demand(kSync | kMarker, now);
 }
@@ -251,10 +252,12 @@ void Transmitter::send_sync(Time now) {
   clock_ = SlotClock(origin, slot_time_ps(link_, format_));
   free_slot_ = 0;
   framer_.restart();
-  last_resent_block_ = -1;
+  resent_blocks_.restart();
   earliest_ = wire_free_ = origin;
   timeout_ = replay_timeout(link_, format_);
-  wire_.push({.time = origin, .link = {.kind = FrameKind::Sync}, .message = {MessageKind::Up, format_}});
+  wire_.push({.time = origin,
+              .link = {.kind = FrameKind::Sync},
+              .message = {MessageKind::Up, format_, locked_lanes_}});
 }
 
 void Transmitter::plan_resending() {
@@ -359,10 +362,7 @@ void Transmitter::count_resent(const Frame& frame) {
   resent_bytes_ += framing_.packet_bytes(frame.packet);
   counts_.replayed_flits_tx += resent_bytes_ / kFlitBytes;
   resent_bytes_ %= kFlitBytes;
-  const std::int64_t last_block = (free_slot_ - 1) / block_slots_;
-  counts_.plr_resent_codewords +=
-      (last_block - std::max(last_resent_block_, frame.slot / block_slots_ - 1)) * block_.codewords;
-  last_resent_block_ = last_block;
+  counts_.plr_resent_codewords += resent_blocks_.add(frame.slot, free_slot_, block_slots_) * block_.codewords;
 }
 
 /// Begins a frame in the first slot from `now` on.

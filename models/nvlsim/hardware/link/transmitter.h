@@ -3,13 +3,14 @@
 #pragma once
 
 #include "nvlsim/base/core/counters.h"
-#include "nvlsim/hardware/kernel/frame_batch.h"
+#include "nvlsim/hardware/kernel/frame_list.h"
 #include "nvlsim/hardware/kernel/stall.h"
 #include "nvlsim/hardware/link/feedback.h"
 #include "nvlsim/hardware/link/framer.h"
 #include "nvlsim/hardware/link/link_config.h"
 #include "nvlsim/hardware/link/reorder_buffer.h"
 #include "nvlsim/hardware/link/replay_buffer.h"
+#include "nvlsim/hardware/link/resent_blocks.h"
 
 namespace nvlsim {
 
@@ -23,8 +24,8 @@ class Transmitter {
   Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts,
               FrameList& wire);
 
-  /// Begins or resumes, with everything that is still unacknowledged.
-  void start(LineFormat format, Time now);
+  /// Begins or resumes, with everything that is still unacknowledged. Its syncs tell of `locked_lanes`.
+  void start(LineFormat format, LaneMask locked_lanes, Time now);
   /// Takes effect between two packets.
   void change_format(LineFormat format, Time now);
   void stop(Time now);
@@ -162,10 +163,11 @@ class Transmitter {
   Ring<std::uint32_t> asked_for_;  // by their sequence numbers
   LineFormat format_;
   LineFormat next_format_;
+  LaneMask locked_lanes_ = 0;
   unsigned held_vcs_ = 0;
   bool marker_is_replay_ = false;
   Time poll_due_ = kNever;
-  std::int64_t last_resent_block_ = -1;
+  ResentBlocks resent_blocks_;
   int resent_bytes_ = 0;  // that do not make a flit yet
   Streaks* streaks_ = nullptr;
 };

@@ -41,6 +41,10 @@ Pin& Block::pin(std::string_view name, int bits) {
   return found;
 }
 
+Pin* Block::optional_pin(std::string_view name) {
+  return std::ranges::count(pins_, name, &Pin::name) > 0 ? &pin(name, 1) : nullptr;
+}
+
 void Block::settle() {
   clock_->set(0);
   evaluate();

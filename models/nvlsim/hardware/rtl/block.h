@@ -68,6 +68,8 @@ class Block {
   /// Both throw InputError if the module has no such pin.
   Pin& pin(std::string_view name);
   Pin& pin(std::string_view name, int bits);
+  /// For an input of one bit that only some runs use. Null if the module lacks it.
+  Pin* optional_pin(std::string_view name);
 
   void settle();
   void tick();

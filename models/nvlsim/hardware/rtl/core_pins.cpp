@@ -35,7 +35,7 @@ CorePins::CorePins(Block& block, PortBuffers& buffers, TracerRelay& tracers, Por
 void CorePins::drive(Time now) {
   for_each_vc(buffers_.used_vcs() & ~offered_vcs_, [&](Vc vc) {
     const Outgoing& next = buffers_.output(vc).front();
-    if (next.ready > now) return;
+    if (next.ready > now || is_held_) return;
     encode_for_core(next.packet, offered_[vc]);
     headers_.set_bits(vc * kFlitBits, kFlitBits, offered_[vc][0]);
     pages_.set_bits(vc * kPageNumberBits, kPageNumberBits, next.packet.address >> kPageBits);

@@ -23,12 +23,14 @@ class CorePins {
 
   /// When an input changes next.
   Time next_due() const {
-    return std::min(buffers_.first_ready(~offered_vcs_), buffers_.releases.next_time());
+    return std::min(is_held_ ? kNever : buffers_.first_ready(~offered_vcs_), buffers_.releases.next_time());
   }
   void drive(Time now);
   /// Throws BrokenPinRule.
   void sample(Time now);
 
+  /// While it is held, it makes no new request.
+  void hold(bool is_held) { is_held_ = is_held; }
   /// As DevicePort's.
   void stomp(Vc vc);
   /// A dead link takes with it whatever is sent its way.
@@ -45,6 +47,7 @@ class CorePins {
   Pin &arriving_header_, &arriving_body_, &arriving_flit_, &verdict_, &arrived_page_;
   Pin &free_, &free_vc_, &free_flits_;
 
+  bool is_held_ = false;
   unsigned offered_vcs_ = 0;
   std::array<FrameFlits, kVcs> offered_{};
   FrameFlits leaving_{};

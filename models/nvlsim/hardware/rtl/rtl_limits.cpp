@@ -1,6 +1,5 @@
 #include "nvlsim/hardware/rtl/rtl_limits.h"
 
-#include <algorithm>
 #include <set>
 
 #include "nvlsim/base/core/input_error.h"
@@ -11,57 +10,21 @@
 namespace nvlsim {
 namespace {
 
-constexpr int kLastRtlGeneration = 4;
 /// nvl_pkg::CrcPolynomial.
 constexpr std::int64_t kRtlPolynomial = 0x3C260A7;
 
 void check_rtl_link(const LinkParameters& link) {
   require_nvlink_format(link, "the RTL");
-  if (link.generation > kLastRtlGeneration) {
-    throw InputError(
-        "the RTL has CRC and packet replay, as generations 1 to {} do, and generation {} retries FEC "
-        "codewords; "
-        "try --system hgx-a100",
-        kLastRtlGeneration, link.generation);
-  }
-  if (link.replay.unit != RetryUnit::Packet)
-    throw InputError("the RTL replays packets, and link.replay.unit is codeword");
-  if (link.replay.trigger == RetryTrigger::Nack)
-    throw InputError("the RTL replays after a timeout, and link.replay.trigger is nack");
   if (link.virtual_channels != kVcs || link.framing.max_payload_bytes != kMaxPayloadBytes) {
     throw InputError("the RTL is built for link.virtual_channels {} and link.max_payload_bytes {}", kVcs,
                      kMaxPayloadBytes);
   }
-  if (link.training.states != StateSet::Classic)
-    throw InputError("the RTL has the classic training states, and link.training.states is phy_manager");
   if (link.crc_polynomial != kRtlPolynomial) {
     throw InputError("the RTL's CRC is built for 0x{:X}, and link.crc.polynomial is 0x{:X}", kRtlPolynomial,
                      link.crc_polynomial);
   }
   if (link.monitor.errors > 0)
     throw InputError("the RTL has no error-rate monitor, and link.monitor.errors is {}", link.monitor.errors);
-}
-
-/// Faults of the lanes strike outside the port. These are the others.
-void check_rtl_faults(const Scenario& scenario, const FaultSchedule& schedule, PortId id) {
-  const Port& port = scenario.system.topology[id];
-  const auto ever = [&](PortId receiver, bool ProtocolFaults::*upset) {
-    return std::ranges::any_of(schedule.channel(receiver, 0).periods,
-                               [&](const LanePeriod& period) { return period.protocol_faults.*upset; });
-  };
-  if (ever(id, &ProtocolFaults::loses_acks) || ever(id, &ProtocolFaults::loses_credits) ||
-      ever(id, &ProtocolFaults::poisons) || ever(port.peer, &ProtocolFaults::stalls)) {
-    throw InputError(
-        "{} is RTL, and a fault would have to act inside it (lost_acks, lost_credits, poison, port_stall, or "
-        "a "
-        "device that lingers)",
-        port.name);
-  }
-  if (schedule.heat(id)) {
-    throw InputError(
-        "{} is RTL, and does not follow the heat of its lanes (seating, cable, cooling); give it a ber",
-        port.name);
-  }
 }
 
 }  // namespace
@@ -90,7 +53,12 @@ void check_rtl(const Scenario& scenario) {
     }
     const FaultSchedule schedule(scenario.faults, scenario.system.topology, scenario.parameters(),
                                  scenario.seed);
-    for (const PortId port : scenario.rtl_ports) check_rtl_faults(scenario, schedule, port);
+    for (const PortId port : scenario.rtl_ports) {
+      if (!schedule.heat(port)) continue;
+      throw InputError(
+          "{} is RTL, and does not follow the heat of its lanes (seating, cable, cooling); give it a ber",
+          scenario.system.topology[port].name);
+    }
   });
 }
 

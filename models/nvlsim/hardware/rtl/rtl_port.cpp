@@ -31,7 +31,7 @@ RtlPort::RtlPort(const sc_core::sc_module_name& name, const LinkConfig& config, 
       replay_flits_(block_->pin("replay_flits_o", kSequenceBits)),
       credits_in_use_(block_->pin("credits_in_use_o", kCreditPools * kCreditBits)),
       core_(*block_, buffers, tracers_, counts_),
-      rx_pins_(*block_, rx_->channel(), tracers_,
+      rx_pins_(*block_, link_, rx_->channel(), tracers_,
                [this](const Frame& frame, Verdict verdict) {
                  silent_cycles_ = 0;
                  for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, verdict);
@@ -53,7 +53,9 @@ Time RtlPort::next_due() { return std::min(next_edge(), rx_pins_.next_arrival())
 Time RtlPort::next_edge() const {
   if (has_failed_) return kNever;
   const Time command_due = commands_.empty() ? kNever : commands_.begin()->first;
-  return tx_pins_.edge_from(std::min({rtl_due_, core_.next_due(), rx_pins_.next_due(), command_due}));
+  const Time stall_due = stalls_.empty() ? kNever : stalls_.begin()->first;
+  return tx_pins_.edge_from(
+      std::min({rtl_due_, core_.next_due(), rx_pins_.next_due(), command_due, stall_due}));
 }
 
 void RtlPort::advance(Time end) {
@@ -71,6 +73,8 @@ void RtlPort::advance(Time end) {
 
 void RtlPort::run_cycle(Time now) {
   now_.set(now);
+  while (!stalls_.empty() && stalls_.begin()->first <= now)
+    core_.hold(stalls_.extract(stalls_.begin()).mapped());
   if (is_out_of_service_) core_.drop_ready_packets(now);
   core_.drive(now);
   rx_pins_.drive(now, !drive_command(now));
@@ -108,6 +112,7 @@ void RtlPort::follow_state(Time now) {
   if (cause_.get<int>() >= kTriggers) throw BrokenPinRule("gave a cause that does not exist");
   const StateChange change{now, state_, state_pin_.get<LinkState>(), cause_.get<Trigger>()};
   if (change.from == Active && change.to == Active) return;
+  if (change.trigger == Trigger::ReplayLimit) ++counts_.integrity_errors;
   state_ = change.to;
   is_out_of_service_ = !kCarriesTraffic.has(state_) && (is_out_of_service_ || SetOf{Off, Fault}.has(state_));
   for (LinkMonitor* monitor : state_monitors_) monitor->on_change(*this, change);
@@ -140,8 +145,10 @@ PortStatus RtlPort::status(Time now) {
   const bool up = kCarriesTraffic.has(state_);
   PortCounts counts = rx_pins_.counts(now);
   counts += counts_;
-  counts += read_counters(*block_);
-  return {.state = std::string(name_of(state_, StateSet::Classic)),
+  PortCounts registers = read_counters(*block_);
+  std::swap(registers.replays_tx, registers.*replay_counter(link_));
+  counts += registers;
+  return {.state = std::string(name_of(state_, link_.training.states)),
           .active_lanes = up ? format().width() : 0,
           .lane_rate_gbps = up ? lane_rate_gbps(link_, format()) : 0,
           .counts = counts,

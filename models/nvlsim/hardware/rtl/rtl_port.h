@@ -32,6 +32,10 @@ class RtlPort final : public NvLinkPort, private ManagedEnd {
   void watch_states(LinkMonitor& monitor) override { state_monitors_.push_back(&monitor); }
   void watch_frames(LinkMonitor& monitor) override { frame_monitors_.push_back(&monitor); }
   void command(LinkState state, Time at) override { commands_.emplace(at, state); }
+  void inject_rx_faults(const ProtocolFaults& faults, Time at) override {
+    rx_pins_.inject_faults(faults, at);
+  }
+  void stall_tx(bool stalls, Time at) override { stalls_[at] = stalls; }
   LinkState state() const override { return state_; }
   LineFormat format() const override { return tx_pins_.wanted_format(); }
   const LinkParameters& parameters() const override { return link_; }
@@ -62,6 +66,7 @@ class RtlPort final : public NvLinkPort, private ManagedEnd {
 
   Time rtl_due_ = 0;
   std::multimap<Time, LinkState> commands_;
+  std::map<Time, bool> stalls_;
   LinkState state_ = LinkState::Off;
   LineFormat format_in_settings_;
   std::uint8_t rate_step_in_settings_ = 0;

@@ -1,8 +1,10 @@
 #include "nvlsim/hardware/rtl/rx_pins.h"
+#include "nvlsim/hardware/rtl/broken_pin_rule.h"
 
 namespace nvlsim {
 
-RxPins::RxPins(Block& block, Channel& inbound, TracerRelay& tracers, Observer observer)
+RxPins::RxPins(Block& block, const LinkParameters& link, Channel& inbound, TracerRelay& tracers,
+               Observer observer)
     : inbound_(inbound),
       tracers_(tracers),
       observer_(std::move(observer)),
@@ -16,7 +18,10 @@ RxPins::RxPins(Block& block, Channel& inbound, TracerRelay& tracers, Observer ob
       lock_lost_(block.pin("rx_lock_lost_i", 1)),
       lock_request_(block.pin("lock_request_o", 1)),
       lock_done_(block.pin("lock_done_i", 1)),
-      lock_lanes_(block.pin("lock_lanes_i", kMaxLanes)) {}
+      lock_lanes_(block.pin("lock_lanes_i", kMaxLanes)),
+      rejected_(link.replay.unit == RetryUnit::Codeword ? &block.pin("rx_rejected_i", 1) : nullptr),
+      credits_lost_(block.optional_pin("rx_credits_lost_i")),
+      crc_(link.crc_polynomial) {}
 
 void RxPins::take_arrivals_before(Time end) {
   while (next_arrival() < end) {
@@ -43,8 +48,15 @@ void RxPins::drive(Time now, bool may_present) {
   header_.set(symbol.kind == Header);
   length_.set(symbol.length_flits);
   flit_.set(symbol.flit);
+  if (rejected_ != nullptr) rejected_->set(symbol.is_rejected);
+  if (credits_lost_ != nullptr) {
+    credits_lost_->set(symbol.lacks_credits);
+  } else if (symbol.lacks_credits) {
+    throw BrokenPinRule("has no port rx_credits_lost_i, which a lost_credits fault needs");
+  }
   message_.set(index(symbol.message.kind));
-  message_lanes_.set(symbol.message.format.lanes);
+  message_lanes_.set(symbol.message.kind == MessageKind::Up ? symbol.message.locked_lanes
+                                                            : symbol.message.format.lanes);
   message_rate_step_.set(symbol.message.format.rate_step);
   lock_lost_.set(symbol.kind == LockLoss);
   lock_done_.set(locked_lanes_.has_value());
@@ -60,13 +72,33 @@ void RxPins::take_flits(Frame& frame) {
   const int flits = frame.flits();
   const bool is_packet = frame.link.kind == FrameKind::Packet;
   const Verdict verdict = inbound_.receive(frame, flits);
-  failed_frames_ += verdict == Verdict::Good ? 0 : 1;
+  failed_frames_ += verdict == Verdict::BadCrc ? 1 : 0;
   observer_(frame, verdict);
-  if (is_packet) tracers_.heard(inbound_.received_flits()[0], frame.packet.tracer);
-  for (int n = 0; n < flits; ++n) {
-    const auto kind = n == 0 ? Symbol::Kind::Header : Symbol::Kind::Body;
-    symbols_.push({inbound_.arrival_of(frame.slot + n), kind, flits, inbound_.received_flits()[n]});
-  }
+  const ProtocolFaults& faults = std::prev(faults_.upper_bound(frame.time))->second;
+  const FrameFlits& received = inbound_.received_flits();
+  const Flit header = verdict == Verdict::Good ? upset(received[0], frame, faults) : received[0];
+  if (is_packet) tracers_.heard(header, frame.packet.tracer);
+  symbols_.push({.time = inbound_.arrival_of(frame.slot),
+                 .kind = Symbol::Kind::Header,
+                 .length_flits = flits,
+                 .flit = header,
+                 .is_rejected = verdict == Verdict::RejectedCodeword,
+                 .lacks_credits = faults.loses_credits});
+  for (int n = 1; n < flits; ++n)
+    symbols_.push({inbound_.arrival_of(frame.slot + n), Symbol::Kind::Body, flits, received[n]});
+}
+
+/// A CRC is linear, so it stays good when that of the change is added to it.
+Flit RxPins::upset(Flit header, Frame frame, const ProtocolFaults& faults) {
+  if (!faults.loses_acks) last_ack_ = frame.link.ack;
+  if (!faults.loses_acks && !faults.poisons) return header;
+  FrameFlits as_sent;
+  FrameFlits changed;
+  encode_frame(frame, as_sent);
+  frame.link.ack = last_ack_;
+  if (faults.poisons && frame.packet.data_flits > 0) frame.packet.poisoned = true;
+  encode_frame(frame, changed);
+  return header ^ crc_.seal(0, as_sent[0] ^ changed[0]);
 }
 
 void RxPins::take_message(const Frame& frame) {

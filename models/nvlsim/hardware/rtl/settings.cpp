@@ -49,7 +49,9 @@ void set_tx_settings(Pin& pin, const LinkParameters& link, VcWeights weights, Li
              {kCreditBits, link.credits.data_flits},
              {1, link.credits.sharing == BufferSharing::Shared},
              {7, weights.request},
-             {7, weights.response}});
+             {7, weights.response},
+             {1, nacks_bad_crc(link)},
+             {1, nacks_codewords(link)}});
 }
 
 void set_training_settings(Pin& pin, const LinkParameters& link, std::uint8_t rate_step) {
@@ -65,7 +67,8 @@ void set_training_settings(Pin& pin, const LinkParameters& link, std::uint8_t ra
              {10, training.recovery_limit},
              {2, training.rate_steps},
              {kMaxLanes, full_format(link).lanes},
-             {1, link.on_lane_failure == LaneFailurePolicy::ReduceWidth}});
+             {1, link.on_lane_failure == LaneFailurePolicy::ReduceWidth},
+             {1, training.states == StateSet::PhyManager}});
 }
 
 void set_power_settings(Pin& pin, const LinkParameters& link) {

@@ -22,6 +22,8 @@ TxPins::TxPins(Block& block, const LinkParameters& link, TracerRelay& tracers, P
       lanes_(block.pin("tx_lanes_o", kMaxLanes)),
       locked_lanes_(block.pin("locked_lanes_o", kMaxLanes)),
       rate_step_(block.pin("rate_step_o", 2)),
+      mid_block_(link.replay.unit == RetryUnit::Codeword ? &block.pin("tx_mid_block_i", 1) : nullptr),
+      block_(fec_block(link)),
       format_(full_format(link)),
       edges_(0, flit_time_ps(link, format_)),
       slots_(edges_) {}
@@ -37,6 +39,7 @@ void TxPins::drive(Time now) {
   next_edge_ = edge + 1;
   slot_now_ = edge / edges_per_slot_;
   slot_.set(edge % edges_per_slot_ == 0 && slots_.start_of(slot_now_) >= wire_free_);
+  if (mid_block_ != nullptr) mid_block_->set(slot_now_ % block_.flits != 0);
 }
 
 void TxPins::sample(Time now) {
@@ -76,8 +79,10 @@ void TxPins::start_flits(Time now) {
   edges_per_slot_ = full.width() / format.width() << format.rate_step;
   next_edge_ = 0;
   flits_flow_ = true;
-  batch_.frames.push(
-      {.time = wire_free_, .link = {.kind = FrameKind::Sync}, .message = {MessageKind::Up, format}});
+  resent_blocks_.restart();
+  batch_.frames.push({.time = wire_free_,
+                      .link = {.kind = FrameKind::Sync},
+                      .message = {MessageKind::Up, format, locked_lanes_.get<LaneMask>()}});
 }
 
 void TxPins::take_flit() {
@@ -98,6 +103,9 @@ void TxPins::finish_frame() {
   if (!decode_frame(flits, frame)) throw BrokenPinRule("sent a header that does not match its flits");
   const bool is_new = tracers_.sent(frame);
   if (is_new && frame.packet.data_flits == 0) counts_.dataless_tx_bytes += length_flits_ * kFlitBytes;
+  if (!is_new && frame.link.kind == FrameKind::Packet)
+    counts_.plr_resent_codewords +=
+        resent_blocks_.add(slot_now_, slot_now_ + length_flits_, block_.flits) * block_.codewords;
   batch_.raw_flits.insert(batch_.raw_flits.end(), flits.begin(), flits.end());
   batch_.frames.push(frame);
   wire_free_ = slots_.start_of(slot_now_ + length_flits_);

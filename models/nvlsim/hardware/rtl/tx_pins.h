@@ -7,6 +7,7 @@
 #include "nvlsim/base/core/counters.h"
 #include "nvlsim/base/protocol/flit_codec.h"
 #include "nvlsim/hardware/kernel/frame_batch.h"
+#include "nvlsim/hardware/link/resent_blocks.h"
 #include "nvlsim/hardware/rtl/block.h"
 #include "nvlsim/hardware/rtl/tracer_relay.h"
 
@@ -40,6 +41,9 @@ class TxPins {
   PortCounts& counts_;
   FrameBatch::Contents& batch_;
   Pin &slot_, &sync_, &valid_, &header_, &length_, &flit_, &message_, &lanes_, &locked_lanes_, &rate_step_;
+  Pin* mid_block_;  // under codeword retry
+  FecBlock block_;
+  ResentBlocks resent_blocks_;
 
   LineFormat format_;
   SlotClock edges_;

@@ -30,10 +30,10 @@ AlertRule read_rule(const TomlValue& table) {
                        row.is_ber() ? ", as a rate does not rise by counts" : "");
   }
   const TomlValue* name = table.find("name");
-  rule.name =
-      printable(name != nullptr ? name->text()
-                                : fmt::format("{} > {}{}", named.text(), rule.threshold,
-                                              rule.window ? " in " + readable_time(*rule.window) : ""));
+  rule.name = printable(name != nullptr && !name->text().empty()
+                            ? name->text()
+                            : fmt::format("{} > {}{}", named.text(), rule.threshold,
+                                          rule.window ? " in " + readable_time(*rule.window) : ""));
   return rule;
 }
 
