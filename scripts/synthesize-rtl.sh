@@ -17,5 +17,5 @@ for top; do
     select -assert-none t:*dlatch* t:*DLATCH* t:\$_SR_*
     tee -o /dev/stdout stat" |
     sed -nE 's/^=== (.*\\)?(nvl_[a-z_]*).* ===$/\2/p; s/^=== design hierarchy ===$/all of '"$top"'/p; s/^ *Number of cells: *//p' |
-    paste - - | awk -F '\t' '{ printf "%-26s %7d cells\n", $1, $2 }'
+    paste - - | awk -F '\t' '{ printf "%-26s %7d cells\n", $1, $2 }' | uniq
 done

@@ -15,7 +15,7 @@ class ReceiverTwin {
  public:
   explicit ReceiverTwin(Lockstep& bench)
       : bench_(bench),
-        feedback_(0, releases_, kSequenceMask),
+        feedback_(0, releases_, kVcs, kSequenceMask),
         model_({.link = default_link(), .cuts_through = true}, arrivals_, feedback_, counts_),
         error_chance_(bench.random.uniform() / 30) {}
 

@@ -26,6 +26,27 @@ double ber_at(const Episode& episode, Time time) {
   return step == steps ? fault.ramp_to : fault.ber * std::pow(fault.ramp_to / fault.ber, 1.0 * step / steps);
 }
 
+/// A fault for each step of a ramp.
+void add_excerpt(const Episode& episode, PortId receiver, Time from, Time until, std::vector<Fault>& faults) {
+  const int steps = episode.fault->ramp_steps();
+  for (int step = 0; step <= steps; ++step) {
+    const Time begin = std::max(from, step == 0 ? episode.at : ramp_step_start(episode, step));
+    const Time end = std::min(episode.until, step == steps ? kNever : ramp_step_start(episode, step + 1));
+    if (begin >= std::min(end, until)) continue;
+    faults.push_back({.kind = episode.kind(),
+                      .target = std::string(episode.target),
+                      .channels = {receiver},
+                      .lane = episode.fault->lane,
+                      .at = begin - from,
+                      .duration = end == kNever ? kNever : end - begin,
+                      .ber = ber_at(episode, begin),
+                      .burst = episode.fault->burst,
+                      .stuck_at_one = episode.fault->stuck_at_one,
+                      .devices = {episode.devices.begin(), episode.devices.end()},
+                      .linger = std::max(begin, episode.onset()) - begin});
+  }
+}
+
 /// Calls `action(from, holding)` for each stretch in which none of the episodes changes, from kBoot on.
 template <class Action>
 void for_each_stretch(const Episodes& episodes, Action action) {
@@ -147,25 +168,7 @@ std::vector<Fault> FaultSchedule::excerpt(Time from, Time until) const {
     for (const Episode* episode : episodes_into(receiver, from)) {
       if (episode->at >= until) break;
       if (episode->is_wiring() || episode->sets_margins()) continue;
-      // A fault for each step of a ramp.
-      const int steps = episode->fault->ramp_steps();
-      for (int step = 0; step <= steps; ++step) {
-        const Time begin = std::max(from, step == 0 ? episode->at : ramp_step_start(*episode, step));
-        const Time end =
-            std::min(episode->until, step == steps ? kNever : ramp_step_start(*episode, step + 1));
-        if (begin >= std::min(end, until)) continue;
-        faults.push_back({.kind = episode->kind(),
-                          .target = std::string(episode->target),
-                          .channels = {receiver},
-                          .lane = episode->fault->lane,
-                          .at = begin - from,
-                          .duration = end == kNever ? kNever : end - begin,
-                          .ber = ber_at(*episode, begin),
-                          .burst = episode->fault->burst,
-                          .stuck_at_one = episode->fault->stuck_at_one,
-                          .devices = {episode->devices.begin(), episode->devices.end()},
-                          .linger = std::max(begin, episode->onset()) - begin});
-      }
+      add_excerpt(*episode, receiver, from, until, faults);
     }
   }
   return faults;

@@ -23,6 +23,7 @@ FabricState unpack_state(std::string_view bytes) {
 std::vector<Fault> FabricState::as_faults(const System& system) const {
   const Topology& topology = system.topology;
   std::vector<Fault> faults;
+  faults.reserve(dead_links.size());
   for (const PortId link : dead_links) {
     faults.push_back({.kind = FaultKind::LinkDown,
                       .target = topology[link].name,

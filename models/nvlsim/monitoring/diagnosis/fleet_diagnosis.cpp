@@ -138,6 +138,18 @@ void forget_switch_ports(const Evidence& evidence, std::vector<SuspectLink>& sus
   }
 }
 
+void add_machine(Machine& machine, Diagnosis& own, bool is_fleet, Diagnosis& all) {
+  for (const std::string& note : own.notes) {
+    const std::string placed = own.suspects.empty() && is_fleet ? machine.name + ": " + note : note;
+    if (std::ranges::count(all.notes, placed) == 0) all.notes.push_back(placed);
+  }
+  for (SuspectLink& suspect : own.suspects) {
+    const bool is_on_gpu = suspect.port && suspect.port->kind == DeviceKind::Gpu;
+    if (is_fleet) suspect.host = is_on_gpu ? machine.host_of_gpu[suspect.port->device] : machine.name;
+    all.suspects.push_back(suspect);
+  }
+}
+
 /// With its links as the run had them. Null unless it ran on a preset.
 SharedSystem system_behind(const Host& host) {
   const Result& result = host.result();
@@ -167,16 +179,7 @@ Diagnosis diagnose_hosts(const std::vector<PastedHost>& hosts, const DiagnosisRe
     Diagnosis own = diagnose(machine.evidence, request.policy);
     all.verdict = std::max(all.verdict, own.verdict);
     if (!request.system) forget_switch_ports(machine.evidence, own.suspects);
-    for (const std::string& note : own.notes) {
-      const std::string placed = own.suspects.empty() && hosts.size() > 1 ? machine.name + ": " + note : note;
-      if (std::ranges::count(all.notes, placed) == 0) all.notes.push_back(placed);
-    }
-    for (SuspectLink& suspect : own.suspects) {
-      const bool is_on_gpu = suspect.port && suspect.port->kind == DeviceKind::Gpu;
-      if (hosts.size() > 1)
-        suspect.host = is_on_gpu ? machine.host_of_gpu[suspect.port->device] : machine.name;
-      all.suspects.push_back(suspect);
-    }
+    add_machine(machine, own, hosts.size() > 1, all);
     ailing_machines += own.suspects.empty() ? 0 : 1;
     if (worst && (own.suspects.empty() || own.suspects[0].severity() <= highest)) continue;
     if (!own.suspects.empty()) highest = own.suspects[0].severity();

@@ -25,6 +25,21 @@ bool names_cause(const Event& event, std::string_view cause) {
                              [&](std::string_view each) { return trim(each) == cause; });
 }
 
+std::vector<const Event*> deaths_until(const Result& result, Time end) {
+  std::vector<const Event*> deaths;
+  for (const Event& event : result.events) {
+    if ((event.kind == "fault" || event.kind == "job_failed") && event.time <= end) deaths.push_back(&event);
+  }
+  return deaths;
+}
+
+std::optional<Time> first_death_by(const Event& injection, const std::vector<const Event*>& deaths) {
+  const auto death = std::ranges::find_if(deaths, [&](const Event* each) {
+    return each->time >= injection.time && names_cause(*each, injection.cause);
+  });
+  return death == deaths.end() ? std::nullopt : std::optional((*death)->time);
+}
+
 }  // namespace
 
 const std::vector<std::string>& detection_names() {
@@ -38,10 +53,7 @@ Scorecard::Scorecard(const Host& host, std::size_t last) {
   const Time end = last == host.last_reading() ? kNever : host.times()[last];
   std::map<PortName, std::size_t> positions;
   for (std::size_t id = 0; id < topology.ports.size(); ++id) positions[name_of(topology, PortId(id))] = id;
-  std::vector<const Event*> deaths;
-  for (const Event& event : result.events) {
-    if ((event.kind == "fault" || event.kind == "job_failed") && event.time <= end) deaths.push_back(&event);
-  }
+  const std::vector<const Event*> deaths = deaths_until(result, end);
   std::set<std::string> known;
   for (const Event& event : result.events) {
     if (event.kind != "injected" || event.time > end) continue;
@@ -59,10 +71,7 @@ Scorecard::Scorecard(const Host& host, std::size_t last) {
                                        host.parameters().link);
       }
     }
-    const auto death = std::ranges::find_if(deaths, [&](const Event* each) {
-      return each->time >= event.time && names_cause(*each, event.cause);
-    });
-    if (death != deaths.end()) fault.fatal_at = (*death)->time;
+    fault.fatal_at = first_death_by(event, deaths);
     // Packets that are held back move no counter, and hold up the job all the same.
     fault.has_cost |=
         fault.fatal_at || (event.detail.starts_with("port_stall") && result.traffic.packets_delivered > 0);

@@ -140,6 +140,16 @@ std::optional<Count> dmon_value(const Host& host, const DeviceReading& gpu, cons
   return value ? older_field_value(*value, host.parameters()) : std::nullopt;
 }
 
+std::string dmon_line(const Host& host, const DeviceReading& gpu,
+                      const std::vector<std::optional<DcgmField>>& fields) {
+  std::string line = fmt::format("GPU {:<7}", gpu.index);
+  for (const std::optional<DcgmField>& field : fields) {
+    const std::optional<Count> value = field ? dmon_value(host, gpu, *field) : std::nullopt;
+    line += fmt::format("{:<28}", value ? std::to_string(*value) : "N/A");
+  }
+  return line + '\n';
+}
+
 /// It does not wait: each round is -d later in the result, and without -c the last is the result's end.
 std::string dmon(const Host& host, std::size_t reading, std::span<const std::string> words) {
   constexpr std::int64_t kMostRounds = 100'000;
@@ -171,14 +181,7 @@ std::string dmon(const Host& host, std::size_t reading, std::span<const std::str
   Time time = host.times()[reading];
   for (std::int64_t round = 1;; ++round, time = later_by(time, delay)) {
     const Snapshot snapshot = host.snapshot(host.reading_at(time));
-    for (const DeviceReading* gpu : gpus_called(snapshot, ids)) {
-      text += fmt::format("GPU {:<7}", gpu->index);
-      for (const std::optional<DcgmField>& field : fields) {
-        const std::optional<Count> value = field ? dmon_value(host, *gpu, *field) : std::nullopt;
-        text += fmt::format("{:<28}", value ? std::to_string(*value) : "N/A");
-      }
-      text += '\n';
-    }
+    for (const DeviceReading* gpu : gpus_called(snapshot, ids)) text += dmon_line(host, *gpu, fields);
     if (round == (rounds == 0 ? kMostRounds : rounds) || (rounds == 0 && time >= host.times().back()))
       return text;
   }
