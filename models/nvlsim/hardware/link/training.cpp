@@ -110,7 +110,7 @@ void Training::begin_state(Time now) {
 void Training::announce(Time now) {
   const StateSpec& spec = spec_of(state_);
   resend_due_ = spec.limit == Wait::None ? kNever : now + duration(spec.limit) / kAnnouncements;
-  if (spec.announces != MessageKind::None) host_.send({spec.announces, locked_}, now);
+  if (spec.announces != MessageKind::None) host_.send({spec.announces, locked_, locked_.lanes}, now);
 }
 
 Trigger Training::try_lock(Time now) {
