@@ -16,6 +16,8 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 /// A name whatever its letter case, with '-' and ' ' taken for '_'.
 std::string canonical(std::string_view name);
+/// A name for a person to read, with ' ' for '_'.
+std::string in_words(std::string name);
 /// Every piece, the empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// Whichever system has ended them.

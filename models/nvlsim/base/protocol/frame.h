@@ -69,7 +69,7 @@ struct TrainingMessage {
   MessageKind kind = MessageKind::None;
   /// The rate offered and the lanes that the sender's receiver has locked; in Up, those in use.
   LineFormat format;
-  /// In Up, as the partner may have missed all that was said since they last changed.
+  /// In every message, Up too, as the partner may have missed all that was said since they last changed.
   LaneMask locked_lanes = 0;
 };
 

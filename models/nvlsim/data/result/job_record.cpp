@@ -34,9 +34,7 @@ std::string summarize_job(const LongJobRecord& job, Time duration) {
   for (std::size_t kind = 0; kind < loss_names().size(); ++kind) {
     const Time total = job.lost_to(static_cast<Loss>(kind));
     if (total <= 0) continue;
-    std::string name = loss_names()[kind];
-    std::ranges::replace(name, '_', ' ');
-    text += row(name, total);
+    text += row(in_words(loss_names()[kind]), total);
     int causes = 0;
     for (const LongJobRecord::LostTime& loss : job.losses) {
       if (index(loss.kind) == kind && !loss.cause.empty() && loss.time > 0 && ++causes <= kMostCauses)

@@ -87,10 +87,9 @@ PortCounts Samples::counts_at(const PortHistory& history, const CountLog& log, s
   auto row = std::bit_cast<CountRow>(others);
   for (const Series& series : log) {
     const Count first = series.at(reading);
-    const auto rise = static_cast<double>(std::max(first, series.at(reading + 1)) - first);
+    const Count rise = std::max(first, series.at(reading + 1)) - first;
     const double share = count_slots()[series.slot].follows_traffic ? by_steps : by_time;
-    row[series.slot] =
-        first + std::min(static_cast<Count>(rise * share), std::max(first, series.at(reading + 1)) - first);
+    row[series.slot] = first + std::min(static_cast<Count>(static_cast<double>(rise) * share), rise);
   }
   return std::bit_cast<PortCounts>(row);
 }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
 

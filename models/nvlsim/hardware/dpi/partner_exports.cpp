@@ -26,7 +26,7 @@ void* nvlsim_partner_open(const char* settings, std::uint32_t seed) {
 void nvlsim_partner_close(void* partner) { delete static_cast<nvlsim::LinkPartner*>(partner); }
 
 std::uint8_t nvlsim_partner_write(void* partner, std::uint16_t tag, int bytes, const std::uint32_t* data) {
-  constexpr int kSectorBytes = 32;
+  using nvlsim::kSectorBytes;
   if (bytes < kSectorBytes || bytes > nvlsim::kMaxPayloadBytes || bytes % kSectorBytes != 0) return 0;
   nvlsim::Packet packet{.tag = tag, .opcode = nvlsim::Opcode::PostedWrite};
   packet.set_span(0, bytes);

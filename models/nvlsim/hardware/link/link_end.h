@@ -43,9 +43,9 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   using TimedAction = std::function<void(Time now)>;
   /// Runs `action` between this end's own steps. From anywhere but another action, as for command().
   void post(Time at, Source source, TimedAction action);
-  // For such actions:
   void inject_rx_faults(const ProtocolFaults& faults, Time at) override;
   void stall_tx(bool stalls, Time at) override;
+  // For such actions:
   /// For traffic that passes without frames: it wakes the link, and keeps it from resting.
   void carry_flows(bool carries, Time now);
   void replace_lanes(std::vector<LanePeriod> periods) { inbound_.replace_lanes(std::move(periods)); }

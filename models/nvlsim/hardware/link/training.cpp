@@ -43,9 +43,9 @@ void Training::enter(LinkState to, Trigger trigger, Time now) {
 
 void Training::on_message(const TrainingMessage& message, Time now) {
   locked_.rate_step = std::max(locked_.rate_step, message.format.rate_step);
-  if (message.kind == MessageKind::Locked || message.kind == MessageKind::Ready)
-    partner_lanes_ = message.format.lanes;
-  if (message.kind == MessageKind::Up) partner_lanes_ = message.locked_lanes;
+  using enum MessageKind;
+  if (message.kind == Locked || message.kind == Ready || message.kind == Up)
+    partner_lanes_ = message.locked_lanes;
   raise(trigger_of(message.kind), now);
 }
 

@@ -55,8 +55,7 @@ void RxPins::drive(Time now, bool may_present) {
     throw BrokenPinRule("has no port rx_credits_lost_i, which a lost_credits fault needs");
   }
   message_.set(index(symbol.message.kind));
-  message_lanes_.set(symbol.message.kind == MessageKind::Up ? symbol.message.locked_lanes
-                                                            : symbol.message.format.lanes);
+  message_lanes_.set(symbol.message.locked_lanes);
   message_rate_step_.set(symbol.message.format.rate_step);
   lock_lost_.set(symbol.kind == LockLoss);
   lock_done_.set(locked_lanes_.has_value());

@@ -57,7 +57,8 @@ void TxPins::sample(Time now) {
   if (message_.is_high()) {
     const auto kind = message_.get<MessageKind>();
     if (kind > MessageKind::GiveUp) throw BrokenPinRule("sent a training message that does not exist");
-    message_waiting_ = {kind, {locked_lanes_.get<LaneMask>(), rate_step_.get<std::uint8_t>()}};
+    const auto locked = locked_lanes_.get<LaneMask>();
+    message_waiting_ = {kind, {locked, rate_step_.get<std::uint8_t>()}, locked};
   }
   if (!message_waiting_ || is_in_body()) return;
   batch_.frames.push({.time = now, .link = {.kind = FrameKind::Training}, .message = *message_waiting_});

@@ -35,7 +35,7 @@ std::vector<Unit> units_of(const Evidence& evidence) {
       own.seen.insert({DeviceKind::Gpu, number, link});
     own.links = own.seen.size();
   }
-  for (const Port& port : evidence.topology ? evidence.topology->ports : std::vector<Port>()) {
+  for (const Port& port : evidence.topology ? evidence.topology->ports : std::span<const Port>()) {
     const Device& chip = (*evidence.topology)[port.device];
     const PortName far = name_of(*evidence.topology, port.peer);
     if (chip.kind != DeviceKind::NvSwitch || far.kind != DeviceKind::Gpu) continue;

@@ -41,7 +41,7 @@ class Likelihood {
         comes_and_goes_(comes_and_goes),
         bins_(seen_.size() - (histogram.has_garbage ? 1 : 0)),
         total_(histogram.total()),
-        first_guess_(histogram.wrong_symbols() / total_ / block_.codeword_bits) {}
+        first_guess_(ber_in(histogram, link)) {}
 
   ErrorOdds odds(double ber, double burst) const {
     std::vector<ErrorChain> chains;
@@ -208,6 +208,10 @@ double FecHistogram::wrong_symbols() const {
   for (std::size_t bin = 1; bin + (has_garbage ? 1 : 0) < codewords.size(); ++bin)
     symbols += static_cast<double>(bin) * codewords[bin];
   return symbols;
+}
+
+double ber_in(const FecHistogram& histogram, const LinkParameters& link) {
+  return histogram.wrong_symbols() / histogram.total() / fec_block(link).codeword_bits;
 }
 
 std::optional<HistogramFit> fit_histogram(const FecHistogram& histogram, const LinkParameters& link) {

@@ -21,6 +21,9 @@ struct FecHistogram {
   double wrong_symbols() const;
 };
 
+/// The mean over the lanes, as far as corrected symbols show it.
+double ber_in(const FecHistogram& histogram, const LinkParameters& link);
+
 struct HistogramFit {
   Estimate ber;  // averaged over the lanes, while the noise lasts
   Estimate burst;

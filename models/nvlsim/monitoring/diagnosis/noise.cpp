@@ -14,10 +14,6 @@ Estimate scaled_by(const Estimate& estimate, double factor) {
 
 }  // namespace
 
-double ber_in(const FecHistogram& histogram, const LinkParameters& link) {
-  return histogram.wrong_symbols() / histogram.total() / fec_block(link).codeword_bits;
-}
-
 double codewords_per_s(const LinkParameters& link) {
   return link.lanes * link.lane_rate_gbps * 1e9 / fec_block(link).codeword_bits;
 }

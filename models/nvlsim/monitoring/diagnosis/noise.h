@@ -30,8 +30,6 @@ class DirectionSigns {
   int links_;
 };
 
-/// The mean over the lanes, as far as corrected symbols show it.
-double ber_in(const FecHistogram& histogram, const LinkParameters& link);
 double codewords_per_s(const LinkParameters& link);
 
 }  // namespace nvlsim

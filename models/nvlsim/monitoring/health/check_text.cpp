@@ -18,8 +18,7 @@ std::string reckoning_text(const TruthCheck& reckoning) {
                                     readable_time(reckoning.at))
                       : fmt::format("{} {}", reckoning.detection == Detection::FalseAlarm ? "at" : "since",
                                     readable_time(reckoning.at));
-  std::string outcome = detection_names()[index(reckoning.detection)];
-  std::ranges::replace(outcome, '_', ' ');
+  const std::string outcome = in_words(detection_names()[index(reckoning.detection)]);
   return fmt::format("  {:<12} {}, {}{}\n", outcome, reckoning.subject, when,
                      reckoning.warning > 0
                          ? fmt::format(", and {} before it was fatal", readable_time(*reckoning.warning))

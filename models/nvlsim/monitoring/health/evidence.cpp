@@ -314,9 +314,11 @@ Evidence evidence_from(const Host& host, std::optional<std::size_t> first, std::
   return evidence_from(host, host.devices_read_at(0), first, last);
 }
 
+bool tools_show_switches(const LinkParameters& link) { return !counts_as_nvlink5(link.generation); }
+
 Evidence as_tools_show(Evidence evidence) {
   const auto hide = [&](Snapshot& snapshot) {
-    if (counts_as_nvlink5(evidence.parameters->link.generation)) snapshot.switches.clear();
+    if (!tools_show_switches(evidence.parameters->link)) snapshot.switches.clear();
     for (auto* devices : {&snapshot.gpus, &snapshot.switches}) {
       for (auto& [number, device] : *devices) {
         for (auto& [link, reading] : device.links) {

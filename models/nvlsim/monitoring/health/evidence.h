@@ -68,8 +68,10 @@ Evidence evidence_from(const Host& host, std::optional<std::size_t> first, std::
 Evidence evidence_from(const Host& host, const std::set<PortName>& devices, std::optional<std::size_t> first,
                        std::size_t last);
 
-/// Without what a result knows and no tool on a host can read: generation 5's switches, and which switch a
-/// link leads to.
+/// No tool on a host can read generation 5's switches.
+bool tools_show_switches(const LinkParameters& link);
+/// Without what a result knows and no tool on a host can read: such switches, and which switch a link leads
+/// to.
 Evidence as_tools_show(Evidence evidence);
 
 }  // namespace nvlsim

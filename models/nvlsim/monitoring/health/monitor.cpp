@@ -83,13 +83,12 @@ HealthReport check_rules(const Host& host, std::size_t last, const std::vector<A
   HealthReport report{.policy = HealthPolicy::Rules};
   const Scorecard blank(host, last);
   Scorecard together = blank;
-  const bool hides_switches = counts_as_nvlink5(host.parameters().link.generation);
   const bool has_resets = evidence_from(host, {}, std::nullopt, last).has_resets;
   for (const AlertRule& rule : rules) {
     Scorecard own = blank;
     bool is_shown = false;
     for (const Host::VisiblePort& port : host.ports()) {
-      if (hides_switches && port.name.kind == DeviceKind::NvSwitch) continue;
+      if (port.name.kind == DeviceKind::NvSwitch && !tools_show_switches(host.parameters().link)) continue;
       const std::optional<double> total = rule.reading(host.values_at(port, last));
       is_shown |= total.has_value();
       if (!total || (*total <= rule.threshold && !has_resets && !counter(rule.slots[0].id).is_ber()))

@@ -1,7 +1,5 @@
 # Stand-ins for NVIDIA's programs. They lie in a folder of their own, so they hide the real ones only where PATH
 # names it.
-include(GNUInstallDirs)
-
 nvlsim_layer(stand_ins COLD
   SOURCES dcgmi_program.cpp stand_in_main.cpp
   USES core telemetry health

@@ -15,8 +15,6 @@ namespace nvlsim {
 namespace {
 
 using nlohmann::json;
-using TableRows = std::vector<std::pair<std::string, std::string>>;
-
 struct DcgmiFlag {
   std::string_view letter;
   std::string_view word;
@@ -112,7 +110,7 @@ std::string health(const Host& host, std::size_t reading, std::span<const std::s
                                              : "Failure";
   };
   MachineHealth overall = MachineHealth::Healthy;
-  TableRows rows{{"Overall Health", ""}};
+  DcgmiRows rows{{"Overall Health", ""}};
   json body;
   for (const auto& [gpu, incidents] : incidents_at(host, reading)) {
     const std::string word = word_for(incidents.health);

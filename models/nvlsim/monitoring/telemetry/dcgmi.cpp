@@ -72,8 +72,7 @@ std::vector<DcgmiBlock> dcgmi_error_blocks(const DeviceReading& gpu) {
   return blocks;
 }
 
-std::string format_dcgmi_table(const std::vector<std::string>& heading,
-                               const std::vector<std::pair<std::string, std::string>>& rows) {
+std::string format_dcgmi_table(const std::vector<std::string>& heading, const DcgmiRows& rows) {
   const auto rule = [](char line) {
     return fmt::format("+{}+{}+\n", std::string(29, line), std::string(48, line));
   };
@@ -85,7 +84,7 @@ std::string format_dcgmi_table(const std::vector<std::string>& heading,
 }
 
 std::string format_dcgmi_errors(const DeviceReading& gpu) {
-  std::vector<std::pair<std::string, std::string>> rows;
+  DcgmiRows rows;
   for (const DcgmiBlock& block : dcgmi_error_blocks(gpu)) {
     rows.emplace_back(block.title, "");
     for (const auto& [label, value] : block.rows) rows.emplace_back("-> " + label, value);

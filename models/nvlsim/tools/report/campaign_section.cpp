@@ -24,11 +24,7 @@ struct Trials {
   std::int64_t harmed() const { return count() - of(TrialOutcome::Masked) - of(TrialOutcome::Corrected); }
 };
 
-std::string outcome_words(std::size_t outcome) {
-  std::string words = outcome_names()[outcome];
-  std::ranges::replace(words, '_', ' ');
-  return words;
-}
+std::string outcome_words(std::size_t outcome) { return in_words(outcome_names()[outcome]); }
 
 std::string share_with_interval(std::int64_t hits, std::int64_t trials) {
   if (trials == 0) return "not checked";

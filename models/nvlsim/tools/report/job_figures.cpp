@@ -11,11 +11,7 @@
 namespace nvlsim::report {
 namespace {
 
-std::string words_for(Loss kind) {
-  std::string words = loss_names()[index(kind)];
-  std::ranges::replace(words, '_', ' ');
-  return words;
-}
+std::string words_for(Loss kind) { return in_words(loss_names()[index(kind)]); }
 
 Figure progress_figure(const Result& result) {
   constexpr std::size_t kMostPoints = 4000;

@@ -67,7 +67,11 @@ void CampaignTally::add(const StudyRow& row) {
   if (const std::optional<double> goodput = row.record.measure("goodput")) group.goodputs.push_back(*goodput);
   for (const AlertScore& score : row.record.alerts) {
     const auto known = std::ranges::find(group.alerts, score.rule, &AlertScore::rule);
-    known == group.alerts.end() ? group.alerts.emplace_back(score) : * known += score;
+    if (known == group.alerts.end()) {
+      group.alerts.push_back(score);
+    } else {
+      *known += score;
+    }
   }
   if (group.examples[outcome].empty() || slowdown.value_or(0) > slowest_[outcome]) {
     group.examples[outcome] = shell_command(row.point.arguments);
