@@ -7,6 +7,7 @@
 #include "harness.h"
 #include "nvlsim/data/trace/chakra_writer.h"
 #include "nvlsim/data/trace/generate.h"
+#include "nvlsim/data/trace/rank_list.h"
 #include "nvlsim/data/trace/read.h"
 #include "nvlsim/data/trace/summary.h"
 #include "support/files.h"
@@ -155,6 +156,39 @@ TEST(Generate, APipelineHasTheBubbleOfOneForwardOneBackward) {
   model.pipeline_parallel = 4;
   EXPECT_NEAR(static_cast<double>(finish_time(generate_step(model), each(0))) / alone,
               (6.0 + 4 - 1) / (6 * 4), 1e-4);
+}
+
+TEST(Generate, AStepPastTheLimitsIsRefusedBeforeItIsMade) {
+  const auto refusal_of = [](const ModelStep& model) { return refusal([&] { generate_step(model); }); };
+  // Their splits would take 43 GB.
+  EXPECT_THAT(
+      refusal_of({.experts = 4096, .tensor_parallel = 1, .data_parallel = 4096, .expert_parallel = 4096}),
+      HasSubstr("more splits in all than the limit"));
+  // Only the gradients and the weights take this one past the limit.
+  EXPECT_THAT(refusal_of({.layers = 1024, .data_parallel = 512}), HasSubstr("limit of 16777216"));
+}
+
+TEST(Limits, TheFirstFileOfAChakraTraceShowsThatTheWholeIsTooLarge) {
+  constexpr int kMembers = 4096;
+  const auto refusal_of = [](const Collective& collective, int calls, const std::string& ranks = "") {
+    const ScratchFolder folder;
+    write_chakra({.groups = {rank_range(kMembers)},
+                  .collectives = {collective},
+                  .ranks = {std::vector<Step>(calls, {.collective = 0})}},
+                 folder.path());
+    std::filesystem::copy(folder.path() / "trace.0.et", folder.path() / "trace.1.et");
+    std::filesystem::resize_file(folder.path() / "trace.1.et", 40);
+    return refusal([&] { load_workload({.paths = {folder.path()}, .ranks = ranks}); });
+  };
+  const Collective plain{.kind = CollectiveKind::AllReduce, .bytes = 1024};
+  const Collective uneven{
+      .kind = CollectiveKind::AllToAll, .bytes = kMembers, .splits = std::vector<std::int64_t>(kMembers, 1)};
+  EXPECT_THAT(refusal_of(plain, 4097), HasSubstr("limit of 16777216"));
+  EXPECT_THAT(refusal_of(uneven, 9), HasSubstr("more splits in all than the limit"));
+  // These get as far as the second file.
+  EXPECT_THAT(refusal_of(plain, 4096), HasSubstr("truncated"));
+  EXPECT_THAT(refusal_of(uneven, 8), HasSubstr("truncated"));
+  EXPECT_THAT(refusal_of(uneven, 9, "0-7"), HasSubstr("truncated"));
 }
 
 TEST(Generate, ExpertsGetEveryTokenAndSendItBack) {

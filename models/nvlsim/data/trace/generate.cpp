@@ -50,9 +50,25 @@ void check(const ModelStep& model) {
   divides("--ep", model.expert_parallel, "--dp", model.data_parallel);
   const std::int64_t ranks = model.tensor_parallel * model.data_parallel * model.pipeline_parallel;
   require_in_range(ranks, 2, kMostReplayedRanks, "--tp x --dp x --pp");
-  const std::int64_t steps_per_layer = (model.expert_parallel > 1 ? 4 : 2) * (model.is_training ? 2 : 1);
-  require_step_count(model.tensor_parallel * model.data_parallel * model.layers * model.microbatches *
-                     steps_per_layer);
+}
+
+/// Making a step that is past the limits would take long, so its communication is counted first.
+void require_within_limits(const ModelStep& model) {
+  const std::int64_t stage_ranks = model.tensor_parallel * model.data_parallel;
+  const std::int64_t passes = model.microbatches * (model.is_training ? 2 : 1);
+  const auto calls_among = [](std::int64_t members) { return members > 1 ? 1 : 0; };
+  const std::int64_t expert_layers = std::max<std::int64_t>(0, model.layers - model.dense_layers);
+  const std::int64_t exchanges = 2 * passes * expert_layers * calls_among(model.expert_parallel);
+  const std::int64_t all_reduces = 2 * passes * model.layers * calls_among(model.tensor_parallel);
+  const std::int64_t sends_and_receives = 2 * passes * (model.pipeline_parallel - 1);
+  const std::int64_t weight_groups =
+      calls_among(model.data_parallel) +
+      calls_among(model.expert_parallel) * calls_among(model.data_parallel / model.expert_parallel);
+  const std::int64_t weight_shares = model.is_training ? 2 * model.layers * weight_groups : 0;
+  require_step_count(stage_ranks * (exchanges + all_reduces + sends_and_receives + weight_shares));
+  // A layer's two blocks count even where they do not communicate, as each has to be gone through.
+  require_step_count(stage_ranks * 2 * passes * model.layers);
+  require_split_count(stage_ranks * exchanges * model.expert_parallel);
 }
 
 class RankProgram {
@@ -244,6 +260,7 @@ ModelStep deepseek_v3() {
 
 Workload generate_step(const ModelStep& model) {
   check(model);
+  require_within_limits(model);
   Capture capture;
   capture.world_size =
       static_cast<int>(model.tensor_parallel * model.data_parallel * model.pipeline_parallel);

@@ -78,7 +78,8 @@ std::vector<int> domain_of(int world_size, const TraceRequest& request) {
 }  // namespace
 
 Workload load_workload(const TraceRequest& request) {
-  const ReadOptions options{default_world_size(request), request.groups_file, request.size};
+  const ReadOptions options{default_world_size(request), request.groups_file, request.size,
+                            request.ranks.empty()};
   return to_workload(read_capture(request.paths, options), request);
 }
 

@@ -139,6 +139,8 @@ class Collector {
     }
     trace_names_.insert(without_digits(input.name()));
     reader_->read(input, capture_);
+    if (options_.replays_every_rank)
+      reader_->require_within_limits(capture_, {options_, [this] { return groups_so_far(); }});
   }
 
   /// A shell pattern such as *.et leaves the group file out, so it is also sought beside the trace.
@@ -155,11 +157,20 @@ class Collector {
     }
   }
 
-  GroupTable group_table(const std::string& first_path) {
+  /// A fault in a group file is reported at the end, and not as one of the file that is being read.
+  GroupTable groups_so_far() {
+    try {
+      return group_table(std::nullopt);
+    } catch (const InputError&) {
+      return {};
+    }
+  }
+
+  GroupTable group_table(const std::optional<std::string>& first_path) {
     if (!options_.groups_file.empty()) {
       group_files_ = {{printable(options_.groups_file), read_file(options_.groups_file)}};
     }
-    if (group_files_.empty()) find_groups_beside(first_path);
+    if (group_files_.empty() && first_path) find_groups_beside(*first_path);
     if (group_files_.empty()) return {};
     if (group_files_.size() > 1) {
       throw InputError("both {} and {} define groups; choose one with --groups", group_files_.begin()->first,

@@ -228,6 +228,22 @@ class ChakraReader : public Reader {
     schedule(nodes, link(nodes, rank.file, capture), rank);
   }
 
+  /// Every member of a group repeats the first rank's calls in it.
+  void require_within_limits(const Capture& capture, const ReadContext& context) override {
+    if (capture.ranks.size() > 1) return;
+    const GroupTable table = context.group_table();
+    std::int64_t steps = 0;
+    std::int64_t splits = 0;
+    for (const Call& call : capture.ranks.begin()->second.calls) {
+      const auto group = table.find(capture.groups[call.group].name);
+      const bool is_listed = group != table.end() && !is_point_to_point(call.operation);
+      steps += is_listed ? std::ssize(group->second) : 1;
+      if (call.operation == Operation::AllToAll) splits += std::ssize(call.splits) * std::ssize(call.splits);
+    }
+    require_step_count(steps);
+    require_split_count(splits);
+  }
+
   void finish(Capture& capture, const ReadContext& context) override {
     const bool names_groups =
         std::ranges::any_of(capture.groups, [](const Group& group) { return !group.name.empty(); });

@@ -26,6 +26,9 @@ class Reader {
   virtual ~Reader() = default;
   /// Called for each file of the trace.
   virtual void read(Input& input, Capture& capture) = 0;
+  /// Called after each file if every rank is to be replayed. Throws InputError where that file shows that the
+  /// whole is past the limits.
+  virtual void require_within_limits(const Capture& /*capture*/, const ReadContext& /*context*/) {}
   /// Called after the last.
   virtual void finish(Capture& capture, const ReadContext& context) = 0;
 };
