@@ -55,7 +55,7 @@ TEST_F(WholeOutput, ASignalDuringARunLeavesTheOlderFiles) {
         << how;
     EXPECT_EQ(outputs(), before) << how;
   }
-  EXPECT_EQ(interrupted(kEndlessRun + " --vcd out/file", "test -s out/file.$pid.part", "-KILL " + child), 3);
+  EXPECT_EQ(interrupted(kEndlessRun + " --vcd out/file", "test -s out/file.$pid.part", "-KILL " + child), 2);
   EXPECT_EQ(outputs(), before);
 }
 

@@ -8,17 +8,24 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <optional>
 #include <system_error>
 
 #include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/out_of_memory.h"
 #include "nvlsim/base/core/program.h"
 
 namespace nvlsim {
 namespace {
 
 enum class Kind : std::uint8_t { Done, BadInput, Bug, Question, Answer };
+
+/// A child that has no memory left could not put a message together, and says so by its exit status.
+constexpr int kOutOfMemoryStatus = ENOMEM;
+
+[[noreturn]] void leave_for_lack_of_memory() { _exit(kOutOfMemoryStatus); }
 
 struct Message {
   Kind kind;
@@ -56,6 +63,8 @@ class Line {
 };
 
 [[noreturn]] void be_the_child(const std::function<std::string(const Ask&)>& work, Line& line) {
+  // The kernel would turn a std::bad_alloc into a report of its own, and a plug-in would get the blame.
+  std::set_new_handler(leave_for_lack_of_memory);
   Message outcome{Kind::Done};
   try {
     outcome.text = work([&](std::string_view question) {
@@ -65,6 +74,7 @@ class Line {
       return std::move(answer->text);
     });
   } catch (const std::exception& error) {
+    if (is_out_of_memory(error)) leave_for_lack_of_memory();
     outcome = {dynamic_cast<const InputError*>(&error) != nullptr ? Kind::BadInput : Kind::Bug, error.what()};
   }
   std::fflush(nullptr);
@@ -77,6 +87,8 @@ class Line {
   for (const int request : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
     if (signal_number == request) std::raise(request);
   }
+  if (signal_number == SIGKILL)
+    throw InputError("the simulation was killed, as the system does when it runs out of memory");
   throw std::runtime_error(fmt::format("the simulation was ended by a signal: {}", strsignal(signal_number)));
 }
 
@@ -105,7 +117,9 @@ std::string run_in_child(const std::function<std::string(const Ask&)>& work, con
     wait_for_child(child);
     throw;
   }
-  if (const int status = wait_for_child(child); status > kSignalled) share_the_fate(status - kSignalled);
+  const int status = wait_for_child(child);
+  if (status > kSignalled) share_the_fate(status - kSignalled);
+  if (status == kOutOfMemoryStatus) throw std::bad_alloc();
   if (!message) throw std::runtime_error("the simulation ended without a result");
   if (message->kind == Kind::BadInput) throw InputError("{}", message->text);
   if (message->kind == Kind::Bug) throw std::runtime_error(message->text);

@@ -6,9 +6,9 @@
 
 namespace nvlsim {
 
-/// Runs `work` in a forked child and returns its text. An InputError is thrown again here; any other
-/// exception, or a crash, becomes a std::runtime_error. The child dies with its parent, and a signal
-/// that asks the child to stop is passed on to the parent.
+/// Runs `work` in a forked child and returns its text. An InputError is thrown again here, and a lack of
+/// memory as a std::bad_alloc; any other exception, or a crash, becomes a std::runtime_error. The child dies
+/// with its parent, and a signal that asks the child to stop is passed on to the parent.
 std::string run_in_child(const std::function<std::string()>& work);
 
 /// The same for a child that needs other simulations: what it asks is answered in this process.

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/out_of_memory.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/tools/cli/output.h"
 
@@ -84,6 +85,15 @@ void parse(CLI::App& program, int argc, char** argv) {
   }
 }
 
+ExitStatus report(const std::exception& error) {
+  if (is_out_of_memory(error)) {
+    tell("nvlsim: {}", out_of_memory_message());
+    return ExitStatus::BadInput;
+  }
+  tell("nvlsim: internal error, please report it: {}", error.what());
+  return ExitStatus::Bug;
+}
+
 void prepare_process() {
   // Passing `ulimit -f` then fails a write, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -111,8 +121,7 @@ ExitStatus Command::run_program(int argc, char** argv, void (*declare)(Command p
     tell("nvlsim: {}", error.what());
     return ExitStatus::BadInput;
   } catch (const std::exception& error) {
-    tell("nvlsim: internal error, please report it: {}", error.what());
-    return ExitStatus::Bug;
+    return report(error);
   }
 }
 
