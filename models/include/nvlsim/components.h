@@ -117,6 +117,9 @@ class Fabric final : public sc_core::sc_module {
   Port& port(const std::string& name);
   /// Puts your module between that port and the lanes that leave it.
   void splice(const std::string& port, WireInput& input, WireOutput& output);
+  /// It keeps to the kernel's thread unless you call this, which says that your spliced modules are safe on
+  /// any other: each shares nothing that changes, and neither notifies an event nor reports.
+  void use_threads(int most);
   /// Once the job has ended.
   RunResult result();
 

@@ -24,6 +24,7 @@ struct RunSetup {
   std::string fidelity = "auto";
   std::string algorithm = "auto";
   std::uint64_t seed = 1;
+  int threads = 0;  // at most, for the two functions below; 0 for one on each core
 };
 
 class RunResult {

@@ -4,7 +4,8 @@
 //   NVLSIM_PLUGIN(registry) { registry.add<FixedPriority>("fixed_priority"); }
 //
 // A plug-in needs these headers and no library. Each policy is constructed from its Config, and an answer
-// that breaks a rule below ends the run with an error.
+// that breaks a rule below ends the run with an error. A run that uses it keeps to one thread, unless it is
+// added with `Threads::Any`.
 #pragma once
 
 #include <array>
@@ -20,7 +21,7 @@
 namespace nvlsim {
 
 /// A plug-in loads only into a program with the same number. Its source may still build unchanged.
-constexpr int kPluginVersion = 1;
+constexpr int kPluginVersion = 2;
 
 template <class Mask>
 struct BasicRequests {
@@ -164,22 +165,26 @@ Factory<typename Policy::Interface> factory_of() {
   return [](const typename Policy::Interface::Config& config) { return std::make_unique<Policy>(config); };
 }
 
+/// Each object of a policy is called by one thread at a time. With Any, different objects may run at once,
+/// so they must share nothing that changes.
+enum class Threads : std::uint8_t { One, Any };
+
 class Registry {
  public:
   virtual ~Registry() = default;
 
   /// `name` is new, and has lower-case letters, digits and underscores.
   template <class Policy>
-  void add(const std::string& name) {
-    add_factory(name, factory_of<Policy>());
+  void add(const std::string& name, Threads threads = Threads::One) {
+    add_factory(name, factory_of<Policy>(), threads);
   }
 
  private:
-  virtual void add_factory(const std::string& name, Factory<Arbiter> factory) = 0;
-  virtual void add_factory(const std::string& name, Factory<Spray> factory) = 0;
-  virtual void add_factory(const std::string& name, Factory<ErrorProcess> factory) = 0;
-  virtual void add_factory(const std::string& name, Factory<Router> factory) = 0;
-  virtual void add_factory(const std::string& name, Factory<TrafficPattern> factory) = 0;
+  virtual void add_factory(const std::string& name, Factory<Arbiter> factory, Threads threads) = 0;
+  virtual void add_factory(const std::string& name, Factory<Spray> factory, Threads threads) = 0;
+  virtual void add_factory(const std::string& name, Factory<ErrorProcess> factory, Threads threads) = 0;
+  virtual void add_factory(const std::string& name, Factory<Router> factory, Threads threads) = 0;
+  virtual void add_factory(const std::string& name, Factory<TrafficPattern> factory, Threads threads) = 0;
 };
 
 /// For a program that links the library, and so needs no plug-in to add its policies.

@@ -74,7 +74,7 @@ TEST_F(Plugins, OneThatCannotBeLoadedIsRefusedWithTheReason) {
   expect_refused("params --plugin absent.so", "--plugin absent.so: there is no such file");
   expect_refused("topo --plugin text.so", "--plugin text.so: cannot load it");
   expect_refused("validate --plugin foreign.so",
-                 "built for version 2 of <nvlsim/plugin.h>, and this program has version 1");
+                 "built for version 3 of <nvlsim/plugin.h>, and this program has version 2");
   expect_refused("params --plugin " NVLSIM_OTHER_LIBRARY, "without NVLSIM_PLUGIN");
   expect_refused("params --plugin policies.so --plugin again.so", "switch.arbiter has a 'unasked' already");
   expect_refused("traffic uniform --set gpu.spray=second_link", "unknown gpu.spray");

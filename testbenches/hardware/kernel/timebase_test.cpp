@@ -42,8 +42,8 @@ TEST(Timebase, NeitherEndOfALinkOutrunsTheOtherInAnyWindow) {
   for (const auto& [window, is_paired] : {std::pair(kStep, false), {kStep, true}, {2 * kStep, true}}) {
     with_own_kernel([length = window, pairs = is_paired] {
       Timebase timebase(kStep, length);
-      const PortPlan plan{
-          1, [](LocalPort, PortContext context) { return std::make_unique<BallPort>(context.wakeup); }};
+      const PortPlan plan{1,
+                          [](LocalPort, Schedulable& wakeup) { return std::make_unique<BallPort>(wakeup); }};
       TimedDevice left("left", timebase, plan);
       TimedDevice right("right", timebase, plan);
       if (pairs) Timebase::pair(left.timed_port(0), right.timed_port(0));

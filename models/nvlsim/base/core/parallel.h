@@ -12,20 +12,31 @@
 
 namespace nvlsim {
 
+constexpr int kMostThreads = 256;
+
 /// Those that this process may run on.
 inline int usable_cores() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(kMostThreads, CPU_COUNT(&allowed))
+                                                             : 1;
 }
 
-/// Calls `work` for 0 to `count` - 1, on `jobs` threads. An exception stops further calls, and the one that a
-/// plain loop would have met is thrown here.
+/// How many threads the caller may keep busy. A forked child inherits it.
+inline int& thread_budget() {
+  thread_local int threads = usable_cores();
+  return threads;
+}
+
+/// Calls `work` for 0 to `count` - 1, on `jobs` threads that divide the budget. An exception stops further
+/// calls, and the one that a plain loop would have met is thrown here.
 inline void for_each_in_parallel(std::size_t count, int jobs, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::size_t first_failed = count;
   std::exception_ptr failure;
-  const auto take_turns = [&] {
+  std::vector<std::jthread> threads(std::min<std::size_t>(jobs, count));
+  const auto take_turns = [&, budget = thread_budget(), shares = static_cast<int>(threads.size())] {
+    thread_budget() = std::max(1, budget / shares);
     for (std::size_t n = next++; n < count; n = next++) {
       try {
         work(n);
@@ -37,7 +48,6 @@ inline void for_each_in_parallel(std::size_t count, int jobs, const std::functio
       }
     }
   };
-  std::vector<std::jthread> threads(std::min<std::size_t>(jobs, count));
   for (std::jthread& thread : threads) thread = std::jthread(take_turns);
   threads.clear();
   if (failure) std::rethrow_exception(failure);

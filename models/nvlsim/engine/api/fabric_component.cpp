@@ -1,7 +1,9 @@
 #include <map>
 #include <optional>
 
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/base/core/units.h"
 #include "nvlsim/base/topology/place.h"
 #include "nvlsim/engine/api/port_handle.h"
 #include "nvlsim/engine/api/setup.h"
@@ -81,6 +83,13 @@ void Fabric::splice(const std::string& port, WireInput& input, WireOutput& outpu
     const PortId sender = model_->find(port);
     output.bind(model_->simulation.fabric().open_wire(sender));
     model_->handles.at(sender).output().bind(input);
+  });
+}
+
+void Fabric::use_threads(int most) {
+  reporting([&] {
+    require_elaboration("use_threads()");
+    model_->simulation.use_threads(require_in_range(most, 1, kMostThreads, "the number of threads"));
   });
 }
 

@@ -125,7 +125,7 @@ struct Terminal::Model {
         port(bench.system->first_nvlink(gpu)),
         device("device", bench.timebase,
                {1, [this](LocalPort,
-                          PortContext context) { return bench.system->parts.make_port(port, context); }},
+                          Schedulable& wakeup) { return bench.system->parts.make_port(port, wakeup); }},
                bench.system->scenario.parameters().gpu.latency) {
     bench.adopt(device, {&port, 1}, {});
   }

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/parallel.h"
+#include "nvlsim/base/core/units.h"
 #include "nvlsim/engine/api/setup.h"
 #include "nvlsim/engine/simulation/level_choice.h"
 #include "nvlsim/engine/simulation/simulate.h"
@@ -12,6 +14,8 @@ namespace nvlsim {
 namespace {
 
 RunResult run_scenario(const RunSetup& setup, Scenario scenario) {
+  thread_budget() =
+      setup.threads == 0 ? usable_cores() : require_in_range(setup.threads, 1, kMostThreads, "threads");
   const LevelChoice level = choose_level(scenario, read_fidelity("fidelity", setup.fidelity));
   Result result = simulate(scenario);
   level.explain_in(result);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "nvlsim/base/core/units.h"
+#include "nvlsim/hardware/kernel/crew.h"
 
 namespace nvlsim::components {
 
@@ -43,7 +44,7 @@ void PortHandle::on_change(const ManagedEnd& /*end*/, const StateChange& change)
   const std::string text =
       fmt::format("{} gave its link up at {}: {}{}", port_.name(), exact_time(change.time),
                   change.trigger <= Trigger::GiveUp ? "the partner sent " : "", name_of(change.trigger));
-  SC_REPORT_WARNING("/nvlsim/link", text.c_str());
+  when_alone([text] { SC_REPORT_WARNING("/nvlsim/link", text.c_str()); });
 }
 
 }  // namespace nvlsim::components

@@ -22,13 +22,13 @@ PartFactory::PartFactory(const Scenario& scenario, const FaultSchedule& faults, 
 PortPlan PartFactory::ports_of(DeviceId device) {
   const std::vector<PortId>& ports = topology_[device].ports;
   return {static_cast<int>(ports.size()),
-          [this, &ports](LocalPort port, PortContext context) { return make_port(ports[port], context); }};
+          [this, &ports](LocalPort port, Schedulable& wakeup) { return make_port(ports[port], wakeup); }};
 }
 
-std::unique_ptr<DevicePort> PartFactory::make_port(PortId id, PortContext context) {
+std::unique_ptr<DevicePort> PartFactory::make_port(PortId id, Schedulable& wakeup) {
   const Port& port = topology_[id];
   const char* name = &port.name[port.name.find('.') + 1];
-  if (port.kind == LinkKind::Pcie) return make_pcie_port(name, id, context);
+  if (port.kind == LinkKind::Pcie) return make_pcie_port(name, id, wakeup);
   const bool on_switch = !is_endpoint(topology_[port.device].kind);
   const LinkConfig config{.link = link_of(id),
                           .cuts_through = on_switch,
@@ -43,19 +43,19 @@ std::unique_ptr<DevicePort> PartFactory::make_port(PortId id, PortContext contex
       .stream_name = port.name + ".rx",
       .lookahead = parameters_.window};
   if (!std::ranges::binary_search(scenario_.rtl_ports, id))
-    return std::make_unique<LinkPort>(name, config, rx, context);
-  return std::make_unique<RtlPort>(name, config, rx, context, verilated::link_layer(),
+    return std::make_unique<LinkPort>(name, config, rx, wakeup);
+  return std::make_unique<RtlPort>(name, config, rx, wakeup, verilated::link_layer(),
                                    std::bind_front(on_rtl_failure_, id));
 }
 
 std::unique_ptr<DevicePort> PartFactory::make_pcie_port(const char* name, PortId id,
-                                                        PortContext context) const {
+                                                        Schedulable& wakeup) const {
   const bool to_host = topology_[topology_[id].device].kind == DeviceKind::Cpu ||
                        topology_[topology_.across(id)].kind == DeviceKind::Cpu;
   return std::make_unique<PciePort>(
       name, to_host ? host_link(parameters_.pcie, topology_.gpu_count()) : parameters_.pcie,
       std::max(parameters_.gpu.latency, parameters_.nvswitch.latency),
-      longest_packet_flits(parameters_.link.framing.max_payload_bytes), context);
+      longest_packet_flits(parameters_.link.framing.max_payload_bytes), wakeup);
 }
 
 std::unique_ptr<Lanes> PartFactory::make_lanes(const char* name, PortId sender) {

@@ -26,14 +26,14 @@ class PartFactory {
   const MulticastGroups& groups() const { return groups_; }
 
   PortPlan ports_of(DeviceId device);
-  std::unique_ptr<DevicePort> make_port(PortId id, PortContext context);
+  std::unique_ptr<DevicePort> make_port(PortId id, Schedulable& wakeup);
   /// Those that lead away from `sender`.
   std::unique_ptr<Lanes> make_lanes(const char* name, PortId sender);
   SwitchConfig switch_config(DeviceId id) const;
   RoutingConfig routing_config(DeviceId id) const;
 
  private:
-  std::unique_ptr<DevicePort> make_pcie_port(const char* name, PortId id, PortContext context) const;
+  std::unique_ptr<DevicePort> make_pcie_port(const char* name, PortId id, Schedulable& wakeup) const;
   const LineCoding& coding_of(PortId port);
 
   const Scenario& scenario_;

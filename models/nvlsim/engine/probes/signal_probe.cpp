@@ -1,4 +1,5 @@
 #include "nvlsim/engine/probes/signal_probe.h"
+#include "nvlsim/hardware/kernel/crew.h"
 
 namespace nvlsim {
 
@@ -20,7 +21,7 @@ void SignalProbe::note(const ManagedEnd& end, Time time) {
   // A frame starts in its slot, which may lie a little after the next thing that the port does.
   last_time_ = std::max(last_time_, time);
   pending_.add(last_time_, levels);
-  due_.notify(until(last_time_));
+  when_alone([this, due = last_time_] { due_.notify(until(due)); });
 }
 
 void SignalProbe::write_signals() {

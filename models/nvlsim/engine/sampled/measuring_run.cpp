@@ -120,9 +120,11 @@ void MeasuringRun::on_answer(std::uint32_t job, Time time) { curves_[job].add_an
 
 void MeasuringRun::on_change(const ManagedEnd& /*end*/, const StateChange& change) {
   if (!kCarriesTraffic.has(change.from) && !kCarriesTraffic.has(change.to)) return;
-  links_change_at_ = std::min(links_change_at_, change.time + lookahead_);
-  Time& pause = fabric_.timebase().pause;
-  if (next_ == &MeasuringRun::check_rates) pause = std::min(pause, links_change_at_);
+  when_alone([this, time = change.time] {
+    links_change_at_ = std::min(links_change_at_, time + lookahead_);
+    Time& pause = fabric_.timebase().pause;
+    if (next_ == &MeasuringRun::check_rates) pause = std::min(pause, links_change_at_);
+  });
 }
 
 /// News of a link's state takes a while, so the request may be for one that has passed.

@@ -27,6 +27,17 @@ class Checked : public Policy {
     }
   }
 
+  /// For a policy that picks one of `count` things.
+  template <class Call>
+  int chosen(const char* thing, int count, Call call) const {
+    return guarded([&] {
+      const int choice = call();
+      if (choice < 0 || choice >= count)
+        throw InputError("it chose {} {}; expected 0 to {}", thing, choice, count - 1);
+      return choice;
+    });
+  }
+
   typename Policy::Config config_;
   std::string label_;
   std::unique_ptr<Policy> policy_;
@@ -72,11 +83,7 @@ class CheckedSpray final : public Checked<Spray> {
   using Checked::Checked;
 
   int choose(const Packet& packet, Links& links) override {
-    return guarded([&, count = links.count] {
-      const int link = policy_->choose(packet, links);
-      if (link < 0 || link >= count) throw InputError("it chose link {}; expected 0 to {}", link, count - 1);
-      return link;
-    });
+    return chosen("link", links.count, [&] { return policy_->choose(packet, links); });
   }
 };
 
@@ -85,11 +92,7 @@ class CheckedRouter final : public Checked<Router> {
   using Checked::Checked;
 
   int choose(const Packet& packet, Ways& ways) override {
-    return guarded([&, count = ways.count] {
-      const int way = policy_->choose(packet, ways);
-      if (way < 0 || way >= count) throw InputError("it chose way {}; expected 0 to {}", way, count - 1);
-      return way;
-    });
+    return chosen("way", ways.count, [&] { return policy_->choose(packet, ways); });
   }
 };
 

@@ -1,7 +1,7 @@
 // The four kinds of policy that a user can add. <nvlsim/plugin.h> declares policy_registry().
 #pragma once
 
-#include "nvlsim/base/core/parameters.h"
+#include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/plugin.h"
 
 namespace nvlsim {
@@ -9,5 +9,7 @@ namespace nvlsim {
 /// Throws InputError for a name that is neither built in nor added. A run may never make the policy, and
 /// would let a misspelt one pass.
 void check_policy_names(const Parameters& parameters);
+
+bool has_thread_safe_policies(const Scenario& scenario);
 
 }  // namespace nvlsim

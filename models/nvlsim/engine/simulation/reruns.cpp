@@ -28,7 +28,7 @@ double speed_of(const Scenario& scenario, const Result& result) {
 
 std::vector<std::optional<double>> speeds_of(const std::vector<Scenario>& scenarios) {
   std::vector<std::optional<double>> speeds(scenarios.size());
-  for_each_in_parallel(scenarios.size(), usable_cores(), [&](std::size_t n) {
+  for_each_in_parallel(scenarios.size(), thread_budget(), [&](std::size_t n) {
     const Result result = simulate(scenarios[n]);
     if (!result.failure) speeds[n] = speed_of(scenarios[n], result);
   });

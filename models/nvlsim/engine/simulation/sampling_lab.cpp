@@ -27,6 +27,7 @@ bool SamplingLab::measure() {
 
 Measurement SamplingLab::answer(const MeasurementRequest& request) {
   if (replayed_) return (*replayed_)[{request.time, request.situation}];
+  fabric_.timebase().end_threads();
   const std::string packed = run_in_child([&] {
     device_.retire();
     fabric_.timebase().heartbeat = {};

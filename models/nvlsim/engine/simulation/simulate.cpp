@@ -1,6 +1,7 @@
 #include "nvlsim/engine/simulation/simulate.h"
 
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/result/packed.h"
 #include "nvlsim/data/scenario/unread_settings.h"
@@ -40,6 +41,7 @@ std::string in_own_process(const Scenario& scenario, const Audience& audience, W
   std::optional<Simulation> simulation;
   std::string text = run_in_child([&] {
     simulation.emplace(scenario, files);
+    simulation->use_threads(thread_budget());
     simulation->tell_progress(audience.on_progress);
     return work(*simulation);
   });

@@ -8,6 +8,7 @@
 #include "nvlsim/engine/flow/flow_transport.h"
 #include "nvlsim/engine/probes/packet_log.h"
 #include "nvlsim/engine/probes/waveform.h"
+#include "nvlsim/engine/simulation/policies.h"
 #include "nvlsim/engine/simulation/run_features.h"
 #include "nvlsim/engine/simulation/soak_driver.h"
 #include "nvlsim/hardware/traffic/packet_transport.h"
@@ -52,6 +53,12 @@ Simulation::Simulation(const Scenario& scenario, ProbeFiles& files, Fabric::Call
   for (Endpoint* endpoint : fabric_.endpoints()) endpoint->time_requests();
   attach_probes();
   if (scenario.sample_interval > 0) sampler_.emplace(scenario, fabric_, flows_ ? &flows_->model() : nullptr);
+}
+
+void Simulation::use_threads(int most) {
+  const bool can_share =
+      probes_.empty() && scenario_.rtl_ports.empty() && has_thread_safe_policies(scenario_);
+  fabric_.timebase().use_threads(can_share ? most : 1);
 }
 
 void Simulation::tell_progress(const std::function<void(double)>& listener) {

@@ -42,6 +42,8 @@ class Simulation {
              StepSource steps = {});
 
   Fabric& fabric() { return fabric_; }
+  /// At most so many, and one if a probe, RTL or a plug-in needs that.
+  void use_threads(int most);
   /// Now and then, from 0 to 1. `listener` may be empty.
   void tell_progress(const std::function<void(double share)>& listener);
   const LongJobDriver& long_job() const { return static_cast<const LongJobDriver&>(*driver_); }

@@ -7,32 +7,39 @@
 namespace nvlsim {
 
 TimedDevice::TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports)
-    : sc_module(name), timebase_(timebase), timed_ports_(ports.count) {
+    : sc_module(name), number_(timebase.devices_.size()), timebase_(timebase), timed_ports_(ports.count) {
   // The kernel's first call of every method is the first wake-up.
   wakeup_time_ = 0;
-  SC_METHOD(wake);
+  SC_METHOD(on_alarm);
   sensitive << alarm_;
-  if (timebase.devices_.empty()) sensitive << timebase.next_window_begins_;
+  // The time base is no module, so the first device lends it a process.
+  if (timebase.devices_.empty()) {
+    SC_METHOD(run_window);
+    sensitive << timebase.next_window_begins_ << timebase.alarm_has_rung_;
+    dont_initialize();
+  }
   timebase.devices_.push_back(this);
   for (TimedPort& timed : timed_ports_) {
     timed.wakeup_time_ = 0;
     timed.device_ = this;
     timed.number_ = static_cast<LocalPort>(ports_.size());
-    timed.port_ = ports.make(timed.number_, {timed, batch_});
+    timed.port_ = ports.make(timed.number_, timed);
     timed.port_->buffers.announce_work_in(timed.wakeup_time_);
     ports_.push_back(timed.port_.get());
   }
 }
 
-void TimedDevice::wake() {
+void TimedDevice::run_window() {
   try {
-    timebase_.wake(*this);
+    timebase_.run_window();
   } catch (const InputError& error) {
     report_bad_input(error.what());
   }
 }
 
 void TimedDevice::post(Time time, std::uint32_t sender, Task task) {
+  if (running_core_ != this && Crew::is_in_task()) [[unlikely]]
+    return when_alone([=, this, task = std::move(task)]() mutable { post(time, sender, std::move(task)); });
   tasks_.push_back({time, sender, posted_++, std::move(task)});
   std::push_heap(tasks_.begin(), tasks_.end(), std::greater());
   schedule_wakeup(time);
@@ -55,15 +62,24 @@ void TimedDevice::prefetch_buffers() const {
   for (const int port : active_ports_) prefetch<PortBuffers::kBusyBytes>(&ports_[port]->buffers);
 }
 
-/// Its links have run.
-void TimedDevice::finish_window(Time end) {
+/// Its links have run. Returns when it or any of them has more to do.
+Time TimedDevice::finish_window(Time end) {
   for (const int port : active_ports_) ports_[port]->buffers.prefetch_for_core();
+  running_core_ = this;
   Time next = run_core(end);
+  running_core_ = nullptr;
   for (const TimedPort& port : timed_ports_) next = std::min(next, port.wakeup_time_);
   active_ports_ = {};
-  is_in_window_ = false;
+  return next;
+}
+
+void TimedDevice::sleep_until(Time time) {
+  has_turn_ = false;
   wakeup_time_ = kNever;
-  schedule_wakeup(next);
+  schedule_wakeup(time);
+}
+
+void TimedDevice::deliver_messages() {
   for (MessageQueue* queue : queues_) queue->deliver();
   for (const auto& message : messages_) message();
   messages_.clear();
@@ -76,6 +92,7 @@ void TimedPort::advance_wakeup(Time time) {
 
 void TimedDevice::advance_wakeup(Time time) {
   if (time >= timebase_.stop) return;
+  if (Crew::is_in_task()) return when_alone([this, time] { schedule_wakeup(time); });
   if (timebase_.add_to_next_window(*this, time)) return alarm_.cancel();
   wakeup_time_ = time - time % timebase_.window();
   // A pause may have run the device before an alarm for that very window, which would hide this one.

@@ -1,6 +1,7 @@
-// The only kind of SystemC process in the fabric. It wakes once for each window in which it has work.
+// A part of the fabric with a time of its own. It wakes once for each window in which it has work.
 //
-// Devices share no state. One reaches another by its ports' sockets, by post(), or by a message.
+// Devices share no state, and may run at once. One reaches another by its ports' sockets, by post(), or by a
+// message.
 #pragma once
 
 #include <functional>
@@ -20,14 +21,14 @@ static_assert(PortMask::kPorts == kMaxSwitchPorts);
 /// A device builds its own ports, so that they nest in it.
 struct PortPlan {
   int count = 0;
-  std::function<std::unique_ptr<DevicePort>(LocalPort port, PortContext context)> make;
+  std::function<std::unique_ptr<DevicePort>(LocalPort port, Schedulable& wakeup)> make;
 };
 
 /// What a device has noted in a window for somebody outside it, such as the scoreboard.
 class MessageQueue {
  public:
   virtual ~MessageQueue() = default;
-  /// Called after each of the device's windows, while no device runs.
+  /// Called after each window in which the device has run, while no device runs.
   virtual void deliver() = 0;
 };
 
@@ -79,19 +80,25 @@ class TimedDevice : public sc_core::sc_module, public Schedulable {
   };
 
   SC_HAS_PROCESS(TimedDevice);
-  void wake();
+  void on_alarm() { timebase_.on_alarm(*this); }
+  void run_window();
   void prefetch_buffers() const;
-  void finish_window(Time end);
+  Time finish_window(Time end);
+  void sleep_until(Time time);
+  void deliver_messages();
   void advance_wakeup(Time time) override;
 
-  bool is_in_window_ = false;
+  static inline thread_local const TimedDevice* running_core_ = nullptr;
+
+  std::size_t number_;
+  bool has_turn_ = false;
+  Time next_due_ = kNever;  // between a thread's run and the sleep
   Timebase& timebase_;
   sc_core::sc_event alarm_;
   std::vector<Posted> tasks_;  // a heap
   std::uint64_t posted_ = 0;
   std::vector<MessageQueue*> queues_;
   std::vector<std::function<void()>> messages_;
-  FrameBatch batch_;
   std::vector<TimedPort> timed_ports_;
 };
 

@@ -18,12 +18,6 @@ struct PortStatus {
   Stall open_stall;
 };
 
-/// What a device gives each of its ports.
-struct PortContext {
-  Schedulable& wakeup;
-  FrameBatch& batch;
-};
-
 /// A port as its device sees it, whatever kind of link lies behind.
 class DevicePort {
  public:

@@ -7,15 +7,20 @@ namespace nvlsim {
 /// The sending half of any kind of port: all that the port sends in a window leaves by this socket.
 class PortTx final : public sc_core::sc_module {
  public:
-  /// The batch is empty between windows, so a device's ports share one, which stays in the cache.
-  PortTx(const sc_core::sc_module_name& name, FrameBatch& batch) : sc_module(name), batch_(batch) {}
+  explicit PortTx(const sc_core::sc_module_name& name) : sc_module(name) {}
 
-  void flush() {
-    FrameBatch::Contents& contents = batch_.contents();
+  /// A batch is empty once it is sent, so a thread's ports can share one, which stays in the cache.
+  static FrameBatch& shared_batch() {
+    thread_local FrameBatch batch;
+    return batch;
+  }
+
+  void flush(FrameBatch& batch) {
+    FrameBatch::Contents& contents = batch.contents();
     if (contents.frames.empty()) return;
     contents.serial = batches_sent_++;
     sc_core::sc_time delay = until(contents.frames.front().time);
-    driver_.send(batch_, delay);
+    driver_.send(batch, delay);
     contents.clear();
   }
 
@@ -26,7 +31,6 @@ class PortTx final : public sc_core::sc_module {
   void end_of_elaboration() override { driver_.look_up(output); }
 
   alignas(kCacheLineBytes / 2) WireDriver driver_;
-  FrameBatch& batch_;
   std::uint32_t batches_sent_ = 0;
 
  public:

@@ -1,5 +1,6 @@
 #include "nvlsim/hardware/kernel/timebase.h"
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -11,8 +12,18 @@ namespace {
 constexpr std::uint64_t kTurnsPerHeartbeat = 1024;
 /// A port keeps what every window touches at its start.
 constexpr std::size_t kPortStateBytes = 15 * kCacheLineBytes;
+/// A link's window takes about a microsecond, and handing work to another thread a few.
+constexpr int kLeastLinksPerThread = 8;
+/// Short enough for an idle thread to help out, and long enough to prefetch in.
+constexpr std::size_t kStintsPerThread = 4;
+constexpr std::size_t kMostLinksPerStint = 32;
 
 }  // namespace
+
+void Timebase::use_threads(int most) {
+  end_threads();
+  most_threads_ = most;
+}
 
 void Timebase::pair(TimedPort& one, TimedPort& other) {
   one.partner_ = &other;
@@ -27,58 +38,125 @@ bool Timebase::add_to_next_window(TimedDevice& device, Time time) {
   return true;
 }
 
-void Timebase::wake(TimedDevice& woken) {
+/// Devices whose alarms ring together get one run.
+void Timebase::on_alarm(TimedDevice& device) {
+  due_.push_back(&device);
+  alarm_has_rung_.notify();
+}
+
+void Timebase::run_window() {
   const Time start = kernel_time();
   if (start >= next_window_) {
-    // Last come, first served: the order turns round in every window, and begins with what is still in the
-    // cache.
-    for (TimedDevice* device : std::views::reverse(due_next_)) add_to_window(*device, start);
+    due_.insert(due_.end(), due_next_.begin(), due_next_.end());
     due_next_.clear();
     next_window_ = start + window_;
   }
   while (pause < std::min(start + window_, stop)) pause_all(start);
-  add_to_window(woken, start);
-  run_turns(start, std::min(start + window_, stop));
+  const Time end = std::min(start + window_, stop);
+  std::erase_if(due_, [&](const TimedDevice* device) { return device->wakeup_time_ != start; });
+  std::ranges::sort(due_, {}, &TimedDevice::number_);
+  due_.erase(std::ranges::unique(due_).begin(), due_.end());
+
+  // Alone, the order turns round in every window, and begins with what is still in the cache.
+  runs_backwards_ = !runs_backwards_ && !crew_;
+  for (std::size_t n = 0; n < due_.size(); ++n)
+    plan_turn(*due_[runs_backwards_ ? due_.size() - 1 - n : n], start);
+  const int threads = std::min(most_threads_, static_cast<int>(links_.size()) / kLeastLinksPerThread);
+  threads > 1 ? run_on_threads(start, end, threads) : run_in_turn(start, end);
+  turns_.clear();
+  links_.clear();
+
+  // A device without ports stands for software, which reaches into the ports of others.
+  for (TimedDevice* device : due_) {
+    if (device->ports_.empty()) device->sleep_until(device->finish_window(end));
+  }
+  for (TimedDevice* device : due_) device->deliver_messages();
+  turns_since_heartbeat_ += due_.size();
+  due_.clear();
+  if (turns_since_heartbeat_ < kTurnsPerHeartbeat || !heartbeat) return;
+  turns_since_heartbeat_ = 0;
+  heartbeat(start);
 }
 
 /// Cuts the present window in two, which changes nothing.
 void Timebase::pause_all(Time start) {
   if (start < pause) {
-    for (TimedDevice* device : devices_) add_to_window(*device, start);
+    for (TimedDevice* device : devices_) {
+      if (device->wakeup_time_ == start) plan_turn(*device, start);
+    }
     for (const Link& link : links_) run_link(link, start, pause);
     for (TimedDevice* device : devices_) {
+      device->has_turn_ = false;
       if (device->wakeup_time_ == start) device->run_core(pause);
     }
+    turns_.clear();
+    links_.clear();
   }
   on_pause();
 }
 
-void Timebase::add_to_window(TimedDevice& device, Time start) {
-  if (device.wakeup_time_ != start || std::exchange(device.is_in_window_, true)) return;
+void Timebase::plan_turn(TimedDevice& device, Time start) {
+  if (device.ports_.empty()) return;
+  device.has_turn_ = true;
+  Turn turn{.device = &device, .first_link = static_cast<std::uint32_t>(links_.size())};
   for (TimedPort& near : device.timed_ports_) {
     const TimedPort* far = near.partner_;
     const Time due = far == nullptr ? near.wakeup_time_ : std::min(near.wakeup_time_, far->wakeup_time_);
-    if (due >= start + window_ || (far != nullptr && far->device_->is_in_window_)) continue;
+    if (due >= start + window_) continue;
+    if (far != nullptr && far->device_->has_turn_) {
+      turn.has_earlier_links = true;
+      continue;
+    }
     links_.push_back({near.port_.get(), far == nullptr ? nullptr : far->port_.get(), &near});
     device.active_ports_.add(near.number_);
     if (far != nullptr) far->device_->active_ports_.add(far->number_);
   }
-  turns_.push_back({&device, links_.size()});
+  turn.end_link = static_cast<std::uint32_t>(links_.size());
+  turns_.push_back(turn);
 }
 
-void Timebase::run_turns(Time start, Time end) {
-  std::size_t link = 0;
+void Timebase::run_in_turn(Time start, Time end) {
   for (const Turn& turn : turns_) {
-    if (++turns_taken_ % kTurnsPerHeartbeat == 0 && heartbeat) heartbeat(start);
     if (&turn != &turns_.back()) (&turn)[1].device->prefetch_buffers();
-    for (; link < turn.end_link; ++link) {
-      prefetch_links(link + 1);
-      run_link(links_[link], start, end);
-    }
-    turn.device->finish_window(end);
+    run_links(turn, links_.size(), start, end);
+    turn.device->sleep_until(turn.device->finish_window(end));
   }
-  turns_.clear();
-  links_.clear();
+}
+
+/// First all links, and with them the cores whose links lie in their own turn. Then the other cores.
+void Timebase::run_on_threads(Time start, Time end, int threads) {
+  if (!crew_) crew_ = std::make_unique<Crew>(most_threads_);
+  const std::size_t stint_links =
+      std::clamp<std::size_t>(links_.size() / (kStintsPerThread * threads), 1, kMostLinksPerStint);
+  stints_.clear();
+  later_cores_.clear();
+  const Turn* first = turns_.data();
+  for (const Turn& turn : turns_) {
+    if (turn.has_earlier_links) later_cores_.push_back(turn.device);
+    if (turn.end_link - first->first_link >= stint_links || &turn == &turns_.back())
+      stints_.emplace_back(std::exchange(first, &turn + 1), &turn + 1);
+  }
+  crew_->run(stints_.size(), threads, [&](std::size_t stint) {
+    for (const Turn& turn : stints_[stint]) {
+      run_links(turn, stints_[stint].back().end_link, start, end);
+      if (!turn.has_earlier_links) turn.device->next_due_ = turn.device->finish_window(end);
+    }
+  });
+  crew_->run(later_cores_.size(), threads, [&](std::size_t core) {
+    TimedDevice& device = *later_cores_[core];
+    device.prefetch_buffers();
+    device.next_due_ = device.finish_window(end);
+  });
+  for (const Turn& turn : turns_) turn.device->sleep_until(turn.device->next_due_);
+  crew_->catch_up();
+}
+
+/// The links before `own_until` are this thread's, and may be looked at ahead.
+void Timebase::run_links(const Turn& turn, std::size_t own_until, Time start, Time end) const {
+  for (std::size_t link = turn.first_link; link < turn.end_link; ++link) {
+    if (link + 3 < own_until) prefetch_links(link + 1);
+    run_link(links_[link], start, end);
+  }
 }
 
 /// Each end stays within a step of the other. A frame that reaches a sleeping device wakes it for this
@@ -95,7 +173,7 @@ void Timebase::run_link(const Link& link, Time start, Time end) const {
 
 /// Each stage needs the pointers that the one before has fetched.
 void Timebase::prefetch_links(std::size_t next) const {
-  if (next + 2 >= links_.size() || links_[next].far == nullptr || links_[next + 1].far == nullptr) return;
+  if (links_[next].far == nullptr || links_[next + 1].far == nullptr) return;
   prefetch<kPortStateBytes>(links_[next + 2].near);
   prefetch<kPortStateBytes>(links_[next + 2].far);
   links_[next + 1].near->prefetch_wires();

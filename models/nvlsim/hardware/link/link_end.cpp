@@ -13,7 +13,6 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
     : buffers_(buffers),
       inbound_(inbound),
       has_nvlink_format_(has_nvlink_format(config.link)),
-      wire_(wire),
       feedback_(config.link.replay.ack_delay, buffers.releases, config.link.virtual_channels,
                 config.sequence_mask()),
       receiver_(config, buffers.arrivals, feedback_, counts_),
@@ -256,10 +255,11 @@ void LinkEnd::on_bad_header(Verdict verdict, Time now) {
 }
 
 bool LinkEnd::transmit(Time now) {
-  const std::size_t sent_before = is_monitored_ ? wire_.size() : 0;
+  FrameList& wire = transmitter_.wire();
+  const std::size_t sent_before = is_monitored_ ? wire.size() : 0;
   if (!transmitter_.transmit(now)) return false;
-  if (is_monitored_ && wire_.size() > sent_before) [[unlikely]] {
-    for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire_.back());
+  if (is_monitored_ && wire.size() > sent_before) [[unlikely]] {
+    for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire.back());
   }
   return true;
 }
@@ -315,8 +315,9 @@ void LinkEnd::rest_if_idle(Time now) {
 void LinkEnd::send(const TrainingMessage& message, Time now) {
   // The transmitter's Sync, and the flits behind it, say Up all the time.
   if (message.kind == MessageKind::Up) return;
-  wire_.push({.time = now, .link = {.kind = FrameKind::Training}, .message = message});
-  for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire_.back());
+  FrameList& wire = transmitter_.wire();
+  wire.push({.time = now, .link = {.kind = FrameKind::Training}, .message = message});
+  for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, wire.back());
 }
 
 bool LinkEnd::made_progress() {

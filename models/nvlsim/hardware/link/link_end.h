@@ -29,6 +29,7 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
     is_monitored_ = inspects_frames_ = true;
   }
 
+  void send_on(FrameList& wire) { transmitter_.send_on(wire); }
   Time next_due();
   /// Does everything that is due before `end`.
   void advance(Time end);
@@ -103,7 +104,6 @@ class LinkEnd final : public ManagedEnd, private TrainingHost {
   bool is_monitored_ = false;
   bool inspects_frames_ = false;
   bool has_nvlink_format_;
-  FrameList& wire_;
   Feedback feedback_;
   Receiver receiver_;
   Transmitter transmitter_;

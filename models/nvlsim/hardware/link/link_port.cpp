@@ -3,9 +3,9 @@
 namespace nvlsim {
 
 LinkPort::LinkPort(const sc_core::sc_module_name& name, const LinkConfig& config, const RxConfig& rx,
-                   PortContext context)
-    : NvLinkPort(name, config, rx, context),
-      end_(config, buffers, rx_->channel(), context.batch.contents().frames) {}
+                   Schedulable& wakeup)
+    : NvLinkPort(name, config, rx, wakeup),
+      end_(config, buffers, rx_->channel(), PortTx::shared_batch().contents().frames) {}
 
 void LinkPort::prefetch_wires() const {
   end_.prefetch_state();
@@ -19,8 +19,10 @@ void LinkPort::prefetch_queues() const {
 }
 
 void LinkPort::advance(Time end) {
+  FrameBatch& batch = PortTx::shared_batch();
+  end_.send_on(batch.contents().frames);
   end_.advance(end);
-  tx_->flush();
+  tx_->flush(batch);
 }
 
 PortStatus LinkPort::status(Time now) {

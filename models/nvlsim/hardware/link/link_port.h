@@ -9,7 +9,7 @@ namespace nvlsim {
 class LinkPort final : public NvLinkPort {
  public:
   LinkPort(const sc_core::sc_module_name& name, const LinkConfig& config, const RxConfig& rx,
-           PortContext context);
+           Schedulable& wakeup);
 
   LinkEnd& end() override { return end_; }
 

@@ -14,11 +14,11 @@ namespace nvlsim {
 class NvLinkPort : public sc_core::sc_module, public DevicePort {
  public:
   NvLinkPort(const sc_core::sc_module_name& name, const LinkConfig& config, const RxConfig& rx,
-             PortContext context)
+             Schedulable& wakeup)
       : sc_module(name),
         DevicePort(config.output_buffer_flits),
-        tx_(std::make_unique<PortTx>("tx", context.batch)),
-        rx_(std::make_unique<PortRx>("rx", rx, context.wakeup)) {}
+        tx_(std::make_unique<PortTx>("tx")),
+        rx_(std::make_unique<PortRx>("rx", rx, wakeup)) {}
 
   WireOutput& output() final { return tx_->output; }
   WireInput& input() final { return rx_->input; }

@@ -16,7 +16,7 @@ Transmitter::Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedbac
       buffers_(buffers),
       feedback_(feedback),
       counts_(counts),
-      wire_(wire),
+      wire_(&wire),
       link_(config.link),
       block_(fec_block(link_)),
       framing_(link_),
@@ -255,9 +255,9 @@ void Transmitter::send_sync(Time now) {
   resent_blocks_.restart();
   earliest_ = wire_free_ = origin;
   timeout_ = replay_timeout(link_, format_);
-  wire_.push({.time = origin,
-              .link = {.kind = FrameKind::Sync},
-              .message = {MessageKind::Up, format_, locked_lanes_}});
+  wire_->push({.time = origin,
+               .link = {.kind = FrameKind::Sync},
+               .message = {MessageKind::Up, format_, locked_lanes_}});
 }
 
 void Transmitter::plan_resending() {
@@ -386,7 +386,7 @@ Frame& Transmitter::send_in_bytes(FrameKind kind, const Packet* packet) {
 }
 
 Frame& Transmitter::begin_frame(FrameKind kind, std::int64_t end_slot, bool with_feedback) {
-  Frame& frame = wire_.append(wire_free_);
+  Frame& frame = wire_->append(wire_free_);
   frame.slot = free_slot_;
   // The slot is stale, and a stuck lane damages bits by their values.
   frame.link = {.kind = kind, .stomp = std::exchange(stomp_last_, false)};

@@ -24,6 +24,9 @@ class Transmitter {
   Transmitter(const LinkConfig& config, PortBuffers& buffers, Feedback& feedback, PortCounts& counts,
               FrameList& wire);
 
+  void send_on(FrameList& wire) { wire_ = &wire; }
+  FrameList& wire() { return *wire_; }
+
   /// Begins or resumes, with everything that is still unacknowledged. Its syncs tell of `locked_lanes`.
   void start(LineFormat format, LaneMask locked_lanes, Time now);
   /// Takes effect between two packets.
@@ -151,7 +154,7 @@ class Transmitter {
   PortBuffers& buffers_;
   Feedback& feedback_;
   PortCounts& counts_;
-  FrameList& wire_;
+  FrameList* wire_;
 
   const LinkParameters& link_;
   FecBlock block_;

@@ -27,7 +27,7 @@ tlm::tlm_sync_enum PcieRx::nb_transport_fw(FrameBatch& batch, tlm::tlm_phase& /*
 }
 
 PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
-                   int longest_flits, PortContext context)
+                   int longest_flits, Schedulable& wakeup)
     : sc_module(name),
       DevicePort(buffer_flits(pcie, device_latency, longest_flits)),
       pcie_(pcie),
@@ -36,13 +36,12 @@ PciePort::PciePort(const sc_core::sc_module_name& name, const PcieParameters& pc
                 buffer_flits(pcie, device_latency, longest_flits), BufferSharing::PerVc},
                ~0U),
       feedback_(kDllpInterval, buffers.releases),
-      wire_(context.batch.contents().frames),
-      tx_("tx", context.batch),
-      rx_("rx", context.wakeup) {}
+      tx_("tx"),
+      rx_("rx", wakeup) {}
 
 void PciePort::advance(Time end) {
   for (Time now = next_due(); now < end; now = next_due()) now == next_arrival() ? receive() : transmit(now);
-  tx_.flush();
+  tx_.flush(PortTx::shared_batch());
 }
 
 PortStatus PciePort::status(Time /*now*/) {
@@ -96,7 +95,7 @@ void PciePort::transmit(Time now) {
 Frame& PciePort::send(int bytes, Time now) {
   next_byte_ = std::max(next_byte_, byte_clock_.first_slot_from(now)) + bytes;
   earliest_ = byte_clock_.start_of(next_byte_);
-  return wire_.append(earliest_ + pcie_.latency);
+  return PortTx::shared_batch().contents().frames.append(earliest_ + pcie_.latency);
 }
 
 }  // namespace nvlsim

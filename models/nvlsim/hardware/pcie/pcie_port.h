@@ -30,7 +30,7 @@ class PciePort final : public sc_core::sc_module, public DevicePort {
  public:
   /// `device_latency` is how long the slower of the two devices holds a packet's credits.
   PciePort(const sc_core::sc_module_name& name, const PcieParameters& pcie, Time device_latency,
-           int longest_flits, PortContext context);
+           int longest_flits, Schedulable& wakeup);
 
   WireOutput& output() override { return tx_.output; }
   WireInput& input() override { return rx_.input; }
@@ -58,7 +58,6 @@ class PciePort final : public sc_core::sc_module, public DevicePort {
   Feedback feedback_;
   VcScheduler scheduler_;
   PortCounts counts_{};
-  FrameList& wire_;
   PortTx tx_;
   PcieRx rx_;
 };

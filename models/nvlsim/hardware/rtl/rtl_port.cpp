@@ -13,11 +13,10 @@ constexpr Count kMostSilentCycles = 1'000'000;
 }  // namespace
 
 RtlPort::RtlPort(const sc_core::sc_module_name& name, const LinkConfig& config, const RxConfig& rx,
-                 PortContext context, BlockPtr link_layer, Failure failure)
-    : NvLinkPort(name, config, rx, context),
+                 Schedulable& wakeup, BlockPtr link_layer, Failure failure)
+    : NvLinkPort(name, config, rx, wakeup),
       link_(config.link),
       weights_(config.weights),
-      wire_(context.batch.contents().frames),
       failure_(std::move(failure)),
       block_(std::move(link_layer)),
       now_(block_->pin("now_i", 64)),
@@ -36,7 +35,7 @@ RtlPort::RtlPort(const sc_core::sc_module_name& name, const LinkConfig& config, 
                  silent_cycles_ = 0;
                  for (LinkMonitor* monitor : frame_monitors_) monitor->on_received(*this, frame, verdict);
                }),
-      tx_pins_(*block_, link_, tracers_, counts_, context.batch.contents()),
+      tx_pins_(*block_, link_, tracers_, counts_, batch_.contents()),
       format_in_settings_(full_format(link_)) {
   set_tx_settings(tx_settings_, link_, weights_, format_in_settings_);
   set_training_settings(training_settings_, link_, rate_step_in_settings_);
@@ -68,7 +67,7 @@ void RtlPort::advance(Time end) {
     }
   }
   rx_pins_.take_arrivals_before(end);
-  tx_->flush();
+  tx_->flush(batch_);
 }
 
 void RtlPort::run_cycle(Time now) {
@@ -81,7 +80,7 @@ void RtlPort::run_cycle(Time now) {
   tx_pins_.drive(now);
   block_->settle();
 
-  const std::size_t sent_before = wire_.size();
+  const std::size_t sent_before = batch_.size();
   follow_state(now);
   core_.sample(now);
   tx_pins_.sample(now);
@@ -127,7 +126,8 @@ void RtlPort::follow_formats() {
 }
 
 void RtlPort::show_sent(std::size_t first) {
-  for (const Frame& frame : std::span(wire_.begin() + first, wire_.end())) {
+  FrameList& wire = batch_.contents().frames;
+  for (const Frame& frame : std::span(wire.begin() + first, wire.end())) {
     silent_cycles_ = 0;
     for (LinkMonitor* monitor : frame_monitors_) monitor->on_sent(*this, frame);
   }

@@ -19,7 +19,7 @@ class RtlPort final : public NvLinkPort, private ManagedEnd {
 
   /// Throws InputError if the module lacks a port.
   RtlPort(const sc_core::sc_module_name& name, const LinkConfig& config, const RxConfig& rx,
-          PortContext context, BlockPtr link_layer, Failure failure);
+          Schedulable& wakeup, BlockPtr link_layer, Failure failure);
 
   ManagedEnd& end() override { return *this; }
   Count cycles() const { return cycles_; }
@@ -52,7 +52,7 @@ class RtlPort final : public NvLinkPort, private ManagedEnd {
 
   const LinkParameters& link_;
   VcWeights weights_;
-  FrameList& wire_;
+  FrameBatch batch_;
   Failure failure_;
   BlockPtr block_;
   Pin &now_, &due_, &tx_settings_, &training_settings_, &command_, &command_state_, &state_pin_, &cause_;

@@ -109,7 +109,7 @@ class CaseOptions {
 HealthReport check_hosts(const std::vector<PastedHost>& hosts, const DiagnosisRequest& asked,
                          const std::vector<AlertRule>& rules) {
   std::vector<std::pair<std::string, HealthReport>> reports(hosts.size());
-  for_each_in_parallel(hosts.size(), usable_cores(), [&](std::size_t n) {
+  for_each_in_parallel(hosts.size(), thread_budget(), [&](std::size_t n) {
     const PastedHost& host = hosts[n];
     const Evidence evidence = evidence_from(host.before ? std::optional(host.before()) : std::nullopt,
                                             host.after(), asked.elapsed, asked.system, asked.node);

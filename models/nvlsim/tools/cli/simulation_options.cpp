@@ -3,6 +3,7 @@
 #include <set>
 
 #include "nvlsim/base/core/files.h"
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/topology/place.h"
 #include "nvlsim/engine/simulation/level_choice.h"
@@ -59,6 +60,8 @@ void SimulationOptions::declare(Command& command) {
   command.repeated_option("--rtl", "PORT", rtl_,
                           "Run this port's link layer as Verilated RTL, at the bit level");
   command.option("--seed", "N", seed_, "Seeds every random stream");
+  command.option("--threads", "N", threads_,
+                 "Use at most so many; one for each core if none is given. It changes no result");
   command.flag("--json", json_, "Print the result as JSON, and nothing else");
   command.output_file("--out", out_, "Save the result");
   command.option("--sample-every", "TIME", sample_every_, "Record the ports' states and counters over time");
@@ -166,6 +169,7 @@ std::optional<Result> SimulationOptions::simulate(Scenario& scenario) const {
     throw InputError("--why needs a job, and a burn-in lasts as long as it is told");
   if (why_ && std::holds_alternative<LongJob>(scenario.work))
     throw InputError("--why explains one step; leave out --for");
+  if (!threads_.empty()) thread_budget() = read_int("--threads", threads_, 1, kMostThreads);
   const LevelChoice level = choose_level(scenario, read_fidelity("--fidelity", fidelity_));
   const std::vector<CounterReset> resets = with_context("--reset-counters", [&] {
     return parse_counter_resets(resets_, scenario.system.topology, scenario.sample_interval);

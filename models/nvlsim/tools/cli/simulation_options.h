@@ -44,6 +44,7 @@ class SimulationOptions {
   std::string launch_ = "per-gpu";
   std::string kernels_ = "auto";
   std::string seed_ = "1";
+  std::string threads_;
   std::string out_;
   std::string sample_every_;
   std::vector<std::string> resets_;

@@ -16,10 +16,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr int kMostLocalJobs = 256;
-
-int default_jobs() { return std::min(kMostLocalJobs, usable_cores()); }
-
 /// In the current folder, since the study's own may be an installed, read-only one.
 std::string default_work_folder(const std::string& study_path) {
   const std::string name = study_path.substr(study_path.rfind('/') + 1);
@@ -96,8 +92,8 @@ Study StudyOptions::read(StudyKind kind) const {
 }
 
 int StudyOptions::jobs() const {
-  if (jobs_.empty()) return default_jobs();
-  return read_int("--jobs", jobs_, 1, slurm_ ? kMostPoints : kMostLocalJobs);
+  if (jobs_.empty()) return thread_budget();
+  return read_int("--jobs", jobs_, 1, slurm_ ? kMostPoints : kMostThreads);
 }
 
 ExitStatus StudyOptions::run(const Study& study, const std::function<void(const StudyRow&)>& on_row) const {
@@ -107,7 +103,7 @@ ExitStatus StudyOptions::run(const Study& study, const std::function<void(const 
     run_part(study, folder);
     return ExitStatus::Done;
   }
-  tell_notes(check_points(study, folder, std::min(jobs(), default_jobs())));
+  tell_notes(check_points(study, folder, std::min(jobs(), thread_budget())));
   if (saves_table()) folder.require_apart(out_);
   if (slurm_) require_not_input(folder.job_script());
   if (dry_run_) {

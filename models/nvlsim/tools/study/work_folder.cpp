@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "nvlsim/base/core/input_error.h"
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/program.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/result/result.h"
@@ -22,6 +23,8 @@ RunRecord read_record(const std::string& file) {
 }
 
 RunRecord run_alone(Arguments arguments) {
+  if (values_of("--threads", arguments).empty())
+    arguments.insert(arguments.end(), {"--threads", std::to_string(thread_budget())});
   arguments.emplace_back("--json");
   const ProgramExit ended = run_program(kThisProgram, arguments);
   if (ended.status > kJobFailedStatus) {
