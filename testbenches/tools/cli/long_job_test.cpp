@@ -174,6 +174,14 @@ TEST_F(LongJobs, AJobThatCannotMakeProgressSaysWhy) {
   }
 }
 
+TEST_F(LongJobs, ARepairThatComesLongAfterTheRunStillComes) {
+  const Json result =
+      run("run step.csv --system hgx-a100 --for 2160h --fault 'kind=gpu_down target=gpu3 at=2100h "
+          "duration=400h'");
+  EXPECT_EQ(result["status"], "completed");
+  EXPECT_NEAR(result["job"]["lost_us"]["waiting"].get<double>() / kHourUs, 60, 0.01);
+}
+
 TEST_F(LongJobs, AMonthOfARackIsSampledEveryFiveMinutes) {
   ASSERT_EQ(nvlsim("run step.csv --system gb200-nvl72 --for 720h --sample-every 5min --out month.json "
                    "--fault 'kind=ber target=gpu9.link3.rx ber=1e-6 at=500h'")

@@ -253,7 +253,8 @@ bool LongJobDriver::awaits_repair(Time now) const {
   if (job_.repair_time > 0 && !dead_since_.empty()) return true;
   const Time returning = scenario_.parameters().fabric.return_delay + kSecond;
   return std::ranges::any_of(fabric_.faults().episodes(), [&](const Episode& episode) {
-    return episode.at <= now - start_ && episode.until != kNever &&
+    // `until` is kNever also for a repair that lies beyond the range of Time.
+    return episode.at <= now - start_ && episode.fault->duration != kNever &&
            episode.until > now - start_ - returning && contains(setback_.cause, episode.name());
   });
 }
