@@ -105,6 +105,10 @@ TEST(Schedule, WhatIsImpossibleIsRefusedBeforeTheRun) {
            {fault("link_down", "gpu0", "until = '1s'"), "takes a duration"},
            {fault("link_down", "gpu0", "mtbf = '1h'\nat = '2s'\nuntil = '1s'"), "after at"},
            {fault("link_down", "gpu0.link0", "every = '1ms'\nduration = '1us'"), "set until"},
+           // One that begins past the horizon leaves no more room for the others.
+           {fault("link_down", "gpu0.link0", "at = '300h'\nevery = '1s'\nduration = '1ms'") +
+                fault("link_down", "gpu0.link0", "every = '30s'\nduration = '1s'"),
+            "set until"},
            {fault("link_down", "rack0", "every = '1h'\nduration = '1us'"), "narrow the target"}}) {
     EXPECT_THAT(refusal([&faults = faults] {
                   scenario_of({"gb200-nvl72", {}, faults});

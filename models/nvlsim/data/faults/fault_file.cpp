@@ -254,8 +254,8 @@ class Allowance {
     const bool is_random = fault.mtbf_ps > 0;
     if (!is_random && fault.every == kNever && fault.ramp_time == 0) return;
     const double period_ps = fault.mtbf_ps + static_cast<double>(is_random ? fault.duration : fault.every);
-    const double times =
-        1 + static_cast<double>(fault.recurs_until - std::max<Time>(0, fault.at)) / period_ps;
+    const Time span = std::max<Time>(0, fault.recurs_until - std::max<Time>(0, fault.at));
+    const double times = 1 + static_cast<double>(span) / period_ps;
     recurrences_ += (times - 1) * static_cast<double>(std::max<std::size_t>(1, fault.sites.size()));
     changes_ += times * (2 + fault.ramp_steps()) * static_cast<double>(fault.channels.size());
     if (recurrences_ > kMostRecurrences) {
