@@ -209,6 +209,14 @@ TEST_F(LongJobs, AZoomFindsTheFailureAndTheReportDrawsProgress) {
   EXPECT_THAT(file("job.html"), testing::AllOf(HasSubstr("steps done"), HasSubstr("link_down gpu1.link2")));
 }
 
+TEST_F(LongJobs, OnlyTheSettingsThatNeitherJobNorStepReadsAreNoted) {
+  const Json result = run(
+      "run step.csv --system hgx-a100 --for 2h --set job.restart_time=1min --set experts.launch_time=1us");
+  EXPECT_THAT(result["notes"].get<std::vector<std::string>>(),
+              testing::Contains(HasSubstr("no effect")).Times(1));
+  EXPECT_THAT(result["notes"].dump(), HasSubstr("experts.launch_time has no effect"));
+}
+
 TEST_F(LongJobs, ACampaignGivesTheDistributionOfGoodput) {
   folder.write("month.toml", R"(command = "run step.csv --for 240h --fidelity flow"
 system = "hgx-h100"

@@ -2,7 +2,6 @@
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/raw_bytes.h"
-#include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/data/result/packed.h"
 #include "nvlsim/data/scenario/unread_settings.h"
@@ -39,14 +38,17 @@ void add_step(const Scenario& scenario, const Result& step, Result& result) {
   const std::vector<LongJobRecord::State>& states = result.job->states;
   result.fidelity = states.empty() ? step.fidelity : std::ranges::max(states, {}, level_of).fidelity;
   result.coverage = step.coverage;
+  const auto notes_on_unread = [&](Scenario run) {
+    run.fidelity = *read_fidelity("fidelity", step.fidelity);
+    return notes_on_unread_settings(run.system, features_of_run(run, &step));
+  };
+  // The job reads settings that its step alone does not.
+  const std::vector<std::string> unread_by_step = notes_on_unread(step_scenario(scenario, {}));
   std::vector<std::string> notes;
   std::ranges::copy_if(step.notes, std::back_inserter(notes), [&](const std::string& note) {
-    return !contains(note, "no effect on this run") && std::ranges::count(result.notes, note) == 0;
+    return std::ranges::count(unread_by_step, note) == 0 && std::ranges::count(result.notes, note) == 0;
   });
-  Scenario as_stepped = scenario;
-  as_stepped.fidelity = *read_fidelity("fidelity", step.fidelity);
-  std::ranges::move(notes_on_unread_settings(scenario.system, features_of_run(as_stepped, &step)),
-                    std::back_inserter(result.notes));
+  std::ranges::move(notes_on_unread(scenario), std::back_inserter(result.notes));
   result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
   result.host = host_usage();
 }
@@ -84,12 +86,10 @@ void zoom_in(const Scenario& aimed, bool seeks_failure, JobMoment moment, Result
   step.probes.zoom->from = seeks_failure ? std::nullopt : std::optional(into_step);
   step.probes.zoom->otherwise_from = into_step;
   choose_level(step, std::get<LongJob>(aimed.work).step_level);
-  for (const std::string& note : simulate(step, {.on_long_run = audience.on_long_run}).notes) {
-    if (contains(note, "zoom"))
-      result.notes.push_back(fmt::format("in the {} that began at {}, {}",
-                                         moment.into_step ? "step" : "idle stretch",
-                                         readable_instant(step_start), note));
-  }
+  const Result zoomed = simulate(step, {.on_long_run = audience.on_long_run});
+  result.notes.push_back(fmt::format("in the {} that began at {}, {}",
+                                     moment.into_step ? "step" : "idle stretch", readable_instant(step_start),
+                                     zoomed.notes.back()));
 }
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace nvlsim {
 
 Scenario without_zoom(Scenario scenario);
 
-/// The second run, given the first one's result, whose notes say what it shows. None if there is no such
-/// stretch.
+/// The second run, given the first one's result. None if there is no such stretch. Either way it adds one
+/// note, the result's last, which says what the zoom shows.
 std::optional<Scenario> zoomed_run(Scenario scenario, Result& result);
 /// Only its time and its ports.
 std::optional<Scenario> aim_zoom(Scenario scenario, Result& result);
