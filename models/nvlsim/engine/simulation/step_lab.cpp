@@ -84,8 +84,8 @@ StepProfile StepLab::measure(const FabricState& state) {
                                                : profile_of(run_step(state, level));
 }
 
-/// The same ailments at other links, which cost a step of flows the same, cost a step of packets the same
-/// too.
+/// Does what `auto` does, but samples only once for states that differ in nothing but which links are hit and
+/// that take the same time at the flow level.
 StepProfile StepLab::measure_by_precedent(const FabricState& state) {
   constexpr double kAlike = 1e-3;
   FabricState placeless = state;
@@ -106,7 +106,7 @@ StepProfile StepLab::measure_by_precedent(const FabricState& state) {
     profile.level = alike->level;
     return profile;
   }
-  profile = profile_of(run_step(state, std::nullopt));
+  profile = profile_of(run_step(state, Fidelity::Sampled));
   if (profile.failure.empty()) precedents.push_back({flows.sim_time, profile.time, profile.level});
   return profile;
 }
