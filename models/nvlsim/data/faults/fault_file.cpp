@@ -22,7 +22,7 @@ constexpr double kLowestRampBer = 1e-20;
 /// What a kind's target may be.
 enum class Reach : std::uint8_t { Any, OneLane, WholeLinks, Switches, Gpus };
 /// A standing fault may begin and end like a timed one, but is there from boot unless told otherwise.
-enum class Timing : std::uint8_t { Timed, ServiceState, Wiring, ByPacket };
+enum class Timing : std::uint8_t { Timed, Standing, Wiring, ByPacket };
 
 struct Grammar {
   Reach reach;
@@ -43,12 +43,12 @@ Grammar grammar_of(FaultKind kind) {
     case Polarity: return {Any, Wiring};
     case Reversal: return {WholeLinks, Wiring};
     case RateLimit: return {WholeLinks, Wiring, {"gbps"}};
-    case NoLock: return {WholeLinks, ServiceState};
+    case NoLock: return {WholeLinks, Standing};
     case SwitchDown: return {Switches, Timed, {"linger"}};
     case GpuDown: return {Gpus, Timed, {"linger"}};
-    case Seating: return {Any, ServiceState, {"gap_mm"}};
+    case Seating: return {Any, Standing, {"gap_mm"}};
     case Cable: return {WholeLinks, Wiring, {"length_m"}};
-    case Cooling: return {WholeLinks, ServiceState, {"efficiency", "coolant_c"}};
+    case Cooling: return {WholeLinks, Standing, {"efficiency", "coolant_c"}};
     default: return {WholeLinks, Timed};
   }
 }
@@ -122,7 +122,7 @@ void read_timing(const TomlValue& table, Timing timing, Time horizon, Fault& fau
   fault.every = table.read_or("every", parse_period, kNever);
   fault.mtbf_ps = table.read_or("mtbf", parse_mtbf, 0);
   const bool recurs = fault.every != kNever || fault.mtbf_ps > 0;
-  const bool from_boot = timing == Timing::Wiring || (timing == Timing::ServiceState && !recurs);
+  const bool from_boot = timing == Timing::Wiring || (timing == Timing::Standing && !recurs);
   fault.at = table.read_or("at", parse_start, from_boot ? kBoot : 0);
   fault.duration = table.read_or("duration", parse_duration, kNever);
   fault.recurs_until = table.read_or("until", parse_time, horizon);
@@ -232,7 +232,7 @@ Fault read_fault(const TomlValue& table, const Topology& topology, const Paramet
   std::vector<std::string>& keys = grammar.keys;
   keys.insert(keys.begin(), {"kind", "target"});
   if (grammar.timing != Timing::ByPacket) keys.emplace_back("at");
-  if (grammar.timing == Timing::Timed || grammar.timing == Timing::ServiceState)
+  if (grammar.timing == Timing::Timed || grammar.timing == Timing::Standing)
     keys.insert(keys.end(), {"duration", "every", "mtbf", "until"});
   table.allow_only(keys);
 

@@ -7,6 +7,7 @@
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/base/protocol/channel_budget.h"
 #include "nvlsim/base/protocol/line_format.h"
+#include "nvlsim/data/faults/channel_faults.h"
 #include "nvlsim/data/scenario/clashes.h"
 
 namespace nvlsim {
@@ -58,7 +59,7 @@ LinkParameters over_channel(const Parameters& p, Time latency) {
   LinkParameters link = p.link;
   const ChannelBudget budget(p, p.link);
   link.latency = std::max(kNanosecond, latency + budget.added_latency());
-  link.ber = std::min(0.5, link.ber + budget.ber());
+  link.ber = std::min(kHighestBer, link.ber + budget.ber());
   return link;
 }
 

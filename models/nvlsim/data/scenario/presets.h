@@ -15,7 +15,7 @@ TomlValue system_preset(std::string_view name);
 TomlValue generation_preset(int generation);
 TomlValue protocol_preset(std::string_view protocol);
 
-/// For "nvlink1" to "nvlink5", "pcie4" or "pcie5".
+/// `family` names a file of models/presets/calibration, such as "nvlink4" or "pcie5".
 TomlValue calibration_preset(std::string_view family);
 
 }  // namespace nvlsim

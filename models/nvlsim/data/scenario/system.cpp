@@ -65,6 +65,12 @@ void assign_all(const std::vector<Setting>& settings, ParameterSet& parameters) 
   }
 }
 
+std::set<std::string> canonical_keys(const std::vector<Setting>& settings) {
+  std::set<std::string> keys;
+  for (const Setting& setting : settings) keys.insert(canonical(setting.key));
+  return keys;
+}
+
 /// A family that nobody has measured takes its neighbour's values, as assumptions.
 std::vector<Setting> calibration_of(const std::string& family) {
   const std::string measured = family == "nvlink6" ? "nvlink5" : family == "pcie3" ? "pcie4" : family;
@@ -85,8 +91,7 @@ void scale_advertised_rate(const LinkParameters& usual, ParameterSet& parameters
 /// The settings choose the generation and the wiring, and so the family. What those two bring goes
 /// underneath.
 void fill_in_presets(const std::vector<Setting>& settings, System& system) {
-  std::set<std::string> given;
-  for (const Setting& setting : settings) given.insert(canonical(setting.key));
+  const std::set<std::string> given = canonical_keys(settings);
   const auto fill_in = [&](std::vector<Setting> preset) {
     std::erase_if(preset, [&](const Setting& setting) { return given.contains(canonical(setting.key)); });
     assign_all(preset, system.parameters);
@@ -138,19 +143,16 @@ void ask_for_routing(const Parameters& parameters, Blueprint& blueprint) {
 
 /// The lanes share the rate that a pasted text gives for a link, unless the user has set their own.
 void assign_pasted_rate(const Source& source, System& system) {
-  const auto is_set = [&](std::string_view key) {
-    return std::ranges::any_of(source.file.settings, [&](const Setting& setting) {
-      return canonical(setting.key) == canonical(key);
-    });
-  };
+  const std::set<std::string> given = canonical_keys(source.file.settings);
+  const auto is_set = [&](std::string_view key) { return given.contains(canonical(key)); };
   if (!source.inferred || !source.inferred->link_mbytes_per_s || is_set("link.lane_rate_gbps")) return;
   const double gbytes_per_s = *source.inferred->link_mbytes_per_s / 1000.0;
   with_context("the rate of a link in " + source.name, [&] {
     const double lane_rate_gbps = 8 * gbytes_per_s / system.parameters.values().link.lanes;
     system.parameters.assign("link.lane_rate_gbps", fmt::format("{}", lane_rate_gbps), Basis::Assumed);
     if (!is_set("link.rated_gbps")) system.parameters.values().link.rated_gbps = lane_rate_gbps;
-    if (!is_set("link.advertised_GBps"))
-      system.parameters.assign("link.advertised_GBps", fmt::format("{}", gbytes_per_s), Basis::Assumed);
+    if (!is_set(kAdvertisedRate))
+      system.parameters.assign(kAdvertisedRate, fmt::format("{}", gbytes_per_s), Basis::Assumed);
   });
 }
 

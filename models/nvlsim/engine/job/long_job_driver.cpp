@@ -108,14 +108,19 @@ void LongJobDriver::work(Time now) {
   set_timer(checkpoint, &LongJobDriver::begin_checkpoint);
 }
 
-void LongJobDriver::adopt_state(Time now) {
+FabricState LongJobDriver::present_state(Time now) const {
   FabricState state = load_.state(now);
   state.planned_without = state_.planned_without;
+  return state;
+}
+
+void LongJobDriver::adopt_state(Time now) {
+  FabricState state = present_state(now);
   if (now < returns_until_ && std::ranges::includes(state_.dead_links, state.dead_links))
     state.dead_links = state_.dead_links;
   const StepProfile& step = step_in_(state);
   state_ = std::move(state);
-  if (std::exchange(step_, &step) != &step) record_.progress.push_back({now - start_, account_.steps()});
+  if (std::exchange(step_, &step) != &step) note_progress(now);
   std::vector<PortId> ports =
       state_.dead_links.empty() && &step != &healthy_ ? state_.planned_without : state_.dead_links;
   for (const FabricState::Direction& direction : state_.impaired) ports.push_back(direction.sender);
@@ -163,7 +168,7 @@ void LongJobDriver::fail(const Setback& failure, Time now) {
   // Links that die together are one failure.
   if (!SetOf{Phase::Working, Phase::Checkpointing, Phase::Restarting}.has(phase_)) return;
   settle_account(now);
-  record_.progress.push_back({now - start_, account_.steps()});
+  note_progress(now);
   account_.lose_work(failure.cause);
   log(now, "fabric", "job_failed", failure.reason, failure.cause);
   stop(failure.cause, now);
@@ -172,7 +177,7 @@ void LongJobDriver::fail(const Setback& failure, Time now) {
 void LongJobDriver::stop(const std::string& cause, Time now) {
   enter(Phase::Admitting, now);
   setback_ = {.cause = cause};
-  record_.progress.push_back({now - start_, account_.steps()});
+  note_progress(now);
   ++record_.restarts;
   ask_to_start(now);
 }
@@ -196,7 +201,7 @@ void LongJobDriver::on_answer(std::optional<Setback> obstacle, Time now) {
   }
   if (now > start_)
     log(now, "fabric", "job_restarted", fmt::format("from step {:.0f}", account_.steps()), setback_.cause);
-  record_.progress.push_back({now - start_, account_.steps()});
+  note_progress(now);
   begin_work(now);
 }
 
@@ -229,7 +234,7 @@ void LongJobDriver::end(Time now) {
   const bool is_going_in_circles =
       record_.checkpoints == 0 && record_.restarts >= kRestartsInCircles &&
       account_.steps() <= std::ranges::max(record_.progress, {}, &LongJobRecord::Progress::steps).steps;
-  record_.progress.push_back({now - start_, account_.steps()});
+  note_progress(now);
   account_.close(record_);
   const std::string cause = setback_.cause.empty() ? "" : "; caused by " + setback_.cause;
   if (events_.size() >= kMostJobEvents) {
@@ -293,12 +298,12 @@ void LongJobDriver::set_timer(Time at, void (LongJobDriver::*action)(Time)) {
   });
 }
 
+void LongJobDriver::note_progress(Time now) { record_.progress.push_back({now - start_, account_.steps()}); }
+
 void LongJobDriver::note_stretch(Time now) {
   if (!scenario_.probes.zoom) return;
-  FabricState state = load_.state(now);
-  state.planned_without = state_.planned_without;
   stretches_.push_back({now - start_, account_.steps(), step_time_ == kNever ? step_->time : step_time_,
-                        phase_ == Phase::Working, &*zoomed_states_.insert(std::move(state)).first});
+                        phase_ == Phase::Working, &*zoomed_states_.insert(present_state(now)).first});
 }
 
 JobMoment LongJobDriver::moment_at(Time time) const {

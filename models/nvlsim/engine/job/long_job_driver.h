@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "nvlsim/engine/fabric/fabric.h"
 #include "nvlsim/engine/flow/flow_device.h"
@@ -48,6 +49,7 @@ class LongJobDriver final : public Driver {
 
   void begin_work(Time now);
   void work(Time now);
+  FabricState present_state(Time now) const;
   void adopt_state(Time now);
   void stand_still(const std::vector<PortId>& silent, Time now);
   void begin_checkpoint(Time now);
@@ -64,6 +66,7 @@ class LongJobDriver final : public Driver {
   void enter(Phase phase, Time now);
   void settle_account(Time now);
   void set_timer(Time at, void (LongJobDriver::*action)(Time));
+  void note_progress(Time now);
   void note_stretch(Time now);
   void log(Time now, std::string place, std::string kind, std::string detail, std::string cause);
   std::string cause_on(std::span<const PortId> ports, Time now) const;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "nvlsim/engine/flow/fluid_model.h"
 #include "nvlsim/engine/job/fabric_state.h"

@@ -60,8 +60,7 @@ std::vector<Fault> faults_between(const Scenario& scenario, const Result& result
   FaultSchedule schedule(scenario.faults, topology, scenario.parameters(), scenario.seed);
   for (const Event& event : result.events) {
     if (event.kind == "replaced")
-      schedule.cure(topology[std::ranges::find(topology.ports, event.place, &Port::name)->peer].peer,
-                    event.time);
+      schedule.cure(std::ranges::find(topology.ports, event.place, &Port::name)->peer, event.time);
   }
   // The state has to give only the noise that heat has made.
   for (FabricState::Direction& direction : state.impaired) {

@@ -1,10 +1,10 @@
 #include "nvlsim/engine/simulation/why.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <set>
 
-#include "nvlsim/base/core/input_error.h"
-#include "nvlsim/base/core/text.h"
 #include "nvlsim/base/protocol/line_format.h"
 #include "nvlsim/data/scenario/auto_parameters.h"
 #include "nvlsim/engine/simulation/reruns.h"

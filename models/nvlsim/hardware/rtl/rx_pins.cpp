@@ -75,7 +75,7 @@ void RxPins::take_flits(Frame& frame) {
   observer_(frame, verdict);
   const ProtocolFaults& faults = std::prev(faults_.upper_bound(frame.time))->second;
   const FrameFlits& received = inbound_.received_flits();
-  const Flit header = verdict == Verdict::Good ? upset(received[0], frame, faults) : received[0];
+  const Flit header = verdict == Verdict::Good ? with_faults(received[0], frame, faults) : received[0];
   if (is_packet) tracers_.heard(header, frame.packet.tracer);
   symbols_.push({.time = inbound_.arrival_of(frame.slot),
                  .kind = Symbol::Kind::Header,
@@ -88,7 +88,7 @@ void RxPins::take_flits(Frame& frame) {
 }
 
 /// A CRC is linear, so it stays good when that of the change is added to it.
-Flit RxPins::upset(Flit header, Frame frame, const ProtocolFaults& faults) {
+Flit RxPins::with_faults(Flit header, Frame frame, const ProtocolFaults& faults) {
   if (!faults.loses_acks) last_ack_ = frame.link.ack;
   if (!faults.loses_acks && !faults.poisons) return header;
   FrameFlits as_sent;

@@ -48,7 +48,7 @@ class RxPins {
   };
 
   void take_flits(Frame& frame);
-  Flit upset(Flit header, Frame frame, const ProtocolFaults& faults);
+  Flit with_faults(Flit header, Frame frame, const ProtocolFaults& faults);
   void take_message(const Frame& frame);
 
   Channel& inbound_;

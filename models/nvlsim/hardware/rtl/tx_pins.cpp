@@ -1,7 +1,5 @@
 #include "nvlsim/hardware/rtl/tx_pins.h"
 
-#include <cmath>
-
 #include "nvlsim/hardware/rtl/broken_pin_rule.h"
 
 namespace nvlsim {
@@ -23,7 +21,7 @@ TxPins::TxPins(Block& block, const LinkParameters& link, TracerRelay& tracers, P
       locked_lanes_(block.pin("locked_lanes_o", kMaxLanes)),
       rate_step_(block.pin("rate_step_o", 2)),
       mid_block_(link.replay.unit == RetryUnit::Codeword ? &block.pin("tx_mid_block_i", 1) : nullptr),
-      block_(fec_block(link)),
+      fec_block_(fec_block(link)),
       format_(full_format(link)),
       edges_(0, flit_time_ps(link, format_)),
       slots_(edges_) {}
@@ -39,7 +37,7 @@ void TxPins::drive(Time now) {
   next_edge_ = edge + 1;
   slot_now_ = edge / edges_per_slot_;
   slot_.set(edge % edges_per_slot_ == 0 && slots_.start_of(slot_now_) >= wire_free_);
-  if (mid_block_ != nullptr) mid_block_->set(slot_now_ % block_.flits != 0);
+  if (mid_block_ != nullptr) mid_block_->set(slot_now_ % fec_block_.flits != 0);
 }
 
 void TxPins::sample(Time now) {
@@ -106,7 +104,7 @@ void TxPins::finish_frame() {
   if (is_new && frame.packet.data_flits == 0) counts_.dataless_tx_bytes += length_flits_ * kFlitBytes;
   if (!is_new && frame.link.kind == FrameKind::Packet)
     counts_.plr_resent_codewords +=
-        resent_blocks_.add(slot_now_, slot_now_ + length_flits_, block_.flits) * block_.codewords;
+        resent_blocks_.add(slot_now_, slot_now_ + length_flits_, fec_block_.flits) * fec_block_.codewords;
   batch_.raw_flits.insert(batch_.raw_flits.end(), flits.begin(), flits.end());
   batch_.frames.push(frame);
   wire_free_ = slots_.start_of(slot_now_ + length_flits_);

@@ -42,7 +42,7 @@ class TxPins {
   FrameBatch::Contents& batch_;
   Pin &slot_, &sync_, &valid_, &header_, &length_, &flit_, &message_, &lanes_, &locked_lanes_, &rate_step_;
   Pin* mid_block_;  // under codeword retry
-  FecBlock block_;
+  FecBlock fec_block_;
   ResentBlocks resent_blocks_;
 
   LineFormat format_;
