@@ -137,7 +137,9 @@ TEST_F(Sampled, ACampaignClaimsNothingOfThePacketsThatItDidNotFollow) {
   folder.write("study.toml",
                "command = 'bench p2p -b 1M --system pair --fidelity sampled'\nseeds = 2\n[[fault]]\nkind = "
                "'ber'\ntarget = 'gpu0'\nber = 1e-7\n");
-  EXPECT_THAT(nvlsim("campaign study.toml").output, HasSubstr("silently_corrupted  not checked"));
+  EXPECT_THAT(nvlsim("campaign study.toml --out trials.csv").output,
+              HasSubstr("silently_corrupted  not checked"));
+  EXPECT_THAT(nvlsim("report trials.csv").output, HasSubstr("Silent corruption was not checked"));
 }
 
 }  // namespace

@@ -41,9 +41,10 @@ std::vector<Trials> trials_by(const StudyTable& table, std::string_view column, 
     auto group = std::ranges::find(groups, name, &Trials::name);
     if (group == groups.end()) group = groups.insert(group, {name});
     if (groups.size() > 2 * kMostGroupsOfAKey) return {};
-    group->outcomes.add(
-        static_cast<TrialOutcome>(choose("outcome", table.cell(row, "outcome"), outcome_names())),
-        table.measure(row, "corrupted").has_value());
+    const auto outcome =
+        static_cast<TrialOutcome>(choose("outcome", table.cell(row, "outcome"), outcome_names()));
+    group->outcomes.add(outcome, was_checked(outcome, table.measure(row, "corrupted").has_value(),
+                                             table.cell(row, "fidelity_used")));
   }
   return groups;
 }

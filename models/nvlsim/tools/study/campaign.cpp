@@ -24,10 +24,14 @@ TrialOutcome outcome_of(const RunRecord& record, double slowed_above) {
   return corrected ? TrialOutcome::Corrected : TrialOutcome::Masked;
 }
 
-void OutcomeCounts::add(TrialOutcome outcome, bool was_checked) {
+bool was_checked(TrialOutcome outcome, bool has_integrity, std::string_view fidelity) {
+  return outcome == TrialOutcome::SilentlyCorrupted || (has_integrity && fidelity != "sampled");
+}
+
+void OutcomeCounts::add(TrialOutcome outcome, bool is_checked) {
   ++counts[index(outcome)];
   ++trials;
-  checked += was_checked ? 1 : 0;
+  checked += is_checked ? 1 : 0;
 }
 
 std::int64_t OutcomeCounts::trials_for(std::size_t outcome) const {
@@ -52,14 +56,13 @@ void CampaignTally::add(const StudyRow& row) {
     return;
   }
   const TrialOutcome ending = outcome_of(row.record, study_.slowed_above);
-  // A sampled run checks too few of its packets to vouch for the rest.
-  const bool was_checked = ending == TrialOutcome::SilentlyCorrupted ||
-                           (row.record.measure("corrupted").has_value() && row.record.fidelity != "sampled");
+  const bool is_checked =
+      was_checked(ending, row.record.measure("corrupted").has_value(), row.record.fidelity);
   const std::vector<std::string>& kinds = row.point.fault_kinds;
-  group.outcomes.add(ending, was_checked);
+  group.outcomes.add(ending, is_checked);
   if (!kinds.empty()) {
     const bool alike = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);
-    group.by_kind[alike ? kinds.front() : "several"].add(ending, was_checked);
+    group.by_kind[alike ? kinds.front() : "several"].add(ending, is_checked);
   }
   const std::size_t outcome = index(ending);
   const std::optional<double> slowdown = row.record.measure("slowdown");

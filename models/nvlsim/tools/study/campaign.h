@@ -18,12 +18,16 @@ const std::vector<std::string>& outcome_names();
 /// Of a record that ran.
 TrialOutcome outcome_of(const RunRecord& record, double slowed_above);
 
+/// Whether a trial could have shown silent corruption. A sampled run checks too few of its packets to vouch
+/// for the rest, so it counts only if it found damage.
+bool was_checked(TrialOutcome outcome, bool has_integrity, std::string_view fidelity);
+
 struct OutcomeCounts {
   std::array<std::int64_t, kTrialOutcomes> counts{};
   std::int64_t trials = 0;
   std::int64_t checked = 0;  // for integrity, in every packet
 
-  void add(TrialOutcome outcome, bool was_checked);
+  void add(TrialOutcome outcome, bool is_checked);
   /// The trials that could have shown the outcome: silent corruption shows only where it was looked for.
   std::int64_t trials_for(std::size_t outcome) const;
 };
