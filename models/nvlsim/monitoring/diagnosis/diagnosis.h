@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <variant>
 #include <vector>
 
 #include "nvlsim/monitoring/diagnosis/ber_estimate.h"
@@ -40,8 +41,10 @@ struct SuspectLink {
   Count recoveries = 0;
   bool has_died = false;  // and come back
   std::vector<std::string> reasons;
-  std::string host;  // where there are several
-  /// For a cause that links share: "switch2", "switch_tray4" or "gpu3", and those links.
+  std::string host;                // where there are several
+  std::optional<int> gpu_on_host;  // where its host gives the GPU another number
+  /// For a cause that links share: "switch2", "switch_tray4" or "gpu3", and those links. Only a GPU has a
+  /// `port` too.
   std::string common_place;
   std::vector<SuspectLink> members;
 
@@ -56,11 +59,13 @@ constexpr double kAssumedSeconds = 60;
 
 /// What came of running the fault file.
 struct TwinCheck {
+  /// A count, or the state of a link.
+  using Value = std::variant<double, std::string>;
   struct Reading {
     std::string place;
     std::string counter;  // or "state"
-    std::string seen;
-    std::string twin;
+    Value seen;
+    Value twin;
     bool is_explained;
   };
   struct JobCost {

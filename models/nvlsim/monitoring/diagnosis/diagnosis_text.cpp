@@ -25,10 +25,14 @@ std::string route_text(const SuspectLink& suspect) {
                      suspect.way == Way::Both ? "both ways" : "direction unknown");
 }
 
+std::string host_text(const SuspectLink& suspect) {
+  if (suspect.gpu_on_host) return fmt::format(" on {} as GPU {}", suspect.host, *suspect.gpu_on_host);
+  return suspect.host.empty() ? "" : " on " + suspect.host;
+}
+
 std::string suspect_text(const SuspectLink& suspect) {
-  std::string text =
-      fmt::format("Suspect: {}{}: {}{}\n", suspect.place(), suspect.host.empty() ? "" : " on " + suspect.host,
-                  condition_names()[index(suspect.condition)], route_text(suspect));
+  std::string text = fmt::format("Suspect: {}{}: {}{}\n", suspect.place(), host_text(suspect),
+                                 condition_names()[index(suspect.condition)], route_text(suspect));
   if (const std::optional<Estimate>& ber = suspect.ber) {
     const std::string bounds =
         ber->high ? fmt::format("with a 95% interval of {:.2e} to {:.2e}", ber->low, *ber->high)
@@ -51,6 +55,11 @@ std::string suspect_text(const SuspectLink& suspect) {
   return text;
 }
 
+std::string twin_value_text(const TwinCheck::Value& value) {
+  const double* count = std::get_if<double>(&value);
+  return count != nullptr ? fmt::format("{:.0f}", *count) : std::get<std::string>(value);
+}
+
 std::string twin_text(const TwinCheck& twin) {
   const auto unexplained =
       static_cast<std::size_t>(std::ranges::count(twin.readings, false, &TwinCheck::Reading::is_explained));
@@ -60,7 +69,8 @@ std::string twin_text(const TwinCheck& twin) {
   std::size_t told = 0;
   for (const auto& [place, counter, seen, own, is_explained] : twin.readings) {
     if (!is_explained && ++told <= kMostSuspectsShown)
-      text += fmt::format("  not explained: {} {} is {}, and the twin's {}\n", place, counter, seen, own);
+      text += fmt::format("  not explained: {} {} is {}, and the twin's {}\n", place, counter,
+                          twin_value_text(seen), twin_value_text(own));
   }
   if (told > kMostSuspectsShown)
     text += fmt::format("  and {} more, which --json lists\n", told - kMostSuspectsShown);

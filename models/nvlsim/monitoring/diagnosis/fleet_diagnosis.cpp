@@ -98,8 +98,7 @@ class FleetReader {
 
  private:
   static void add_host(Machine& machine, const std::string& name, Evidence own, bool is_first) {
-    for (const auto& [number, gpu] : own.now.gpus)
-      machine.host_of_gpu[number] = gpu.index == number ? name : fmt::format("{} as GPU {}", name, gpu.index);
+    for (const auto& [number, gpu] : own.now.gpus) machine.host_of_gpu[number] = name;
     if (is_first) {
       machine.evidence = std::move(own);
       return;
@@ -138,14 +137,22 @@ void forget_switch_ports(const Evidence& evidence, std::vector<SuspectLink>& sus
   }
 }
 
-void add_machine(Machine& machine, Diagnosis& own, bool is_fleet, Diagnosis& all) {
+void name_host(const Machine& machine, SuspectLink& suspect) {
+  if (!suspect.port || suspect.port->kind != DeviceKind::Gpu) {
+    suspect.host = machine.name;
+  } else if (const DeviceReading* gpu = machine.evidence.now.device(*suspect.port)) {
+    suspect.host = machine.host_of_gpu.at(suspect.port->device);
+    if (gpu->index != suspect.port->device) suspect.gpu_on_host = gpu->index;
+  }
+}
+
+void add_machine(const Machine& machine, Diagnosis& own, bool is_fleet, Diagnosis& all) {
   for (const std::string& note : own.notes) {
     const std::string placed = own.suspects.empty() && is_fleet ? machine.name + ": " + note : note;
     if (std::ranges::count(all.notes, placed) == 0) all.notes.push_back(placed);
   }
   for (SuspectLink& suspect : own.suspects) {
-    const bool is_on_gpu = suspect.port && suspect.port->kind == DeviceKind::Gpu;
-    if (is_fleet) suspect.host = is_on_gpu ? machine.host_of_gpu[suspect.port->device] : machine.name;
+    if (is_fleet) name_host(machine, suspect);
     all.suspects.push_back(suspect);
   }
 }

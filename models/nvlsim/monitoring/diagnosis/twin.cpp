@@ -124,8 +124,7 @@ class TwinComparison {
     const double run = row.id == CounterId::PlrRetryBlocks ? resends_per_retry(link) : 1;
     const double leeway = kTolerance * std::max(count, own) +
                           (row.symptom == Symptom::Recovery ? 1 : 4) * std::sqrt(run * (count + own));
-    readings_.push_back({seen.place.text(), slot_name(seen.slot), fmt::format("{:.0f}", count),
-                         fmt::format("{:.0f}", own),
+    readings_.push_back({seen.place.text(), slot_name(seen.slot), count, own,
                          std::abs(count - own) <= leeway || (seen.is_stuck && own > count)});
   }
 

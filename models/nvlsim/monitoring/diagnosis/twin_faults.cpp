@@ -69,7 +69,7 @@ std::string noise_keys(const SuspectLink& suspect, Time span) {
 
 /// Empty where the text does not tell enough.
 std::string faults_for(const SuspectLink& suspect, const Evidence& evidence, Time span) {
-  if (suspect.condition == LinkCondition::Down && suspect.common_place.starts_with("switch"))
+  if (suspect.condition == LinkCondition::Down && !suspect.members.empty() && !suspect.port)
     return fault_table("switch_down", suspect.common_place, std::string(kFromBoot));
   if (!suspect.members.empty()) return twin_fault_file(suspect.members, evidence);
   if (!suspect.port || suspect.condition == LinkCondition::LinksMissing) return "";

@@ -179,7 +179,11 @@ void check_error_counters(const Evidence& evidence, HealthPolicy policy, HealthF
   for (const auto& [key, readings] : ruled) {
     const auto& [place, health, rule, why] = key;
     findings.push_back(
-        {health, std::string(rule), {place}, fmt::format("{}: {}", join(readings, ", "), why)});
+        {.health = health,
+         .rule = std::string(rule),
+         .places = {place},
+         .text = fmt::format("{}: {}", join(readings, ", "), why),
+         .is_dcgm_incident = policy != HealthPolicy::Strict && health != MachineHealth::Healthy});
   }
   match_replays(evidence, observed, findings);
   explain_nvlink5_readings(observed, findings);

@@ -30,6 +30,7 @@ struct HealthFinding {
   std::string rule;
   std::vector<PortName> places;  // links of one device, or whole devices; none for the whole machine
   std::string text;
+  bool is_dcgm_incident = false;   // DCGM's health check would report it too
   std::optional<Time> first_seen;  // in a result
   std::string host;                // where the text holds several
 

@@ -13,12 +13,13 @@ namespace {
 struct CodeRuling {
   MachineHealth health;
   std::string_view comment;
+  bool is_dcgm_incident = false;
 };
 
 CodeRuling ruling_on_sxid(const KernelMessage& message, HealthPolicy policy) {
-  if (message.is_fatal) return {MachineHealth::Faulty, "DCGM error 15"};
+  if (message.is_fatal) return {MachineHealth::Faulty, "DCGM error 15", true};
   if (message.text.starts_with("Correctable")) return {MachineHealth::Healthy, "corrected"};
-  return {health_of_warning(policy), "DCGM warning 16"};
+  return {health_of_warning(policy), "DCGM warning 16", true};
 }
 
 CodeRuling ruling_on_other_xid(const KernelMessage& message, HealthPolicy policy) {
@@ -39,13 +40,14 @@ CodeRuling ruling_on_xid(const KernelMessage& message, bool is_explained, Health
                ? CodeRuling{MachineHealth::Healthy, "follows from another Xid"}
                : CodeRuling{MachineHealth::Unknown, "follows from another Xid, which the text does not show"};
   }
-  if (known->dcgm == DcgmRuling::Fails) return {MachineHealth::Faulty, "DCGM fails it"};
+  if (known->dcgm == DcgmRuling::Fails) return {MachineHealth::Faulty, "DCGM fails it", true};
   if (contains(message.text, "NETIR_BER_EVENT") && policy != HealthPolicy::Strict)
     return {MachineHealth::Healthy, "NVIDIA's catalogue of Xids says to ignore it"};
   return {message.is_fatal ? MachineHealth::Faulty : health_of_warning(policy),
           message.code == kXidPeerFailed     ? "often a peer's fault; DCGM's rules leave it out"
           : known->dcgm == DcgmRuling::Warns ? "DCGM warns of it"
-                                             : "DCGM's rules leave it out"};
+                                             : "DCGM's rules leave it out",
+          known->dcgm == DcgmRuling::Warns};
 }
 
 }  // namespace
@@ -58,7 +60,7 @@ void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindi
   std::set<std::tuple<std::string, std::optional<int>, int, std::optional<int>, MachineHealth>> told;
   for (const KernelMessage& message : snapshot.log) {
     const bool is_sxid = message.source == DeviceKind::NvSwitch;
-    const auto [health, comment] =
+    const auto [health, comment, is_dcgm_incident] =
         is_sxid ? ruling_on_sxid(message, policy)
                 : ruling_on_xid(message, explained.contains({message.bus_id, message.device}), policy);
     if (!told.emplace(message.bus_id, message.device, message.code, message.link, health).second) continue;
@@ -69,7 +71,8 @@ void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindi
                           is_sxid ? "sxid" : "xid",
                           {},
                           fmt::format("{} {}{}, {} ({})", is_sxid ? "SXid" : "Xid", message.code,
-                                      needs_address ? " at " + message.bus_id : "", words, comment)};
+                                      needs_address ? " at " + message.bus_id : "", words, comment),
+                          is_dcgm_incident};
     const bool names_own_link = message.link && message.code != kXidPeerFailed;
     if (message.device)
       finding.places = {

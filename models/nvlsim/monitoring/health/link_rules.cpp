@@ -9,7 +9,13 @@
 namespace nvlsim {
 namespace {
 
-constexpr const char* kDownText = "down (DCGM error 14)";
+HealthFinding links_down(std::vector<PortName> places) {
+  return {.health = MachineHealth::Faulty,
+          .rule = "link_down",
+          .places = std::move(places),
+          .text = "down (DCGM error 14)",
+          .is_dcgm_incident = true};
+}
 
 std::vector<PortName> ports_of(int gpu, const std::vector<int>& links) {
   std::vector<PortName> ports;
@@ -56,7 +62,7 @@ void check_unknown_gpu(const Evidence& evidence, int number, HealthFindings& fin
   if (others_have_more && up == 0 && may_be_bridged_cards(evidence.now)) {
     add(MachineHealth::Unknown, "inactive, as on a card that no bridge joins; give --system if one does");
   } else if (!gpu.reported_down.empty()) {
-    add(MachineHealth::Faulty, kDownText);
+    findings.push_back(links_down(ports_of(number, down)));
   } else if (others_have_more) {
     add(MachineHealth::Suspect, "inactive, and another GPU has more links up; --system says which are wired");
   } else {
@@ -73,7 +79,7 @@ void check_known_gpu(const Evidence& evidence, int number, const ExpectedLinks& 
     findings.push_back({MachineHealth::Unknown, "link_down", ports_of(number, dead),
                         "inactive, as on a GPU that is connected to no other; give --system if it is"});
   } else if (!dead.empty() || (gpu.all_links_down && !evidence.topology)) {
-    findings.push_back({MachineHealth::Faulty, "link_down", ports_of(number, dead), kDownText});
+    findings.push_back(links_down(ports_of(number, dead)));
   } else if (const std::vector<int> idle = gpu.links_down(); !idle.empty()) {
     findings.push_back({MachineHealth::Healthy, "unwired", ports_of(number, idle),
                         fmt::format("inactive but not wired; {} links are", wired)});
@@ -135,7 +141,7 @@ void check_links(const Evidence& evidence, HealthPolicy policy, HealthFindings& 
         link.peer ? link.peer->kind == port.kind && port < *link.peer : !has_dead_gpu_link;
     if (port.kind == DeviceKind::NvSwitch && !is_own_link) return;
     if (port.kind == DeviceKind::NvSwitch && link.status == LinkStatus::Down)
-      findings.push_back({MachineHealth::Faulty, "link_down", {port}, kDownText});
+      findings.push_back(links_down({port}));
     if (const double share = evidence.rate_share(link); share < kLeastRateShare) {
       findings.push_back(
           {MachineHealth::Faulty,

@@ -30,7 +30,8 @@ void check_reports(const Snapshot& snapshot, HealthPolicy policy, HealthFindings
         needs_address ? fmt::format("the GPU at {}: {}", report.bus_id, report.text) : report.text;
     if (!told.emplace(report.place, text).second) continue;
     findings.push_back({health_of(report.severity, policy), kReportRules[index(report.source)],
-                        report.place ? std::vector{*report.place} : std::vector<PortName>(), text});
+                        report.place ? std::vector{*report.place} : std::vector<PortName>(), text,
+                        report.source == ReportSource::DcgmHealth && report.severity > Severity::Note});
   }
   if (const std::int64_t count = snapshot.unread.count; count > 0) {
     findings.push_back({MachineHealth::Unknown,

@@ -67,7 +67,7 @@ struct Incidents {
   std::vector<std::string> messages;
 };
 
-/// By GPU, over DCGM's window. A finding that is not DCGM's own names no code of its.
+/// By GPU, over DCGM's window.
 std::map<int, Incidents> incidents_at(const Host& host, std::size_t reading) {
   constexpr Time kWindow = 60 * kSecond;
   const Time from = host.times()[reading] - kWindow;
@@ -75,10 +75,7 @@ std::map<int, Incidents> incidents_at(const Host& host, std::size_t reading) {
       host, from < host.times().front() ? std::nullopt : std::optional(host.reading_at(from)), reading);
   std::map<int, Incidents> by_gpu;
   for (const HealthFinding& finding : check_health(as_tools_show(evidence), HealthPolicy::Dcgm).findings) {
-    const bool is_dcgms = finding.rule == "saturated" ||
-                          (contains(finding.text, "DCGM") && !contains(finding.text, "leave it out"));
-    if (!finding.is_alarm() || !is_dcgms || finding.places.empty() ||
-        finding.places[0].kind != DeviceKind::Gpu)
+    if (!finding.is_dcgm_incident || finding.places.empty() || finding.places[0].kind != DeviceKind::Gpu)
       continue;
     const int gpu = evidence.now.device(finding.places[0])->index;
     Incidents& incidents = by_gpu[gpu];

@@ -1,4 +1,6 @@
 #include "nvlsim/tools/cli/counters_json.h"
+#include <cmath>
+
 #include "nvlsim/data/result/job_json.h"
 #include "nvlsim/tools/cli/json_output.h"
 
@@ -22,21 +24,27 @@ Json estimate_or_null(const std::optional<Estimate>& figure) {
 Json suspect_json(const SuspectLink& suspect) {
   Json links = Json::array();
   for (const SuspectLink& member : suspect.members) links.push_back(suspect_json(member));
-  return {
-      {"place", suspect.place()},
-      {"condition", condition_names()[index(suspect.condition)]},
-      {"host", suspect.host.empty() ? Json() : Json(suspect.host.substr(0, suspect.host.find(" as GPU ")))},
-      {"port", name_or_null(suspect.port)},
-      {"direction", way_names()[index(suspect.way)]},
-      {"peer", name_or_null(suspect.peer)},
-      {"lane", or_null(suspect.lane)},
-      {"ber", estimate_or_null(suspect.ber)},
-      {"ber_if_independent", estimate_or_null(suspect.ber_if_independent)},
-      {"burst", estimate_or_null(suspect.burst)},
-      {"uncorrectable_per_s", estimate_or_null(suspect.uncorrectable_per_s)},
-      {"duty", suspect.burst ? Json(suspect.duty) : Json()},
-      {"reasons", suspect.reasons},
-      {"links", links}};
+  return {{"place", suspect.place()},
+          {"condition", condition_names()[index(suspect.condition)]},
+          {"host", suspect.host.empty() ? Json() : Json(suspect.host)},
+          {"port", name_or_null(suspect.port)},
+          {"direction", way_names()[index(suspect.way)]},
+          {"peer", name_or_null(suspect.peer)},
+          {"lane", or_null(suspect.lane)},
+          {"ber", estimate_or_null(suspect.ber)},
+          {"ber_if_independent", estimate_or_null(suspect.ber_if_independent)},
+          {"burst", estimate_or_null(suspect.burst)},
+          {"uncorrectable_per_s", estimate_or_null(suspect.uncorrectable_per_s)},
+          {"duty", suspect.burst ? Json(suspect.duty) : Json()},
+          {"reasons", suspect.reasons},
+          {"links", links}};
+}
+
+/// A count is a whole number, where one can hold it.
+Json twin_value_json(const TwinCheck::Value& value) {
+  const double* count = std::get_if<double>(&value);
+  if (count == nullptr) return std::get<std::string>(value);
+  return *count < 0x1p64 ? Json(static_cast<Count>(std::nearbyint(*count))) : Json(*count);
 }
 
 Json twin_json(const TwinCheck& twin) {
@@ -44,13 +52,10 @@ Json twin_json(const TwinCheck& twin) {
             {"unexplained", std::ranges::count(twin.readings, false, &TwinCheck::Reading::is_explained)},
             {"readings", Json::array()}};
   for (const auto& [place, counter, seen, own, is_explained] : twin.readings) {
-    const auto value = [is_state = counter == "state"](const std::string& text) {
-      return is_state ? Json(text) : Json::parse(text);
-    };
     json["readings"].push_back({{"place", place},
                                 {"counter", counter},
-                                {"seen", value(seen)},
-                                {"twin", value(own)},
+                                {"seen", twin_value_json(seen)},
+                                {"twin", twin_value_json(own)},
                                 {"explained", is_explained}});
   }
   if (twin.job)

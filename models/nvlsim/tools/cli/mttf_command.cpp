@@ -47,11 +47,11 @@ double links_per_rack(const System& system) {
 std::vector<double> read_bers(const MttfOptions& options, const LinkParameters& link) {
   std::vector<double> bers(options.bers.size());
   std::ranges::transform(options.bers, bers.begin(), [](const std::string& text) {
-    return read_option("--ber", text, parse_number, kLowestRareBer, 0.1);
+    return read_option("--ber", text, parse_number, kLowestRareBer, kHighestRareBer);
   });
   if (!bers.empty()) return bers;
   if (link.ber == 0) throw InputError("link.ber is 0, so nothing ever fails; give a rate such as --ber 1e-6");
-  return {read_option("link.ber", fmt::format("{}", link.ber), parse_number, kLowestRareBer, 0.1)};
+  return {require_in_range(link.ber, kLowestRareBer, kHighestRareBer, "link.ber")};
 }
 
 /// Far beyond what a Time can hold.

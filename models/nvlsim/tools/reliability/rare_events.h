@@ -20,6 +20,7 @@ namespace nvlsim {
 
 /// The lowest bit error rate at which the chances still fit a double.
 constexpr double kLowestRareBer = 1e-18;
+constexpr double kHighestRareBer = 0.1;
 
 enum class RareMethod : std::uint8_t {
   Sampled,   // each pattern gets the verdict of the decoder or the CRC
