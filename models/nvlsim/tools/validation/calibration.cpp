@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 namespace nvlsim {
@@ -13,6 +14,8 @@ constexpr auto kStages = std::to_array<FitStage>({{"nccl", FitScope::Generation,
                                                   {"experts", FitScope::Experts, 1},
                                                   {"grace-blackwell", FitScope::Sends, 1}});
 constexpr int kMostRoundsOfFold = 3;
+
+const FitStage* stage_for(FitScope scope) { return std::ranges::find(kStages, scope, &FitStage::scope); }
 
 const std::vector<std::string>& calibrations(const std::string& system) {
   static std::map<std::string, std::vector<std::string>> known;
@@ -29,14 +32,19 @@ std::vector<Measurement> rows_of(const std::string& family, const FitStage& stag
   return rows;
 }
 
-Fit fit_stage(const std::string& family, const FitStage& stage, const std::vector<Measurement>& rows,
-              const Assignments& given, int rounds) {
+std::vector<Experiment> stage_experiments(const std::string& family, const FitStage& stage,
+                                          const std::vector<Measurement>& rows) {
   std::vector<CopyMeasurement> copies;
   // A copy through the host is limited by the host, which is not modelled.
   std::ranges::copy_if(bundled_copy_measurements(), back_inserter(copies), [&](const CopyMeasurement& copy) {
     return stage.scope == FitScope::Generation && !copy.host_staged && family_of(copy.system) == family;
   });
-  std::vector<Experiment> experiments = experiments_of(rows, copies);
+  return experiments_of(rows, copies);
+}
+
+Fit fit_stage(const std::string& family, const FitStage& stage, const std::vector<Measurement>& rows,
+              const Assignments& given, int rounds) {
+  std::vector<Experiment> experiments = stage_experiments(family, stage, rows);
   return fit(experiments, stage.scope, given, rounds);
 }
 
@@ -45,12 +53,13 @@ Fit fit_stage(const std::string& family, const FitStage& stage, const std::vecto
 const FitStage* stage_of(const Measurement& measurement) {
   const Variant& variant = measurement.variant;
   if (variant.is_superseded) return nullptr;
-  if (is_for_experts(variant.kernel)) return variant.library == Library::Trtllm ? &kStages[2] : nullptr;
-  if (variant.library != Library::Auto) return &kStages[1];
-  return &kStages[measurement.kind == CollectiveKind::AllToAll &&
-                          calibrations(measurement.system).back() == kStages[3].name
-                      ? 3
-                      : 0];
+  if (is_for_experts(variant.kernel))
+    return variant.library == Library::Trtllm ? stage_for(FitScope::Experts) : nullptr;
+  if (variant.library != Library::Auto) return stage_for(FitScope::Inference);
+  const FitStage* sends = stage_for(FitScope::Sends);
+  const bool has_own_sends = calibrations(measurement.system).back() == sends->name;
+  return has_own_sends && measurement.kind == CollectiveKind::AllToAll ? sends
+                                                                       : stage_for(FitScope::Generation);
 }
 
 const std::string& family_of(const std::string& system) { return calibrations(system).front(); }
@@ -79,7 +88,7 @@ std::vector<Fold> fit_folds(const std::string& family) {
     const std::vector<Measurement> rows = rows_of(family, stage);
     if (rows.empty()) continue;
     // What a fold cannot move must not keep the value that the whole fit gave it.
-    const Assignments starts = fit_stage(family, stage, rows, {}, 0).starts;
+    const Assignments starts = declared_starts(stage_experiments(family, stage, rows), stage.scope);
     std::set<std::string> names;
     for (const Measurement& row : rows) names.insert({row.source, gpus_text(row.gpus)});
     for (const std::string& name : names) {

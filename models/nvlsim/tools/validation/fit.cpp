@@ -33,6 +33,7 @@ constexpr double kLeastGain = 0.5;
 
 constexpr double kKibibyte = 1024;
 constexpr int kAllDigits = 7;
+constexpr int kSavedDigits = 3;
 
 enum class Unit : std::uint8_t { Microseconds, GbytesPerS, Kibibytes, Share, Count, Flag };
 
@@ -53,8 +54,8 @@ struct Knob {
     return unit == Unit::Microseconds ? exact_time(std::llround(rounded * kMicrosecond))
                                       : fmt::format("{}", rounded);
   }
-  void start_from(const ParameterValue& given) {
-    const std::string text = to_text(given);
+  void start_from(const std::vector<ParameterRecord>& records) {
+    const std::string text = to_text(std::ranges::find(records, key, &ParameterRecord::key)->value);
     switch (unit) {
       case Unit::Flag: start = text == "true" ? 2 : 1; break;
       case Unit::Microseconds: start = in_units(parse_time(text), kMicrosecond); break;
@@ -146,7 +147,7 @@ class Fitter {
     const std::vector<ParameterRecord> records =
         (scope == FitScope::Machine ? predictors_.at(0).system().parameters : ParameterSet()).records();
     for (Knob& knob : knobs_) {
-      knob.start_from(std::ranges::find(records, knob.key, &ParameterRecord::key)->value);
+      knob.start_from(records);
       if (knob.is_continuous()) continuous_.push_back(&knob);
     }
     for (Knob& knob : knobs_) {
@@ -177,7 +178,6 @@ class Fitter {
   }
 
   Fit conclude() {
-    constexpr int kDigits = 3;
     double present = cost();
     for (Knob& knob : knobs_) {
       const double fitted = std::exchange(knob.value, knob.start);
@@ -187,12 +187,11 @@ class Fitter {
         knob.value = fitted;
       }
     }
-    for (Predictor& predictor : predictors_) predictor.predict(Fidelity::Flow, assignments(kDigits));
+    for (Predictor& predictor : predictors_) predictor.predict(Fidelity::Flow, assignments(kSavedDigits));
     Fit found;
-    for (Knob& knob : knobs_) {
-      found.all.emplace_back(knob.key, knob.text(kDigits));
-      if (std::exchange(knob.value, knob.start) != knob.start) found.moved.push_back(found.all.back());
-      found.starts.emplace_back(knob.key, knob.text(kDigits));
+    for (const Knob& knob : knobs_) {
+      found.all.emplace_back(knob.key, knob.text(kSavedDigits));
+      if (knob.value != knob.start) found.moved.push_back(found.all.back());
     }
     return found;
   }
@@ -345,6 +344,16 @@ Fit fit(std::span<Experiment> experiments, FitScope scope, const Assignments& gi
   Fitter fitter(experiments, scope, given);
   fitter.search(rounds);
   return fitter.conclude();
+}
+
+Assignments declared_starts(std::span<const Experiment> experiments, FitScope scope) {
+  const std::vector<ParameterRecord> records = ParameterSet().records();
+  Assignments starts;
+  for (Knob& knob : knobs_for(scope, experiments)) {
+    knob.start_from(records);
+    starts.emplace_back(knob.key, knob.text(kSavedDigits));
+  }
+  return starts;
 }
 
 }  // namespace nvlsim

@@ -19,13 +19,15 @@ enum class FitScope : std::uint8_t {
 };
 
 struct Fit {
-  Assignments moved;   // a parameter that the measurements say nothing of is left out
-  Assignments all;     // that it could have moved
-  Assignments starts;  // the same, as they were
+  Assignments moved;  // a parameter that the measurements say nothing of is left out
+  Assignments all;    // that it could have moved
 };
 
 /// The values that the measurements call for, on top of `given`. The experiments are left predicted with
 /// them.
 Fit fit(std::span<Experiment> experiments, FitScope scope, const Assignments& given = {}, int rounds = 8);
+
+/// Every parameter that such a fit could move, at the declared default that it would start from.
+Assignments declared_starts(std::span<const Experiment> experiments, FitScope scope);
 
 }  // namespace nvlsim
