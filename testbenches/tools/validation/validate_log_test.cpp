@@ -51,6 +51,15 @@ TEST_F(ValidateLog, EachLogGivesItsCollectiveItsGpusAndItsOwnTimes) {
     EXPECT_EQ(readings(arguments), expected) << arguments;
 }
 
+TEST_F(ValidateLog, ALogThatBreaksItsEncodingIsNamed) {
+  using namespace std::string_literals;
+  // UTF-16, with half of a surrogate pair.
+  folder.write("broken.log", "\xff\xfex\0\0\xdcz\0"s);
+  const ProgramExit ended = nvlsim("validate broken.log --system hgx-h100");
+  EXPECT_EQ(ended.status, 2);
+  EXPECT_THAT(ended.errors, HasSubstr("broken.log: it begins as UTF-16"));
+}
+
 TEST_F(ValidateLog, EachRunHasItsTableOrItsReason) {
   EXPECT_EQ(shell("nvlsim validate several-runs.log --system hgx-h100 | grep -c 'predicted us'").output,
             "3\n");

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "nvlsim/base/core/files.h"
+#include "nvlsim/base/core/pasted_text.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/scenario/presets.h"
 #include "nvlsim/data/scenario/unread_settings.h"
@@ -266,8 +267,13 @@ std::string validate_bundled(const ValidateOptions& options) {
   return json_text(json);
 }
 
+std::string read_log(const std::string& path) {
+  const std::string bytes = read_file(path, kLargestLogBytes);
+  return with_context(printable(path), [&] { return as_utf8(bytes); });
+}
+
 std::string validate_log(const ValidateOptions& options) {
-  const std::string log = read_file(options.log, kLargestLogBytes);
+  const std::string log = read_log(options.log);
   if (const std::vector<CopyMatrix> matrices = read_copy_matrices(log, options.log); !matrices.empty()) {
     if (!options.fitted_file.empty())
       throw InputError("--write-system fits NCCL, and a matrix of copies says nothing of it");

@@ -124,8 +124,8 @@ void find_slow_gpus(std::map<GpuPair, double>& shortfalls, MatrixVerdict& verdic
 }  // namespace
 
 std::vector<CopyMatrix> read_copy_matrices(std::string_view text, std::string_view source) {
-  if (const std::string plain = as_utf8(text); !contains(plain, "(row)") && !contains(plain, "P2P="))
-    return {};
+  // This spares a long log of nccl-tests a second reading.
+  if (!contains(text, "(row)") && !contains(text, "P2P=")) return {};
   MatrixReader reader;
   for_each_pasted_line(text, [&](const PastedLine& line, std::int64_t number) {
     with_context(fmt::format("{}:{}", printable(source), number), [&] { reader.read(line.text, number); });

@@ -16,7 +16,8 @@ struct CopyMatrix {
   std::map<GpuPair, double> gbytes_per_s;  // the row's GPU does the copying
 };
 
-/// None if the text has no such matrix. Throws InputError, naming `source`, for a broken one.
+/// None if the text, which is UTF-8, has no such matrix. Throws InputError, naming `source`, for a broken
+/// one.
 std::vector<CopyMatrix> read_copy_matrices(std::string_view text, std::string_view source);
 
 struct MatrixVerdict {
