@@ -291,7 +291,7 @@ class Diagnoser {
       }
       if (!suspect) continue;
       suspect->has_died = true;
-      suspect->reasons = {fmt::format("{} {}", is_sxid ? "SXid" : "Xid", message.code)};
+      suspect->reasons = {message.title()};
       add(*suspect, way_of(*suspect));
     }
   }

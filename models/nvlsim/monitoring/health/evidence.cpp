@@ -8,14 +8,12 @@
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/monitoring/health/remote_ends.h"
-#include "nvlsim/monitoring/telemetry/clearing.h"
 #include "nvlsim/monitoring/telemetry/gpu_model.h"
 #include "nvlsim/monitoring/telemetry/wiring.h"
 
 namespace nvlsim {
 namespace {
 
-constexpr int kNewestGeneration = 5;
 /// Where a V100's counters stick, for text that names no GPU.
 constexpr Count kSixteenBitsFull = 65535;
 
@@ -43,9 +41,9 @@ std::optional<Parameters> parameters_told_by(const Snapshot& snapshot) {
     look_at(gpu.totals);
     for (const auto& [link, reading] : gpu.links) look_at(reading.values);
   }
-  if (has_nvlink5_counters) return generation_parameters(kNewestGeneration);
+  if (has_nvlink5_counters) return generation_parameters(kBuiltGenerations);
   const int fastest = fastest_link(snapshot);
-  for (int generation = 1; fastest > 0 && generation <= kNewestGeneration; ++generation) {
+  for (int generation = 1; fastest > 0 && generation <= kBuiltGenerations; ++generation) {
     const Parameters parameters = generation_parameters(generation);
     if (full_mbytes_per_s(parameters.link) == fastest) return parameters;
   }
@@ -338,16 +336,13 @@ Evidence evidence_from(const Host& host, const std::set<PortName>& devices, std:
                        std::size_t last) {
   // The last reading waits for the news that was under way when the job ended.
   const Time lag = last == host.last_reading() ? 2 * host.parameters().fabric.control_latency : 0;
-  const auto is_reset = [&](const Event& event) {
-    return event.kind == kResetEvent && event.time <= host.times()[last];
-  };
   return {.now = host.snapshot_of(devices, last),
           .before = first ? std::optional(host.snapshot_of(devices, *first)) : std::nullopt,
           .elapsed = host.times()[last] + lag - (first ? host.times()[*first] : 0),
           .parameters = host.parameters(),
           .topology = {std::shared_ptr<const Topology>(), &host.topology()},
           .is_simulated = true,
-          .has_resets = std::ranges::any_of(host.result().events, is_reset)};
+          .has_resets = host.has_resets(last)};
 }
 
 }  // namespace nvlsim

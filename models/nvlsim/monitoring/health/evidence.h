@@ -10,6 +10,9 @@
 
 namespace nvlsim {
 
+/// Generations 1 to this have been built, so their counters are known.
+constexpr int kBuiltGenerations = 5;
+
 /// Those of a link of that generation, as its preset has them.
 const Parameters& generation_parameters(int generation);
 

@@ -70,7 +70,7 @@ void check_kernel_log(const Snapshot& snapshot, HealthPolicy policy, HealthFindi
     HealthFinding finding{health,
                           is_sxid ? "sxid" : "xid",
                           {},
-                          fmt::format("{} {}{}, {} ({})", is_sxid ? "SXid" : "Xid", message.code,
+                          fmt::format("{}{}, {} ({})", message.title(),
                                       needs_address ? " at " + message.bus_id : "", words, comment),
                           is_dcgm_incident};
     const bool names_own_link = message.link && message.code != kXidPeerFailed;

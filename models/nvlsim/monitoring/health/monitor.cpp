@@ -83,7 +83,7 @@ HealthReport check_rules(const Host& host, std::size_t last, const std::vector<A
   HealthReport report{.policy = HealthPolicy::Rules};
   const Scorecard blank(host, last);
   Scorecard together = blank;
-  const bool has_resets = evidence_from(host, {}, std::nullopt, last).has_resets;
+  const bool has_resets = host.has_resets(last);
   for (const AlertRule& rule : rules) {
     Scorecard own = blank;
     bool is_shown = false;

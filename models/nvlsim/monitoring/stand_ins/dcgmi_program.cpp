@@ -59,7 +59,7 @@ std::string nvlink(const Host& host, std::size_t reading, std::span<const std::s
   for (const DcgmiBlock& block : dcgmi_error_blocks(gpu)) {
     for (const auto& [label, value] : block.rows) body[block.title]["children"][label]["value"] = value;
   }
-  return as_document(body, {"NVLINK Error Counts", fmt::format("GPU {}", gpu.index)});
+  return as_document(body, {kDcgmiErrorsTitle, fmt::format("GPU {}", gpu.index)});
 }
 
 struct Incidents {
@@ -123,8 +123,8 @@ std::string health(const Host& host, std::size_t reading, std::span<const std::s
            {{"children", {{"NVLINK system", {{"value", word}, {"overflow", incidents.messages}}}}}}}}}};
   }
   body["Overall Health"]["value"] = rows[0].second = word_for(overall);
-  return flags.contains("-j") ? as_document(body, {"Health Monitor Report"})
-                              : format_dcgmi_table({"Health Monitor Report"}, rows);
+  return flags.contains("-j") ? as_document(body, {kDcgmiHealthTitle})
+                              : format_dcgmi_table({kDcgmiHealthTitle}, rows);
 }
 
 std::optional<Count> dmon_value(const Host& host, const DeviceReading& gpu, const DcgmField& field) {

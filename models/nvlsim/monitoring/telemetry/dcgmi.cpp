@@ -89,7 +89,7 @@ std::string format_dcgmi_errors(const DeviceReading& gpu) {
     rows.emplace_back(block.title, "");
     for (const auto& [label, value] : block.rows) rows.emplace_back("-> " + label, value);
   }
-  return format_dcgmi_table({"NVLINK Error Counts", fmt::format("GPU {}", gpu.index)}, rows);
+  return format_dcgmi_table({kDcgmiErrorsTitle, fmt::format("GPU {}", gpu.index)}, rows);
 }
 
 std::string format_dcgmi(const Snapshot& snapshot) {

@@ -7,6 +7,9 @@
 
 namespace nvlsim {
 
+constexpr const char* kDcgmiErrorsTitle = "NVLINK Error Counts";
+constexpr const char* kDcgmiHealthTitle = "Health Monitor Report";
+
 /// The two columns of one of dcgmi's tables.
 using DcgmiRows = std::vector<std::pair<std::string, std::string>>;
 

@@ -122,6 +122,12 @@ std::size_t Host::reading_at(Time time) const {
   return std::ranges::upper_bound(times_, time) - times_.begin() - 1;
 }
 
+bool Host::has_resets(std::size_t reading) const {
+  return std::ranges::any_of(result_.events, [&](const Event& event) {
+    return event.kind == kResetEvent && event.time <= times_[reading];
+  });
+}
+
 std::set<PortName> Host::devices_read_at(std::size_t reading) const {
   std::set<PortName> devices;
   for (const VisiblePort& port : ports_) {

@@ -39,6 +39,8 @@ class Host {
   std::size_t last_reading() const { return times_.size() - 1; }
   /// The last at or before `time`. Throws InputError if there is none.
   std::size_t reading_at(Time time) const;
+  /// Whether the run had cleared any counters by that reading.
+  bool has_resets(std::size_t reading) const;
 
   Snapshot snapshot(std::size_t reading) const { return snapshot(reading, blank_); }
   /// Of the devices whose ports were read at this reading, which is all but in a long run.

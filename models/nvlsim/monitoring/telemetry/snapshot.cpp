@@ -38,6 +38,10 @@ bool DeviceReading::may_be(std::string_view other_uuid) const {
   return uuid.empty() || other_uuid.empty() || lower_case(uuid) == lower_case(other_uuid);
 }
 
+std::string KernelMessage::title() const {
+  return fmt::format("{} {}", source == DeviceKind::NvSwitch ? "SXid" : "Xid", code);
+}
+
 void UnreadLines::add(const UnreadLines& more) {
   count += more.count;
   const std::size_t taken = std::min(kMostKept - first.size(), more.first.size());

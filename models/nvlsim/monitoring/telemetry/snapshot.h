@@ -86,6 +86,9 @@ struct KernelMessage {
   bool is_fatal;
   std::string text;
   std::optional<int> cause;  // an earlier Xid, which the line names
+
+  /// "Xid 74", "SXid 20034"
+  std::string title() const;
 };
 
 enum class Severity : std::uint8_t {

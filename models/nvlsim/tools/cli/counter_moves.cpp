@@ -76,7 +76,7 @@ std::string moved_at(const Snapshot& snapshot, PortName port, const LinkParamete
   std::set<int> codes;
   for (const KernelMessage& message : snapshot.log) {
     if (message.source == port.kind && message.device == port.device && codes.insert(message.code).second)
-      names.push_back(fmt::format("{} {}", port.kind == DeviceKind::Gpu ? "Xid" : "SXid", message.code));
+      names.push_back(message.title());
   }
   return names.empty() ? "nothing" : join(names, ", ");
 }

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "nvlsim/base/core/text.h"
+#include "nvlsim/monitoring/health/evidence.h"
 #include "nvlsim/monitoring/telemetry/dcgmi.h"
 #include "nvlsim/monitoring/telemetry/kernel_log.h"
 #include "nvlsim/monitoring/telemetry/metrics.h"
@@ -13,8 +14,6 @@
 
 namespace nvlsim {
 namespace {
-
-constexpr int kBuiltGenerations = 5;
 
 std::vector<Parameters> built_generations() {
   std::vector<Parameters> generations;

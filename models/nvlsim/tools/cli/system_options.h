@@ -10,11 +10,12 @@
 #include "nvlsim/engine/simulation/policies.h"
 #include "nvlsim/tools/cli/command.h"
 #include "nvlsim/tools/cli/plugins.h"
+#include "nvlsim/tools/study/arguments.h"
 
 namespace nvlsim {
 
 struct SystemOptions {
-  std::string system = "hgx-h100";
+  std::string system = kDefaultSystem;
   std::vector<std::string> settings;
   std::vector<std::string> plugins;
 

@@ -107,9 +107,7 @@ class Bottleneck {
     if (!result_.collectives.empty() || (!result_.flows.empty() && !result_.traffic.steady_state)) return "";
     std::set<std::string_view> stalled_devices;
     for (const PortRecord& port : result_.ports) {
-      const double stalled =
-          wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
-      if (stalled / working_ >= kTellingStall) stalled_devices.insert(port.device());
+      if (stall_share(port) / working_ >= kTellingStall) stalled_devices.insert(port.device());
     }
     const Highest blocked = highest([&](const PortRecord& input, const PortRecord& sender) {
       if (stalled_devices.contains(input.device())) return 0.0;
@@ -134,9 +132,8 @@ class Bottleneck {
   std::string observation(Highest busiest) const {
     const std::string load =
         fmt::format("the busiest link, from {}, was sending {}", busiest.port->id, of_time(busiest.share));
-    const Highest stalled = highest([](const PortRecord& port, const PortRecord&) {
-      return wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
-    });
+    const Highest stalled =
+        highest([](const PortRecord& port, const PortRecord&) { return stall_share(port); });
     const std::optional<SteadyState>& state = result_.traffic.steady_state;
     // A short run may end before its buffers have filled.
     if (state && !state->is_saturated && (state->is_settled || busiest.share < 0.5) &&

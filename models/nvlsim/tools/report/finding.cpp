@@ -100,10 +100,7 @@ class Examination {
   /// The share of the run in which a link was busy with packets, or had packets and could not send them.
   static double occupancy(const Link& link) {
     const auto of = [](const PortRecord& port) {
-      const double stalled = replays_of(port) > 0 ? wire_share(port, WirePart::CreditStall) +
-                                                        wire_share(port, WirePart::ReplayStall)
-                                                  : 0;
-      return sending_share(port) + stalled;
+      return sending_share(port) + (replays_of(port) > 0 ? stall_share(port) : 0);
     };
     return std::max(of(*link.near), of(*link.far));
   }

@@ -103,6 +103,10 @@ double wire_share(const PortRecord& port, WirePart part) {
 
 double sending_share(const PortRecord& port) { return port.wire_use ? port.wire_use->sending_share() : 0; }
 
+double stall_share(const PortRecord& port) {
+  return wire_share(port, WirePart::CreditStall) + wire_share(port, WirePart::ReplayStall);
+}
+
 std::string parameter_of(const Result& result, std::string_view key) {
   for (const auto& [name, value] : result.parameters) {
     if (name == key) return to_text(value);

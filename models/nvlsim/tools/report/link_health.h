@@ -36,6 +36,8 @@ Count replays_of(const PortRecord& sender);
 /// 0 in a result that does not say where the bandwidth went.
 double wire_share(const PortRecord& port, WirePart part);
 double sending_share(const PortRecord& port);
+/// For lack of credits, or of room for replay.
+double stall_share(const PortRecord& port);
 
 /// Empty if the result has no such parameter.
 std::string parameter_of(const Result& result, std::string_view key);

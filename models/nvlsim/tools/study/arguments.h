@@ -7,6 +7,9 @@
 
 namespace nvlsim {
 
+/// That of a command without --system.
+constexpr const char* kDefaultSystem = "hgx-h100";
+
 /// The words after the program's name.
 using Arguments = std::vector<std::string>;
 

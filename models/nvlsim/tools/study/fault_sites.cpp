@@ -51,7 +51,7 @@ std::string draw_site(const Arguments& arguments, const std::string& pattern, do
   const std::vector<std::string> systems = values_of("--system", arguments);
   try {
     const System system =
-        load_system(systems.empty() ? "hgx-h100" : systems.back(), values_of("--set", arguments));
+        load_system(systems.empty() ? kDefaultSystem : systems.back(), values_of("--set", arguments));
     const std::vector<std::string> sites = sites_of(system, pattern);
     return sites[share_at(quantile, sites.size())];
   } catch (const InputError&) {

@@ -2,18 +2,15 @@
 // values, and are read as its rows from the top.
 #include <utility>
 
-#include "nvlsim/base/core/input_error.h"
 #include "nvlsim/data/trace/value.h"
 #include "nvlsim/monitoring/health/readers/dcgm_values.h"
 #include "nvlsim/monitoring/health/readers/reader.h"
 #include "nvlsim/monitoring/health/readers/scanner.h"
 #include "nvlsim/monitoring/health/readers/wording.h"
+#include "nvlsim/monitoring/telemetry/dcgmi.h"
 
 namespace nvlsim {
 namespace {
-
-constexpr std::string_view kErrorTableTitle = "NVLINK Error Counts";
-constexpr std::string_view kHealthTableTitle = "Health Monitor Report";
 
 struct TableRow {
   std::string_view label;  // empty where a message goes on
@@ -149,7 +146,7 @@ class DcgmiTableReader final : public OutputReader {
   using OutputReader::OutputReader;
 
   bool read(const OutputLine& line) override {
-    if (line.text == kHealthTableTitle) return read_row({line.text});
+    if (line.text == kDcgmiHealthTitle) return read_row({line.text});
     if (!line.text.starts_with('|')) {
       if (!line.text.starts_with('+')) end_output();
       return false;
@@ -161,14 +158,14 @@ class DcgmiTableReader final : public OutputReader {
   }
 
   bool read_row(const TableRow& row) {
-    if (row.label == kErrorTableTitle || row.label == kHealthTableTitle) {
+    if (row.label == kDcgmiErrorsTitle || row.label == kDcgmiHealthTitle) {
       end_output();
-      if (row.label == kErrorTableTitle) errors_.emplace(draft_);
-      if (row.label == kHealthTableTitle) health_.emplace(draft_);
+      if (row.label == kDcgmiErrorsTitle) errors_.emplace(draft_);
+      if (row.label == kDcgmiHealthTitle) health_.emplace(draft_);
       return true;
     }
     // Some versions print no title.
-    if (!health_ && row.label.starts_with("Overall Health")) read_row({kHealthTableTitle});
+    if (!health_ && row.label.starts_with("Overall Health")) read_row({kDcgmiHealthTitle});
     if (LineScanner older(row.label); health_ && older.take("Overall Health:"))
       return health_->read({"Overall Health", older.rest()});
     return errors_ ? errors_->read(row) : health_ && health_->read(row);
@@ -203,7 +200,7 @@ std::unique_ptr<OutputReader> dcgmi_table_reader(PasteDraft& draft) {
 }
 
 bool read_dcgmi_json(std::string_view document, PasteDraft& draft) {
-  if (!contains(document, kErrorTableTitle) && !contains(document, kHealthTableTitle)) return false;
+  if (!contains(document, kDcgmiErrorsTitle) && !contains(document, kDcgmiHealthTitle)) return false;
   ValuePool pool;
   const Value& root = parse_json(document, pool);
   DcgmiTableReader table(draft);
