@@ -1,4 +1,4 @@
-# Prometheus alerts on the NVLink fields of dcgm-exporter. docs/monitoring.md shows how to try them on a simulated
+# Prometheus alerts on the NVLink fields of dcgm-exporter. docs/real-tools.md shows how to try them on a simulated
 # fault. The exporter's default list has only the last Xid and the bandwidth, so add the other fields to it.
 # Its label Hostname became hostname in May 2026, and the summaries take either.
 groups:

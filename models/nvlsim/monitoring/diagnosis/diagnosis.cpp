@@ -8,7 +8,7 @@
 
 #include "nvlsim/monitoring/diagnosis/noise.h"
 #include "nvlsim/monitoring/health/check.h"
-#include "nvlsim/monitoring/telemetry/kernel_log.h"
+#include "nvlsim/monitoring/telemetry/kernel_codes.h"
 #include "nvlsim/monitoring/telemetry/smi.h"
 #include "nvlsim/monitoring/telemetry/wiring.h"
 
@@ -388,6 +388,14 @@ std::vector<std::string> notes_on(const std::vector<SuspectLink>& suspects, cons
 }
 
 }  // namespace
+
+std::tuple<bool, std::size_t, double, double> SuspectLink::severity() const {
+  const SuspectLink& one = members.empty() ? *this : members.front();
+  // How often FEC fails says more than how often it has work.
+  const double lost_per_s =
+      one.uncorrectable_per_s ? one.uncorrectable_per_s->likeliest : one.twin_ber.value_or(0);
+  return {condition != LinkCondition::Noisy, members.size(), lost_per_s, one.twin_ber.value_or(0)};
+}
 
 Time counted_time(const Evidence& evidence) {
   if (evidence.elapsed) return *evidence.elapsed;

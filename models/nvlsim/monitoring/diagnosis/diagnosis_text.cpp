@@ -96,14 +96,6 @@ const std::vector<std::string>& way_names() {
 
 std::string way_suffix(Way way) { return way == Way::Rx ? ".rx" : way == Way::Tx ? ".tx" : ""; }
 
-std::tuple<bool, std::size_t, double, double> SuspectLink::severity() const {
-  const SuspectLink& one = members.empty() ? *this : members.front();
-  // How often FEC fails says more than how often it has work.
-  const double lost_per_s =
-      one.uncorrectable_per_s ? one.uncorrectable_per_s->likeliest : one.twin_ber.value_or(0);
-  return {condition != LinkCondition::Noisy, members.size(), lost_per_s, one.twin_ber.value_or(0)};
-}
-
 std::string SuspectLink::place() const {
   if (!common_place.empty()) return common_place;
   if (!port) return address;

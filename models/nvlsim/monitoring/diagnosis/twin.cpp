@@ -7,7 +7,6 @@
 #include "nvlsim/engine/simulation/level_choice.h"
 #include "nvlsim/engine/simulation/reruns.h"
 #include "nvlsim/monitoring/diagnosis/port_signs.h"
-#include "nvlsim/monitoring/telemetry/smi.h"
 
 namespace nvlsim {
 namespace {

@@ -12,17 +12,16 @@ namespace {
 
 constexpr std::size_t kMostLines = 30;
 
-std::string reckoning_text(const TruthCheck& reckoning) {
+std::string truth_check_text(const TruthCheck& check) {
   const std::string when =
-      reckoning.delay ? fmt::format("within {} of its start at {}", readable_time(*reckoning.delay),
-                                    readable_time(reckoning.at))
-                      : fmt::format("{} {}", reckoning.detection == Detection::FalseAlarm ? "at" : "since",
-                                    readable_time(reckoning.at));
-  const std::string outcome = in_words(detection_names()[index(reckoning.detection)]);
-  return fmt::format("  {:<12} {}, {}{}\n", outcome, reckoning.subject, when,
-                     reckoning.warning > 0
-                         ? fmt::format(", and {} before it was fatal", readable_time(*reckoning.warning))
-                         : "");
+      check.delay
+          ? fmt::format("within {} of its start at {}", readable_time(*check.delay), readable_time(check.at))
+          : fmt::format("{} {}", check.detection == Detection::FalseAlarm ? "at" : "since",
+                        readable_time(check.at));
+  const std::string outcome = in_words(detection_names()[index(check.detection)]);
+  return fmt::format(
+      "  {:<12} {}, {}{}\n", outcome, check.subject, when,
+      check.warning > 0 ? fmt::format(", and {} before it was fatal", readable_time(*check.warning)) : "");
 }
 
 template <class Item, class Line>
@@ -70,7 +69,7 @@ std::string summarize(const HealthReport& report) {
   if (report.unread.count > 0) text += unread_text(report.unread);
   if (!report.truth) return text;
   text += report.truth->empty() ? "\nAgainst the truth: no fault was injected, and no alarm raised\n"
-                                : "\nAgainst the truth:\n" + first_lines(*report.truth, reckoning_text);
+                                : "\nAgainst the truth:\n" + first_lines(*report.truth, truth_check_text);
   return text + alerts_table(report.scores);
 }
 

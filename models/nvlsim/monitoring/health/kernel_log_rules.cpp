@@ -5,7 +5,7 @@
 
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/monitoring/health/findings.h"
-#include "nvlsim/monitoring/telemetry/kernel_log.h"
+#include "nvlsim/monitoring/telemetry/kernel_codes.h"
 
 namespace nvlsim {
 namespace {

@@ -15,12 +15,6 @@ namespace {
 constexpr double kPayloadTolerance = 0.001;
 constexpr std::size_t kGpusOnBoard = 8;
 
-std::optional<Count> payload(const LinkReading* link, CounterId on_gpu, CounterId on_switch) {
-  if (link == nullptr) return std::nullopt;
-  const std::optional<Count> value = value_of(link->values, {on_gpu});
-  return value ? value : value_of(link->values, {on_switch});
-}
-
 /// What may be on its way over one link, or lost with it, in KiB.
 double kib_in_flight(const Evidence& evidence) {
   return 2 +
@@ -79,11 +73,12 @@ void check_domain_payload(const Evidence& evidence, const Snapshot& snapshot, He
 /// Payload from an earlier reading will do, as it can only have been less.
 void check_raw_bytes(const Snapshot& snapshot, const Snapshot* earlier, HealthFindings& findings) {
   snapshot.for_each_link([&](PortName port, const LinkReading& link) {
+    const LinkReading* before = earlier != nullptr ? earlier->link(port) : nullptr;
     for (const auto& [data_id, raw_id] :
          {std::pair(CounterId::DataTx, CounterId::RawTx), {CounterId::DataRx, CounterId::RawRx}}) {
       const std::optional<Count> raw = value_of(link.values, {raw_id});
       std::optional<Count> data = value_of(link.values, {data_id});
-      if (!data && earlier != nullptr) data = payload(earlier->link(port), data_id, data_id);
+      if (!data && before != nullptr) data = value_of(before->values, {data_id});
       if (raw && data > raw) {
         findings.push_back({MachineHealth::Suspect,
                             "raw_below_data",

@@ -7,7 +7,7 @@
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/monitoring/telemetry/fabric_info.h"
-#include "nvlsim/monitoring/telemetry/kernel_log.h"
+#include "nvlsim/monitoring/telemetry/kernel_codes.h"
 #include "nvlsim/monitoring/telemetry/served_result.h"
 
 namespace nvlsim::nvml {

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "nvlsim/base/core/input_error.h"
-#include "nvlsim/base/core/number_list.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/core/units.h"
 #include "nvlsim/monitoring/health/check.h"

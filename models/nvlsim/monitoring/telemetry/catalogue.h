@@ -1,5 +1,5 @@
 // Every counter that a monitoring tool can read, and what each tool calls it. The views, the readers of
-// pasted text, the NVML stand-in and docs/counters.md all work from this table.
+// pasted text, the NVML stand-in and `counters list` all work from this table.
 //
 // A counter is read from the registers that core/counters.cpp declares, which give it its width, its
 // overflow and its clearing.

@@ -1,4 +1,4 @@
-// The catalogue for a reader: `counters list`, `counters explain` and the tables of docs/counters.md.
+// The catalogue for a reader: `counters list`, as text or Markdown, and `counters explain`.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// The tables of `dcgmi nvlink`.
+// The tables of dcgmi.
 #pragma once
 
 #include <string>

@@ -7,7 +7,7 @@
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/base/topology/smi_matrix.h"
 #include "nvlsim/monitoring/telemetry/fabric_info.h"
-#include "nvlsim/monitoring/telemetry/kernel_log.h"
+#include "nvlsim/monitoring/telemetry/kernel_codes.h"
 #include "nvlsim/monitoring/telemetry/served_result.h"
 #include "nvlsim/monitoring/telemetry/smi.h"
 

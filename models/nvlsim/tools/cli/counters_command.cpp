@@ -30,7 +30,7 @@ void add_counters_list(Command counters) {
   auto options = std::make_shared<Options>();
   Command command = counters.subcommand("list", "List every counter that a tool can read");
   command.flag("--json", options->json, "Print JSON");
-  command.flag("--markdown", options->markdown, "Print the tables of docs/counters.md");
+  command.flag("--markdown", options->markdown, "Print Markdown tables");
   command.action([options] {
     if (options->json && options->markdown)
       throw InputError("found both --json and --markdown; expected one of them");

@@ -91,12 +91,12 @@ std::string to_json(const HealthReport& report) {
   for (const AlertScore& score : report.scores) json["rules"].push_back(alert_json(score));
   if (!report.truth) return json_text(json);
   json["truth"] = Json::array();
-  for (const TruthCheck& reckoning : *report.truth) {
-    json["truth"].push_back({{"outcome", detection_names()[index(reckoning.detection)]},
-                             {"subject", reckoning.subject},
-                             {"at_us", microseconds_or_null(reckoning.at)},
-                             {"delay_us", microseconds_or_null(reckoning.delay)},
-                             {"warning_us", microseconds_or_null(reckoning.warning)}});
+  for (const TruthCheck& check : *report.truth) {
+    json["truth"].push_back({{"outcome", detection_names()[index(check.detection)]},
+                             {"subject", check.subject},
+                             {"at_us", microseconds_or_null(check.at)},
+                             {"delay_us", microseconds_or_null(check.delay)},
+                             {"warning_us", microseconds_or_null(check.warning)}});
   }
   return json_text(json);
 }

@@ -1,9 +1,7 @@
 #include <memory>
 
-#include "nvlsim/base/core/text.h"
 #include "nvlsim/monitoring/telemetry/smi_program.h"
 #include "nvlsim/tools/cli/commands.h"
-#include "nvlsim/tools/cli/option_values.h"
 #include "nvlsim/tools/cli/output.h"
 #include "nvlsim/tools/cli/reading_options.h"
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "nvlsim/base/core/text.h"
 #include "nvlsim/monitoring/health/readers/fabric_state.h"
 #include "nvlsim/monitoring/health/readers/reader.h"
-#include "nvlsim/monitoring/health/readers/scanner.h"
 #include "nvlsim/monitoring/health/readers/wording.h"
 
 namespace nvlsim {
