@@ -1,3 +1,5 @@
 add_test(NAME Stored.ResultsHaveNotChanged
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_results.py $<TARGET_FILE:nvlsim>)
-set_tests_properties(Stored.ResultsHaveNotChanged PROPERTIES TIMEOUT 300)
+add_test(NAME Stored.ThreadsChangeNoResult
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_results.py $<TARGET_FILE:nvlsim> --threads 1 3 --runs 30)
+set_tests_properties(Stored.ResultsHaveNotChanged Stored.ThreadsChangeNoResult PROPERTIES TIMEOUT 300)

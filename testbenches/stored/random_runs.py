@@ -26,6 +26,8 @@ SETTINGS = {
     "gpu.max_outstanding": ["16"],
     "gpu.writes_per_response": ["1"],
     "nccl.kernel_limits": ["false"],
+    "link.protocol": ["ualink", "ethernet"],
+    "fabric.on_link_failure": ["reroute"],
 }
 
 FAULTS = [
@@ -60,7 +62,9 @@ def draw_run(number: int) -> str:
     """The arguments of one run."""
     draw = random.Random(number)
     system = draw.choice(LARGE_SYSTEMS if draw.random() < 0.05 else SMALL_SYSTEMS)
-    words = [draw_work(draw, system), f"--system {system} --fidelity packet --seed {number}"]
+    work = draw_work(draw, system)
+    level = "sampled" if work.startswith("bench") and draw.random() < 0.15 else "packet"
+    words = [work, f"--system {system} --fidelity {level} --seed {number}"]
     keys = [key for key in SETTINGS if not (key.startswith("switch.") and system in WITHOUT_SWITCHES)]
     for key in draw.sample(keys, draw.choice([0, 1, 2, 4])):
         words.append(f"--set {key}={draw.choice(SETTINGS[key])}")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds a build to the results in figures.jsonl, or to those of another build: tuning may change none."""
+"""Holds a build to the results in figures.jsonl, to another build's, or to its own on other threads."""
 
 import argparse
 import json
@@ -64,6 +64,12 @@ def against_build(program: Path, other: Path, runs: int) -> Iterator[tuple[str, 
         yield arguments, differences(expected, found)
 
 
+def against_threads(program: Path, counts: list[int], runs: int) -> Iterator[tuple[str, list[str]]]:
+    for arguments in map(draw_run, range(runs)):
+        expected, *others = (simulate(program, f"{arguments} --threads {count}") for count in counts)
+        yield arguments, [line for found in others for line in differences(expected, found)]
+
+
 def store(program: Path) -> None:
     records = [
         {"arguments": arguments, **figures_of(simulate(program, arguments))}
@@ -77,8 +83,9 @@ def main() -> int:
     parser.add_argument("program", type=Path)
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--against", type=Path, metavar="OTHER", help="compare whole results with a build")
+    action.add_argument("--threads", type=int, nargs="+", metavar="N", help="compare whole results on each")
     action.add_argument("--store", action="store_true", help="after the model has rightly changed")
-    parser.add_argument("--runs", type=int, default=300, help="for --against")
+    parser.add_argument("--runs", type=int, default=300, help="for --against and --threads")
     options = parser.parse_args()
     if options.store:
         store(options.program)
@@ -86,6 +93,8 @@ def main() -> int:
 
     if options.against:
         comparisons = list(against_build(options.program, options.against, options.runs))
+    elif options.threads:
+        comparisons = list(against_threads(options.program, options.threads, options.runs))
     else:
         comparisons = list(against_stored(options.program))
     changed = [(arguments, found) for arguments, found in comparisons if found]

@@ -5,6 +5,8 @@
 
 #include <deque>
 #include <iostream>
+#include <set>
+#include <thread>
 
 #include "nvlsim/data/result/result.h"
 #include "nvlsim/random.h"
@@ -266,6 +268,26 @@ TEST(Components, SignalsFollowThePortToThePicosecond) {
     EXPECT_EQ(signals.active_lanes.read(), 4);
     EXPECT_EQ(signals.state.read(), 7);
   });
+}
+
+TEST(Components, SplicedModulesStayOnTheKernelsThreadUnlessTheFabricMayUseOthers) {
+  const RunSetup setup{.system = "hgx-a100", .fidelity = "packet", .threads = 1};
+  const RunResult plain = run_collective(setup, "all_reduce", 1 << 18);
+  for (const bool uses_threads : {false, true}) {
+    with_own_kernel([&] {
+      components::Fabric fabric("nvlink", setup, "all_reduce", 1 << 18);
+      std::set<std::thread::id> callers;
+      Meddler tap("tap", [&](FrameBatch&, sc_time&) {
+        callers.insert(std::this_thread::get_id());
+        return true;
+      });
+      fabric.splice("gpu7.link11", tap.input, tap.output);
+      if (uses_threads) fabric.use_threads(3);
+      sc_start();
+      EXPECT_EQ(fabric.result().sim_time_us(), plain.sim_time_us());
+      EXPECT_TRUE(uses_threads || callers == std::set{std::this_thread::get_id()});
+    });
+  }
 }
 
 TEST(Components, ADeadLinkAndAFailedJobAreWarnings) {

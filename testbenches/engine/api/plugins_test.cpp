@@ -32,6 +32,14 @@ TEST_F(Plugins, ASprayPicksTheLink) {
   EXPECT_EQ(result.ports.at(1).truth.values.packets_tx, result.traffic.packets_delivered);
 }
 
+TEST_F(Plugins, ARunKeepsToOneThreadUnlessItsPoliciesAreSafe) {
+  const std::string run = "bench all_reduce -b 4K --fidelity packet --plugin policies.so --set gpu.spray=";
+  EXPECT_EQ(nvlsim(run + "loner --threads 4").status, 0);
+  EXPECT_EQ(nvlsim(run + "sociable_loner --threads 1").status, 0);
+  expect_refused(run + "sociable_loner --threads 4", "gpu.spray sociable_loner: not alone");
+  expect_refused(run + "loner --threads 0", "--threads is 0");
+}
+
 TEST_F(Plugins, ARouterPicksTheWay) {
   const Result result =
       result_of("traffic incast --system dgx2 --set fabric.routing=second_way --duration 2us");

@@ -1,6 +1,7 @@
 // One sound policy of each kind but the arbiter, which is an example, and some that break the rules.
 #include <nvlsim/plugin.h>
 
+#include <filesystem>
 #include <stdexcept>
 
 namespace {
@@ -53,6 +54,16 @@ struct Shift final : TrafficPattern {
   int target;
 };
 
+struct Loner final : Spray {
+  explicit Loner(const Config& /*config*/) {}
+  int choose(const Packet& packet, Links& links) override {
+    const std::filesystem::directory_iterator threads("/proc/self/task");
+    if (packet.number == 0 && std::distance(begin(threads), end(threads)) > 1)
+      throw std::logic_error("not alone");
+    return static_cast<int>(packet.number % links.count);
+  }
+};
+
 }  // namespace
 
 NVLSIM_PLUGIN(registry) {
@@ -63,6 +74,8 @@ NVLSIM_PLUGIN(registry) {
   registry.add<BadArbiter<Flaw::Throws>>("throws");
   registry.add<OneLink<1>>("second_link");
   registry.add<OneLink<99>>("no_such_link");
+  registry.add<Loner>("loner");
+  registry.add<Loner>("sociable_loner", Threads::Any);
   registry.add<OneWay<1>>("second_way");
   registry.add<OneWay<99>>("no_such_way");
   registry.add<Periodic<1>>("periodic");

@@ -60,12 +60,14 @@ TEST(Scoreboard, TellsReorderingFromSprayingAndSeesAChangedAddress) {
   source.deliver();
   for (const int n : {1, 0}) target.on_delivery(packets[n], 1);
   target.deliver();
+  scoreboard.catch_up();
   EXPECT_EQ(scoreboard.integrity().reordered, 0);
   EXPECT_EQ(scoreboard.integrity().lost, 2);
 
   packets[2].address ^= 16;
   for (const int n : {3, 2}) target.on_delivery(packets[n], 2);
   target.deliver();
+  scoreboard.catch_up();
   EXPECT_EQ(scoreboard.integrity().reordered, 1);
   EXPECT_EQ(scoreboard.integrity().corrupted, 1);
   EXPECT_EQ(scoreboard.integrity().lost, 0);

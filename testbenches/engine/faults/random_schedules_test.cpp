@@ -56,8 +56,8 @@ std::string first_difference(const Result& one, const Result& other) {
 
 /// Runs at the trial's level, and again at the packet level, with another window, as flows or sampled.
 /// Returns how it ended.
-std::string try_schedule(std::uint64_t number, const std::string& policy) {
-  RandomTrial trial(number);
+std::string try_schedule(std::uint64_t number, const std::string& policy, RandomTrial::Designs designs) {
+  RandomTrial trial(number, designs);
   trial.rig.settings.push_back("fabric.on_link_failure=" + policy);
   const Rig& rig = trial.rig;
   SCOPED_TRACE(fmt::format("schedule {}\n{}\n{}\n{}", number, read_file(rig.system), join(rig.settings, " "),
@@ -95,7 +95,8 @@ TEST_P(RandomSchedules, EndWithNothingWrongThatTheResultDoesNotReport) {
   const std::vector<std::string_view> range = split(wanted != nullptr ? wanted : "1-200", '-');
   std::map<std::string, int> endings;
   for (std::int64_t number = parse_integer(range.front()); number <= parse_integer(range.back()); ++number) {
-    EXPECT_NO_THROW(++endings[try_schedule(number, GetParam())]) << "schedule " << number;
+    const auto designs = number % 5 < 2 ? RandomTrial::Designs::Nvlink : RandomTrial::Designs::Any;
+    EXPECT_NO_THROW(++endings[try_schedule(number, GetParam(), designs)]) << "schedule " << number;
   }
   for (const auto& [ending, count] : endings) fmt::print("{} {}\n", count, ending);
   if (wanted != nullptr) return;
@@ -106,7 +107,8 @@ TEST_P(RandomSchedules, EndWithNothingWrongThatTheResultDoesNotReport) {
 /// A stuck lane under a control flit's unused bits, a deaf link, two pauses in one window, and a cause behind
 /// a harmless fault.
 TEST(RareSchedules, ThatHaveFoundFaults) {
-  for (const std::uint64_t number : {346, 1321, 1573, 9925}) EXPECT_NO_THROW(try_schedule(number, "abort"));
+  for (const std::uint64_t number : {346, 1321, 1573, 9925})
+    EXPECT_NO_THROW(try_schedule(number, "abort", RandomTrial::Designs::Nvlink));
 }
 
 }  // namespace

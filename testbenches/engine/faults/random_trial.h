@@ -12,10 +12,14 @@ constexpr std::size_t kCollectivesInATrial = 5;
 
 class RandomTrial {
  public:
-  explicit RandomTrial(std::uint64_t number) : random_(number, "trial") {
+  /// Any adds the other protocols, selective retry, and rings under each routing.
+  enum class Designs : std::uint8_t { Nvlink, Any };
+
+  explicit RandomTrial(std::uint64_t number, Designs designs = Designs::Nvlink) : random_(number, "trial") {
     rig.seed = number;
-    choose_system();
+    designs == Designs::Any&& random_.chance(0.5) ? choose_ring() : choose_system();
     choose_settings();
+    if (designs == Designs::Any) choose_protocol();
     for (int faults = 1 + below(4); faults > 0; --faults) rig.faults += any_fault();
   }
 
@@ -43,10 +47,32 @@ class RandomTrial {
     const std::string devices = has_switches_ ? fmt::format("switches = {}\n", links_) : "";
     const std::string wire =
         has_switches_ ? "to = 'switch*'" : fmt::format("to = 'gpu*', links = {}", links_);
+    use_system(fmt::format("{{ from = 'gpu*', {} }}", wire), devices);
+  }
+
+  /// Of GPUs that forward, or of a switch for each GPU.
+  void choose_ring() {
+    generation_ = 1 + below(5);
+    gpus_ = 4 + below(3);
+    has_switches_ = random_.chance(0.5);
+    links_ = has_switches_ ? 1 : 2;
+    if (has_switches_) {
+      use_system(
+          fmt::format(
+              "{{ from = 'gpu*', to = 'switch*', planes = {0} }}, {{ from = 'switch*', torus = [{0}] }}",
+              gpus_),
+          fmt::format("switches = {}\n", gpus_));
+    } else {
+      use_system(fmt::format("{{ from = 'gpu*', torus = [{}] }}", gpus_), "forwarding = true\n");
+    }
+    rig.settings.emplace_back(
+        one_of({"fabric.routing=up_down", "fabric.routing=shortest", "fabric.routing=adaptive"}));
+  }
+
+  void use_system(const std::string& wires, const std::string& devices) {
     rig.system = folder_.write(
-        "system.toml",
-        fmt::format("wire = [{{ from = 'gpu*', {} }}]\nlink.generation = {}\n[devices]\ngpus = {}\n{}", wire,
-                    generation_, gpus_, devices));
+        "system.toml", fmt::format("wire = [{}]\nlink.generation = {}\n[devices]\ngpus = {}\n{}", wires,
+                                   generation_, gpus_, devices));
     rig = quick_to_train(unfettered(rig));
     // Reed-Solomon makes generation 5's bit level far dearer than any other.
     rig.fidelity = generation_ < 5 || random_.chance(0.1) ? Fidelity::Bit : Fidelity::Packet;
@@ -71,6 +97,14 @@ class RandomTrial {
     if (random_.chance(0.2))
       rig = with(rig, {"link.monitor.errors=5",
                        one_of({"link.monitor.action=recover", "link.monitor.action=link_down"})});
+  }
+
+  void choose_protocol() {
+    const std::string protocol = one_of({"nvlink", "ualink", "ethernet"});
+    rig.settings.push_back("link.protocol=" + protocol);
+    const bool is_selective = random_.chance(0.3);
+    if (is_selective) rig.settings.emplace_back("link.replay.scheme=selective");
+    if (is_selective || protocol != "nvlink") rig.fidelity = Fidelity::Packet;
   }
 
   std::string any_timing() {

@@ -57,7 +57,7 @@ class RequesterBench : public AccessListener, private DeliveryObserver, private 
 
  private:
   void on_access_done(std::uint64_t cookie, Time /*now*/) override { done.push_back(cookie); }
-  void take(DeviceId /*endpoint*/, const DeliveryRecords& /*records*/) override {}
+  void take(DeviceId /*endpoint*/, DeliveryRecords& records) override { records.clear(); }
   void on_unreachable(DeviceId /*from*/, DeviceId /*target*/, Time /*now*/) override { ADD_FAILURE(); }
   void on_timeout(DeviceId /*from*/, std::optional<DeviceId> /*target*/, Time /*now*/) override {
     ADD_FAILURE();

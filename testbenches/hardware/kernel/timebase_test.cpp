@@ -68,7 +68,7 @@ TEST(Timebase, RunsTasksByTimeThenSenderAndSleepsBetweenThem) {
     sc_core::sc_start();
     EXPECT_EQ(order, "abcd");
     EXPECT_EQ(kernel_time(), kHour);
-    EXPECT_LT(sc_core::sc_delta_count(), 5);
+    EXPECT_LT(sc_core::sc_delta_count(), 8);
   });
 }
 

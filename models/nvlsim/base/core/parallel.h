@@ -30,6 +30,10 @@ inline int& thread_budget() {
 /// Calls `work` for 0 to `count` - 1, on `jobs` threads that divide the budget. An exception stops further
 /// calls, and the one that a plain loop would have met is thrown here.
 inline void for_each_in_parallel(std::size_t count, int jobs, const std::function<void(std::size_t)>& work) {
+  if (jobs == 1 || count == 1) {
+    for (std::size_t n = 0; n < count; ++n) work(n);
+    return;
+  }
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::size_t first_failed = count;

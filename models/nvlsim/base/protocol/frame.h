@@ -40,8 +40,8 @@ constexpr int kMostMissingPackets = 255;
 /// for a lost one.
 struct LinkHeader {
   FrameKind kind = FrameKind::Idle;
-  bool stomp = false;                 // the packet before this header is void
-  std::array<CreditPool, 2> pools{};  // a packet's header has room for the first only
+  bool stomp = false;  // the packet before this header is void
+  std::array<CreditPool, 2> pools{};
   std::array<std::uint32_t, 2> freed{};
   std::uint32_t ack = 0;  // packets accepted so far
   /// In a marker. Under selective retry also a packet's own number, and the first that a NACK asks for.
@@ -49,6 +49,9 @@ struct LinkHeader {
   std::uint32_t missing_packets : 8 = 0;  // in such a NACK
   bool is_replay : 1 = false;     // a marker follows an error, as opposed to only restarting the count
   bool shares_frame : 1 = false;  // the packet is packed behind others, under their frame's header
+
+  /// How many of `pools` and `freed` it has room for.
+  int credit_reports() const { return kind == FrameKind::Packet ? 1 : 2; }
 };
 
 enum class MessageKind : std::uint8_t {

@@ -42,6 +42,7 @@ Fabric::Fabric(const sc_core::sc_module_name& name, const Scenario& scenario, Ca
   for (std::size_t id = 0; id < topology_.devices.size(); ++id) add_device(static_cast<DeviceId>(id));
   for (std::size_t id = 0; id < ports_.size(); ++id) add_wire(static_cast<PortId>(id));
   manager_.on_start(std::bind_front(&Fabric::on_start, this));
+  timebase_.chore = [this] { scoreboard_.catch_up(); };
 }
 
 WireInput& Fabric::open_wire(PortId sender) {
@@ -51,6 +52,7 @@ WireInput& Fabric::open_wire(PortId sender) {
 }
 
 Result Fabric::result(Time start, Time end, Time now, const FlowCounts& flows) {
+  scoreboard_.catch_up();
   Result result{.failure = manager_.failure(),
                 .system = scenario_.system.name,
                 .fidelity = fidelity_names()[index(scenario_.fidelity)],
@@ -114,6 +116,8 @@ PortRecord Fabric::record_of(PortId id, const PortStatus& status) {
 
 void Fabric::read_ports(Time now, Result& result, std::span<const PortCounts> added) {
   const Time start = result.training_time;
+  result.ports.reserve(std::ranges::count_if(topology_.ports, is_nvlink, &Port::kind));
+  result.host_ports.reserve(ports_.size() - result.ports.capacity());
   for (std::size_t n = 0; n < ports_.size(); ++n) {
     const auto id = static_cast<PortId>(n);
     PortStatus status = status_of(id, now);

@@ -26,7 +26,10 @@ class Fabric final : public sc_core::sc_module {
   FabricManager& manager() { return manager_; }
   FaultSchedule& faults() { return faults_; }
   const EventLog& log() const { return log_; }
-  Scoreboard& scoreboard() { return scoreboard_; }
+  Scoreboard& scoreboard() {
+    scoreboard_.catch_up();
+    return scoreboard_;
+  }
   const std::vector<Endpoint*>& endpoints() { return endpoints_; }
   TimedPort& timed_port(PortId port);
   /// Null for a PCIe port.

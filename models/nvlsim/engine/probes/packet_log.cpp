@@ -24,7 +24,7 @@ std::string describe(const Frame& frame) {
                        frame.message.format.lanes, 1 << frame.message.format.rate_step);
   }
   std::string text = fmt::format("{} | ack {}", contents_of(frame), link.ack % (1 << kSequenceBits));
-  for (int place = 0; place < (link.kind == FrameKind::Packet ? 1 : 2); ++place) {
+  for (int place = 0; place < link.credit_reports(); ++place) {
     text += fmt::format(" vc{} {} {}", link.pools[place] / 2, link.pools[place] % 2 == 0 ? "hdr" : "data",
                         link.freed[place] % (1 << kCreditBits));
   }
@@ -36,7 +36,7 @@ class PacketLog final : public Probe {
   explicit PacketLog(std::FILE* output) : output_(output) {}
 
   void watch(const std::string& name, ManagedEnd& end) override {
-    names_[&end] = name;
+    ports_.emplace(&end, Watched{name, ports_.size()});
     end.watch_states(*this);
     end.watch_frames(*this);
   }
@@ -46,6 +46,11 @@ class PacketLog final : public Probe {
   }
 
  private:
+  struct Watched {
+    std::string name;
+    std::size_t number;
+  };
+
   void on_change(const ManagedEnd& end, const StateChange& change) override {
     const StateSet family = end.parameters().training.states;
     note(change.time, end, "--",
@@ -64,7 +69,8 @@ class PacketLog final : public Probe {
 
   void note(Time time, const ManagedEnd& end, std::string_view direction, const std::string& text) {
     if (time < from || time >= until) return;
-    lines_.add(time, fmt::format("{:<15} {} {}", names_[&end], direction, text));
+    const Watched& port = ports_.at(&end);
+    lines_.add(time, fmt::format("{:<15} {} {}", port.name, direction, text), port.number);
     write_before(kernel_time());
   }
 
@@ -75,7 +81,7 @@ class PacketLog final : public Probe {
   }
 
   Output output_;
-  std::map<const ManagedEnd*, std::string> names_;
+  std::map<const ManagedEnd*, Watched> ports_;
   InTimeOrder<std::string> lines_;
 };
 

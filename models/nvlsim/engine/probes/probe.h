@@ -21,23 +21,26 @@ class Probe : public LinkMonitor {
 };
 
 /// Ports run a window at a time, each on its own. This holds their notes back until none can be earlier.
+/// Notes of one time go by their `port`.
 template <class Note>
 class InTimeOrder {
  public:
-  void add(Time time, Note note) { pending_.emplace(time, std::move(note)); }
+  void add(Time time, Note note, std::size_t port = 0) {
+    pending_.emplace(std::pair(time, port), std::move(note));
+  }
 
-  Time next_time() const { return pending_.empty() ? kNever : pending_.begin()->first; }
+  Time next_time() const { return pending_.empty() ? kNever : pending_.begin()->first.first; }
 
   template <class Write>
   void release_before(Time limit, Write write) {
-    for (auto next = pending_.begin(); next != pending_.end() && next->first < limit;
+    for (auto next = pending_.begin(); next != pending_.end() && next->first.first < limit;
          next = pending_.erase(next)) {
-      write(next->first, next->second);
+      write(next->first.first, next->second);
     }
   }
 
  private:
-  std::multimap<Time, Note> pending_;
+  std::multimap<std::pair<Time, std::size_t>, Note> pending_;
 };
 
 }  // namespace nvlsim

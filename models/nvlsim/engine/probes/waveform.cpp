@@ -20,7 +20,8 @@ enum Signal : int {
   RxError,
   FirstCreditPool
 };
-constexpr int kSignals = FirstCreditPool + kCreditPools;
+
+int credit_pools_of(const ManagedEnd& end) { return 2 * std::max(kVcs, end.parameters().virtual_channels); }
 
 struct SignalSpec {
   std::string name;
@@ -55,11 +56,12 @@ class Waveform final : public Probe {
 
   void watch(const std::string& name, ManagedEnd& end) override {
     const int first = first_signal_[&end] = static_cast<int>(written_.size());
-    written_.resize(first + kSignals, ~Uint128{0});
+    const int signals = FirstCreditPool + credit_pools_of(end);
+    written_.resize(first + signals, ~Uint128{0});
     const std::size_t dot = name.find('.');
     file_.write(fmt::format("$scope module {} $end\n$scope module {} $end\n", name.substr(0, dot),
                             name.substr(dot + 1)));
-    for (int signal = 0; signal < kSignals; ++signal) {
+    for (int signal = 0; signal < signals; ++signal) {
       const SignalSpec spec = signal_spec(signal);
       file_.write(fmt::format("$var reg {} s{} {} $end\n", spec.bits, first + signal, spec.name));
       set(end, signal, 0, 0);
@@ -121,7 +123,7 @@ class Waveform final : public Probe {
     }
     show_flits(Idle, 1);
     set(end, ReplayFlits, frame.time, end.replay_flits());
-    for (CreditPool pool = 0; pool < kCreditPools; ++pool)
+    for (CreditPool pool = 0; pool < credit_pools_of(end); ++pool)
       set(end, FirstCreditPool + pool, frame.time, end.credits_in_use(pool));
     write_before(kernel_time());
   }

@@ -20,9 +20,9 @@ class SampledTransport final : public FluidTransport {
   double progress(const Job& job) const override;
   void describe(Result& result) const override;
 
-  bool awaits_measurement() const override { return streams_.request().has_value(); }
-  const MeasurementRequest& request() const { return *streams_.request(); }
-  void take(Measurement measurement) { streams_.take(std::move(measurement)); }
+  bool awaits_measurement() const override { return !streams_.requests().empty(); }
+  std::span<const MeasurementRequest> requests() const { return streams_.requests(); }
+  void take(std::vector<Measurement> measurements) { streams_.take(std::move(measurements)); }
 
   /// From now on it is told of every piece that begins to leave, and first of the rest of those that have.
   using PieceListener = std::function<void(const Track& track, std::int64_t bytes, Time now)>;

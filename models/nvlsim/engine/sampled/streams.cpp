@@ -15,6 +15,9 @@ constexpr std::size_t kSmallCompany = 16;
 constexpr double kRatingsPerPiece = 16;
 /// After an attempt at measuring that the links have cut short.
 constexpr Time kRetryTime = 10 * kMicrosecond;
+/// Measured side by side. None knows what the others cost, so more could overdraw the budget. It is the same
+/// for any number of threads, as the result must be.
+constexpr std::size_t kMostRequests = 16;
 
 }  // namespace
 
@@ -47,8 +50,16 @@ void Streams::for_each_active(const std::function<void(const Stream&)>& action) 
   }
 }
 
-void Streams::take(Measurement measurement) {
-  const Time now = std::exchange(request_, std::nullopt)->time;
+void Streams::take(std::vector<Measurement> measurements) {
+  for (std::size_t n = 0; n < measurements.size(); ++n) {
+    company_ = std::move(awaiting_[n]);
+    adopt(std::move(measurements[n]), requests_[n].time);
+  }
+  requests_.clear();
+  awaiting_.clear();
+}
+
+void Streams::adopt(Measurement measurement, Time now) {
   std::vector<const std::vector<BundleId>*> paths;
   for (Stream* stream : company_.streams) {
     paths.push_back(&stream->track->bundles);
@@ -95,8 +106,12 @@ Time Streams::next_due() const {
 }
 
 void Streams::step(Time now) {
-  if (ends_.empty() || std::get<Time>(*ends_.begin()) > now) return rate(ratings_.begin()->second, now);
-  depart(*std::get<Stream*>(*ends_.begin()), now);
+  if (!ends_.empty() && std::get<Time>(*ends_.begin()) <= now)
+    return depart(*std::get<Stream*>(*ends_.begin()), now);
+  rate(ratings_.begin()->second, now);
+  while (!requests_.empty() && requests_.size() < kMostRequests && !ratings_.empty() &&
+         ratings_.begin()->first <= now)
+    rate(ratings_.begin()->second, now);
 }
 
 void Streams::enter_progress(Time now) {
@@ -203,7 +218,8 @@ void Streams::rate(BundleId first, Time now) {
     stream->in_situation_since = now;
   }
   if (situations_.measuring_due(company_, moved_packets_, now) > now) return serve_company(now, false);
-  request_ = situations_.request_for(company_, now);
+  requests_.push_back(situations_.request_for(company_, now));
+  awaiting_.push_back(company_);
 }
 
 void Streams::gather(BundleId first) {

@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -25,9 +24,10 @@ class Streams final : public Mover {
   void send(Stream& stream, std::int64_t piece_bytes, Time now);
   void for_each_active(const std::function<void(const Stream&)>& action) const;
 
-  /// While there is one, no step may be taken.
-  const std::optional<MeasurementRequest>& request() const { return request_; }
-  void take(Measurement measurement);
+  /// For situations that share nothing, all at one instant. While there are any, no step may be taken.
+  std::span<const MeasurementRequest> requests() const { return requests_; }
+  /// In their order.
+  void take(std::vector<Measurement> measurements);
   void describe(Time now, Result& result) const;
 
   void on_routes_changed() override { ++routes_edition_; }
@@ -58,6 +58,7 @@ class Streams final : public Mover {
   void close(Stream& stream);
 
   void rate(BundleId first, Time now);
+  void adopt(Measurement measurement, Time now);
   void gather(BundleId first);
   void account(Stream& stream, Time now);
   void serve_company(Time now, bool is_newly_measured);
@@ -81,7 +82,8 @@ class Streams final : public Mover {
   std::set<std::tuple<Time, std::uint64_t, const Stream*>> silent_;
   std::unordered_map<std::uint64_t, Precedent> precedents_;
   Company company_;  // that is being rated
-  std::optional<MeasurementRequest> request_;
+  std::vector<MeasurementRequest> requests_;
+  std::vector<Company> awaiting_;  // by request
   Silence longest_silence_;
 
   std::uint64_t serials_ = 0;

@@ -1,5 +1,6 @@
 #include "nvlsim/engine/simulation/sampling_lab.h"
 
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/raw_bytes.h"
 #include "nvlsim/engine/sampled/measuring_run.h"
 #include "nvlsim/engine/simulation/child_process.h"
@@ -19,25 +20,41 @@ SamplingLab::SamplingLab(const Scenario& scenario, Fabric& fabric, FlowDevice& d
 
 bool SamplingLab::measure() {
   if (!transport_.awaits_measurement()) return false;
-  transport_.take(answer(transport_.request()));
+  transport_.take(answer(transport_.requests()));
   device_.resume();
   if (const auto& heartbeat = fabric_.timebase().heartbeat) heartbeat(kernel_time());
   return true;
 }
 
-Measurement SamplingLab::answer(const MeasurementRequest& request) {
-  if (replayed_) return (*replayed_)[{request.time, request.situation}];
+std::vector<Measurement> SamplingLab::answer(std::span<const MeasurementRequest> requests) {
+  std::vector<Measurement> measurements;
+  if (replayed_) {
+    for (const MeasurementRequest& request : requests)
+      measurements.push_back((*replayed_)[{request.time, request.situation}]);
+    return measurements;
+  }
   fabric_.timebase().end_threads();
-  const std::string packed = run_in_child([&] {
+  std::vector<std::string> packed(requests.size());
+  for_each_in_parallel(requests.size(), fabric_.timebase().most_threads(),
+                       [&](std::size_t n) { packed[n] = measure_in_copy(requests[n]); });
+  for (std::size_t n = 0; n < requests.size(); ++n) {
+    append_raw(journal_, requests[n].time);
+    append_raw(journal_, requests[n].situation);
+    journal_ += packed[n];
+    std::string_view bytes = packed[n];
+    measurements.push_back(unpack_measurement(bytes));
+  }
+  return measurements;
+}
+
+std::string SamplingLab::measure_in_copy(const MeasurementRequest& request) {
+  return run_in_child([&] {
     device_.retire();
-    fabric_.timebase().heartbeat = {};
+    Timebase& timebase = fabric_.timebase();
+    timebase.heartbeat = {};
+    timebase.use_threads(std::min(timebase.most_threads(), thread_budget()));
     return pack(with_kernel_errors([&] { return MeasuringRun(request, scenario_, fabric_, player_).run(); }));
   });
-  append_raw(journal_, request.time);
-  append_raw(journal_, request.situation);
-  journal_ += packed;
-  std::string_view bytes = packed;
-  return unpack_measurement(bytes);
 }
 
 void SamplingLab::replay(std::string_view journal) {

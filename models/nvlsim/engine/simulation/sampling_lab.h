@@ -15,7 +15,7 @@ class SamplingLab {
   /// Before the simulation starts.
   SamplingLab(const Scenario& scenario, Fabric& fabric, FlowDevice& device, SampledTransport& transport);
 
-  /// With the kernel paused: answers the transport's request, if it has one.
+  /// With the kernel paused: answers the transport's requests, if it has any.
   bool measure();
 
   /// The measurements so far. Another run of the same scenario can replay() them, and then makes none.
@@ -26,7 +26,8 @@ class SamplingLab {
   void send_packets_from(Time time);
 
  private:
-  Measurement answer(const MeasurementRequest& request);
+  std::vector<Measurement> answer(std::span<const MeasurementRequest> requests);
+  std::string measure_in_copy(const MeasurementRequest& request);
 
   const Scenario& scenario_;
   Fabric& fabric_;

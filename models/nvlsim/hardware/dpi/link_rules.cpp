@@ -18,8 +18,6 @@ std::size_t digest_of(const Packet& packet) {
       {reinterpret_cast<const char*>(flits.data()), frame.flits() * sizeof(Flit)});
 }
 
-int reports_in(const LinkHeader& header) { return header.kind == FrameKind::Packet ? 1 : 2; }
-
 }  // namespace
 
 LinkRules::LinkRules(const LinkConfig& config)
@@ -50,14 +48,14 @@ void LinkRules::on_sent(const Frame& frame, bool is_lost, Time now) {
     if (!is_design_discarding_ && out_.next == out_.accepted) open_ = frame.packet;
     out_.sent = std::max(out_.sent, ++out_.next);
   }
-  for (int place = 0; place < reports_in(header) && !is_lost; ++place)
+  for (int place = 0; place < header.credit_reports() && !is_lost; ++place)
     credits_.update(header.pools[place], header.freed[place]);
 }
 
 void LinkRules::on_heard(const Frame& frame, bool is_lost, Time now) {
   const LinkHeader& header = frame.link;
   check_ack(header.ack);
-  for (int place = 0; place < reports_in(header); ++place)
+  for (int place = 0; place < header.credit_reports(); ++place)
     check_freed(header.pools[place], header.freed[place]);
   crc_due_ = header.kind == FrameKind::Packet ? now + timeout_ : kNever;
   if (header.kind == FrameKind::Marker) check_marker(header, is_lost, now);

@@ -4,13 +4,6 @@
 
 namespace nvlsim {
 
-void DeliveryLog::deliver() {
-  observer_.take(endpoint_, records_);
-  records_.issues.clear();
-  records_.deliveries.clear();
-  records_.answers.clear();
-}
-
 std::uint64_t DeliveryLog::digest_of_payload(const Packet& packet) {
   const Payload& payload = *packet.payload;
   std::uint64_t digest =

@@ -28,6 +28,13 @@ struct DeliveryRecords {
     std::uint32_t digest;
   };
 
+  bool empty() const { return issues.empty() && deliveries.empty() && answers.empty(); }
+  void clear() {
+    issues.clear();
+    deliveries.clear();
+    answers.clear();
+  }
+
   Ring<Issue> issues;  // in the order of their serial numbers
   Ring<Delivery> deliveries;
   Ring<Answer> answers;
@@ -36,8 +43,8 @@ struct DeliveryRecords {
 class DeliveryObserver {
  public:
   virtual ~DeliveryObserver() = default;
-  /// It has had the records of all earlier windows, from every endpoint.
-  virtual void take(DeviceId endpoint, const DeliveryRecords& records) = 0;
+  /// It has had the records of all earlier windows, from every endpoint. It leaves `records` empty.
+  virtual void take(DeviceId endpoint, DeliveryRecords& records) = 0;
 };
 
 class DeliveryLog final : public MessageQueue {
@@ -68,7 +75,9 @@ class DeliveryLog final : public MessageQueue {
     if (response.tracer.watched) records_.answers.push({response.tracer, digest_of(response)});
   }
 
-  void deliver() override;
+  void deliver() override {
+    if (!records_.empty()) observer_.take(endpoint_, records_);
+  }
 
  private:
   static std::uint32_t digest_of(const Packet& packet) {

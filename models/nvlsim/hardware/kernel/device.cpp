@@ -7,24 +7,28 @@
 namespace nvlsim {
 
 TimedDevice::TimedDevice(const sc_core::sc_module_name& name, Timebase& timebase, const PortPlan& ports)
-    : sc_module(name), number_(timebase.devices_.size()), timebase_(timebase), timed_ports_(ports.count) {
+    : sc_module(name),
+      number_(timebase.devices_.size()),
+      timebase_(timebase),
+      timed_ports_(ports.count),
+      ports_due_(ports.count) {
   // The kernel's first call of every method is the first wake-up.
-  wakeup_time_ = 0;
   SC_METHOD(on_alarm);
   sensitive << alarm_;
-  // The time base is no module, so the first device lends it a process.
+  // The time base is no module, so the first device lends it its processes.
   if (timebase.devices_.empty()) {
+    sensitive << timebase.next_window_begins_;
     SC_METHOD(run_window);
-    sensitive << timebase.next_window_begins_ << timebase.alarm_has_rung_;
+    sensitive << timebase.alarms_have_rung_;
     dont_initialize();
   }
   timebase.devices_.push_back(this);
   for (TimedPort& timed : timed_ports_) {
-    timed.wakeup_time_ = 0;
+    timed.due_ = &ports_due_[ports_.size()];
     timed.device_ = this;
     timed.number_ = static_cast<LocalPort>(ports_.size());
     timed.port_ = ports.make(timed.number_, timed);
-    timed.port_->buffers.announce_work_in(timed.wakeup_time_);
+    timed.port_->buffers.announce_work_in(*timed.due_);
     ports_.push_back(timed.port_.get());
   }
 }
@@ -68,7 +72,7 @@ Time TimedDevice::finish_window(Time end) {
   running_core_ = this;
   Time next = run_core(end);
   running_core_ = nullptr;
-  for (const TimedPort& port : timed_ports_) next = std::min(next, port.wakeup_time_);
+  for (const Time due : ports_due_) next = std::min(next, due);
   active_ports_ = {};
   return next;
 }
@@ -85,8 +89,9 @@ void TimedDevice::deliver_messages() {
   messages_.clear();
 }
 
-void TimedPort::advance_wakeup(Time time) {
-  wakeup_time_ = time;
+void TimedPort::schedule_wakeup(Time time) {
+  if (time >= *due_) return;
+  *due_ = time;
   device_->schedule_wakeup(time);
 }
 

@@ -40,6 +40,9 @@ class TimedDevice : public sc_core::sc_module, public Schedulable {
 
   const std::vector<DevicePort*>& ports() const { return ports_; }
   TimedPort& timed_port(LocalPort port) { return timed_ports_[port]; }
+  void schedule_wakeup(Time time) final {
+    if (time < wakeup_time_) advance_wakeup(time);
+  }
   /// `routes` outlives its use.
   virtual void use_routes(const Routes& /*routes*/, Time /*now*/) {}
 
@@ -61,6 +64,7 @@ class TimedDevice : public sc_core::sc_module, public Schedulable {
   Time next_task() const { return tasks_.empty() ? kNever : tasks_.front().time; }
   void run_next_task();
 
+  Time wakeup_time_ = 0;  // the start of the next window in which it will be awake
   std::vector<DevicePort*> ports_;
   /// Those that have run since the core last did. No other has a new arrival.
   PortMask active_ports_;
@@ -86,7 +90,7 @@ class TimedDevice : public sc_core::sc_module, public Schedulable {
   Time finish_window(Time end);
   void sleep_until(Time time);
   void deliver_messages();
-  void advance_wakeup(Time time) override;
+  void advance_wakeup(Time time);
 
   static inline thread_local const TimedDevice* running_core_ = nullptr;
 
@@ -100,6 +104,7 @@ class TimedDevice : public sc_core::sc_module, public Schedulable {
   std::vector<MessageQueue*> queues_;
   std::vector<std::function<void()>> messages_;
   std::vector<TimedPort> timed_ports_;
+  std::vector<Time> ports_due_;  // side by side, as every window looks at all
 };
 
 }  // namespace nvlsim

@@ -1,7 +1,7 @@
 #include "nvlsim/hardware/kernel/timebase.h"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 #include <utility>
 
 #include "nvlsim/hardware/kernel/device.h"
@@ -15,7 +15,7 @@ constexpr std::size_t kPortStateBytes = 15 * kCacheLineBytes;
 /// A link's window takes about a microsecond, and handing work to another thread a few.
 constexpr int kLeastLinksPerThread = 8;
 /// Short enough for an idle thread to help out, and long enough to prefetch in.
-constexpr std::size_t kStintsPerThread = 4;
+constexpr std::size_t kStintsPerThread = 8;
 constexpr std::size_t kMostLinksPerStint = 32;
 
 }  // namespace
@@ -38,10 +38,11 @@ bool Timebase::add_to_next_window(TimedDevice& device, Time time) {
   return true;
 }
 
-/// Devices whose alarms ring together get one run.
+/// The window runs a delta cycle later, when every alarm for it has rung: a core must not run before a link
+/// that another device is due on.
 void Timebase::on_alarm(TimedDevice& device) {
   due_.push_back(&device);
-  alarm_has_rung_.notify();
+  alarms_have_rung_.notify(sc_core::SC_ZERO_TIME);
 }
 
 void Timebase::run_window() {
@@ -57,6 +58,7 @@ void Timebase::run_window() {
   std::ranges::sort(due_, {}, &TimedDevice::number_);
   due_.erase(std::ranges::unique(due_).begin(), due_.end());
 
+  for (TimedDevice* device : due_) mark_due_links(*device, start);
   // Alone, the order turns round in every window, and begins with what is still in the cache.
   runs_backwards_ = !runs_backwards_ && !crew_;
   for (std::size_t n = 0; n < due_.size(); ++n)
@@ -82,6 +84,9 @@ void Timebase::run_window() {
 void Timebase::pause_all(Time start) {
   if (start < pause) {
     for (TimedDevice* device : devices_) {
+      if (device->wakeup_time_ == start) mark_due_links(*device, start);
+    }
+    for (TimedDevice* device : devices_) {
       if (device->wakeup_time_ == start) plan_turn(*device, start);
     }
     for (const Link& link : links_) run_link(link, start, pause);
@@ -93,67 +98,80 @@ void Timebase::pause_all(Time start) {
     links_.clear();
   }
   on_pause();
+  // Frames may have woken others.
+  due_ = devices_;
+}
+
+void Timebase::mark_due_links(TimedDevice& device, Time start) const {
+  for (std::size_t port = 0; port < device.ports_due_.size(); ++port) {
+    if (device.ports_due_[port] >= start + window_) continue;
+    device.active_ports_.add(static_cast<int>(port));
+    if (const TimedPort* far = device.timed_ports_[port].partner_)
+      far->device_->active_ports_.add(far->number_);
+  }
 }
 
 void Timebase::plan_turn(TimedDevice& device, Time start) {
   if (device.ports_.empty()) return;
   device.has_turn_ = true;
   Turn turn{.device = &device, .first_link = static_cast<std::uint32_t>(links_.size())};
-  for (TimedPort& near : device.timed_ports_) {
+  for (const int port : device.active_ports_) {
+    TimedPort& near = device.timed_ports_[port];
     const TimedPort* far = near.partner_;
-    const Time due = far == nullptr ? near.wakeup_time_ : std::min(near.wakeup_time_, far->wakeup_time_);
-    if (due >= start + window_) continue;
-    if (far != nullptr && far->device_->has_turn_) {
-      turn.has_earlier_links = true;
-      continue;
-    }
+    const Time due = far == nullptr ? *near.due_ : std::min(*near.due_, *far->due_);
+    if (due >= start + window_ || (far != nullptr && far->device_->has_turn_)) continue;
     links_.push_back({near.port_.get(), far == nullptr ? nullptr : far->port_.get(), &near});
-    device.active_ports_.add(near.number_);
-    if (far != nullptr) far->device_->active_ports_.add(far->number_);
   }
   turn.end_link = static_cast<std::uint32_t>(links_.size());
   turns_.push_back(turn);
 }
 
 void Timebase::run_in_turn(Time start, Time end) {
+  if (chore) chore();
   for (const Turn& turn : turns_) {
     if (&turn != &turns_.back()) (&turn)[1].device->prefetch_buffers();
-    run_links(turn, links_.size(), start, end);
+    run_links(turn.first_link, turn.end_link, links_.size(), start, end);
     turn.device->sleep_until(turn.device->finish_window(end));
   }
 }
 
-/// First all links, and with them the cores whose links lie in their own turn. Then the other cores.
 void Timebase::run_on_threads(Time start, Time end, int threads) {
   if (!crew_) crew_ = std::make_unique<Crew>(most_threads_);
-  const std::size_t stint_links =
+  const std::size_t stint =
       std::clamp<std::size_t>(links_.size() / (kStintsPerThread * threads), 1, kMostLinksPerStint);
-  stints_.clear();
-  later_cores_.clear();
-  const Turn* first = turns_.data();
-  for (const Turn& turn : turns_) {
-    if (turn.has_earlier_links) later_cores_.push_back(turn.device);
-    if (turn.end_link - first->first_link >= stint_links || &turn == &turns_.back())
-      stints_.emplace_back(std::exchange(first, &turn + 1), &turn + 1);
-  }
-  crew_->run(stints_.size(), threads, [&](std::size_t stint) {
-    for (const Turn& turn : stints_[stint]) {
-      run_links(turn, stints_[stint].back().end_link, start, end);
-      if (!turn.has_earlier_links) turn.device->next_due_ = turn.device->finish_window(end);
-    }
+  crew_->run((links_.size() + stint - 1) / stint, threads, [&](std::size_t number) {
+    const std::size_t last = std::min(links_.size(), (number + 1) * stint);
+    run_links(number * stint, last, last, start, end);
   });
-  crew_->run(later_cores_.size(), threads, [&](std::size_t core) {
-    TimedDevice& device = *later_cores_[core];
-    device.prefetch_buffers();
-    device.next_due_ = device.finish_window(end);
+  deal_out_cores(threads);
+  crew_->run(cores_.size(), threads, [&](std::size_t number) {
+    TimedDevice* device = cores_[number];
+    if (device == nullptr) return chore();
+    device->prefetch_buffers();
+    device->next_due_ = device->finish_window(end);
   });
   for (const Turn& turn : turns_) turn.device->sleep_until(turn.device->next_due_);
   crew_->catch_up();
 }
 
+/// Each thread's share begins with the long tasks, and ends with the cores whose links it has just run.
+void Timebase::deal_out_cores(int threads) {
+  const auto switches =
+      std::ranges::find_if(turns_, [](const Turn& turn) { return turn.first_link == turn.end_link; });
+  cores_.clear();
+  for (int thread = 0; thread < threads; ++thread) {
+    if (thread == threads - 1 && chore) cores_.push_back(nullptr);
+    for (const std::span kind : {std::span(switches, turns_.end()), std::span(turns_.begin(), switches)}) {
+      const auto first_of = [&](int share) { return (kind.size() * share + threads - 1) / threads; };
+      for (std::size_t n = first_of(thread); n < first_of(thread + 1); ++n) cores_.push_back(kind[n].device);
+    }
+  }
+}
+
 /// The links before `own_until` are this thread's, and may be looked at ahead.
-void Timebase::run_links(const Turn& turn, std::size_t own_until, Time start, Time end) const {
-  for (std::size_t link = turn.first_link; link < turn.end_link; ++link) {
+void Timebase::run_links(std::size_t first, std::size_t last, std::size_t own_until, Time start,
+                         Time end) const {
+  for (std::size_t link = first; link < last; ++link) {
     if (link + 3 < own_until) prefetch_links(link + 1);
     run_link(links_[link], start, end);
   }

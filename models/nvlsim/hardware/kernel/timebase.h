@@ -7,7 +7,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 #include <systemc>
 #include <vector>
 
@@ -28,11 +27,14 @@ class Timebase {
 
   /// A window is shared among as many of them as its links keep busy. They start when one first is.
   void use_threads(int most);
+  int most_threads() const { return most_threads_; }
   /// Before a fork, which copies no thread but its caller.
   void end_threads() { crew_.reset(); }
 
   /// Nothing happens from this time on. It must be set at least a window ahead.
   Time stop = kNever;
+  /// Called in each window, on any thread and while devices run, for work on what their messages have left.
+  std::function<void()> chore;
   /// Called now and then with the start of the present window, for a progress bar.
   std::function<void(Time)> heartbeat;
   /// Called when all devices have done everything before `pause`, and nothing from then on. It must move
@@ -53,7 +55,6 @@ class Timebase {
     TimedDevice* device;
     std::uint32_t first_link;
     std::uint32_t end_link;
-    bool has_earlier_links;
   };
 
   /// False if `time` lies in some other window, for which the device has to set its own alarm.
@@ -61,10 +62,12 @@ class Timebase {
   void on_alarm(TimedDevice& device);
   void run_window();
   [[gnu::noinline]] void pause_all(Time start);
+  void mark_due_links(TimedDevice& device, Time start) const;
   void plan_turn(TimedDevice& device, Time start);
   void run_in_turn(Time start, Time end);
   void run_on_threads(Time start, Time end, int threads);
-  void run_links(const Turn& turn, std::size_t own_until, Time start, Time end) const;
+  void deal_out_cores(int threads);
+  void run_links(std::size_t first, std::size_t last, std::size_t own_until, Time start, Time end) const;
   void run_link(const Link& link, Time start, Time end) const;
   void prefetch_links(std::size_t next) const;
 
@@ -79,15 +82,14 @@ class Timebase {
   Time next_window_ = 0;
   sc_core::sc_event next_window_begins_;
   std::vector<TimedDevice*> due_next_;
-  sc_core::sc_event alarm_has_rung_;
+  sc_core::sc_event alarms_have_rung_;
 
   // Of the present window:
   std::vector<TimedDevice*> due_;
   std::vector<Turn> turns_;
   std::vector<Link> links_;
   bool runs_backwards_ = false;
-  std::vector<std::span<const Turn>> stints_;  // each for one thread
-  std::vector<TimedDevice*> later_cores_;
+  std::vector<TimedDevice*> cores_;  // for the threads; null stands for the chore
 };
 
 }  // namespace nvlsim

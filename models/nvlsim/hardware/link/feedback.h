@@ -57,8 +57,8 @@ class Feedback {
     } while (releases_.next_time() <= now);
     header.ack = accepted_total_ & sequence_mask_;
     credits_.report(header, 0);
-    if (kind != FrameKind::Packet) credits_.report(header, 1);
     header.kind = kind;
+    if (header.credit_reports() == 2) credits_.report(header, 1);
     oldest_news_ = either(credits_.has_news(), oldest, kNever);
   }
 

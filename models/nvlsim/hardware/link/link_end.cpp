@@ -27,6 +27,7 @@ LinkEnd::LinkEnd(const LinkConfig& config, PortBuffers& buffers, Channel& inboun
 
 Time LinkEnd::next_due() {
   transmitter_.plan();
+  transmitter_.drop_idle_timer();
   return earliest_of(inbound_.next_arrival(), receiver_.verdict_due(), transmitter_.due(), control_due());
 }
 

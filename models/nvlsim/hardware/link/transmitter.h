@@ -39,6 +39,10 @@ class Transmitter {
 
   /// To be called when the core may have queued packets.
   void plan() { packet_due_ = buffers_.first_ready(~blocked_vcs_); }
+  /// With nothing left to time out, the port need not wake to find that out.
+  void drop_idle_timer() {
+    if (replay_.empty()) timer_due_ = poll_due_;
+  }
   Time due(Time next_acceptance = kNever) const {
     if (urgent_ != 0) return earliest_;
     return std::max(earliest_, earliest_of(timer_due_, packet_due_, feedback_.due(next_acceptance)));
@@ -55,8 +59,7 @@ class Transmitter {
   /// Totals can be taken twice, to no further effect.
   Returns take_totals(const LinkHeader& header) {
     const int first = credits_.update(header.pools[0], header.freed[0]);
-    const int second =
-        header.kind == FrameKind::Packet ? 0 : credits_.update(header.pools[1], header.freed[1]);
+    const int second = header.credit_reports() == 1 ? 0 : credits_.update(header.pools[1], header.freed[1]);
     const ReplayBuffer::Progress progress = replay_.acknowledge(header.ack);
     return {progress, first > 0 || second > 0,
             (first | second) >= 0 && progress != ReplayBuffer::Progress::Impossible};

@@ -27,7 +27,7 @@ Crossbar<Mask>::Crossbar(const sc_core::sc_module_name& name, const SwitchConfig
       outputs_(outputs),
       sharp_(sharp),
       vc_schedulers_(ports.size(), VcScheduler(vc_weights(config.parameters))),
-      queues_(static_cast<int>(ports.size()), config.parameters.queueing, config.virtual_channels),
+      queues_(static_cast<int>(ports.size()), config.parameters.queueing),
       arbiter_(arbiters<Mask>().make(
           config.parameters.arbiter,
           {static_cast<int>(ports.size()), config.parameters.iterations, config.random})),

@@ -25,12 +25,12 @@ class InputQueues {
     Vc input_vc;
   };
 
-  InputQueues(int ports, Queueing queueing, int vcs = kVcs)
+  InputQueues(int ports, Queueing queueing)
       : output_mask_(queueing == Queueing::Voq ? ~0U : 0),
         queues_per_input_(queueing == Queueing::Voq ? ports : 1),
         queues_per_vc_(ports * queues_per_input_),
-        queues_(std::max(vcs, kVcs) * queues_per_vc_),
-        requests_(std::max(vcs, kVcs)) {}
+        queues_(queues_per_vc_),
+        requests_(1) {}
 
   Waiting& operator[](Handle handle) { return pool_[handle]; }
 
@@ -52,6 +52,8 @@ class InputQueues {
   }
 
   Handle push(int input, const Packet& packet, Time entered, LocalPort output, Vc output_vc) {
+    if (output_vc >= requests_.size()) [[unlikely]]
+      add_vcs_up_to(output_vc);
     const Handle handle = allocate();
     Waiting& stored = pool_[handle];
     stored.entered = entered;
@@ -120,6 +122,12 @@ class InputQueues {
     if (free_ != kNone) [[likely]]
       return std::exchange(free_, pool_[free_].next);
     return extend_pool();
+  }
+
+  /// Most runs use two channels, and a large fabric's queues take tens of megabytes for each.
+  [[gnu::noinline]] void add_vcs_up_to(Vc vc) {
+    requests_.resize(vc + 1);
+    queues_.resize(requests_.size() * queues_per_vc_);
   }
 
   [[gnu::noinline]] Handle extend_pool() {

@@ -9,7 +9,20 @@ constexpr std::size_t kPathSlots = 1024;
 
 }  // namespace
 
-[[gnu::flatten]] void Scoreboard::take(DeviceId endpoint, const DeliveryRecords& records) {
+void Scoreboard::take(DeviceId endpoint, DeliveryRecords& records) {
+  Inbox& inbox = unchecked_.append();
+  inbox.endpoint = endpoint;
+  std::swap(inbox.records, records);
+  records.clear();
+}
+
+void Scoreboard::catch_up() {
+  for (std::uint32_t n = 0; n < unchecked_.size(); ++n)
+    check_all(unchecked_[n].endpoint, unchecked_[n].records);
+  unchecked_.clear();
+}
+
+[[gnu::flatten]] void Scoreboard::check_all(DeviceId endpoint, const DeliveryRecords& records) {
   const Ring<Delivery>& deliveries = records.deliveries;
   constexpr std::uint32_t kAhead = 8;
   for (std::uint32_t n = 0; n < std::min(kAhead, deliveries.size()); ++n) prefetch_for(deliveries[n].tracer);

@@ -18,7 +18,9 @@ class Scoreboard final : public DeliveryObserver {
   /// From now on `meter` hears of every delivery, and only packets offered after its warm-up are timed.
   void attach(TrafficMeter& meter) { meter_ = &meter; }
 
-  void take(DeviceId endpoint, const DeliveryRecords& records) override;
+  void take(DeviceId endpoint, DeliveryRecords& records) override;
+  /// Checks what it has taken. The figures below, and the meter's, go only as far as this has.
+  void catch_up();
 
   /// Whatever is still under way counts as lost.
   Integrity integrity() const;
@@ -45,12 +47,19 @@ class Scoreboard final : public DeliveryObserver {
     std::vector<PathSlot> paths;
   };
 
+  struct Inbox {
+    DeviceId endpoint;
+    DeliveryRecords records;
+  };
+
+  void check_all(DeviceId endpoint, const DeliveryRecords& records);
   void add_issues(Origin& origin, const Ring<Entry>& issues);
   void prefetch_for(const Tracer& tracer) const;
   void check(DeviceId at, const Delivery& delivery);
   void check_order(DeviceId at, const Delivery& delivery);
   Entry* find(const Tracer& tracer);
 
+  Ring<Inbox> unchecked_;
   std::vector<Origin> origins_;
   Integrity found_;
   Count delivered_ = 0;
