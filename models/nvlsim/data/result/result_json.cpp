@@ -74,11 +74,11 @@ std::optional<WireUse> read_wire_use(const Json& port) {
   return use;
 }
 
-std::string port_text(const PortRecord& port, bool with_counters) {
+std::string port_text(const PortRecord& port) {
   return fmt::format(
       R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}{}}})",
       dump(port.id), dump(port.peer), dump(port.state), port.active_lanes, dump(port.lane_rate_gbps),
-      with_counters ? counters_text(port.counters) : "{}", with_counters ? counters_text(port.truth) : "{}",
+      counters_text(port.counters), counters_text(port.truth),
       port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "",
       port.wire > 0 ? fmt::format(R"(,"wire":{})", port.wire) : "");
 }
@@ -307,10 +307,13 @@ void refuse_deep_nesting(std::string_view text) {
   }
 }
 
-Result read_result(const Json& json) {
+void require_schema(const Json& json) {
   const std::string schema = json.at("schema");
   if (schema != kSchema)
     throw InputError("found the format {}; this version reads {}", in_quotes(schema), kSchema);
+}
+
+Result read_result(const Json& json, std::vector<PortRecord> ports, std::vector<PortRecord> host_ports) {
   Result result{.system = json.at("system"),
                 .fidelity = json.at("fidelity"),
                 .seed = whole<std::uint64_t>(json.at("seed")),
@@ -323,8 +326,8 @@ Result read_result(const Json& json) {
                 .traffic = read_traffic(json.at("traffic")),
                 .integrity = read_integrity(json.at("integrity")),
                 .events = read_list(json.at("events"), read_event),
-                .ports = read_list(json.at("ports"), read_port),
-                .host_ports = read_list(json.at("host_ports"), read_port)};
+                .ports = std::move(ports),
+                .host_ports = std::move(host_ports)};
   if (json.at("status") != "completed") result.failure = json.at("reason").get<std::string>();
   if (json.contains("burn_in")) result.burn_in = read_list(json["burn_in"], read_verdict);
   if (json.contains("slowdown")) result.slowdown = {time_at(json, "baseline_time_us"), json["slowdown"]};
@@ -351,9 +354,8 @@ Result read_result(const Json& json) {
   return result;
 }
 
-std::string write_result(const Result& result, bool with_counters) {
+std::string write_result(const Result& result, bool with_ports) {
   const auto text_of = [](const auto& item) { return dump(write(item)); };
-  const auto text_of_port = [&](const PortRecord& port) { return port_text(port, with_counters); };
   Writer out;
   out.add("schema", kSchema);
   out.add("status", result.failure ? "failed" : "completed");
@@ -398,8 +400,10 @@ std::string write_result(const Result& result, bool with_counters) {
   if (result.cost) out.add("cost", write(*result.cost));
   if (!result.channels.empty()) out.add_list("channels", result.channels, text_of);
   out.add("parameters", write(result.parameters));
-  out.add_list("ports", result.ports, text_of_port);
-  out.add_list("host_ports", result.host_ports, text_of_port);
+  if (with_ports) {
+    out.add_list("ports", result.ports, port_text);
+    out.add_list("host_ports", result.host_ports, port_text);
+  }
   if (!result.samples.times.empty()) out.add_samples(result);
   out.add("host", {{"cpu_s", result.host.cpu_s}, {"peak_rss_bytes", result.host.peak_rss_bytes}});
   return out.finish();
@@ -408,12 +412,20 @@ std::string write_result(const Result& result, bool with_counters) {
 }  // namespace
 
 std::string to_json(const Result& result) { return write_result(result, true); }
-std::string to_json_without_counters(const Result& result) { return write_result(result, false); }
+std::string to_json_without_ports(const Result& result) { return write_result(result, false); }
+
+Result result_with_ports(std::string_view json, std::vector<PortRecord> ports,
+                         std::vector<PortRecord> host_ports) {
+  return read_result(Json::parse(json), std::move(ports), std::move(host_ports));
+}
 
 Result result_from_json(std::string_view text) {
   refuse_deep_nesting(text);
   try {
-    return read_result(Json::parse(text));
+    const Json json = Json::parse(text);
+    require_schema(json);
+    std::vector<PortRecord> ports = read_list(json.at("ports"), read_port);
+    return read_result(json, std::move(ports), read_list(json.at("host_ports"), read_port));
   } catch (const Json::exception& error) {
     // The library's message begins with its own code in brackets.
     const std::string_view message = error.what();
