@@ -71,7 +71,8 @@ double closed_form_error(const Schedule& schedule, const Pace& pace, double slow
     transfer.pace = pace;
   }
   double worst = 0;
-  for (const Pipeline& pipeline : find_pipelines(graph)) {
+  PipelineArena arena;
+  for (const Pipeline& pipeline : find_pipelines(graph, arena)) {
     const auto hops = static_cast<std::uint32_t>(pipeline.hops.size());
     std::vector<Service> services(hops,
                                   {.byte_ps = 3, .latency_ps = 1e6 * random.uniform(), .answer_ps = 1e5});
@@ -119,7 +120,8 @@ TEST(FairShare, GivesWhatABottleneckLeavesToTheOthers) {
   // link.
   for (const auto& [source, target] : {std::pair(1, 0), {2, 0}, {3, 0}, {3, 4}, {0, 5}})
     graph.transfers.push_back({.source = source, .target = target, .bytes = 1 << 20, .chunk_bytes = 1 << 20});
-  std::vector<Pipeline> pipelines = find_pipelines(graph);
+  PipelineArena arena;
+  std::vector<Pipeline> pipelines = find_pipelines(graph, arena);
   std::vector<Claim> claims;
   for (Pipeline& pipeline : pipelines) {
     lay(pipeline, graph, system.topology, system.parameters.values(), paths);

@@ -80,9 +80,7 @@ bool queues_decide(const Network& network, std::span<const Claim> claims) {
   if (std::ranges::none_of(shares.stages_in_use(),
                            [&](StageId stage) { return shares.utilisation(stage) > kFullShare; }))
     return false;
-  const auto is_brief = [](const Claim& claim) {
-    return claim.pipeline->bytes < claim.bytes_per_ps * kBriefPs;
-  };
+  const auto is_brief = [](const Claim& claim) { return claim.bytes < claim.bytes_per_ps * kBriefPs; };
   if (std::ranges::all_of(claims, is_brief)) return false;
   if (claims.size() > kCrowd) return true;
   FullLinks full_links(network);
@@ -94,10 +92,9 @@ bool queues_decide(const Network& network, std::span<const Claim> claims) {
   return full_links.hold_up_others();
 }
 
-bool uses_impaired_link(const Network& network) {
-  return std::ranges::any_of(network.fair_share.resources_in_use(), [&](Resource resource) {
-    return network.paths.is_port(resource) && network.links.is_impaired(static_cast<PortId>(resource));
-  });
+bool uses_impaired_link(Network& network) {
+  return std::ranges::any_of(network.fair_share.stages_in_use(),
+                             [&](StageId stage) { return network.has_impaired_link(stage); });
 }
 
 std::vector<std::string> describe(Departures departures) {

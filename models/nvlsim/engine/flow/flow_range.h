@@ -23,7 +23,7 @@ using Departures = SetOf<Departure>;
 
 // For the claims that the network has just shared out:
 bool queues_decide(const Network& network, std::span<const Claim> claims);
-bool uses_impaired_link(const Network& network);
+bool uses_impaired_link(Network& network);
 
 /// A member counts as late by this share of the time that its pipeline takes.
 constexpr double kLateMemberShare = 0.02;

@@ -10,8 +10,6 @@
 namespace nvlsim {
 namespace {
 
-constexpr std::size_t kRememberedLayouts = 256;
-
 template <class Action>
 void for_each_receiver(const Transfer& transfer, const TransferGraph& graph, Action action) {
   if (!is_to_all(transfer.kind)) return action(transfer.target);
@@ -45,7 +43,7 @@ struct FlowTransport::Layout {
 
   explicit Layout(std::shared_ptr<const TransferGraph> shared)
       : graph(std::move(shared)),
-        pipelines(find_pipelines(*graph)),
+        pipelines(find_pipelines(*graph, arena)),
         gates(graph->members.size()),
         gate_counts(pipelines.size()),
         duties(graph->members.size(), 1),
@@ -87,6 +85,7 @@ struct FlowTransport::Layout {
   }
 
   std::shared_ptr<const TransferGraph> graph;
+  PipelineArena arena;
   std::vector<Pipeline> pipelines;
   std::vector<std::vector<Gate>> gates;  // by member
   std::vector<int> gate_counts;          // by pipeline
@@ -100,9 +99,13 @@ struct FlowTransport::Run {
     int closed_gates;
     Time could_have_begun = kNever;
     Time ready_at = 0;
-    // In a chain, each hop's end waits for that of the one before.
-    std::unique_ptr<Flow> ended;
-    Time last_departure = 0;
+  };
+
+  /// In a chain, each hop's end waits for that of the one before.
+  struct EndedHop {
+    Time began;
+    HopTimes times;
+    Time last_departure;
     bool is_finished = false;
   };
 
@@ -111,8 +114,9 @@ struct FlowTransport::Run {
     Time ends_at = 0;
   };
 
-  Run(std::shared_ptr<Job> shared_job, std::shared_ptr<Layout> shared_layout)
-      : job(std::move(shared_job)),
+  Run(FlowTransport& owner, std::shared_ptr<Job> shared_job, std::shared_ptr<Layout> shared_layout)
+      : transport(owner),
+        job(std::move(shared_job)),
         layout(std::move(shared_layout)),
         duties(layout->duties),
         done_at(duties.size()),
@@ -123,10 +127,12 @@ struct FlowTransport::Run {
       phases.push_back({phase.awaited + (phases.size() < duties.size() ? 0 : 1)});
   }
 
+  FlowTransport& transport;
   std::shared_ptr<Job> job;
   std::shared_ptr<Layout> layout;
-  std::vector<Stage> stages;  // by pipeline
-  std::vector<Phase> phases;  // as in the layout
+  std::vector<Stage> stages;                     // by pipeline
+  std::map<std::uint32_t, EndedHop> ended_hops;  // likewise
+  std::vector<Phase> phases;                     // as in the layout
   // By member:
   std::vector<int> duties;
   std::vector<Time> done_at;
@@ -146,7 +152,7 @@ FlowTransport::~FlowTransport() = default;
 
 void FlowTransport::join(const std::shared_ptr<Job>& job, int position, Time now) {
   std::unique_ptr<Run>& run = runs_[job->id];
-  if (!run) run = std::make_unique<Run>(job, layout_of(job->graph));
+  if (!run) run = std::make_unique<Run>(*this, job, layouts_.of(job->graph));
   const Time heard = now + wait_for_news(*job->graph, job->graph->members[position]);
   for (const auto [pipeline, sends, needs_notice] : run->layout->gates[position]) {
     const Time at = needs_notice ? heard : now;
@@ -176,12 +182,12 @@ void FlowTransport::open_gate(Run& run, std::uint32_t pipeline, Time at) {
   Run::Stage& stage = run.stages[pipeline];
   stage.ready_at = std::max(stage.ready_at, at);
   if (--stage.closed_gates == 0)
-    post(stage.ready_at, [this, &run, pipeline](Time now) { begin(run, pipeline, now); });
+    post(stage.ready_at, [&run, pipeline](Time now) { run.transport.begin(run, pipeline, now); });
 }
 
 void FlowTransport::begin(Run& run, std::uint32_t pipeline, Time now) {
   Pipeline& own = run.layout->pipelines[pipeline];
-  flows_.begin(*run.job, own, std::min(now, run.stages[pipeline].could_have_begun), now);
+  flows_.begin(*run.job, own, run.stages.size(), std::min(now, run.stages[pipeline].could_have_begun), now);
   if (!own.downstream) return;
   // The next of a chain can begin with the first chunk, which is taken to have the links to itself.
   std::array claim{Claim{&own, std::numeric_limits<double>::max()}};
@@ -196,14 +202,6 @@ void FlowTransport::begin(Run& run, std::uint32_t pipeline, Time now) {
   open_gate(run, *own.downstream, handover);
 }
 
-std::shared_ptr<FlowTransport::Layout> FlowTransport::layout_of(
-    const std::shared_ptr<const TransferGraph>& graph) {
-  if (layouts_.size() == kRememberedLayouts) layouts_.clear();
-  std::shared_ptr<Layout>& layout = layouts_[graph.get()];
-  if (!layout) layout = std::make_shared<Layout>(graph);
-  return layout;
-}
-
 /// How long a source stands idle until it hears that `member` has joined. Its head start fills that time.
 Time FlowTransport::wait_for_news(const TransferGraph& graph, DeviceId member) const {
   double bytes_per_ps = 0;
@@ -215,55 +213,55 @@ Time FlowTransport::wait_for_news(const TransferGraph& graph, DeviceId member) c
       std::max(0.0, static_cast<double>(network_.parameters.fabric.control_latency) - head_start_ps));
 }
 
-void FlowTransport::on_end(const Flow& flow, Time now) {
+void FlowTransport::on_end(const Flows::Ended& flow, Time now) {
   if (scenario_.samples_outside_flow_range && !flows_.departures().empty())
     return fail(now, "the flow level has left its range");
   Run& run = *runs_.at(flow.job->id);
   if (!flow.pipeline->upstream && !flow.pipeline->downstream) return finish(run, flow, now);
   const auto pipeline = static_cast<std::uint32_t>(flow.pipeline - run.layout->pipelines.data());
-  run.stages[pipeline].ended = std::make_unique<Flow>(flow);
-  run.stages[pipeline].last_departure = now;
+  run.ended_hops.emplace(pipeline, Run::EndedHop{flow.began, flow.times, now});
   finish_chain(run, pipeline);
 }
 
 /// As far as its hops have ended, from this one on.
 void FlowTransport::finish_chain(Run& run, std::uint32_t first) {
-  for (std::optional<std::uint32_t> next = first; next && run.stages[*next].ended;) {
-    Run::Stage& stage = run.stages[*next];
-    const Flow& flow = *stage.ended;
-    if (const std::optional<std::uint32_t> upstream = flow.pipeline->upstream) {
-      const Run::Stage& before = run.stages[*upstream];
-      if (!before.is_finished) return;
+  const std::vector<Pipeline>& pipelines = run.layout->pipelines;
+  for (std::optional<std::uint32_t> next = first; next && run.ended_hops.contains(*next);) {
+    const Pipeline& pipeline = pipelines[*next];
+    Run::EndedHop& hop = run.ended_hops.at(*next);
+    if (pipeline.upstream) {
+      const auto found = run.ended_hops.find(*pipeline.upstream);
+      if (found == run.ended_hops.end() || !found->second.is_finished) return;
+      const Run::EndedHop& before = found->second;
       const double relay_ps =
-          last_relay_ps(*before.ended->pipeline->hops[0].transfer, before.ended->services[0],
-                        *flow.pipeline->hops[0].transfer, flow.services[0]);
-      stage.last_departure =
-          std::max<Time>(stage.last_departure, before.last_departure + std::llround(relay_ps));
+          last_relay_ps(*pipelines[*pipeline.upstream].hops[0].transfer, before.times.services[0],
+                        *pipeline.hops[0].transfer, hop.times.services[0]);
+      hop.last_departure = std::max<Time>(hop.last_departure, before.last_departure + std::llround(relay_ps));
     }
-    stage.is_finished = true;
-    finish(run, flow, stage.last_departure);
-    next = flow.pipeline->downstream;
+    hop.is_finished = true;
+    finish(run, {run.job.get(), &pipeline, hop.began, hop.times}, hop.last_departure);
+    next = pipeline.downstream;
   }
 }
 
-void FlowTransport::finish(Run& run, const Flow& flow, Time last_departure) {
+void FlowTransport::finish(Run& run, const Flows::Ended& flow, Time last_departure) {
+  const std::vector<Ending>& endings = flow.times.endings;
   run.finished_bytes += flow.pipeline->bytes;
-  const double last_departure_ps = flow.last_departure_ps();
+  const double last_departure_ps = flow.times.last_departure_ps();
   const auto at = [&](double end_ps) {
     return last_departure + std::llround(std::max(0.0, end_ps - last_departure_ps));
   };
-  client_->on_sent(*flow.job, flow.began,
-                   at(std::ranges::max(flow.endings, {}, &Ending::source_ps).source_ps));
-  for (std::size_t n = 0; n < flow.endings.size(); ++n) {
+  client_->on_sent(*flow.job, flow.began, at(std::ranges::max(endings, {}, &Ending::source_ps).source_ps));
+  for (std::size_t n = 0; n < endings.size(); ++n) {
     const Transfer& transfer = *flow.pipeline->hops[n].transfer;
-    if (on_transfer) on_transfer(*flow.job, transfer, flow.began, at(flow.endings[n].source_ps));
+    if (on_transfer) on_transfer(*flow.job, transfer, flow.began, at(endings[n].source_ps));
     for_each_taker(transfer, *run.job->graph, [&](int position) {
-      count_for_phase(run, position, transfer.phase, at(flow.endings[n].receiver_ps));
+      count_for_phase(run, position, transfer.phase, at(endings[n].receiver_ps));
     });
-    close(run, transfer.source, at(flow.endings[n].source_ps));
+    close(run, transfer.source, at(endings[n].source_ps));
     if (is_read(transfer.kind)) continue;
     for_each_receiver(transfer, *run.job->graph,
-                      [&](int position) { close(run, position, at(flow.endings[n].receiver_ps)); });
+                      [&](int position) { close(run, position, at(endings[n].receiver_ps)); });
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "nvlsim/engine/flow/flows.h"
+#include "nvlsim/engine/flow/layout_cache.h"
 
 namespace nvlsim {
 
@@ -21,19 +22,18 @@ class FlowTransport final : public FluidTransport {
   struct Layout;
   struct Run;
 
-  std::shared_ptr<Layout> layout_of(const std::shared_ptr<const TransferGraph>& graph);
   Time wait_for_news(const TransferGraph& graph, DeviceId member) const;
   void open_gate(Run& run, std::uint32_t pipeline, Time at);
   void begin(Run& run, std::uint32_t pipeline, Time now);
-  void on_end(const Flow& flow, Time now);
-  void finish(Run& run, const Flow& flow, Time last_departure);
+  void on_end(const Flows::Ended& flow, Time now);
+  void finish(Run& run, const Flows::Ended& flow, Time last_departure);
   void finish_chain(Run& run, std::uint32_t first);
   void count_for_phase(Run& run, int position, int number, Time at);
   void close(Run& run, int position, Time at);
 
   const Scenario& scenario_;
   Flows flows_;
-  std::map<const TransferGraph*, std::shared_ptr<Layout>> layouts_;
+  LayoutCache<Layout> layouts_;
   std::map<std::uint32_t, std::unique_ptr<Run>> runs_;
 };
 

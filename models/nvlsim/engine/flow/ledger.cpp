@@ -15,6 +15,7 @@ Count part_of(Count whole, double from, double to) {
 }
 
 ByteCounts part_of(const ByteCounts& byte_counts, double from, double to) {
+  if (from == 0 && to == 1) return byte_counts;
   return {part_of(byte_counts.packets, from, to),
           part_of(byte_counts.data_bytes / kFlitBytes, from, to) * kFlitBytes,
           part_of(byte_counts.raw_bytes, from, to), part_of(byte_counts.dataless_bytes, from, to)};
@@ -39,7 +40,7 @@ void Ledger::enter(const Pipeline& pipeline, const TransferGraph& graph, double 
   by_stage_.resize(paths_.stage_count());
   for (const Hop& hop : pipeline.hops) {
     const Transfer& transfer = *hop.transfer;
-    const ByteCounts delivered = part_of(hop.delivered, from, to);
+    const ByteCounts delivered = part_of(hop.delivered(), from, to);
     delivered_ += delivered * (transfer.kind == TransferKind::Multicast ? graph.members.size() : 1);
     const bool to_all = is_to_all(transfer.kind);
     const ConnectionId id{
@@ -60,8 +61,9 @@ void Ledger::enter(const Pipeline& pipeline, const TransferGraph& graph, double 
       connection.blocks += blocks;
     }
     for (const Leg& leg : hop.legs) {
-      const bool delivers = !leg.is_response && (!is_read(transfer.kind) || leg.byte_counts.data_bytes > 0);
-      if (blocks == 0 || !delivers) by_stage_[leg.stage] += part_of(leg.byte_counts, from, to);
+      const bool delivers =
+          !leg.is_response && (!is_read(transfer.kind) || hop.counts_of(leg).data_bytes > 0);
+      if (blocks == 0 || !delivers) by_stage_[leg.stage] += part_of(hop.counts_of(leg), from, to);
     }
   }
 }

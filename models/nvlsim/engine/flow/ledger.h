@@ -2,7 +2,7 @@
 // ports only when the routes change or somebody looks.
 #pragma once
 
-#include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "nvlsim/engine/flow/pipeline.h"
@@ -32,6 +32,12 @@ class Ledger {
     Count blocks = 0;
   };
 
+  struct Hash {
+    std::size_t operator()(const ConnectionId& id) const {
+      return (index(id.kind) * kMaxEndpoints + index(id.source)) * kMaxEndpoints + index(id.target);
+    }
+  };
+
   bool follows(const ConnectionId& id, const TransferGraph& graph) const;
   void settle(const ConnectionId& id, Connection& connection);
   void deal(const ByteCounts& byte_counts, const std::vector<Portion>& portions);
@@ -40,7 +46,7 @@ class Ledger {
   bool sprays_by_hash_;
   Paths& paths_;
   SprayWalk walk_;
-  std::map<ConnectionId, Connection> connections_;
+  std::unordered_map<ConnectionId, Connection, Hash> connections_;
   std::vector<ByteCounts> by_stage_;
   std::vector<ByteCounts> by_port_;
   ByteCounts delivered_;

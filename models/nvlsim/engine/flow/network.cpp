@@ -15,7 +15,8 @@ Network::Network(const Scenario& scenario, const FaultSchedule& schedule, RealPo
       adapts_(parameters.gpu.spray == "adaptive" && !scenario.faults.empty()) {}
 
 void Network::on_links_changed() {
-  delays_ps_.clear();
+  stage_states_.clear();
+  fair_share.on_capacities_changed();
   needs_steering_ = adapts_;
 }
 
@@ -35,10 +36,9 @@ Service Network::delays_of(const Hop& hop) {
   return service;
 }
 
-double Network::window_bytes_per_ps(const Hop& hop, const TransferGraph& graph) {
+double Network::window_bytes_per_ps(const Hop& hop, const TransferGraph& graph, const Service& delays) {
   const double packet_payload_bytes =
       static_cast<double>(graph.packet_bytes) * graph.lines.payload_bytes / graph.lines.wire_bytes;
-  const Service delays = delays_of(hop);
   const double round_trip_ps = delays.latency_ps + delays.answer_ps + collapsing_ps(hop);
   const double most = parameters.gpu.max_outstanding * packet_payload_bytes / round_trip_ps;
   if (hop.transfer->kind != TransferKind::ReducingRead) return most;
@@ -92,15 +92,17 @@ double Network::capacity(Resource resource) const {
                                  : parameters.nvswitch.sharp.gflops * kOperandBytes / kNanosecond;
 }
 
-/// A sprayed chunk has arrived when its part on the slowest link has.
-double Network::delay_ps(StageId stage) {
-  delays_ps_.resize(paths.stage_count());
-  double& delay = delays_ps_[stage];
-  const int hops = paths[stage].hops;
-  if (delay > 0 || hops == 0) return delay;
-  for (const Portion& portion : paths[stage].portions)
-    delay = std::max(delay, hops * links.goodput(static_cast<PortId>(portion.resource)).delay_ps);
-  return delay;
+const Network::StageState& Network::find_state(StageId stage) {
+  stage_states_.resize(paths.stage_count());
+  StageState& state = stage_states_[stage].emplace();
+  for (const Portion& portion : paths[stage].portions) {
+    if (!paths.is_port(portion.resource)) continue;
+    const auto port = static_cast<PortId>(portion.resource);
+    // A sprayed chunk has arrived when its part on the slowest link has.
+    state.delay_ps = std::max(state.delay_ps, paths[stage].hops * links.goodput(port).delay_ps);
+    state.is_impaired |= links.is_impaired(port);
+  }
+  return state;
 }
 
 /// A write waits for its response until those that share it have been sent too.
@@ -108,8 +110,7 @@ double Network::collapsing_ps(const Hop& hop) const {
   const Leg& first = hop.legs.front();
   const auto [port, share] = paths[first.stage].portions.front();
   if (is_read(hop.transfer->kind) || capacity(port) == 0) return 0;
-  const double packet_bytes =
-      static_cast<double>(first.byte_counts.raw_bytes) / static_cast<double>(first.byte_counts.packets);
+  const double packet_bytes = first.raw_bytes / static_cast<double>(hop.counts_of(first).packets);
   const int others = std::min(parameters.gpu.writes_per_response, parameters.gpu.max_outstanding) - 1;
   return others * packet_bytes * share / capacity(port);
 }

@@ -27,7 +27,8 @@ class Network {
   /// Without queues, and without a rate.
   Service delays_of(const Hop& hop);
   /// What the requests that may be open at once can carry in their round trip.
-  double window_bytes_per_ps(const Hop& hop, const TransferGraph& graph);
+  double window_bytes_per_ps(const Hop& hop, const TransferGraph& graph, const Service& delays);
+  bool has_impaired_link(StageId stage) { return state_of(stage).is_impaired; }
   double least_capacity(StageId stage) const;
   double least_capacity(const Hop& hop) const;
   /// Sets the claims' rates, max-min fairly.
@@ -47,18 +48,26 @@ class Network {
   Ledger ledger;
 
  private:
+  struct StageState {
+    double delay_ps;
+    bool is_impaired;
+  };
+
   double capacity(Resource resource) const;
-  double delay_ps(StageId stage);
+  const StageState& state_of(StageId stage) {
+    return stage < stage_states_.size() && stage_states_[stage] ? *stage_states_[stage] : find_state(stage);
+  }
+  const StageState& find_state(StageId stage);
+  double delay_ps(StageId stage) { return state_of(stage).delay_ps; }
   double collapsing_ps(const Hop& hop) const;
 
-  std::vector<double> delays_ps_;  // by stage; 0 until it is needed
-  bool adapts_;                    // to faulty links
+  std::vector<std::optional<StageState>> stage_states_;  // none until it is needed
+  bool adapts_;                                          // to faulty links
   bool needs_steering_ = false;
 };
 
 /// An uneven all-to-all has thousands of transfers, each with a rate and an end of its own. In such a crowd,
-/// rates this close count as equal, and what one leaves behind may lie unused for this share of the time so
-/// far.
+/// rates this close count as equal.
 constexpr std::size_t kCrowd = 256;
 constexpr double kCrowdTolerance = 1.0 / 64;
 

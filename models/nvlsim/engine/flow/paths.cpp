@@ -13,16 +13,27 @@ void Paths::use_routes(const Routes& routes) {
   trees_.clear();
   forks_.clear();
   slowest_rates_.clear();
+  paths_.clear();
   ++edition_;
 }
 
 void Paths::steer_by(Rate rate) {
   rate_ = std::move(rate);
   slowest_rates_.clear();
+  paths_.clear();
   ++edition_;
 }
 
-std::vector<StageId> Paths::between(DeviceId source, DeviceId target) {
+const std::vector<StageId>& Paths::between(DeviceId source, DeviceId target) {
+  if (paths_.empty()) paths_.resize(topology_.endpoint_count());
+  std::vector<std::vector<StageId>>& from_source = paths_[index(source)];
+  if (from_source.empty()) from_source.resize(paths_.size());
+  std::vector<StageId>& path = from_source[index(target)];
+  if (path.empty()) path = find_path(source, target);
+  return path;
+}
+
+std::vector<StageId> Paths::find_path(DeviceId source, DeviceId target) {
   const Route& route = routes_->from(source, target);
   if (route.ports.empty()) throw Unreachable{source, target};
   const auto [first, fresh] = first_steps_.try_emplace({source, &route});
@@ -120,14 +131,12 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
   int hops = 0;
   for (; !inputs.empty(); ++hops) {
     Outputs taken;
-    for (const auto& [input, share] : inputs) {
-      const auto [device, trunk] = input;
-      additions[device] -= share;
-      for (const Branch& branch : branches(device, group, members)) {
-        if (trunk && branch.lies_beyond(*trunk)) continue;
-        taken[{device, &branch}] += share;
-        additions[device] += share;
-      }
+    for (auto first = inputs.begin(); first != inputs.end();) {
+      const DeviceId device = first->first.first;
+      const auto end =
+          std::find_if(first, inputs.end(), [&](const auto& input) { return input.first.first != device; });
+      take_branches({std::exchange(first, end), end}, branches(device, group, members), taken,
+                    additions[device]);
     }
     inputs = send_copies(taken, copies);
   }
@@ -141,6 +150,24 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
   }
   const StageId answers_id = keep(std::move(answers));
   return {reversed(answers_id), answers_id, keep(std::move(adders))};
+}
+
+/// For the inputs of one switch.
+void Paths::take_branches(std::ranges::subrange<Inputs::iterator> inputs, const std::vector<Branch>& branches,
+                          Outputs& taken, double& additions) {
+  std::vector<double> shares(branches.size());
+  for (const auto& [input, share] : inputs) {
+    const std::optional<LocalPort> trunk = input.second;
+    additions -= share;
+    for (std::size_t n = 0; n < branches.size(); ++n) {
+      if (trunk && branches[n].lies_beyond(*trunk)) continue;
+      shares[n] += share;
+      additions += share;
+    }
+  }
+  for (std::size_t n = 0; n < branches.size(); ++n) {
+    if (shares[n] > 0) taken[{inputs.begin()->first.first, &branches[n]}] = shares[n];
+  }
 }
 
 /// Adds the copies to their ports' shares, and returns those that reach another switch.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -61,7 +62,8 @@ class Paths {
   /// Grows whenever paths may have changed.
   std::uint64_t edition() const { return edition_; }
 
-  std::vector<StageId> between(DeviceId source, DeviceId target);
+  /// It holds for this edition.
+  const std::vector<StageId>& between(DeviceId source, DeviceId target);
   GroupPath to_group(DeviceId source, int group, const std::vector<DeviceId>& members);
 
   /// Throws Unreachable if there are none.
@@ -89,6 +91,7 @@ class Paths {
     StageId copies, answers, adders;
   };
 
+  std::vector<StageId> find_path(DeviceId source, DeviceId target);
   Step first_step(DeviceId source, const std::vector<LocalPort>& links, std::span<const DeviceId> targets);
   double slowest_rate(PortId port, DeviceId target);
   Step step(FrontId front, DeviceId target);
@@ -98,6 +101,8 @@ class Paths {
     return device != target && topology_.forwards(device);
   }
   Tree grow_tree(FrontId front, int group, const std::vector<DeviceId>& members);
+  static void take_branches(std::ranges::subrange<Inputs::iterator> inputs,
+                            const std::vector<Branch>& branches, Outputs& taken, double& additions);
   Inputs send_copies(const Outputs& taken, std::map<PortId, double>& copies) const;
 
   StageId reversed(StageId stage);
@@ -112,6 +117,7 @@ class Paths {
   std::vector<const Stage*> stages_;
   std::map<Front, FrontId> front_ids_;
   std::vector<const Front*> fronts_;
+  std::vector<std::vector<std::vector<StageId>>> paths_;  // of this edition, by source and target
   // For the present routes:
   std::map<std::pair<DeviceId, const Route*>, Step> first_steps_;
   std::unordered_map<std::uint64_t, Step> steps_;  // by front and target

@@ -92,7 +92,7 @@ class Sorter {
 
 /// Each hop waits for the one before it alone, and the last does not lead back to the first one's source.
 bool is_chain(const Pipeline& pipeline) {
-  const std::vector<Hop>& hops = pipeline.hops;
+  const std::pmr::vector<Hop>& hops = pipeline.hops;
   if (pipeline.is_ring || hops.front().transfer->source == hops.back().transfer->target) return false;
   for (std::uint32_t n = 1; n < hops.size(); ++n) {
     if (hops[n].after.size() != 1 || hops[n].after[0].transfer != n - 1 || hops[n].transfer->repeats > 1)
@@ -101,10 +101,10 @@ bool is_chain(const Pipeline& pipeline) {
   return true;
 }
 
-void add_chain(const Pipeline& chain, std::vector<Pipeline>& pipelines) {
+void add_chain(const Pipeline& chain, PipelineArena& arena, std::vector<Pipeline>& pipelines) {
   for (const Hop& hop : chain.hops) {
     const auto number = static_cast<std::uint32_t>(pipelines.size());
-    pipelines.push_back(pipeline_of(*hop.transfer));
+    pipelines.push_back(pipeline_of(*hop.transfer, arena));
     if (&hop == &chain.hops.front()) continue;
     pipelines[number].upstream = number - 1;
     pipelines[number - 1].downstream = number;
@@ -168,57 +168,78 @@ class Packets {
   const PcieParameters* pcie_;
 };
 
+Leg leg_of(const Hop& hop, LegKind kind, StageId stage, bool is_response = false) {
+  return {static_cast<double>(hop.byte_counts[index(kind)].raw_bytes), stage, kind, is_response};
+}
+
 void lay_unicast(Hop& hop, const TransferGraph& graph, const Topology& topology, const Parameters& parameters,
-                 Paths& paths) {
+                 Paths& paths, std::pmr::vector<Leg>& legs) {
   const DeviceId source = graph.members[hop.transfer->source];
   const DeviceId target = graph.members[hop.transfer->target];
-  const std::vector<StageId> out = paths.between(source, target);
+  const std::vector<StageId>& out = paths.between(source, target);
+  const std::vector<StageId>& back = paths.between(target, source);
   const bool over_pcie = topology.ports[paths[out[0]].portions[0].resource].kind == LinkKind::Pcie;
   const Packets packets(*hop.transfer, graph, parameters, over_pcie);
   const bool reads = hop.transfer->kind == TransferKind::Read;
-  const ByteCounts requests = packets.requests(reads ? Opcode::Read : Opcode::Write);
-  const ByteCounts answers =
-      reads ? packets.answers(Opcode::Read) : packets.responses(parameters.gpu.writes_per_response);
-  hop.delivered = reads ? answers : requests;
-  for (const StageId stage : out) hop.legs.push_back({requests, stage, false});
-  for (const StageId stage : paths.between(target, source)) hop.legs.push_back({answers, stage, !reads});
+  hop.byte_counts = {
+      packets.requests(reads ? Opcode::Read : Opcode::Write),
+      reads ? packets.answers(Opcode::Read) : packets.responses(parameters.gpu.writes_per_response)};
+  if (legs.empty()) legs.reserve(out.size() + back.size());
+  for (const StageId stage : out) legs.push_back(leg_of(hop, LegKind::Request, stage));
+  for (const StageId stage : back) legs.push_back(leg_of(hop, LegKind::Answer, stage, !reads));
 }
 
-void lay_collective(Hop& hop, const TransferGraph& graph, const Parameters& parameters, Paths& paths) {
+void lay_collective(Hop& hop, const TransferGraph& graph, const Parameters& parameters, Paths& paths,
+                    std::pmr::vector<Leg>& legs) {
+  using enum LegKind;
   const GroupPath path =
       paths.to_group(graph.members[hop.transfer->source], graph.multicast_group, graph.members);
   const Packets packets(*hop.transfer, graph, parameters, false);
   if (hop.transfer->kind == TransferKind::Multicast) {
-    const ByteCounts writes = hop.delivered = packets.requests(Opcode::MulticastWrite);
     const ByteCounts responses = packets.responses(parameters.gpu.writes_per_response);
-    hop.legs = {{writes, path.up, false},
-                {writes, path.copies, false},
-                {responses, path.answers, true},
-                {responses * graph.members.size(), path.down, true}};
+    hop.byte_counts = {packets.requests(Opcode::MulticastWrite), responses, responses * graph.members.size()};
+    legs.insert(legs.end(), {leg_of(hop, Request, path.up), leg_of(hop, Request, path.copies),
+                             leg_of(hop, Answer, path.answers, true), leg_of(hop, Other, path.down, true)});
     return;
   }
-  const ByteCounts reads = packets.requests(Opcode::ReducingRead);
-  const ByteCounts sums = hop.delivered = packets.answers(Opcode::ReducingRead);
-  hop.legs = {{reads, path.up, false},
-              {reads, path.copies, false},
-              {sums, path.answers, false},
-              {{.raw_bytes = sums.data_bytes}, path.adders, false},
-              {sums, path.down, false}};
+  const ByteCounts sums = packets.answers(Opcode::ReducingRead);
+  hop.byte_counts = {packets.requests(Opcode::ReducingRead), sums, ByteCounts{.raw_bytes = sums.data_bytes}};
+  legs.insert(legs.end(), {leg_of(hop, Request, path.up), leg_of(hop, Request, path.copies),
+                           leg_of(hop, Answer, path.answers), leg_of(hop, Other, path.adders),
+                           leg_of(hop, Answer, path.down)});
+}
+
+/// After the legs have moved.
+void point_to_legs(Pipeline& pipeline) {
+  std::size_t first = 0;
+  for (Hop& hop : pipeline.hops) {
+    hop.legs = std::span(pipeline.legs).subspan(first, hop.legs.size());
+    first += hop.legs.size();
+  }
 }
 
 }  // namespace
 
-Pipeline pipeline_of(const Transfer& transfer) {
-  return {.hops = {{.transfer = &transfer}},
+Pipeline pipeline_of(const Transfer& transfer, PipelineArena& arena) {
+  std::pmr::vector<Hop> hops(1, &arena);
+  hops[0].transfer = &transfer;
+  return {.hops = std::move(hops),
+          .legs = std::pmr::vector<Leg>(&arena),
           .bytes = std::max(1.0, static_cast<double>(transfer.bytes * transfer.repeats))};
 }
 
-std::vector<Pipeline> find_pipelines(const TransferGraph& graph) {
-  Sorter sorter(graph.transfers);
+std::vector<Pipeline> find_pipelines(const TransferGraph& graph, PipelineArena& arena) {
   std::vector<Pipeline> pipelines;
+  // An all-to-all has very many transfers, and nothing to sort.
+  if (std::ranges::all_of(graph.transfers, [](const Transfer& transfer) { return transfer.after.empty(); })) {
+    pipelines.reserve(graph.transfers.size());
+    for (const Transfer& transfer : graph.transfers) pipelines.push_back(pipeline_of(transfer, arena));
+    return pipelines;
+  }
+  Sorter sorter(graph.transfers);
   for (const Ids& set : connected_sets(graph.transfers)) {
     Pipeline pipeline = sorter.sort(set);
-    set.size() > 1 && is_chain(pipeline) ? add_chain(pipeline, pipelines)
+    set.size() > 1 && is_chain(pipeline) ? add_chain(pipeline, arena, pipelines)
                                          : pipelines.push_back(std::move(pipeline));
   }
   return pipelines;
@@ -227,13 +248,19 @@ std::vector<Pipeline> find_pipelines(const TransferGraph& graph) {
 void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,
          const Parameters& parameters, Paths& paths) {
   if (pipeline.laid_on == paths.edition()) return;
+  std::pmr::vector<Leg>& legs = pipeline.legs;
+  legs.clear();
+  for (Hop& hop : pipeline.hops) hop.legs = {};
   for (Hop& hop : pipeline.hops) {
-    hop.legs.clear();
+    const std::size_t first = legs.size();
+    const std::size_t capacity = legs.capacity();
     if (is_to_all(hop.transfer->kind)) {
-      lay_collective(hop, graph, parameters, paths);
+      lay_collective(hop, graph, parameters, paths, legs);
     } else {
-      lay_unicast(hop, graph, topology, parameters, paths);
+      lay_unicast(hop, graph, topology, parameters, paths, legs);
     }
+    hop.legs = std::span(legs).subspan(first);
+    if (legs.capacity() != capacity) point_to_legs(pipeline);
   }
   pipeline.laid_on = paths.edition();
 }

@@ -3,7 +3,10 @@
 // is over when its own bytes have left.
 #pragma once
 
+#include <array>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "nvlsim/base/core/counters.h"
@@ -30,10 +33,13 @@ struct ByteCounts {
   }
 };
 
-/// What one transfer sends over one stage.
+enum class LegKind : std::uint8_t { Request, Answer, Other };
+
+/// What one transfer sends over one stage. Sharing reads those of a whole crowd, so it is kept small.
 struct Leg {
-  ByteCounts byte_counts;
+  double raw_bytes;
   StageId stage;
+  LegKind kind;
   /// Responses to writes have a channel of their own, so they load a link but do not queue behind its data.
   bool is_response;
 };
@@ -43,13 +49,21 @@ struct Hop {
   const Transfer* transfer;
   /// As in the transfer, but by position in the pipeline, and without those that never hold anything up.
   std::vector<Dependency> after;
-  std::vector<Leg> legs;
-  ByteCounts delivered;  // to each receiver
+  std::span<const Leg> legs;              // among the pipeline's
+  std::array<ByteCounts, 3> byte_counts;  // by LegKind
+
+  const ByteCounts& counts_of(const Leg& leg) const { return byte_counts[index(leg.kind)]; }
+  /// To each receiver.
+  const ByteCounts& delivered() const {
+    return byte_counts[index(is_read(transfer->kind) ? LegKind::Answer : LegKind::Request)];
+  }
 };
 
+/// Once it has been laid, it may be moved but not copied.
 struct Pipeline {
   /// Each comes after those that it waits for. A ring is opened before a hop that can begin at once.
-  std::vector<Hop> hops;
+  std::pmr::vector<Hop> hops;
+  std::pmr::vector<Leg> legs;  // of all hops
   bool is_ring = false;
   double bytes = 1;           // of its longest transfer, over all repeats
   std::uint64_t laid_on = 0;  // the edition of the paths
@@ -58,9 +72,12 @@ struct Pipeline {
   std::optional<std::uint32_t> downstream;
 };
 
-Pipeline pipeline_of(const Transfer& transfer);
+/// Those of one graph lie side by side in it, and go all at once.
+using PipelineArena = std::pmr::monotonic_buffer_resource;
+
+Pipeline pipeline_of(const Transfer& transfer, PipelineArena& arena);
 /// The pipelines point into `graph`, and have no legs yet.
-std::vector<Pipeline> find_pipelines(const TransferGraph& graph);
+std::vector<Pipeline> find_pipelines(const TransferGraph& graph, PipelineArena& arena);
 
 /// Gives the hops their legs under the present routes. Throws Unreachable.
 void lay(Pipeline& pipeline, const TransferGraph& graph, const Topology& topology,

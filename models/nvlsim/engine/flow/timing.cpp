@@ -127,6 +127,18 @@ double last_relay_ps(const Transfer& before, const Service& its_service, const T
   return earlier.handover_ps + last_hop_ps(hop_timing, hop_timing.byte_ps, earlier.byte_ps);
 }
 
+bool is_plain(const Pipeline& pipeline) {
+  const Transfer& transfer = *pipeline.hops[0].transfer;
+  const Pace& pace = transfer.pace;
+  return pipeline.hops.size() == 1 && transfer.repeats == 1 && transfer.bytes > 0 && pace.copy_in_ps == 0 &&
+         pace.fence_time == 0 && (pace.copy_out_ps == 0 || transfer.bytes <= transfer.chunk_bytes);
+}
+
+Ending plain_ending(const Transfer& transfer, const Service& service) {
+  const HopTiming hop_timing(transfer, service);
+  return ending_of(transfer, hop_timing, service, {hop_timing.repeat_ps(), hop_timing.byte_ps});
+}
+
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services) {
   const std::size_t count = pipeline.hops.size();
   std::vector<HopTiming> hop_timings;

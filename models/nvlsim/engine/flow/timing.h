@@ -31,6 +31,12 @@ struct Ending {
 
 std::vector<Ending> find_endings(const Pipeline& pipeline, std::span<const Service> services);
 
+/// One transfer that only its wire and its kernel hold up, and that leaves its receiver no backlog. Its last
+/// byte leaves when the slower of the two has sent them all, and only its last rate shows in its ending.
+bool is_plain(const Pipeline& pipeline);
+/// As find_endings() gives it.
+Ending plain_ending(const Transfer& transfer, const Service& service);
+
 // For a hop of a chain:
 /// From its start until the next hop can act on its first chunk.
 double first_handover_ps(const Transfer& transfer, const Service& service);

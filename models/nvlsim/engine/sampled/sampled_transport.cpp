@@ -19,10 +19,11 @@ struct SampledTransport::Layout {
   explicit Layout(std::shared_ptr<const TransferGraph> shared) : graph(std::move(shared)) {
     tracks.reserve(graph->transfers.size());
     for (const Transfer& transfer : graph->transfers)
-      bytes += tracks.emplace_back(*graph, transfer).pipeline.bytes;
+      bytes += tracks.emplace_back(*graph, transfer, arena).pipeline.bytes;
   }
 
   std::shared_ptr<const TransferGraph> graph;
+  PipelineArena arena;
   std::vector<Track> tracks;  // by transfer
   double bytes = 0;
 };

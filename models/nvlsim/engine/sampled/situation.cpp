@@ -73,8 +73,8 @@ bool shares_connection(const Company& company) {
 
 }  // namespace
 
-Track::Track(const TransferGraph& whole, const Transfer& transfer)
-    : graph(&whole), pipeline(pipeline_of(transfer)) {
+Track::Track(const TransferGraph& whole, const Transfer& transfer, PipelineArena& arena)
+    : graph(&whole), pipeline(pipeline_of(transfer, arena)) {
   // Beyond this, a cold start no longer shows in a repeat's time.
   constexpr std::uint64_t kLongBytes = 16 << 20;
   ends = hash_of(
@@ -152,8 +152,10 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
   claims.reserve(company.streams.size());
   for (const Stream* stream : company.streams) {
     const Track& track = *stream->track;
-    claims.push_back({&track.pipeline, std::min(kernel_bytes_per_ps(track.transfer()),
-                                                network_.window_bytes_per_ps(track.hop(), *track.graph))});
+    claims.push_back(
+        {&track.pipeline,
+         std::min(kernel_bytes_per_ps(track.transfer()),
+                  network_.window_bytes_per_ps(track.hop(), *track.graph, network_.delays_of(track.hop())))});
   }
   network_.share(claims);
 

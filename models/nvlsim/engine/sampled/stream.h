@@ -17,7 +17,7 @@ inline double kernel_bytes_per_ps(const Transfer& transfer) {
 
 /// What all runs of one transfer have in common.
 struct Track {
-  Track(const TransferGraph& whole, const Transfer& transfer);
+  Track(const TransferGraph& whole, const Transfer& transfer, PipelineArena& arena);
 
   const Hop& hop() const { return pipeline.hops[0]; }
   const Transfer& transfer() const { return *hop().transfer; }

@@ -137,6 +137,7 @@ std::vector<Share> direct_shares(const Collective& collective, int members) {
   // Each member starts with its neighbour and goes round, so that no target is everybody's first.
   const bool to_all = collective.kind == AllToAll || collective.kind == AllGather;
   const int peers = to_all ? members - 1 : 1;
+  shares.reserve(static_cast<std::size_t>(members) * peers);
   for (int from = 0; from < (collective.kind == Send ? 1 : members); ++from) {
     for (int distance = 1; distance <= peers; ++distance) {
       const int to = (from + distance) % members;
@@ -155,7 +156,9 @@ std::vector<Share> direct_shares(const Collective& collective, int members) {
 
 Schedule direct_schedule(const Collective& collective, int members) {
   Schedule schedule{.layout = {.is_exchange = true}};
-  for (const Share& share : direct_shares(collective, members)) {
+  const std::vector<Share> shares = direct_shares(collective, members);
+  schedule.transfers.reserve(shares.size());
+  for (const Share& share : shares) {
     if (share.bytes == 0 && !collective.splits.empty()) continue;
     add(schedule,
         {.source = share.from,

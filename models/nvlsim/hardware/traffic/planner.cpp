@@ -14,6 +14,8 @@ namespace nvlsim {
 namespace {
 
 constexpr std::size_t kRememberedPlans = 256;
+/// A transport keeps its own layout of each plan that is remembered, at up to a kilobyte a transfer.
+constexpr std::size_t kRememberedTransfers = 250'000;
 
 std::vector<DeviceId> devices_of(const std::vector<int>& ranks) {
   std::vector<DeviceId> devices(ranks.size());
@@ -51,10 +53,15 @@ Planner::Planner(const System& system, const CollectiveWork& work, Routes routes
 std::shared_ptr<const Plan> Planner::plan(const Collective& collective) {
   if (!collective.splits.empty() || !collective.shares.empty() || collective.by_copy_engine)
     return std::make_shared<Plan>(make_plan(collective));
-  if (recent_.size() == kRememberedPlans) recent_.clear();
-  auto& plan = recent_[{collective.kind, collective.bytes, collective.group, collective.root,
-                        collective.kernel, collective.summed_bytes}];
-  if (!plan) plan = std::make_shared<Plan>(make_plan(collective));
+  const std::tuple key(collective.kind, collective.bytes, collective.group, collective.root,
+                       collective.kernel, collective.summed_bytes);
+  if (const auto known = recent_.find(key); known != recent_.end()) return known->second;
+  if (recent_.size() == kRememberedPlans || recent_transfers_ > kRememberedTransfers) {
+    recent_.clear();
+    recent_transfers_ = 0;
+  }
+  const auto& plan = recent_[key] = std::make_shared<Plan>(make_plan(collective));
+  recent_transfers_ += plan->graph.transfers.size();
   return plan;
 }
 

@@ -64,6 +64,7 @@ class Planner {
   std::map<std::tuple<CollectiveKind, std::int64_t, std::uint32_t, int, KernelKind, std::int64_t>,
            std::shared_ptr<const Plan>>
       recent_;
+  std::size_t recent_transfers_ = 0;
 };
 
 }  // namespace nvlsim
