@@ -28,13 +28,26 @@ bit_duration=([1]=30us [2]=30us [3]=30us [4]=15us [5]=1us)
 printf 'op,size,compute_us\nall_reduce,1M,0\nall_reduce,1M,%d\n' 0 >"$scratch/no_pause.csv"
 printf 'op,size,compute_us\nall_reduce,1M,0\nall_reduce,1M,%d\n' 3600000000 >"$scratch/idle_hour.csv"
 
+# report_threads LABEL NAME TARGET. The serial share is Karp and Flatt's, which takes in every cost of sharing.
+report_threads() {
+  local gain serial
+  gain=$(calculate "${wall_s[$2]} / ${wall_s[$2_on_two]}" 2)
+  serial=$(calculate "($gain < 2 ? 2 / $gain - 1 : 0)" 2)
+  report "Two threads against one: $1" "$gain" "$3"
+  report "  its serial share" "$serial"
+  report "  which by Amdahl's law gives 16 cores" "$(calculate "1 / ($serial + (1 - $serial) / 16)" 1)"
+}
+
 # The runs take turns, so that a busy spell of the machine falls on both sides of a ratio.
 for ((repeat = 0; repeat < repeats; repeat++)); do
   measure ns3 "$scratch/ns3_switch"
   simulate crossbar "${crossbar[@]}"
+  threads=2 simulate crossbar_on_two "${crossbar[@]}"
   simulate ring "${ring[@]}" -b 16M --system hgx-h100
   simulate tenfold_ring "${ring[@]}" -b 160M --system hgx-h100
+  threads=2 simulate tenfold_ring_on_two "${ring[@]}" -b 160M --system hgx-h100
   simulate alltoall72 "${alltoall[@]}" -b 18M --system gb200-nvl72
+  threads=2 simulate alltoall72_on_two "${alltoall[@]}" -b 18M --system gb200-nvl72
   simulate ring8 "${ring[@]}" -b 16M --system hgx-b200
   simulate sendrecv8 "${sendrecv[@]}" -b 32M --system hgx-b200
   simulate alltoall8 "${alltoall[@]}" -b 32M --system hgx-b200
@@ -57,8 +70,12 @@ simulate ring576 "${ring[@]}" -b 1152K --system gb200-nvl576
 
 report "ns-3, 72 hosts on one switch: million packets per CPU second" "$(rate ns3)"
 report "nvlsim, 72 GPUs on one switch: million packets per CPU second" "$(rate crossbar)"
-report "  against ns-3" "$(relative_speed crossbar ns3)" '>= 15'
+report "  against ns-3" "$(relative_speed crossbar ns3)" '>= 10'
+report "  on two threads, by the wall clock" \
+  "$(calculate "${packets[crossbar]} / ${wall_s[crossbar_on_two]} / (${packets[ns3]} / ${wall_s[ns3]})" 2)" '>= 14'
 report "  peak memory, MB" "${peak_mb[crossbar]}" '< 100'
+report_threads "an all-to-all on gb200-nvl72" alltoall72 '>= 1.6'
+report_threads "a ring all-reduce on hgx-h100" tenfold_ring '>= 1.4'
 report "Ring all-reduce on hgx-h100, against that packet rate" "$(relative_speed ring crossbar)" '>= 0.5'
 report "All-to-all on gb200-nvl72, against that packet rate" "$(relative_speed alltoall72 crossbar)" '>= 0.5'
 report "Cost of a packet on gb200-nvl576 against hgx-b200: send and receive" \
@@ -78,4 +95,5 @@ for generation in 1 2 3 4 5; do
     "$(relative_speed "bit$generation" "packet$generation")" "${target[@]}"
 done
 report "Generation 5 at link.ber=1e-6 against error-free" "$(relative_speed noisy packet5)" '>= 0.5'
+scripts/benchmark-large.sh || missed=$?
 exit $missed

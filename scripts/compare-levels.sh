@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the flow level against the packet level, and prints the tables of docs/flow.md. It takes some minutes.
+# Runs the flow level against the packet level, and prints the tables that docs/flow.md sums up. It takes some minutes.
 # Usage: scripts/compare-levels.sh [cost|healthy|noisy]
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -173,8 +173,8 @@ class RandomTrial {
       series.push_back({.kind = one_of({AllReduce, AllReduce, AllGather, ReduceScatter, AllToAll, Broadcast}),
                         .bytes = 1 + below(8000)});
     const Time pause = one_of({0, 2, 11}) * kMicrosecond;
-    const Algorithm algorithm =
-        one_of({Algorithm::Ring, Algorithm::Tree, has_switches_ ? Algorithm::Nvls : Algorithm::Ring});
+    const Algorithm algorithm = one_of(
+        {Algorithm::Ring, Algorithm::Tree, has_sharp(scenario.system) ? Algorithm::Nvls : Algorithm::Ring});
     scenario.work = series_of(series, gpus_, pause, algorithm);
   }
 

@@ -1,4 +1,4 @@
-// Prints the tables of docs/flow.md. Usage: compare_levels [healthy|noisy|cost [SYSTEM]]
+// Prints the tables that docs/flow.md sums up. Usage: compare_levels [healthy|noisy|cost [SYSTEM]]
 // A figure that misses its target is in bold, and makes the exit status 1.
 #include <fmt/core.h>
 

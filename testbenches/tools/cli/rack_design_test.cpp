@@ -70,6 +70,20 @@ TEST_F(RackDesign, TheDefaultTakesShortestPathsOnlyWhereUpDownWouldNot) {
   EXPECT_TRUE(is_intact(run("bench alltoall -b 16K --system torus.toml --fidelity bit")));
 }
 
+TEST_F(RackDesign, SwitchesCopyAndAddOnlyWhereTheirCopiesFormATree) {
+  folder.write("triangle.toml", R"(devices = { gpus = 3, switches = 3 }
+wire = [{ from = "gpu*", to = "switch*", planes = 3 }, { from = "switch*", torus = [3] }])");
+  folder.write("chain.toml", R"(devices = { gpus = 4, switches = 4 }
+wire = [{ from = "gpu*", to = "switch*", planes = 4 }, { from = "switch*", mesh = [4] }])");
+  const std::string sum = "bench all_reduce -b 16K --set link.generation=4 --fidelity bit --system ";
+  for (const std::string system : {"chain.toml", "tree.toml", "dgx2 --set switch.sharp.groups=1"})
+    EXPECT_TRUE(is_intact(run(sum + system + " --algorithm nvls"))) << system;
+  for (const std::string system : {"triangle.toml", "torus.toml"}) {
+    EXPECT_THAT(refusal_of(sum + system + " --algorithm nvls"), HasSubstr("wired as a tree")) << system;
+    EXPECT_TRUE(is_intact(run(sum + system))) << system;
+  }
+}
+
 TEST_F(RackDesign, AdaptiveRoutingGoesRoundASlowTrunk) {
   folder.write("across.csv", "source,target,load\n0,4,0.6\n1,5,0.6\n");
   const std::string flows =

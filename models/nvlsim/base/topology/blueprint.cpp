@@ -6,6 +6,7 @@
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/protocol/packet.h"
 #include "nvlsim/base/topology/cables.h"
+#include "nvlsim/base/topology/multicast.h"
 #include "nvlsim/base/topology/path_search.h"
 #include "nvlsim/base/topology/routes.h"
 
@@ -185,6 +186,7 @@ void choose_paths(const Blueprint& blueprint, Topology& topology) {
     needed_sets = std::max(usual_sets, shortest.most_turns() + 1);
   }
   topology.vc_sets = blueprint.vc_sets.value_or(needed_sets);
+  topology.copies_form_trees = copies_form_trees(topology);
 }
 
 Topology wire_up(const Blueprint& blueprint, bool with_pcie) {

@@ -36,4 +36,8 @@ struct Fork {
 
 Fork fork_at(const Routes& routes, DeviceId device, std::span<const DeviceId> members);
 
+/// Whether those forks bring each GPU exactly one copy. A switch knows only the trunk that a request came by,
+/// which is enough in a tree, however fat, and not in a ring or a mesh.
+bool copies_form_trees(const Topology& topology);
+
 }  // namespace nvlsim

@@ -53,6 +53,7 @@ struct Topology {
   std::vector<LinkClass> link_classes;
   bool gpus_forward = false;
   bool takes_shortest_paths = false;  // or else up*/down*
+  bool copies_form_trees = true;      // see multicast.h
   int vc_sets = 2;                    // pairs of virtual channels that routes may use
 
   const Device& operator[](DeviceId id) const { return devices[index(id)]; }

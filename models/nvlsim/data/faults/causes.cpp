@@ -60,6 +60,11 @@ std::string Causes::text() const {
                      names_.size() - kMostNamedCauses);
 }
 
+bool Causes::may_name(std::string_view text, std::string_view name) {
+  const std::vector<std::string_view> names = split(text, ';');
+  return names.size() > kMostNamedCauses || std::ranges::find(names, name, trim) != names.end();
+}
+
 Causes causes_on_link(const FaultSchedule& schedule, PortId port, PortId peer, Time from, Time until) {
   Suspicion highest = Suspicion::Over;
   std::vector<const Episode*> suspects;

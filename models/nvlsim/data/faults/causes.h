@@ -17,6 +17,8 @@ class Causes {
   bool empty() const { return names_.empty(); }
   /// As Event::cause has them. A long list is cut short.
   std::string text() const;
+  /// Whether such a text has the name, or has been cut short.
+  static bool may_name(std::string_view text, std::string_view name);
 
  private:
   std::vector<std::string> names_;

@@ -48,8 +48,8 @@ void check_algorithm(const CollectiveWork& work, const System& system) {
                      protocol_names()[index(work.protocol)]);
   if ((work.algorithm == Algorithm::Nvls || work.algorithm == Algorithm::Multimem) && !has_sharp(system)) {
     throw InputError(
-        "{} needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), with no GPU that "
-        "forwards, and {} has none",
+        "{} needs switches that reduce (NVLink 4 on, or switch.sharp.groups above 0), wired as a tree "
+        "and with no GPU that forwards, and {} has none",
         name, printable(system.name));
   }
 }
@@ -122,7 +122,7 @@ void require_nvlink_format(const LinkParameters& link, std::string_view user) {
 }
 
 bool has_sharp(const System& system) {
-  return system.parameters.values().nvswitch.sharp.groups > 0 && !system.topology.gpus_forward &&
+  return system.parameters.values().nvswitch.sharp.groups > 0 && system.topology.copies_form_trees &&
          system.topology.count(DeviceKind::NvSwitch) > 0;
 }
 

@@ -260,7 +260,7 @@ bool LongJobDriver::awaits_repair(Time now) const {
   return std::ranges::any_of(fabric_.faults().episodes(), [&](const Episode& episode) {
     // `until` is kNever also for a repair that lies beyond the range of Time.
     return episode.at <= now - start_ && episode.fault->duration != kNever &&
-           episode.until > now - start_ - returning && contains(setback_.cause, episode.name());
+           episode.until > now - start_ - returning && Causes::may_name(setback_.cause, episode.name());
   });
 }
 
