@@ -8,6 +8,9 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 files '*.h' '*.cpp' '*.cc' | xargs clang-format-16 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck
+# The linker merges two types of one name in silence.
+twice=$(grep -rhoP '^(struct|class|enum class) (alignas\(\w+\) )?\K\w+(?=( final)? [:{])' models/nvlsim --include='*.h' | sort | uniq -d)
+[[ -z $twice ]] || { echo "two types have the name $twice" >&2 && exit 1; }
 mapfile -t python < <(files '*.py')
 clients=${NVLSIM_CLIENTS:-build/clients}
 "$clients/bin/ruff" check --quiet --no-cache "${python[@]}"

@@ -145,7 +145,7 @@ TEST_F(Sweep, AFailedJobIsAResultAndARefusedPointLetsTheRestGoOn) {
 
 TEST_F(Sweep, ACrashedPointIsRecordedAndTriedAgainNextTime) {
   folder.write("study.toml", "command = 'traffic stream'\nsystem = 'pair'\nvary.duration = ['100s', '1us']");
-  const ProgramExit limited = shell("ulimit -c 0 -t 1; nvlsim sweep study.toml");
+  const ProgramExit limited = shell("ulimit -S -c 0 -t 1; nvlsim sweep study.toml");
   EXPECT_EQ(limited.status, 3);
   EXPECT_THAT(column(parse_csv(limited.output), "status"), ElementsAre("crashed", "completed"));
   EXPECT_THAT(shell("nvlsim sweep study.toml 2>log & while [[ $(jobs -r) && ! -s log ]]; do sleep 0.01; "

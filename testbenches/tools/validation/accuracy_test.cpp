@@ -125,7 +125,7 @@ TEST(Predictor, GivesWhatAWholeSimulationGivesAtEachLevel) {
 
 TEST(Experiments, TakeTheMedianOfLikeSources) {
   const auto row = [](const char* source, Launch launch, std::int64_t bytes, double time_us) {
-    return Measurement{source,          "hgx-h100", 8,     CollectiveKind::AllReduce,
+    return MeasuredRow{source,          "hgx-h100", 8,     CollectiveKind::AllReduce,
                        Algorithm::Auto, launch,     bytes, time_us};
   };
   using enum Launch;

@@ -97,8 +97,8 @@ std::vector<Experiment> bundled_experiments(const ValidateOptions& options) {
 std::vector<HeldOutErrors> held_out_of(const ValidateOptions& options,
                                        std::span<const Experiment> experiments) {
   if (level_of(options) != Fidelity::Flow || !options.system.settings.empty()) return {};
-  std::vector<Measurement> rows;
-  std::ranges::copy_if(bundled_measurements(), back_inserter(rows), [&](const Measurement& row) {
+  std::vector<MeasuredRow> rows;
+  std::ranges::copy_if(bundled_measurements(), back_inserter(rows), [&](const MeasuredRow& row) {
     return std::ranges::any_of(experiments, [&](const Experiment& each) {
       return std::tie(each.gpus, each.kind, each.algorithm, each.system, each.variant) ==
                  std::tie(row.gpus, row.kind, row.algorithm, row.system, row.variant) &&
@@ -114,7 +114,7 @@ Json held_out_json(std::span<const HeldOutErrors> groups) {
   Json json = Json::array();
   for (const auto& [group, by_fit] : groups) {
     for (std::size_t n = 0; n < by_fit.size(); ++n) {
-      if (const std::optional<ErrorSpread>& spread = by_fit[n])
+      if (const std::optional<ErrorQuantiles>& spread = by_fit[n])
         json.push_back({{"group", group},
                         {"fit", kFitNames[n]},
                         {"readings", spread->readings},

@@ -124,7 +124,7 @@ Line simulated_line(std::string label, const Result& result, const Operation& op
 void add_measured_lines(const std::set<std::string>& systems, const Operation& operation, Plot& plot,
                         std::set<std::string>& sources) {
   std::map<std::string, std::vector<Point>> points;
-  for (const Measurement& measured : bundled_measurements()) {
+  for (const MeasuredRow& measured : bundled_measurements()) {
     const Operation own(collective_names()[index(measured.kind)], measured.gpus);
     if (own != operation || !systems.contains(measured.system) || measured.size_bytes <= 0) continue;
     if (measured.variant != Variant{.is_superseded = measured.variant.is_superseded}) continue;

@@ -24,16 +24,16 @@ const std::vector<std::string>& calibrations(const std::string& system) {
   return entry->second;
 }
 
-std::vector<Measurement> rows_of(const std::string& family, const FitStage& stage) {
-  std::vector<Measurement> rows;
-  std::ranges::copy_if(bundled_measurements(), back_inserter(rows), [&](const Measurement& row) {
+std::vector<MeasuredRow> rows_of(const std::string& family, const FitStage& stage) {
+  std::vector<MeasuredRow> rows;
+  std::ranges::copy_if(bundled_measurements(), back_inserter(rows), [&](const MeasuredRow& row) {
     return stage_of(row) == &stage && family_of(row.system) == family;
   });
   return rows;
 }
 
 std::vector<Experiment> stage_experiments(const std::string& family, const FitStage& stage,
-                                          const std::vector<Measurement>& rows) {
+                                          const std::vector<MeasuredRow>& rows) {
   std::vector<CopyMeasurement> copies;
   // A copy through the host is limited by the host, which is not modelled.
   std::ranges::copy_if(bundled_copy_measurements(), back_inserter(copies), [&](const CopyMeasurement& copy) {
@@ -42,7 +42,7 @@ std::vector<Experiment> stage_experiments(const std::string& family, const FitSt
   return experiments_of(rows, copies);
 }
 
-Fit fit_stage(const std::string& family, const FitStage& stage, const std::vector<Measurement>& rows,
+Fit fit_stage(const std::string& family, const FitStage& stage, const std::vector<MeasuredRow>& rows,
               const Assignments& given, int rounds) {
   std::vector<Experiment> experiments = stage_experiments(family, stage, rows);
   return fit(experiments, stage.scope, given, rounds);
@@ -50,7 +50,7 @@ Fit fit_stage(const std::string& family, const FitStage& stage, const std::vecto
 
 }  // namespace
 
-const FitStage* stage_of(const Measurement& measurement) {
+const FitStage* stage_of(const MeasuredRow& measurement) {
   const Variant& variant = measurement.variant;
   if (variant.is_superseded) return nullptr;
   if (is_for_experts(variant.kernel))
@@ -70,7 +70,7 @@ std::map<std::string, Assignments> calibrate(const std::string& family) {
   std::map<std::string, Assignments> files;
   Assignments given;
   for (const FitStage& stage : kStages) {
-    const std::vector<Measurement> rows = rows_of(family, stage);
+    const std::vector<MeasuredRow> rows = rows_of(family, stage);
     if (rows.empty()) continue;
     const Fit found = fit_stage(family, stage, rows, given, stage.rounds);
     std::ranges::copy(found.all, back_inserter(given));
@@ -85,16 +85,16 @@ std::vector<Fold> fit_folds(const std::string& family) {
   std::vector<Fold> folds;
   std::map<std::string, Assignments> given;  // by what is left out
   for (const FitStage& stage : kStages) {
-    const std::vector<Measurement> rows = rows_of(family, stage);
+    const std::vector<MeasuredRow> rows = rows_of(family, stage);
     if (rows.empty()) continue;
     // What a fold cannot move must not keep the value that the whole fit gave it.
     const Assignments starts = declared_starts(stage_experiments(family, stage, rows), stage.scope);
     std::set<std::string> names;
-    for (const Measurement& row : rows) names.insert({row.source, gpus_text(row.gpus)});
+    for (const MeasuredRow& row : rows) names.insert({row.source, gpus_text(row.gpus)});
     for (const std::string& name : names) {
-      std::vector<Measurement> rest = rows;
+      std::vector<MeasuredRow> rest = rows;
       std::erase_if(
-          rest, [&](const Measurement& row) { return row.source == name || gpus_text(row.gpus) == name; });
+          rest, [&](const MeasuredRow& row) { return row.source == name || gpus_text(row.gpus) == name; });
       if (rest.empty()) continue;
       Assignments& so_far = given[name];
       std::ranges::copy(starts, back_inserter(so_far));

@@ -14,7 +14,7 @@ struct FitStage {
 };
 
 /// Null for a measurement that is compared and not fitted.
-const FitStage* stage_of(const Measurement& measurement);
+const FitStage* stage_of(const MeasuredRow& measurement);
 const std::string& family_of(const std::string& system);
 /// As Fold::left_out has it.
 std::string gpus_text(int gpus);

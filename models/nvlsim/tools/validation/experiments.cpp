@@ -21,14 +21,14 @@ struct Alike {
   }
 };
 
-void add_collective_experiments(std::span<const Measurement> measurements,
+void add_collective_experiments(std::span<const MeasuredRow> measurements,
                                 std::vector<Experiment>& experiments) {
   using Run = std::tuple<std::string, CollectiveKind, int, Algorithm, Variant>;
   std::map<Run, std::set<Launch>> launches;
-  for (const Measurement& row : measurements)
+  for (const MeasuredRow& row : measurements)
     launches[{row.system, row.kind, row.gpus, row.algorithm, row.variant}].insert(row.launch);
   std::map<std::pair<Run, Launch>, std::map<std::int64_t, Alike>> series;
-  for (const Measurement& row : measurements) {
+  for (const MeasuredRow& row : measurements) {
     const Run run{row.system, row.kind, row.gpus, row.algorithm, row.variant};
     series[{run, row.size_bytes < kLargeBytes ? row.launch : *launches[run].begin()}][row.size_bytes].add(
         row.time_us, row.source);
@@ -119,7 +119,7 @@ CollectiveWork Experiment::work_of_groups(std::int64_t size_bytes) const {
   return {.workload = std::move(workload), .algorithm = algorithm, .launch = launch};
 }
 
-std::vector<Experiment> experiments_of(std::span<const Measurement> measurements,
+std::vector<Experiment> experiments_of(std::span<const MeasuredRow> measurements,
                                        std::span<const CopyMeasurement> copies) {
   std::vector<Experiment> experiments;
   add_collective_experiments(measurements, experiments);

@@ -48,7 +48,7 @@ struct Experiment {
 };
 
 /// Sources are alike if they ran the same on the same system, and below kLargeBytes launched it alike.
-std::vector<Experiment> experiments_of(std::span<const Measurement> measurements,
+std::vector<Experiment> experiments_of(std::span<const MeasuredRow> measurements,
                                        std::span<const CopyMeasurement> copies = {});
 
 double median(std::vector<double> values);

@@ -35,20 +35,20 @@ std::vector<std::string> groups_of(const Experiment& experiment, const Reading& 
   return groups;
 }
 
-std::optional<ErrorSpread> error_spread(std::vector<double> errors) {
+std::optional<ErrorQuantiles> error_spread(std::vector<double> errors) {
   if (errors.empty()) return std::nullopt;
   std::ranges::sort(errors, {}, [](double error) { return std::abs(error); });
   const double worst = errors.back();
   for (double& error : errors) error = std::abs(error);
-  return ErrorSpread{static_cast<int>(errors.size()), median(errors),
-                     errors[(errors.size() * 9 + 9) / 10 - 1], worst};
+  return ErrorQuantiles{static_cast<int>(errors.size()), median(errors),
+                        errors[(errors.size() * 9 + 9) / 10 - 1], worst};
 }
 
 }  // namespace
 
-std::vector<HeldOutErrors> held_out_errors(std::span<const Measurement> measurements) {
-  std::map<std::pair<std::string, const FitStage*>, std::vector<Measurement>> by_source;
-  for (const Measurement& row : measurements) {
+std::vector<HeldOutErrors> held_out_errors(std::span<const MeasuredRow> measurements) {
+  std::map<std::pair<std::string, const FitStage*>, std::vector<MeasuredRow>> by_source;
+  for (const MeasuredRow& row : measurements) {
     if (stage_of(row) != nullptr &&
         std::ranges::count(bundled_folds(), family_of(row.system), &Fold::family) > 0)
       by_source[{row.source, stage_of(row)}].push_back(row);
@@ -85,8 +85,8 @@ std::string held_out_table(std::span<const HeldOutErrors> groups) {
       "", "rows");
   for (const std::string_view name : kFitNames) text += fmt::format("{:>21}", name);
   for (const auto& [group, by_fit] : groups) {
-    text += fmt::format("\n  {:32}{:5}", group, by_fit[0].value_or(ErrorSpread()).readings);
-    for (const std::optional<ErrorSpread>& spread : by_fit) {
+    text += fmt::format("\n  {:32}{:5}", group, by_fit[0].value_or(ErrorQuantiles()).readings);
+    for (const std::optional<ErrorQuantiles>& spread : by_fit) {
       text += spread ? fmt::format("{:9.1f}{:6.1f}{:+6.0f}", 100 * spread->median, 100 * spread->p90,
                                    100 * spread->worst)
                      : fmt::format("{:>21}", "-");

@@ -9,7 +9,7 @@
 namespace nvlsim {
 
 /// Of the absolute errors in time. The worst has its sign.
-struct ErrorSpread {
+struct ErrorQuantiles {
   int readings;
   double median;
   double p90;
@@ -21,11 +21,12 @@ constexpr auto kFitNames =
 
 struct HeldOutErrors {
   std::string group;
-  std::array<std::optional<ErrorSpread>, kFitNames.size()> by_fit;  // none where nothing would be left to fit
+  std::array<std::optional<ErrorQuantiles>, kFitNames.size()>
+      by_fit;  // none where nothing would be left to fit
 };
 
 /// Each source's rows count on their own.
-std::vector<HeldOutErrors> held_out_errors(std::span<const Measurement> measurements);
+std::vector<HeldOutErrors> held_out_errors(std::span<const MeasuredRow> measurements);
 std::string held_out_table(std::span<const HeldOutErrors> groups);
 
 }  // namespace nvlsim

@@ -27,7 +27,7 @@ std::vector<Row> read_rows(std::string_view csv, Row (*read)(const Cells&)) {
   return rows;
 }
 
-Measurement read_measurement(const Cells& cells) {
+MeasuredRow read_measurement(const Cells& cells) {
   const bool is_superseded = cells.at(9) == "old nccl";
   const Variant variant{
       static_cast<Protocol>(choose("protocol", cells.at(8), protocol_names())),
@@ -70,8 +70,8 @@ const std::vector<Fold>& bundled_folds() {
   return rows;
 }
 
-const std::vector<Measurement>& bundled_measurements() {
-  static const std::vector<Measurement> rows = read_rows(kCollectivesCsv, read_measurement);
+const std::vector<MeasuredRow>& bundled_measurements() {
+  static const std::vector<MeasuredRow> rows = read_rows(kCollectivesCsv, read_measurement);
   return rows;
 }
 

@@ -20,7 +20,7 @@ struct Variant {
 };
 
 /// One row of nccl-tests, or of its like.
-struct Measurement {
+struct MeasuredRow {
   std::string source;
   std::string system;
   int gpus;
@@ -50,7 +50,7 @@ struct Fold {
 };
 
 const std::vector<Fold>& bundled_folds();
-const std::vector<Measurement>& bundled_measurements();
+const std::vector<MeasuredRow>& bundled_measurements();
 const std::vector<CopyMeasurement>& bundled_copy_measurements();
 
 }  // namespace nvlsim
