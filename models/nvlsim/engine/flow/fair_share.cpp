@@ -56,6 +56,12 @@ std::vector<Resource> FairShare::resources_in_use() const {
   return resources;
 }
 
+bool FairShare::has_shared_stage() const {
+  return std::ranges::any_of(stages_in_use_, [this](StageId id) {
+    return stages_[id].end_of_senders - stages_[id].first_sender > 1;
+  });
+}
+
 double FairShare::utilisation(StageId stage) const {
   double highest = 0;
   for (const auto [id, share] : stages_[stage].shares) {

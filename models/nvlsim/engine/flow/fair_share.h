@@ -38,6 +38,8 @@ class FairShare {
   double load(Resource resource) const { return resources_[classes_.of(resource)].load; }
   /// After impose(): more than responses.
   bool carries_data(Resource resource) const { return resources_[classes_.of(resource)].data_slope > 0; }
+  /// After share(): data cross some stage more than once.
+  bool has_shared_stage() const;
   /// Of the stage's busiest resource.
   double utilisation(StageId stage) const;
 

@@ -57,6 +57,7 @@ const std::vector<BundleId>& Bundles::of(StageId stage) {
 
 std::vector<BundleId> Bundles::of(const Hop& hop) {
   std::vector<BundleId> bundles;
+  bundles.reserve(hop.legs.size());
   for (const Leg& leg : hop.legs) std::ranges::copy(of(leg.stage), std::back_inserter(bundles));
   keep_each_once(bundles);
   return bundles;

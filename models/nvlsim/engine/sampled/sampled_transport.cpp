@@ -8,11 +8,6 @@
 #include "nvlsim/base/core/ring.h"
 
 namespace nvlsim {
-namespace {
-
-constexpr std::size_t kRememberedTransfers = 50'000;
-
-}  // namespace
 
 /// What all runs of one graph have in common.
 struct SampledTransport::Layout {
@@ -135,7 +130,7 @@ SampledTransport::Run& SampledTransport::run_of(const std::shared_ptr<Job>& job)
   if (run) return *run;
   const TransferGraph& graph = *job->graph;
   run = std::make_unique<Run>(Run{.job = job,
-                                  .layout = layout_of(job->graph),
+                                  .layout = layouts_.of(job->graph),
                                   .senders = std::vector<Sender>(graph.transfers.size()),
                                   .members_left = graph.members.size()});
   for (std::size_t n = 0; n < graph.transfers.size(); ++n) {
@@ -146,17 +141,6 @@ SampledTransport::Run& SampledTransport::run_of(const std::shared_ptr<Job>& job)
   for (int position = 0; position < std::ssize(graph.members); ++position)
     run->members.push_back(std::make_unique<Member>(*this, *run, position));
   return *run;
-}
-
-std::shared_ptr<SampledTransport::Layout> SampledTransport::layout_of(
-    const std::shared_ptr<const TransferGraph>& graph) {
-  if (const auto known = layouts_.find(graph.get()); known != layouts_.end()) return known->second;
-  laid_out_transfers_ += graph->transfers.size() + 1;
-  if (laid_out_transfers_ > kRememberedTransfers) {
-    layouts_.clear();
-    laid_out_transfers_ = 0;
-  }
-  return layouts_[graph.get()] = std::make_shared<Layout>(graph);
 }
 
 void SampledTransport::on_departure(Stream& stream, Time now) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "nvlsim/engine/flow/layout_cache.h"
 #include "nvlsim/engine/sampled/streams.h"
 #include "nvlsim/hardware/traffic/job_part.h"
 
@@ -35,15 +36,13 @@ class SampledTransport final : public FluidTransport {
   struct Sender;
 
   Run& run_of(const std::shared_ptr<Job>& job);
-  std::shared_ptr<Layout> layout_of(const std::shared_ptr<const TransferGraph>& graph);
   void on_departure(Stream& stream, Time now);
   static void on_arrival(Sender& sender, Time now);
   static void on_answer(Sender& sender, Time now);
 
   Streams streams_;
   PieceListener mirror_;
-  std::map<const TransferGraph*, std::shared_ptr<Layout>> layouts_;
-  std::size_t laid_out_transfers_ = 0;
+  LayoutCache<Layout> layouts_;
   std::map<std::uint32_t, std::unique_ptr<Run>> runs_;
 };
 

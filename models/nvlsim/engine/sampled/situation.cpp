@@ -1,6 +1,7 @@
 #include "nvlsim/engine/sampled/situation.h"
 
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "nvlsim/engine/flow/limits.h"
@@ -31,6 +32,12 @@ constexpr double kLeastShare = 1.0 / 32;
 /// runs out those three waits grow steeply, so that the rest goes to the situations that last longest.
 constexpr double kFreePackets = 3e6;
 constexpr double kBudgetFactor = 200;
+/// An uneven all-to-all of a crowd is a long series of dear situations that never return. In a job that has
+/// one, the waits also double with every so many packets beyond these, even for a stream without a precedent
+/// if formulas can stand in.
+constexpr double kUnevenCrowdPackets = 8e6;
+constexpr double kDoublingPackets = 5e5;
+constexpr double kMostDoublings = 24;
 /// A situation without queues or errors is seldom unlike its precedents, and may use only this share of it.
 constexpr double kPlainShare = 1.0 / 16;
 /// Costs in packets: of a busy port's windows in a microsecond, and of decoding a damaged Reed-Solomon
@@ -47,8 +54,7 @@ constexpr double kMostWholePackets = 1.5e6;
 constexpr double kRateError = 0.007;
 
 double transfer_ps(const Stream& stream, const StreamService& estimate) {
-  return stream.track->pipeline.bytes / estimate.bytes_per_ps +
-         stream.track->transfer().repeats * estimate.arrival_ps;
+  return stream.bytes / estimate.bytes_per_ps + stream.repeats * estimate.arrival_ps;
 }
 
 /// The shortest and the longest, of those that move.
@@ -63,12 +69,29 @@ std::pair<double, double> transfer_times_ps(const Company& company) {
   return times;
 }
 
+/// The keys are copied first, as the streams of a crowd lie far apart in memory.
+void sort_by_keys(std::vector<Stream*>& streams) {
+  std::vector<std::pair<std::uint64_t, Stream*>> keyed;
+  keyed.reserve(streams.size());
+  for (Stream* stream : streams) keyed.emplace_back(stream->key, stream);
+  std::ranges::sort(keyed, [](const auto& one, const auto& other) {
+    if (one.first != other.first) return one.first < other.first;
+    return std::tie(one.second->active_since, one.second->serial) <
+           std::tie(other.second->active_since, other.second->serial);
+  });
+  std::ranges::copy(keyed | std::views::values, streams.begin());
+}
+
+bool holds_uneven_crowds(const Scenario& scenario) {
+  const auto* work = std::get_if<CollectiveWork>(&scenario.work);
+  return work != nullptr && std::ranges::any_of(work->workload.collectives, [](const Collective& collective) {
+    return collective.splits.size() > kCrowd;
+  });
+}
+
 bool shares_connection(const Company& company) {
-  std::vector<std::uint64_t> ends;
-  ends.reserve(company.streams.size());
-  for (const Stream* stream : company.streams) ends.push_back(stream->track->ends);
-  std::ranges::sort(ends);
-  return std::ranges::adjacent_find(ends) != ends.end();
+  return std::ranges::any_of(company.streams,
+                             [](const Stream* stream) { return *stream->track->active_streams > 1; });
 }
 
 }  // namespace
@@ -94,12 +117,10 @@ bool Company::is_established(const Stream& stream) const {
 }
 
 Situations::Situations(const Scenario& scenario, Network& network, const SampleBook& samples)
-    : network_(network), samples_(samples), has_default_hardware_(formulas_apply(scenario)) {}
+    : network_(network), samples_(samples), has_default_hardware_(formulas_apply(scenario)), has_uneven_crowds_(holds_uneven_crowds(scenario)) {}
 
 void Situations::recognise(Company& company) {
-  std::ranges::sort(company.streams, {}, [](const Stream* stream) {
-    return std::tie(stream->key, stream->active_since, stream->serial);
-  });
+  sort_by_keys(company.streams);
   std::uint64_t key = 0;
   std::uint64_t established = 0;
   for (const Stream* stream : company.streams) {
@@ -127,7 +148,7 @@ bool Situations::can_run_whole(const Company& company) {
         transfer.repeats == 1 && (transfer.after.empty() || transfer.chunks_per_repeat() == 1);
     if (!has_all_at_hand || stream.began != stream.active_since ||
         company.changed_at - stream.began > kTogetherTime ||
-        stream.track->pipeline.bytes > company.situation->estimates[n].bytes_per_ps * kLongestWholePs)
+        stream.bytes > company.situation->estimates[n].bytes_per_ps * kLongestWholePs)
       return false;
     packets += work_for_each_packet(*stream.track->graph, transfer) *
                static_cast<double>(packets_of(*stream.track->graph, transfer, transfer.bytes));
@@ -150,35 +171,29 @@ std::shared_ptr<Situation> Situations::find(std::uint64_t key, const Company& co
 Situation Situations::estimate(std::uint64_t key, const Company& company) {
   std::vector<Claim> claims;
   claims.reserve(company.streams.size());
-  for (const Stream* stream : company.streams) {
-    const Track& track = *stream->track;
-    claims.push_back(
-        {&track.pipeline,
-         std::min(kernel_bytes_per_ps(track.transfer()),
-                  network_.window_bytes_per_ps(track.hop(), *track.graph, network_.delays_of(track.hop())))});
-  }
+  for (const Stream* stream : company.streams)
+    claims.push_back({&stream->track->pipeline, stream->most_bytes_per_ps});
   network_.share(claims);
 
   Situation situation{.key = key};
+  situation.estimates.reserve(claims.size());
+  situation.shares_bytes_per_ps.reserve(claims.size());
   bool is_held_back = false;
-  std::vector<StageId> stages;
-  for (const Claim& claim : claims) {
-    const Hop& hop = claim.pipeline->hops[0];
-    const Service delays = network_.delays_of(hop);
+  for (std::size_t n = 0; n < claims.size(); ++n) {
+    const Claim& claim = claims[n];
+    const Service& delays = company.streams[n]->delays;
     const bool is_stalled = claim.bytes_per_ps < kStalledBytesPerPs;
     situation.estimates.push_back(
         {is_stalled ? 0 : claim.bytes_per_ps, delays.latency_ps, delays.latency_ps + delays.answer_ps});
     situation.shares_bytes_per_ps.push_back(claim.bytes_per_ps);
     is_held_back |= claim.bytes_per_ps < claim.most_bytes_per_ps * (1 - kCrowdTolerance);
-    for (const Leg& leg : hop.legs) {
-      if (!leg.is_response) stages.push_back(leg.stage);
-    }
   }
-  std::ranges::sort(stages);
-  situation.is_noisy = std::ranges::any_of(network_.fair_share.resources_in_use(), [&](Resource resource) {
-    return network_.paths.is_port(resource) && time_for_errors(static_cast<PortId>(resource)) > 0;
-  });
-  situation.has_queues = is_held_back && std::ranges::adjacent_find(stages) != stages.end();
+  situation.is_noisy =
+      network_.links.loads_matter() &&
+      std::ranges::any_of(network_.fair_share.resources_in_use(), [&](Resource resource) {
+        return network_.paths.is_port(resource) && time_for_errors(static_cast<PortId>(resource)) > 0;
+      });
+  situation.has_queues = is_held_back && network_.fair_share.has_shared_stage();
   situation.kind = hash_of(situation.has_queues, situation.is_noisy,
                            std::ranges::count(situation.estimates, 0, &StreamService::bytes_per_ps) > 0,
                            shares_connection(company));
@@ -188,10 +203,13 @@ Situation Situations::estimate(std::uint64_t key, const Company& company) {
 Time Situations::measuring_due(const Company& company, double moved_packets, Time now) const {
   const Situation& situation = *company.situation;
   if (situation.sample != nullptr && situation.sample->measurement.is_final) return kNever;
-  const bool is_plain = has_default_hardware_ && !situation.has_queues && !situation.is_noisy;
+  const bool has_formulas = has_default_hardware_ && !situation.is_noisy;
+  const bool is_plain = has_formulas && !situation.has_queues;
   const double budget =
       (kFreePackets + kBudgetFactor * std::sqrt(moved_packets)) * (is_plain ? kPlainShare : 1);
-  const double thrift = 1 + std::pow(samples_.work() / budget, 4);
+  const double doublings = (samples_.work() - kUnevenCrowdPackets) / kDoublingPackets;
+  const double excess = has_uneven_crowds_ ? std::exp2(std::clamp(doublings, 0.0, kMostDoublings)) : 1;
+  const double thrift = (1 + std::pow(samples_.work() / budget, 4)) * excess;
   if (situation.sample != nullptr) {
     const double wait_ps =
         thrift * kRemeasuringFactor * static_cast<double>(situation.sample->measurement.length) -
@@ -206,9 +224,8 @@ Time Situations::measuring_due(const Company& company, double moved_packets, Tim
     if (estimate.bytes_per_ps == 0) continue;
     const auto unmeasured_ps = static_cast<double>(stream.unmeasured_time);
     if (stream.precedent->sample == nullptr) {
-      due =
-          std::min(due, later_by(now, std::min(patience_ps, stream.piece_bytes / estimate.bytes_per_ps / 2) -
-                                          unmeasured_ps));
+      const double wait_ps = std::min(patience_ps, stream.piece_bytes / estimate.bytes_per_ps / 2);
+      due = std::min(due, later_by(now, (has_formulas ? excess : 1) * wait_ps - unmeasured_ps));
     } else {
       due = std::min(
           {due, later_by(stream.in_situation_since, thrift * patience_ps),

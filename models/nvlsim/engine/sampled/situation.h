@@ -46,6 +46,8 @@ class Situations {
  public:
   Situations(const Scenario& scenario, Network& network, const SampleBook& samples);
 
+  /// The job has an uneven all-to-all with a crowd of transfers.
+  bool has_uneven_crowds() const { return has_uneven_crowds_; }
   /// Sorts the company's streams, and sets its situation.
   void recognise(Company& company);
   /// When it should be measured if it lasts. `moved_packets` are all that the job has moved so far.
@@ -64,6 +66,7 @@ class Situations {
   Network& network_;
   const SampleBook& samples_;
   bool has_default_hardware_;
+  bool has_uneven_crowds_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Situation>> known_;
   std::size_t unmeasured_streams_ = 0;
 };

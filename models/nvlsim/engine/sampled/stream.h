@@ -1,8 +1,8 @@
 // A stream is a transfer while it has bytes to send. Between two chunks or repeats it may pause.
 #pragma once
 
-#include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "nvlsim/engine/sampled/sample_book.h"
@@ -10,10 +10,6 @@
 namespace nvlsim {
 
 struct Situation;
-
-inline double kernel_bytes_per_ps(const Transfer& transfer) {
-  return transfer.pace.send_ps == 0 ? std::numeric_limits<double>::max() : 1 / transfer.pace.send_ps;
-}
 
 /// What all runs of one transfer have in common.
 struct Track {
@@ -25,6 +21,7 @@ struct Track {
   const TransferGraph* graph;
   Pipeline pipeline;  // of this transfer alone
   std::vector<BundleId> bundles;
+  int* active_streams = nullptr;  // between its two ends, once it has been laid
   // Hashes:
   std::uint64_t ends;
   std::uint64_t connection;  // of those, and of its packets and pieces
@@ -46,13 +43,16 @@ struct Stream {
                     left_bytes - service.bytes_per_ps * static_cast<double>(std::max<Time>(0, now - since)));
   }
   /// From 0 to 1, of the whole transfer.
-  double progress_at(Time now) const {
-    return std::min(1.0, (offered_bytes - left_bytes_at(now)) / track->pipeline.bytes);
-  }
+  double progress_at(Time now) const { return std::min(1.0, (offered_bytes - left_bytes_at(now)) / bytes); }
 
   Track* track = nullptr;
   std::uint64_t serial = 0;  // 0 until its first piece
   Time began = 0;
+  // Its track's, at hand for the passes over a crowd:
+  double bytes = 0;
+  double kernel_bytes_per_ps = 0;
+  int repeats = 0;
+
   double offered_bytes = 0;
   double entered = 0;  // into the ledger, as progress
 
@@ -60,16 +60,19 @@ struct Stream {
   double piece_bytes = 0;
   double left_bytes = 0;
   Time since = 0;
-  Time end = kNever;
+  std::optional<std::size_t> queue_position;  // among the ends
   StreamService service;
   double trickle_bytes_per_ps = 0;  // while it is stalled
 
   Time active_since = kNever;
   Time unanswered_since = kNever;
-  std::uint64_t links_edition = 0;  // for which the next two hold
+  std::uint64_t links_edition = 0;  // for which the next four hold
   std::uint64_t key = 0;            // its shape, with the state of its links
   std::uint64_t connection = 0;     // likewise
+  Service delays{};
+  double most_bytes_per_ps = 0;  // that its kernel and its open requests allow
   Precedent* precedent = nullptr;
+  std::uint64_t precedent_key = 0;
 
   std::shared_ptr<Situation> situation;
   Time in_situation_since = 0;

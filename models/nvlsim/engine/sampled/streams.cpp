@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "nvlsim/hardware/traffic/piece.h"
@@ -13,6 +14,7 @@ namespace {
 /// of a mean piece, and meanwhile each keeps the rate that it last had.
 constexpr std::size_t kSmallCompany = 16;
 constexpr double kRatingsPerPiece = 16;
+constexpr double kUnevenCrowdRatingsPerPiece = 4;
 /// After an attempt at measuring that the links have cut short.
 constexpr Time kRetryTime = 10 * kMicrosecond;
 /// Measured side by side. None knows what the others cost, so more could overdraw the budget. It is the same
@@ -34,7 +36,12 @@ Streams::Streams(const FluidTransport::Context& context, Network& network, Depar
 void Streams::send(Stream& stream, std::int64_t piece_bytes, Time now) {
   if (stream.serial == 0) {
     lay(*stream.track);
+    const Transfer& transfer = stream.track->transfer();
     stream.began = now;
+    stream.bytes = stream.track->pipeline.bytes;
+    stream.kernel_bytes_per_ps =
+        transfer.pace.send_ps == 0 ? std::numeric_limits<double>::max() : 1 / transfer.pace.send_ps;
+    stream.repeats = transfer.repeats;
     open_.emplace_hint(open_.end(), stream.serial = ++serials_, &stream);
   }
   stream.piece_bytes = stream.left_bytes = static_cast<double>(counted_bytes(piece_bytes));
@@ -75,7 +82,7 @@ void Streams::adopt(Measurement measurement, Time now) {
   if (is_better) situation.sample = sample;
   situation.time_spent_ps *= is_better ? 1 : 0;
   situation.not_before = now + kRetryTime;
-  serve_company(now, is_better && is_first);
+  serve_company(now, is_better && is_first, situations_.measuring_due(company_, moved_packets_, now));
 }
 
 void Streams::describe(Time now, Result& result) const {
@@ -101,13 +108,11 @@ void Streams::on_links_changed(Time now) {
 }
 
 Time Streams::next_due() const {
-  return std::min(ends_.empty() ? kNever : std::get<Time>(*ends_.begin()),
-                  ratings_.empty() ? kNever : ratings_.begin()->first);
+  return std::min(ends_.first_end(), ratings_.empty() ? kNever : ratings_.begin()->first);
 }
 
 void Streams::step(Time now) {
-  if (!ends_.empty() && std::get<Time>(*ends_.begin()) <= now)
-    return depart(*std::get<Stream*>(*ends_.begin()), now);
+  if (ends_.first_end() <= now) return depart(ends_.first(), now);
   rate(ratings_.begin()->second, now);
   while (!requests_.empty() && requests_.size() < kMostRequests && !ratings_.empty() &&
          ratings_.begin()->first <= now)
@@ -131,12 +136,14 @@ void Streams::lay(Track& track) {
   if (track.pipeline.laid_on == network_.paths.edition()) return;
   network_.lay(track.pipeline, *track.graph);
   track.bundles = bundles_.of(track.hop());
+  track.active_streams = &active_streams_[track.ends];
 }
 
 void Streams::activate(Stream& stream, Time now) {
   lay(*stream.track);
-  refresh_key(stream);
-  stream.precedent = &precedents_[stream.connection + by_bundle_[stream.track->bundles[0]].kind];
+  learn_links(stream);
+  find_precedent(stream, by_bundle_[stream.track->bundles[0]].kind);
+  ++*stream.track->active_streams;
   const Precedent& precedent = *stream.precedent;
   stream.active_since = stream.accounted_until = now;
   stream.is_measured = false;
@@ -155,6 +162,7 @@ void Streams::deactivate(Stream& stream, Time now) {
   use(stream, nullptr, now);
   note_silence(stream, false, now);
   stream.situation.reset();
+  --*stream.track->active_streams;
   stream.active_since = kNever;
   for (const BundleId id : stream.track->bundles) {
     Bundle& bundle = by_bundle_[id];
@@ -165,12 +173,22 @@ void Streams::deactivate(Stream& stream, Time now) {
   }
 }
 
-void Streams::refresh_key(Stream& stream) {
+void Streams::learn_links(Stream& stream) {
   if (std::exchange(stream.links_edition, links_edition_) == links_edition_) return;
   std::uint64_t connection = hash_of(stream.track->connection, routes_edition_);
   for (const BundleId bundle : stream.track->bundles) connection += bundles_.state(bundle);
   stream.key = hash_of(connection, stream.track->shape);
   stream.connection = connection;
+  const Track& track = *stream.track;
+  stream.delays = network_.delays_of(track.hop());
+  stream.most_bytes_per_ps = std::min(stream.kernel_bytes_per_ps,
+                                      network_.window_bytes_per_ps(track.hop(), *track.graph, stream.delays));
+}
+
+void Streams::find_precedent(Stream& stream, std::uint64_t kind) {
+  const std::uint64_t key = stream.connection + kind;
+  if (std::exchange(stream.precedent_key, key) != key || stream.precedent == nullptr)
+    stream.precedent = &precedents_[key];
 }
 
 void Streams::rate_by(BundleId bundle, Time due) {
@@ -181,7 +199,7 @@ void Streams::rate_by(BundleId bundle, Time due) {
 }
 
 void Streams::depart(Stream& stream, Time now) {
-  ends_.erase({std::exchange(stream.end, kNever), stream.serial, &stream});
+  ends_.set_end(stream, kNever);
   stream.left_bytes = 0;
   moved_packets_ += stream.piece_bytes / stream.track->graph->packet_bytes;
   on_departure_(stream, now);
@@ -207,17 +225,18 @@ void Streams::rate(BundleId first, Time now) {
   if (std::ranges::all_of(company_.streams, follows_whole_run)) return link_use_.follow(company_, now);
   for (Stream* stream : company_.streams) {
     account(*stream, now);
-    refresh_key(*stream);
+    learn_links(*stream);
   }
   situations_.recognise(company_);
   for (const BundleId id : company_.bundles) by_bundle_[id].kind = company_.situation->kind;
   for (Stream* stream : company_.streams) {
-    stream->precedent = &precedents_[stream->connection + company_.situation->kind];
+    find_precedent(*stream, company_.situation->kind);
     if (stream->situation == company_.situation) continue;
     stream->situation = company_.situation;
     stream->in_situation_since = now;
   }
-  if (situations_.measuring_due(company_, moved_packets_, now) > now) return serve_company(now, false);
+  if (const Time due = situations_.measuring_due(company_, moved_packets_, now); due > now)
+    return serve_company(now, false, due);
   requests_.push_back(situations_.request_for(company_, now));
   awaiting_.push_back(company_);
 }
@@ -257,7 +276,7 @@ void Streams::account(Stream& stream, Time now) {
 }
 
 /// A first measurement also holds for the time that the situation has lasted already.
-void Streams::serve_company(Time now, bool is_newly_measured) {
+void Streams::serve_company(Time now, bool is_newly_measured, Time measuring_due) {
   const auto timeout_ps = static_cast<double>(network_.parameters.gpu.request_timeout);
   double pieces_ps = 0;
   for (std::uint32_t position = 0; position < company_.streams.size(); ++position) {
@@ -273,9 +292,11 @@ void Streams::serve_company(Time now, bool is_newly_measured) {
     pieces_ps += service.bytes_per_ps == 0 ? 0 : stream.piece_bytes / service.bytes_per_ps;
   }
   link_use_.follow(company_, now);
-  rate_by(company_.bundles[0], std::max(now + 1, situations_.measuring_due(company_, moved_packets_, now)));
+  rate_by(company_.bundles[0], std::max(now + 1, measuring_due));
   if (company_.streams.size() <= kSmallCompany) return;
-  const double quiet_ps = pieces_ps / static_cast<double>(company_.streams.size()) / kRatingsPerPiece;
+  const bool is_uneven_crowd = company_.streams.size() > kCrowd && situations_.has_uneven_crowds();
+  const double quiet_ps = pieces_ps / static_cast<double>(company_.streams.size()) /
+                          (is_uneven_crowd ? kUnevenCrowdRatingsPerPiece : kRatingsPerPiece);
   for (const BundleId id : company_.bundles) by_bundle_[id].quiet_until = later_by(now, std::floor(quiet_ps));
 }
 
@@ -298,8 +319,7 @@ StreamService Streams::service_of(Stream& stream, std::uint32_t position) {
     if (is_new) service.bytes_per_ps = measured.cold_bytes_per_ps;
   } else if (precedent.sample != nullptr) {
     service = precedent.service;
-    service.bytes_per_ps =
-        std::min(estimate.bytes_per_ps * precedent.speed, kernel_bytes_per_ps(stream.track->transfer()));
+    service.bytes_per_ps = std::min(estimate.bytes_per_ps * precedent.speed, stream.kernel_bytes_per_ps);
   }
   return is_new ? service
                 : StreamService{service.bytes_per_ps, stream.service.arrival_ps, stream.service.answer_ps};
@@ -316,11 +336,9 @@ void Streams::set_service(Stream& stream, const StreamService& service, Time fro
 }
 
 void Streams::plan_end(Stream& stream, Time now) {
-  if (stream.end != kNever) ends_.erase({std::exchange(stream.end, kNever), stream.serial, &stream});
-  if (stream.service.bytes_per_ps == 0) return;
+  if (stream.service.bytes_per_ps == 0) return ends_.set_end(stream, kNever);
   const double left_ps = stream.left_bytes / stream.service.bytes_per_ps;
-  stream.end = std::clamp(later_by(stream.since, left_ps), now, kLatestEnd);
-  ends_.emplace(stream.end, stream.serial, &stream);
+  ends_.set_end(stream, std::clamp(later_by(stream.since, left_ps), now, kLatestEnd));
 }
 
 void Streams::use(Stream& stream, UseClock* clock, Time now) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "nvlsim/engine/flow/fluid_transport.h"
+#include "nvlsim/engine/sampled/end_queue.h"
 #include "nvlsim/engine/sampled/link_use.h"
 
 namespace nvlsim {
@@ -52,7 +53,8 @@ class Streams final : public Mover {
   void lay(Track& track);
   void activate(Stream& stream, Time now);
   void deactivate(Stream& stream, Time now);
-  void refresh_key(Stream& stream);
+  void learn_links(Stream& stream);
+  void find_precedent(Stream& stream, std::uint64_t kind);
   void rate_by(BundleId bundle, Time due);
   void depart(Stream& stream, Time now);
   void close(Stream& stream);
@@ -61,7 +63,7 @@ class Streams final : public Mover {
   void adopt(Measurement measurement, Time now);
   void gather(BundleId first);
   void account(Stream& stream, Time now);
-  void serve_company(Time now, bool is_newly_measured);
+  void serve_company(Time now, bool is_newly_measured, Time measuring_due);
   StreamService service_of(Stream& stream, std::uint32_t position);
   void set_service(Stream& stream, const StreamService& service, Time from, Time now);
   void plan_end(Stream& stream, Time now);
@@ -77,11 +79,12 @@ class Streams final : public Mover {
 
   std::vector<Bundle> by_bundle_;
   std::map<std::uint64_t, Stream*> open_;  // by serial
-  std::set<std::tuple<Time, std::uint64_t, Stream*>> ends_;
+  EndQueue ends_;
   std::set<std::pair<Time, BundleId>> ratings_;
   std::set<std::tuple<Time, std::uint64_t, const Stream*>> silent_;
   std::unordered_map<std::uint64_t, Precedent> precedents_;
-  Company company_;  // that is being rated
+  std::unordered_map<std::uint64_t, int> active_streams_;  // by their tracks' ends
+  Company company_;                                        // that is being rated
   std::vector<MeasurementRequest> requests_;
   std::vector<Company> awaiting_;  // by request
   Silence longest_silence_;
