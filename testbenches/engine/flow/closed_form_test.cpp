@@ -6,6 +6,7 @@
 #include "nvlsim/base/core/random.h"
 #include "nvlsim/data/scenario/scenario.h"
 #include "nvlsim/engine/flow/fair_share.h"
+#include "nvlsim/engine/flow/layout_cache.h"
 #include "nvlsim/engine/flow/timing.h"
 #include "nvlsim/hardware/traffic/algorithms.h"
 
@@ -133,6 +134,74 @@ TEST(FairShare, GivesWhatABottleneckLeavesToTheOthers) {
   const std::vector<double> expected{8.0 / 3, 8.0 / 3, 8.0 / 3, 16.0 / 3, 8};
   for (std::size_t n = 0; n < expected.size(); ++n)
     EXPECT_NEAR(claims[n].bytes_per_ps, expected[n], 0.01) << n;
+}
+
+/// By port, at the claims' rates.
+std::vector<double> data_loads(const Paths& paths, std::span<const Claim> claims) {
+  std::vector<double> loads(paths.resource_count());
+  for (const Claim& claim : claims) {
+    for (const Leg& leg : claim.legs) {
+      for (const auto [resource, share] : paths[leg.stage].portions)
+        loads[resource] += leg.is_response ? 0 : share * leg.raw_bytes * claim.bytes_per_ps / claim.bytes;
+    }
+  }
+  return loads;
+}
+
+TEST(FairShare, FillsNoPortBeyondItsOwnCapacityAndStopsNobodyWithoutNeed) {
+  const System system = load_resolved_system("gb200-nvl36x2", {"gpu.writes_per_response=1024"});
+  const Routes routes(system.topology);
+  Paths paths(system.topology);
+  paths.use_routes(routes);
+  Random random(1, "claims");
+  TransferGraph graph{.packet_bytes = 128};
+  for (int gpu = 0; gpu < 72; ++gpu) graph.members.push_back(static_cast<DeviceId>(gpu));
+  for (int n = 0; n < 300; ++n) {
+    const auto source = static_cast<int>(random.below(72));
+    const int target = (source + 1 + static_cast<int>(random.below(71))) % 72;
+    graph.transfers.push_back({.source = source, .target = target, .bytes = 1 << 20, .chunk_bytes = 1 << 20});
+  }
+  PipelineArena arena;
+  std::vector<Pipeline> pipelines = find_pipelines(graph, arena);
+  std::vector<double> capacities(paths.resource_count(), 1);
+  FairShare shares(paths, [&](Resource resource) { return capacities[resource]; });
+  // Ports that were alike come apart, by new stages and by new capacities.
+  std::vector<Claim> claims;
+  for (Pipeline& pipeline : pipelines) {
+    lay(pipeline, graph, system.topology, system.parameters.values(), paths);
+    claims.push_back({&pipeline, 20 * random.uniform()});
+    if (claims.size() % 30 != 0) continue;
+    if (claims.size() % 60 == 0) {
+      for (double& capacity : capacities) capacity *= random.chance(0.01) ? 0.5 : 1;
+      shares.on_capacities_changed();
+    }
+    shares.share(claims, 1e-9);
+    const std::vector<double> loads = data_loads(paths, claims);
+    for (std::size_t port = 0; port < loads.size(); ++port) ASSERT_LE(loads[port], capacities[port]);
+    const auto is_full = [&](const Leg& leg) {
+      return !leg.is_response && std::ranges::any_of(paths[leg.stage].portions, [&](const Portion& portion) {
+        return loads[portion.resource] > 0.99 * capacities[portion.resource];
+      });
+    };
+    for (const Claim& claim : claims) {
+      ASSERT_LE(claim.bytes_per_ps, claim.most_bytes_per_ps);
+      ASSERT_TRUE(claim.bytes_per_ps == claim.most_bytes_per_ps || std::ranges::any_of(claim.legs, is_full));
+    }
+  }
+}
+
+TEST(LayoutCache, KeepsALayoutOnlyWhileItsGraphCanComeAgain) {
+  struct Layout {
+    explicit Layout(std::shared_ptr<const TransferGraph> shared) : graph(std::move(shared)) {}
+    std::shared_ptr<const TransferGraph> graph;
+  };
+  LayoutCache<Layout> cache;
+  const auto held = std::make_shared<const TransferGraph>();
+  const std::weak_ptr<Layout> of_held = cache.of(held);
+  const std::weak_ptr<Layout> of_dropped = cache.of(std::make_shared<const TransferGraph>());
+  cache.of(std::make_shared<const TransferGraph>());
+  EXPECT_TRUE(of_dropped.expired());
+  EXPECT_EQ(cache.of(held), of_held.lock());
 }
 
 }  // namespace

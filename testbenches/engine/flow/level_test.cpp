@@ -220,5 +220,21 @@ TEST(FlowLevel, ReplaysEverySampleThatLoads) {
   EXPECT_GE(replayed, 20);
 }
 
+TEST(FlowLevel, ACrowdThatIsRatedSeldomKeepsItsBottleneckBusy) {
+  constexpr int kGpus = 72;
+  // The first GPU gets the same bytes in all, in parts that are alike or that each end at another time.
+  const auto time_with = [](auto bytes_between) {
+    Scenario scenario = scenario_of({.system = "gb200-nvl72", .kind = AllToAll});
+    Collective& collective = std::get<CollectiveWork>(scenario.work).workload.collectives[0];
+    collective.kernel = KernelKind::Dispatch;
+    for (int pair = 0; pair < kGpus * kGpus; ++pair)
+      collective.splits.push_back(bytes_between(pair / kGpus, pair % kGpus));
+    return static_cast<double>(run_at(Fidelity::Flow, scenario).sim_time);
+  };
+  const double alike_ps = time_with([](int /*from*/, int to) { return to == 0 ? 36 * kMiB : kMiB; });
+  const double apart_ps = time_with([](int from, int to) { return to == 0 ? from * kMiB : kMiB; });
+  EXPECT_THAT(apart_ps / alike_ps, testing::AllOf(testing::Ge(0.999), testing::Le(1.04)));
+}
+
 }  // namespace
 }  // namespace nvlsim::test

@@ -32,7 +32,7 @@ struct Flow {
   Time unanswered_since = kNever;  // while its requests take longer than gpu.request_timeout
   double kernel_ps = 0;            // the least duration that its kernels allow
   double window_byte_ps = 0;       // the least that its open requests allow
-  bool is_in_crowd;                // as one of very many pipelines of its job
+  float crowd_share;               // of its time, by which a rating may be late; 0 unless its job is a crowd
   bool loads_gpu = false;
   bool is_too_far = false;  // for any answer to come in time
   bool knows_links = false;

@@ -10,17 +10,26 @@ namespace {
 
 /// A flow that uses less than this share of its fair rate leaves the rest to others.
 constexpr double kSparingShare = 0.9;
-/// In a job's crowd, what a flow leaves behind may lie unused for this share of its time, or until half of
-/// the flows have ended. So a flow is rated about a dozen times in a crowd of any size.
-constexpr double kCrowdUnusedShare = 1.0 / 8;
+/// In a job's crowd, what a flow leaves behind may lie unused for this share of its time. So a flow is rated
+/// some twenty times in a crowd of any size, or half as often in one that is too large for the cache.
+constexpr float kCrowdUnusedShare = 1.0F / 16;
+constexpr std::size_t kCachedCrowd = 1 << 15;
+/// Times that share: of the flows that may end before the next rating, and of their time for which a newcomer
+/// may wait, which costs its whole rate.
+constexpr double kEndedFactor = 4;
+constexpr double kNewcomerFactor = 0.25;
+
+float crowd_share_of(const Pipeline& pipeline, std::size_t pipelines) {
+  // The waits of a chain's hops would add up.
+  if (pipelines <= kCrowd || pipeline.upstream || pipeline.downstream) return 0;
+  return pipelines > kCachedCrowd ? 2 * kCrowdUnusedShare : kCrowdUnusedShare;
+}
 
 }  // namespace
 
 void Flows::begin(const Job& job, Pipeline& pipeline, std::size_t pipelines, Time could_have_begun,
                   Time now) {
   network_.lay(pipeline, *job.graph);
-  // The waits of a chain's hops would add up.
-  const bool is_in_crowd = pipelines > kCrowd && !pipeline.upstream && !pipeline.downstream;
   Flow& flow = flows_.emplace_back(
       Flow{.job = &job,
            .pipeline = &pipeline,
@@ -28,7 +37,7 @@ void Flows::begin(const Job& job, Pipeline& pipeline, std::size_t pipelines, Tim
            // In a ring, the last member's own bytes take the longest way, whoever has gone ahead.
            .lateness_ps = pipeline.is_ring ? 0 : static_cast<double>(now - could_have_begun),
            .since = now,
-           .is_in_crowd = is_in_crowd});
+           .crowd_share = crowd_share_of(pipeline, pipelines)});
   claims_.push_back({.pipeline = &pipeline, .graph = job.graph.get()});
   for (const Hop& hop : pipeline.hops) {
     const Transfer& transfer = *hop.transfer;
@@ -44,9 +53,10 @@ void Flows::begin(const Job& job, Pipeline& pipeline, std::size_t pipelines, Tim
   learn_links(flow);
 
   // Newcomers that follow each other closely, by the measure of their fellows' times, share one rating.
-  const auto fellows = is_in_crowd ? crowds_.find(job.id) : crowds_.end();
-  const double wait_ps =
-      fellows == crowds_.end() ? 0 : kCrowdTolerance * fellows->second.durations_ps / fellows->second.flows;
+  const auto fellows = flow.crowd_share > 0 ? crowds_.find(job.id) : crowds_.end();
+  const double wait_ps = fellows == crowds_.end() ? 0
+                                                  : kNewcomerFactor * flow.crowd_share *
+                                                        fellows->second.durations_ps / fellows->second.flows;
   rating_due_ = std::min(rating_due_, std::max(now, later_by(rated_at_, wait_ps)));
 }
 
@@ -62,9 +72,10 @@ void Flows::step(Time now) {
   if (ends_.empty() || ends_.back().first > now) return rate(now);
   Flow& flow = flows_[ends_.back().second];
   ends_.pop_back();
+  // The few that are left can gain much, and cost little to rate.
+  if (static_cast<double>(++ended_) > kEndedFactor * unused_share(flow) * static_cast<double>(flows_.size()))
+    rating_due_ = now;
   end(flow, now);
-  // A few that are left can gain much, and cost little to rate.
-  if (2 * ++ended_ > flows_.size()) rating_due_ = now;
 }
 
 void Flows::end(Flow& flow, Time now) {
@@ -274,7 +285,7 @@ void Flows::plan_ends(Time now) {
     if (is_silent && (longest_silent == nullptr || flow.unanswered_since < longest_silent->unanswered_since))
       longest_silent = &flow;
     if (flow.duration_ps == 0) continue;
-    if (flow.is_in_crowd) {
+    if (flow.crowd_share > 0) {
       if (std::exchange(job, flow.job) != flow.job) crowd = &crowds_[job->id];
       crowd->durations_ps += flow.duration_ps;
       ++crowd->flows;
@@ -293,7 +304,7 @@ void Flows::plan_ends(Time now) {
 
 /// Of its own time: for so long what a flow leaves behind may lie unused.
 double Flows::unused_share(const Flow& flow) const {
-  if (flow.is_in_crowd) return kCrowdUnusedShare;
+  if (flow.crowd_share > 0) return flow.crowd_share;
   return flows_.size() > kCrowd ? kCrowdTolerance : 0;
 }
 
