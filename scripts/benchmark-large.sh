@@ -19,14 +19,14 @@ refuse() {
   measure "$1" bash -c '"$@" 2>&1 | grep -q "than the limit of"' - build/bin/nvlsim "${@:2}"
 }
 
-small=(build/bin/nvlsim bench all_reduce -b 1K --system gb200-nvl576)
+small=(build/bin/nvlsim bench all_reduce -b 1K --system gb200-nvl576 --threads 1)
 measure small "${small[@]}"
 measure small-json "${small[@]}" --json
 measure small-flow "${small[@]}" --fidelity flow
 
 generate rack "${rack[@]}" --layers 58 --microbatches 4
 simulate rack-flow run "$scratch/rack" --system gb200-nvl72 --fidelity flow
-simulate rack-auto run "$scratch/rack" --system gb200-nvl72 --threads 1
+simulate rack-auto run "$scratch/rack" --system gb200-nvl72
 
 for layers in 2 8; do
   generate pod "${pod[@]}" --layers $layers

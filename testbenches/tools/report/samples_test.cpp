@@ -158,11 +158,11 @@ TEST(Samples, AreRefusedAboveTheLimit) {
               HasSubstr("at most 1000000 readings"));
 }
 
-TEST(ErrorQuantiles, KeepsEqualCountsEqualAndSumsWhole) {
-  ErrorQuantiles spread({.crc_flit_errors = 900,
-                         .bit_errors = 1000,
-                         .fec_uncorrectable = 900,
-                         .lane_bit_errors = {300, 0, 700}});
+TEST(ErrorSpread, KeepsEqualCountsEqualAndSumsWhole) {
+  ErrorSpread spread({.crc_flit_errors = 900,
+                      .bit_errors = 1000,
+                      .fec_uncorrectable = 900,
+                      .lane_bit_errors = {300, 0, 700}});
   Random random(1, "spread");
   for (const double share : {0.0, 0.1, 0.5, 0.5, 1.0}) {
     const PortCounts counts = spread.until(share, random);
