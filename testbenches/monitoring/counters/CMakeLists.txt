@@ -19,9 +19,7 @@ endforeach()
 
 # Python can load a library built with AddressSanitizer only if the runtime comes first, and its own leaks are
 # none of ours.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
-    OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(asan_runtime)
   set_property(TEST Counters.RealClient.nvml APPEND PROPERTY ENVIRONMENT
     "LD_PRELOAD=${asan_runtime} libstdc++.so.6" "ASAN_OPTIONS=detect_leaks=0")
 endif()
