@@ -85,8 +85,8 @@ void sort_by_keys(std::vector<Stream*>& streams) {
 bool holds_uneven_crowds(const Scenario& scenario) {
   const auto* work = std::get_if<CollectiveWork>(&scenario.work);
   return work != nullptr && std::ranges::any_of(work->workload.collectives, [](const Collective& collective) {
-    return collective.splits.size() > kCrowd;
-  });
+           return collective.splits.size() > kCrowd;
+         });
 }
 
 bool shares_connection(const Company& company) {
@@ -117,7 +117,10 @@ bool Company::is_established(const Stream& stream) const {
 }
 
 Situations::Situations(const Scenario& scenario, Network& network, const SampleBook& samples)
-    : network_(network), samples_(samples), has_default_hardware_(formulas_apply(scenario)), has_uneven_crowds_(holds_uneven_crowds(scenario)) {}
+    : network_(network),
+      samples_(samples),
+      has_default_hardware_(formulas_apply(scenario)),
+      has_uneven_crowds_(holds_uneven_crowds(scenario)) {}
 
 void Situations::recognise(Company& company) {
   sort_by_keys(company.streams);
