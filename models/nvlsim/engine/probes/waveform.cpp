@@ -123,8 +123,8 @@ class Waveform final : public Probe {
     }
     show_flits(Idle, 1);
     set(end, ReplayFlits, frame.time, end.replay_flits());
-    for (CreditPool pool = 0; pool < credit_pools_of(end); ++pool)
-      set(end, FirstCreditPool + pool, frame.time, end.credits_in_use(pool));
+    for (int pool = 0; pool < credit_pools_of(end); ++pool)
+      set(end, FirstCreditPool + pool, frame.time, end.credits_in_use(static_cast<CreditPool>(pool)));
     write_before(kernel_time());
   }
 
