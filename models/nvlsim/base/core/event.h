@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nvlsim/base/core/time.h"
@@ -18,6 +19,11 @@ struct Event {
   std::string cause;
   /// Of an injected fault: for each direction that it affects, the port that receives.
   std::vector<std::string> ports;
+
+  /// "gpu_down", for the injection of such a fault, and empty for any other event.
+  std::string_view injected_kind() const {
+    return kind == "injected" ? std::string_view(detail).substr(0, detail.find_first_of(" ,")) : "";
+  }
 };
 
 }  // namespace nvlsim

@@ -106,6 +106,19 @@ struct TransferGraph {
   std::int64_t head_start_bytes;
 
   int block_bytes() const { return spray_block_bytes(packet_bytes); }
+  bool outlasts_head_start(const Transfer& transfer) const {
+    return transfer.bytes * transfer.repeats > head_start_bytes;
+  }
+  /// What its packets are addressed to: a device, or the multicast group.
+  DeviceId address_of(const Transfer& transfer) const {
+    return is_to_all(transfer.kind) ? static_cast<DeviceId>(multicast_group) : members[transfer.target];
+  }
+  /// With the position of each member that its requests reach.
+  template <class Action>
+  void for_each_receiver(const Transfer& transfer, Action action) const {
+    if (!is_to_all(transfer.kind)) return action(transfer.target);
+    for (int position = 0; position < std::ssize(members); ++position) action(position);
+  }
 };
 
 /// A switch adds up numbers of this size.

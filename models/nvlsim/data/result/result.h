@@ -269,6 +269,8 @@ bool has_only_background_errors(const Result& result, const PortRecord& port);
 /// One of `result.ports` as it was at one of the samples.
 PortRecord port_at(const Result& result, std::size_t port, std::size_t sample);
 
+constexpr std::int64_t kLargestResultBytes = std::int64_t{2} << 30;
+
 std::string to_json(const Result& result);
 /// Throws InputError for text that is not a result, or is one of a newer format.
 Result result_from_json(std::string_view text);

@@ -53,26 +53,25 @@ void FlowDevice::start_recovery(PortId port, bool fruitless, Time now) {
   watch.wakeup->schedule_wakeup(now + latency_);
 }
 
-void FlowDevice::carry_flows(PortId port, bool carries, Time now) {
+template <class Action>
+void FlowDevice::tell(PortId port, LinkEnd::Source source, Time now, Action action) {
   const Watch& watch = watches_[index(port)];
-  watch.end->post(now + latency_, LinkEnd::Source::Schedule,
-                  [end = watch.end, carries](Time then) { end->carry_flows(carries, then); });
+  watch.end->post(now + latency_, source, std::bind_front(std::move(action), std::ref(*watch.end)));
   watch.wakeup->schedule_wakeup(now + latency_);
+}
+
+void FlowDevice::carry_flows(PortId port, bool carries, Time now) {
+  tell(port, LinkEnd::Source::Schedule, now,
+       [carries](LinkEnd& end, Time then) { end.carry_flows(carries, then); });
 }
 
 void FlowDevice::warm(PortId port, const HeatReading& reading, Time now) {
-  const Watch& watch = watches_[index(port)];
-  watch.end->post(now + latency_, LinkEnd::Source::Heat,
-                  [end = watch.end, reading](Time then) { end->warm(reading, then); });
-  watch.wakeup->schedule_wakeup(now + latency_);
+  tell(port, LinkEnd::Source::Heat, now, [reading](LinkEnd& end, Time then) { end.warm(reading, then); });
 }
 
 void FlowDevice::replace_lanes(PortId port, std::vector<LanePeriod> periods, Time now) {
-  const Watch& watch = watches_[index(port)];
-  watch.end->post(
-      now + latency_, LinkEnd::Source::Schedule,
-      [end = watch.end, periods = std::move(periods)](Time /*then*/) { end->replace_lanes(periods); });
-  watch.wakeup->schedule_wakeup(now + latency_);
+  tell(port, LinkEnd::Source::Schedule, now,
+       [periods = std::move(periods)](LinkEnd& end, Time /*then*/) { end.replace_lanes(periods); });
 }
 
 PortCounts FlowDevice::counts(PortId port, Time now) { return watches_[index(port)].end->counts(now); }

@@ -44,6 +44,9 @@ class FlowDevice final : public TimedDevice, private RealPorts {
   void replace_lanes(PortId port, std::vector<LanePeriod> periods, Time now) override;
   void carry_flows(PortId port, bool carries, Time now) override;
   void warm(PortId port, const HeatReading& reading, Time now) override;
+  /// Has the port run `action` once the news has reached it.
+  template <class Action>
+  void tell(PortId port, LinkEnd::Source source, Time now, Action action);
 
   Time latency_;                // between a port and the packetizer, which is what this device stands for
   std::vector<Watch> watches_;  // by port

@@ -10,16 +10,10 @@
 namespace nvlsim {
 namespace {
 
-template <class Action>
-void for_each_receiver(const Transfer& transfer, const TransferGraph& graph, Action action) {
-  if (!is_to_all(transfer.kind)) return action(transfer.target);
-  for (int position = 0; position < std::ssize(graph.members); ++position) action(position);
-}
-
 /// Those at which its bytes arrive.
 template <class Action>
 void for_each_taker(const Transfer& transfer, const TransferGraph& graph, Action action) {
-  is_read(transfer.kind) ? action(transfer.source) : for_each_receiver(transfer, graph, action);
+  is_read(transfer.kind) ? action(transfer.source) : graph.for_each_receiver(transfer, action);
 }
 
 }  // namespace
@@ -65,8 +59,8 @@ struct FlowTransport::Layout {
     if (transfer.phase < graph->phases - 1)
       for_each_taker(transfer, *graph,
                      [&](int position) { ++phases[slot(position, transfer.phase)].awaited; });
-    const bool waits = transfer.bytes * transfer.repeats > graph->head_start_bytes;
-    for_each_receiver(transfer, *graph, [&](int position) {
+    const bool waits = graph->outlasts_head_start(transfer);
+    graph->for_each_receiver(transfer, [&](int position) {
       if (!is_read(transfer.kind)) ++duties[position];
       if (waits) add_gate(position, {pipeline, false, true});
     });
@@ -260,8 +254,8 @@ void FlowTransport::finish(Run& run, const Flows::Ended& flow, Time last_departu
     });
     close(run, transfer.source, at(endings[n].source_ps));
     if (is_read(transfer.kind)) continue;
-    for_each_receiver(transfer, *run.job->graph,
-                      [&](int position) { close(run, position, at(endings[n].receiver_ps)); });
+    run.job->graph->for_each_receiver(
+        transfer, [&](int position) { close(run, position, at(endings[n].receiver_ps)); });
   }
 }
 

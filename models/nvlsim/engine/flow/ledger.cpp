@@ -42,14 +42,11 @@ void Ledger::enter(const Pipeline& pipeline, const TransferGraph& graph, double 
     const Transfer& transfer = *hop.transfer;
     const ByteCounts delivered = part_of(hop.delivered(), from, to);
     delivered_ += delivered * (transfer.kind == TransferKind::Multicast ? graph.members.size() : 1);
-    const bool to_all = is_to_all(transfer.kind);
-    const ConnectionId id{
-        transfer.kind, graph.members[transfer.source],
-        to_all ? static_cast<DeviceId>(graph.multicast_group) : graph.members[transfer.target]};
+    const ConnectionId id{transfer.kind, graph.members[transfer.source], graph.address_of(transfer)};
     const Count blocks = follows(id, graph) ? part_of(blocks_of(transfer, graph), from, to) : 0;
     if (blocks > 0) {
       Connection& connection = connections_[id];
-      if (to_all && connection.members.empty()) connection.members = graph.members;
+      if (is_to_all(transfer.kind) && connection.members.empty()) connection.members = graph.members;
       if (const int block_bytes = graph.block_bytes(); block_bytes != connection.block_bytes) {
         settle(id, connection);
         connection.settled_blocks =

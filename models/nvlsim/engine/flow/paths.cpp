@@ -126,7 +126,8 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
   Inputs inputs;
   for (const auto& [device, share] : *fronts_[front]) inputs[{device, std::nullopt}] = share;
 
-  std::map<PortId, double> copies;  // by the port that receives, which keeps each member's together
+  // By the port that receives, which keeps each member's together.
+  std::vector<double> copies(topology_.ports.size());
   std::map<DeviceId, double> additions;
   int hops = 0;
   for (; !inputs.empty(); ++hops) {
@@ -142,7 +143,9 @@ Paths::Tree Paths::grow_tree(FrontId front, int group, const std::vector<DeviceI
   }
 
   Stage answers{.hops = hops};
-  for (const auto& [port, share] : copies) answers.portions.push_back({static_cast<Resource>(port), share});
+  for (Resource port = 0; port < copies.size(); ++port) {
+    if (copies[port] > 0) answers.portions.push_back({port, copies[port]});
+  }
   Stage adders{.hops = 0};
   for (const auto& [device, share] : additions) {
     if (share > 0)
@@ -171,7 +174,7 @@ void Paths::take_branches(std::ranges::subrange<Inputs::iterator> inputs, const 
 }
 
 /// Adds the copies to their ports' shares, and returns those that reach another switch.
-Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>& copies) const {
+Paths::Inputs Paths::send_copies(const Outputs& taken, std::span<double> copies) const {
   Inputs inputs;
   for (const auto& [way, share] : taken) {
     const auto [device, branch] = way;
@@ -179,7 +182,7 @@ Paths::Inputs Paths::send_copies(const Outputs& taken, std::map<PortId, double>&
       const PortId receiver = topology_[topology_[device].ports[local]].peer;
       const Port& port = topology_[receiver];
       const double part = share / static_cast<double>(branch->ports.size());
-      copies[receiver] += part;
+      copies[index(receiver)] += part;
       if (port.kind == LinkKind::Trunk) inputs[{port.device, port.local}] += part;
     }
   }

@@ -103,7 +103,7 @@ class Paths {
   Tree grow_tree(FrontId front, int group, const std::vector<DeviceId>& members);
   static void take_branches(std::ranges::subrange<Inputs::iterator> inputs,
                             const std::vector<Branch>& branches, Outputs& taken, double& additions);
-  Inputs send_copies(const Outputs& taken, std::map<PortId, double>& copies) const;
+  Inputs send_copies(const Outputs& taken, std::span<double> copies) const;
 
   StageId reversed(StageId stage);
   StageId keep(Stage stage);

@@ -114,7 +114,6 @@ void add_chain(const Pipeline& chain, PipelineArena& arena, std::vector<Pipeline
 /// Counts a transfer's packets. Every chunk starts on a block.
 class Packets {
  public:
-  /// `pcie` is null on NVLink.
   Packets(const Transfer& transfer, const TransferGraph& graph, const Parameters& parameters, bool over_pcie)
       : transfer_(transfer),
         graph_(graph),

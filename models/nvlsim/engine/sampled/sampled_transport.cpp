@@ -159,8 +159,8 @@ void SampledTransport::on_arrival(Sender& sender, Time now) {
   const Transfer& transfer = sender.track->transfer();
   // What a read fetches arrives with its answer.
   if (is_read(transfer.kind)) return;
-  if (!is_to_all(transfer.kind)) return sender.run->members[transfer.target]->part().on_arrived(piece, now);
-  for (const auto& member : sender.run->members) member->part().on_arrived(piece, now);
+  sender.track->graph->for_each_receiver(
+      transfer, [&](int position) { sender.run->members[position]->part().on_arrived(piece, now); });
 }
 
 void SampledTransport::on_answer(Sender& sender, Time now) {

@@ -100,9 +100,7 @@ Track::Track(const TransferGraph& whole, const Transfer& transfer, PipelineArena
     : graph(&whole), pipeline(pipeline_of(transfer, arena)) {
   // Beyond this, a cold start no longer shows in a repeat's time.
   constexpr std::uint64_t kLongBytes = 16 << 20;
-  ends = hash_of(
-      transfer.kind, whole.members[transfer.source],
-      is_to_all(transfer.kind) ? whole.multicast_group : static_cast<int>(whole.members[transfer.target]));
+  ends = hash_of(transfer.kind, whole.members[transfer.source], whole.address_of(transfer));
   // Two streams of one connection take turns by their pieces.
   connection = hash_of(ends, whole.packet_bytes, whole.always_masked, whole.lines.wire_bytes,
                        std::bit_width(static_cast<unsigned>(transfer.pace.piece_bytes)) / 2);

@@ -21,7 +21,7 @@ PieceSink& CollectiveGenerator::sink(const TransferGraph& graph, std::uint32_t n
   const Transfer& transfer = graph.transfers[number];
   const bool to_all = is_to_all(transfer.kind);
   const DeviceId target = graph.members[transfer.target];
-  const std::pair key(transfer.kind, to_all ? graph.multicast_group : static_cast<int>(target));
+  const std::pair key(transfer.kind, graph.address_of(transfer));
   if (const auto known = connections_.find(key); known != connections_.end()) return known->second;
   const BufferId buffer{transfer.kind, endpoint_.config().id, to_all ? graph.multicast_group : 0};
   return connections_.try_emplace(key, *this, buffer, to_all ? graph.members : std::vector{target})

@@ -73,9 +73,9 @@ class CollectiveGenerator final : public sc_core::sc_module,
 
   Endpoint& endpoint_;
   PacketTransport& transport_;
-  std::array<std::vector<std::vector<ReceiveBuffer>>, 4> buffers_;  // by kind, then group, then source
-  std::map<std::pair<TransferKind, int>, Connection> connections_;  // by target or group
-  std::map<std::uint32_t, JobPart> parts_;                          // by job
+  std::array<std::vector<std::vector<ReceiveBuffer>>, 4> buffers_;       // by kind, then group, then source
+  std::map<std::pair<TransferKind, DeviceId>, Connection> connections_;  // by target or group
+  std::map<std::uint32_t, JobPart> parts_;                               // by job
 
   // Until the end of the window:
   std::vector<Announcement> announcements_;

@@ -22,12 +22,10 @@ void list_transfers(Job& job) {
   job.transfers_of.resize(graph.members.size());
   for (std::uint32_t number = 0; number < graph.transfers.size(); ++number) {
     const Transfer& transfer = graph.transfers[number];
-    if (is_to_all(transfer.kind)) {
-      for (std::vector<std::uint32_t>& own : job.transfers_of) own.push_back(number);
-      continue;
-    }
     job.transfers_of[transfer.source].push_back(number);
-    if (transfer.target != transfer.source) job.transfers_of[transfer.target].push_back(number);
+    graph.for_each_receiver(transfer, [&](int position) {
+      if (position != transfer.source) job.transfers_of[position].push_back(number);
+    });
   }
 }
 
@@ -54,7 +52,7 @@ JobPart::JobPart(PartHost& host, std::shared_ptr<Job> job, int position)
 
 /// A transfer that waits for another has heard from everyone through that one, if that one went to all.
 bool JobPart::waits_for_receivers(const Transfer& transfer) const {
-  return transfer.bytes * transfer.repeats > graph_.head_start_bytes &&
+  return graph_.outlasts_head_start(transfer) &&
          (is_to_all(transfer.kind) ? transfer.after.empty() : !is_relay(transfer.target));
 }
 

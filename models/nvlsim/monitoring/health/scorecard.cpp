@@ -74,7 +74,7 @@ Scorecard::Scorecard(const Host& host, std::size_t last) {
     fault.fatal_at = first_death_by(event, deaths);
     // Packets that are held back move no counter, and hold up the job all the same.
     fault.has_cost |=
-        fault.fatal_at || (event.detail.starts_with("port_stall") && result.traffic.packets_delivered > 0);
+        fault.fatal_at || (event.injected_kind() == "port_stall" && result.traffic.packets_delivered > 0);
   }
 }
 

@@ -14,8 +14,6 @@
 
 namespace nvlsim {
 
-constexpr std::int64_t kLargestResultBytes = std::int64_t{2} << 30;
-
 /// Throws InputError, which names the file.
 Result read_saved_result(const std::string& path);
 

@@ -28,7 +28,7 @@ class KernelLog {
   void add(const Event& event) {
     if (result_.job && event.kind == "job_failed") return add_bystanders(event.time);
     if (event.kind == "job_restarted") return forget_failures();
-    if (event.kind == "injected" && event.cause.starts_with("gpu_down ")) return add_lost_gpus(event);
+    if (event.injected_kind() == "gpu_down") return add_lost_gpus(event);
     const std::optional<PortName> port = port_named(event.place);
     if (!port || host_.device(*port) == nullptr || lost_.contains(port->owner())) return;
     if (port->kind == DeviceKind::NvSwitch) {

@@ -14,7 +14,6 @@
 namespace nvlsim::report {
 namespace {
 
-constexpr std::int64_t kLargestReportedFileBytes = 1 << 30;
 /// Of more runs, only these get a finding and a section of their own.
 constexpr std::size_t kMostDetailedRuns = 4;
 
@@ -52,7 +51,7 @@ class PageMaker {
   explicit PageMaker(const std::vector<std::string>& paths) : paths_(paths) {}
 
   void add(const std::string& path) {
-    std::string text = read_file(path, kLargestReportedFileBytes);
+    std::string text = read_file(path, kLargestResultBytes);
     const std::string name = short_name(path, paths_);
     with_context(printable(path), [&] {
       const auto is_result = [&] { return trim(text).starts_with('{'); };

@@ -18,8 +18,7 @@ TimeAxis::TimeAxis(const Result& result) {
       if (event.kind != kind || (kind != "injected" && marks_.size() >= kMostMarks) ||
           marks_.size() >= 4 * kMostMarks)
         continue;
-      const std::string what =
-          kind == "injected" ? event.detail.substr(0, event.detail.find_first_of(" ,")) : event.kind;
+      const std::string what(kind == "injected" ? event.injected_kind() : kind);
       marks_.push_back({x_of(std::max<Time>(0, event.time)), what + " " + event.place});
     }
   }
