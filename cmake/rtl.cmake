@@ -13,8 +13,9 @@ add_library(verilator_runtime STATIC ${verilator_root}/include/verilated.cpp
 target_include_directories(verilator_runtime SYSTEM PUBLIC ${verilator_root}/include ${verilator_root}/include/vltstd)
 # What the RTL prints must stay out of --json.
 target_compile_options(verilator_runtime PRIVATE -w -O0 "-DVL_PRINTF(...)=std::fprintf(stderr,__VA_ARGS__)")
-# Its assertions ask whether atomics are free of locks, which Clang leaves to a library.
-target_link_libraries(verilator_runtime PUBLIC Threads::Threads $<$<CXX_COMPILER_ID:Clang>:atomic>)
+# Under Clang its assertions would need libatomic, and so would everyone who links nvlsim.
+target_compile_definitions(verilator_runtime PRIVATE NDEBUG)
+target_link_libraries(verilator_runtime PUBLIC Threads::Threads)
 set_target_properties(verilator_runtime PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
 
 # A library TARGET with the function nvlsim::verilated::BLOCK(), which makes an instance of the module TOP.

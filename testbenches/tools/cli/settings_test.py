@@ -178,14 +178,24 @@ class Settings(unittest.TestCase):
 
     def test_a_key_that_is_noted_changes_nothing(self) -> None:
         for run in RUNS:
-            arguments = run
-            for key, is_noted in unread_keys(run).items():
-                values = other_values(key, result_of(run)["parameters"][key]) if is_noted else []
-                tries = (f"{arguments} --set {key}={value}" for value in values)
-                arguments = next((tried for tried in tries if self.is_accepted(tried)), arguments)
+            choices = [
+                [f" --set {key}={value}" for value in other_values(key, result_of(run)["parameters"][key])]
+                for key, is_noted in unread_keys(run).items()
+                if is_noted
+            ]
+            arguments = self.with_accepted(run, [settings for settings in choices if settings])
             with self.subTest(arguments):
                 self.assertNotEqual(arguments, run)
                 self.assertEqual(figures_of(result_of(arguments)), figures_of(result_of(run)))
+
+    def with_accepted(self, arguments: str, choices: list[list[str]]) -> str:
+        """Adds one of each key's settings, if any is accepted. Most are, so many are tried at once."""
+        tried = arguments + "".join(settings[0] for settings in choices)
+        if self.is_accepted(tried):
+            return tried
+        if half := len(choices) // 2:
+            return self.with_accepted(self.with_accepted(arguments, choices[:half]), choices[half:])
+        return self.with_accepted(arguments, [choices[0][1:]]) if choices[0][1:] else arguments
 
     def is_accepted(self, arguments: str) -> bool:
         return nvlsim(f"{arguments} --dry-run").returncode == 0

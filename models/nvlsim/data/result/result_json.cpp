@@ -1,9 +1,9 @@
-
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/text.h"
 #include "nvlsim/data/result/job_json.h"
 #include "nvlsim/data/result/json_pieces.h"
 #include "nvlsim/data/result/packed.h"
+#include "nvlsim/data/result/port_json.h"
 #include "nvlsim/data/result/result.h"
 #include "nvlsim/data/result/samples_json.h"
 #include "nvlsim/data/result/traffic_json.h"
@@ -12,87 +12,11 @@
 namespace nvlsim {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::string_view kSchema = "nvlsim.result/1";
 
-double microseconds(Time time) { return in_units(time, kMicrosecond); }
 Time time_at(const Json& json, const char* key) { return time_from_us(json.at(key)); }
 std::optional<Time> optional_time_at(const Json& json, const char* key) {
-  return json.value(key, Json()).is_null() ? std::nullopt : std::optional(time_at(json, key));
-}
-
-std::string counters_text(CounterView view) {
-  std::string text = "{";
-  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
-    if (!view.present[n]) continue;
-    const CounterSpec& spec = counter_specs()[n];
-    const std::span<const Count> values = view.values_of(spec);
-    append_key(spec.name, text);
-    if (is_by_lane(spec) || values.size() > 1) {
-      append_list(values, text);
-    } else {
-      text += std::to_string(values[0]);
-    }
-  }
-  return text + '}';
-}
-
-CounterView read_counters(const Json& json) {
-  CounterView view;
-  for (std::size_t n = 0; n < counter_specs().size(); ++n) {
-    const CounterSpec& spec = counter_specs()[n];
-    const auto found = json.find(std::string(spec.name));
-    if (found == json.end()) continue;
-    view.present[n] = true;
-    // A number iterates as a list of one.
-    const std::span<Count> values = spec.values(view.values);
-    if (found->size() > values.size())
-      throw InputError("{} has {} entries; expected at most {}", spec.name, found->size(), values.size());
-    std::transform(found->begin(), found->end(), values.begin(), whole<Count>);
-    if (is_by_lane(spec)) view.lanes = static_cast<int>(found->size());
-  }
-  return view;
-}
-
-/// Parts of 0 are left out.
-Json write(const WireUse& use) {
-  Json json{{"wire", use.wire}};
-  for (std::size_t n = 0; n < use.parts.size(); ++n) {
-    if (use.parts[n] != 0) json[std::string(kWireParts[n].key)] = use.parts[n];
-  }
-  return json;
-}
-
-std::optional<WireUse> read_wire_use(const Json& port) {
-  const auto found = port.find("wire_use_GBps");
-  if (found == port.end()) return std::nullopt;
-  WireUse use{.wire = found->at("wire")};
-  if (use.wire <= 0) throw InputError("a port's wire rate is {}; expected more than 0", use.wire);
-  for (std::size_t n = 0; n < use.parts.size(); ++n)
-    use.parts[n] = found->value(std::string(kWireParts[n].key), 0.0);
-  return use;
-}
-
-std::string port_text(const PortRecord& port) {
-  return fmt::format(
-      R"({{"id":{},"peer":{},"state":{},"active_lanes":{},"lane_rate_gbps":{},"counters":{},"truth":{}{}{}}})",
-      dump(port.id), dump(port.peer), dump(port.state), port.active_lanes, dump(port.lane_rate_gbps),
-      counters_text(port.counters), counters_text(port.truth),
-      port.wire_use ? R"(,"wire_use_GBps":)" + dump(write(*port.wire_use)) : "",
-      port.wire > 0 ? fmt::format(R"(,"wire":{})", port.wire) : "");
-}
-
-PortRecord read_port(const Json& json) {
-  return {json.at("id"),
-          json.at("peer"),
-          json.at("state"),
-          whole<int>(json.at("active_lanes")),
-          json.at("lane_rate_gbps"),
-          read_counters(json.at("counters")),
-          read_counters(json.at("truth")),
-          read_wire_use(json),
-          whole<int>(json.value("wire", Json(0)))};
+  return optional_time_from_us(json.value(key, Json()));
 }
 
 Json write(const CollectiveRecord& record) {
@@ -101,12 +25,12 @@ Json write(const CollectiveRecord& record) {
             {"gpus", record.gpus},
             {"algorithm", record.algorithm},
             {"protocol", record.protocol},
-            {"start_us", microseconds(record.start)},
-            {"time_us", microseconds(record.duration)},
+            {"start_us", time_json(record.start)},
+            {"time_us", time_json(record.duration)},
             {"algbw_GBps", record.algorithm_gbytes_per_s()},
             {"busbw_GBps", record.bus_gbytes_per_s()}};
   if (!record.ranks.empty()) json["ranks"] = record.ranks;
-  if (record.recorded) json["recorded_time_us"] = microseconds(*record.recorded);
+  if (record.recorded) json["recorded_time_us"] = time_json(record.recorded);
   if (record.wrong_bytes) json["wrong_bytes"] = *record.wrong_bytes;
   return json;
 }
@@ -146,8 +70,7 @@ std::optional<Integrity> read_integrity(const Json& json) {
 
 Json write(const CoverageRecord& coverage) {
   const auto write_part = [](const CoverageRecord::Part& part) {
-    return Json{{"count", part.count},
-                {"recorded_time_us", part.recorded_time ? Json(microseconds(*part.recorded_time)) : Json()}};
+    return Json{{"count", part.count}, {"recorded_time_us", time_json(part.recorded_time)}};
   };
   return {{"unit", coverage.unit},
           {"modelled", write_part(coverage.modelled)},
@@ -166,7 +89,7 @@ CoverageRecord read_coverage(const Json& json) {
 }
 
 Json write(const Event& event) {
-  Json json{{"time_us", microseconds(event.time)},
+  Json json{{"time_us", time_json(event.time)},
             {"place", event.place},
             {"kind", event.kind},
             {"detail", event.detail}};
@@ -236,7 +159,6 @@ ChannelRecord read_channel(const Json& json) {
 }
 
 Json write(const Cost& cost) {
-  const auto or_null = [](const auto& figure) { return figure ? Json(*figure) : Json(); };
   return {
       {"energy_J", cost.energy_j},
       {"pJ_per_payload_bit", or_null(cost.pj_per_payload_bit)},
@@ -248,9 +170,8 @@ Cost read_cost(const Json& json) {
     const Json& bytes = json.at("sram_bytes").at(device);
     return bytes.is_null() ? std::nullopt : std::optional(whole<std::int64_t>(bytes));
   };
-  const Json& per_bit = json.at("pJ_per_payload_bit");
-  return {json.at("energy_J"), per_bit.is_null() ? std::nullopt : std::optional(per_bit.get<double>()),
-          sram_of("gpu"), sram_of("switch")};
+  return {json.at("energy_J"), unless_null<double>(json.at("pJ_per_payload_bit")), sram_of("gpu"),
+          sram_of("switch")};
 }
 
 /// One member of the result to a line, and one item of each long list, which suits both grep and diff.
@@ -365,13 +286,13 @@ std::string write_result(const Result& result, bool with_ports) {
   out.add("gpu_nodes", result.gpu_nodes);
   out.add("fidelity", result.fidelity);
   out.add("seed", result.seed);
-  out.add("sim_time_us", microseconds(result.sim_time));
-  out.add("training_time_us", microseconds(result.training_time));
+  out.add("sim_time_us", time_json(result.sim_time));
+  out.add("training_time_us", time_json(result.training_time));
   if (result.exposed_communication)
-    out.add("exposed_communication_us", microseconds(*result.exposed_communication));
-  if (result.recorded_time) out.add("recorded_time_us", microseconds(*result.recorded_time));
+    out.add("exposed_communication_us", time_json(result.exposed_communication));
+  if (result.recorded_time) out.add("recorded_time_us", time_json(result.recorded_time));
   if (result.slowdown) {
-    out.add("baseline_time_us", microseconds(result.slowdown->healthy_time));
+    out.add("baseline_time_us", time_json(result.slowdown->healthy_time));
     out.add("slowdown", result.slowdown->ratio);
   }
   if (result.job) out.add("job", long_job_json(*result.job));
@@ -394,7 +315,8 @@ std::string write_result(const Result& result, bool with_ports) {
   if (!result.why.empty())
     out.add_list("why", result.why, [](const Lift& lift) { return dump(lift_json(lift)); });
   out.add("integrity", write(result.integrity));
-  if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0) out.add("wire_use_GBps", write(use.mean));
+  if (const GpuWireUse use = gpu_wire_use(result); use.gpus > 0)
+    out.add("wire_use_GBps", wire_use_json(use.mean));
   out.add_list("events", result.events, text_of);
   if (!result.burn_in.empty()) out.add_list("burn_in", result.burn_in, text_of);
   if (result.cost) out.add("cost", write(*result.cost));

@@ -9,8 +9,6 @@
 namespace nvlsim {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 void append_log(const CountLog& log, const CounterView& view, std::string& text) {
   text += '{';
   for (const Series& series : log) {

@@ -4,15 +4,13 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "nvlsim/base/core/units.h"
+#include "nvlsim/data/result/json_pieces.h"
 
 namespace nvlsim {
 namespace {
-
-using Json = nlohmann::json;
 
 /// The format has processes, whose threads hold slices that may nest but not overlap. Here a group is a
 /// process, and a row a thread.
@@ -71,7 +69,7 @@ class TraceFile {
     event["pid"] = group_;
     event["tid"] = row + 1;
     file_.write(std::exchange(is_first_, false) ? "\n" : ",\n");
-    file_.write(event.dump(-1, ' ', false, Json::error_handler_t::replace));
+    file_.write(dump(event));
   }
 
   DraftFile& file_;

@@ -3,21 +3,18 @@
 namespace nvlsim {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json latency_json(const std::optional<Latency>& latency) {
   if (!latency) return {{"mean", nullptr}, {"p50", nullptr}, {"p99", nullptr}, {"p999", nullptr}};
   return {{"mean", latency->mean_ns},
           {"p50", latency->p50_ns},
           {"p99", latency->p99_ns},
-          {"p999", latency->p999_ns ? Json(*latency->p999_ns) : Json()}};
+          {"p999", or_null(latency->p999_ns)}};
 }
 
 std::optional<Latency> read_latency(const Json& json) {
   if (json.at("mean").is_null()) return std::nullopt;
-  const Json p999 = json.value("p999", Json());
   return Latency{json.at("mean"), json.at("p50"), json.at("p99"),
-                 p999.is_null() ? std::nullopt : std::optional(p999.get<double>())};
+                 unless_null<double>(json.value("p999", Json()))};
 }
 
 Json bounds_json(const std::optional<Bounds>& bounds) {
@@ -26,11 +23,6 @@ Json bounds_json(const std::optional<Bounds>& bounds) {
 
 std::optional<Bounds> read_bounds(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(Bounds{json.at(0), json.at(1)});
-}
-
-Json time_json(std::optional<Time> time) { return time ? Json(in_units(*time, kMicrosecond)) : Json(); }
-std::optional<Time> read_time(const Json& json) {
-  return json.is_null() ? std::nullopt : std::optional(time_from_us(json));
 }
 
 }  // namespace
@@ -103,8 +95,8 @@ Json job_json(const JobRecord& job) {
 }
 
 JobRecord read_job(const Json& json) {
-  return {json.at("name"), json.at("gpus"), read_time(json.at("time_us")),
-          read_time(json.at("alone_time_us"))};
+  return {json.at("name"), json.at("gpus"), optional_time_from_us(json.at("time_us")),
+          optional_time_from_us(json.at("alone_time_us"))};
 }
 
 Json lift_json(const Lift& lift) {

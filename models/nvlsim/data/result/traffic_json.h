@@ -6,14 +6,14 @@
 
 namespace nvlsim {
 
-nlohmann::ordered_json traffic_json(const TrafficRecord& traffic);
-nlohmann::ordered_json flow_json(const FlowRecord& flow);
-nlohmann::ordered_json job_json(const JobRecord& job);
-nlohmann::ordered_json lift_json(const Lift& lift);
+Json traffic_json(const TrafficRecord& traffic);
+Json flow_json(const FlowRecord& flow);
+Json job_json(const JobRecord& job);
+Json lift_json(const Lift& lift);
 
-TrafficRecord read_traffic(const nlohmann::ordered_json& json);
-FlowRecord read_flow(const nlohmann::ordered_json& json);
-JobRecord read_job(const nlohmann::ordered_json& json);
-Lift read_lift(const nlohmann::ordered_json& json);
+TrafficRecord read_traffic(const Json& json);
+FlowRecord read_flow(const Json& json);
+JobRecord read_job(const Json& json);
+Lift read_lift(const Json& json);
 
 }  // namespace nvlsim

@@ -6,7 +6,8 @@ nvlsim_layer(trace
     rank_list.cpp read.cpp
     reconcile.cpp start_times.cpp step_order.cpp summary.cpp timeline.cpp unmatched.cpp unsized.cpp value.cpp
     data_types.cpp token_routing.cpp workload.cpp
-    formats/chakra.cpp formats/csv.cpp formats/flight_recorder.cpp formats/foreign.cpp formats/inspector.cpp
+    formats/chakra.cpp formats/chakra_records.cpp formats/csv.cpp formats/flight_recorder.cpp formats/foreign.cpp
+    formats/inspector.cpp
     formats/kernel_links.cpp formats/kernel_names.cpp formats/kineto.cpp formats/msccl.cpp formats/nccl_log.cpp
     formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp formats/roster.cpp formats/simai.cpp
   USES core

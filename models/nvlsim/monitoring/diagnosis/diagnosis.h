@@ -91,6 +91,9 @@ Diagnosis diagnose(const Evidence& evidence, HealthPolicy policy = HealthPolicy:
 /// The time that the counters cover: as given, as a histogram has counted it, or else kAssumedSeconds.
 Time counted_time(const Evidence& evidence);
 
+/// One for each link, or direction of a link, in no order.
+std::vector<SuspectLink> find_suspects(const Evidence& evidence);
+
 /// Makes one suspect of the links of a GPU, a switch or a tray that have gone wrong together.
 void merge_common_causes(std::vector<SuspectLink>& suspects, const Evidence& evidence);
 
