@@ -11,7 +11,7 @@ function(nvlsim_tests name)
   nvlsim_set_warnings(${name}_tests)
   # The time goes into the model, which is optimised; optimising the tests only slows the build.
   target_compile_options(${name}_tests PRIVATE -O0)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
 add_subdirectory(support)

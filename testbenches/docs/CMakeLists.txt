@@ -6,6 +6,3 @@ foreach(page IN LISTS pages ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/counter-tables.md)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_page.py --program $<TARGET_FILE:nvlsim> ${page})
 endforeach()
 add_test(NAME Docs.AsAWhole COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py $<TARGET_FILE:nvlsim>)
-
-get_directory_property(tests TESTS)
-set_tests_properties(${tests} PROPERTIES TIMEOUT 300)

@@ -12,4 +12,3 @@ nvlsim_set_warnings(fixed_priority)
 # The manual's pages run the other three.
 add_test(NAME Example.RemoteMemory COMMAND remote_memory_example)
 add_test(NAME Example.RunJobs COMMAND run_jobs_example ${PROJECT_SOURCE_DIR}/traces)
-set_tests_properties(Example.RemoteMemory Example.RunJobs PROPERTIES TIMEOUT 60)

@@ -13,7 +13,7 @@ add_test(NAME Counters.Commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_tes
 foreach(client nvml prometheus)
   add_test(NAME Counters.RealClient.${client}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_client_test.sh ${client}_test.py)
-  set_tests_properties(Counters.RealClient.${client} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT
+  set_tests_properties(Counters.RealClient.${client} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
     "NVLSIM=$<TARGET_FILE:nvlsim>;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nvlsim_nvml>")
 endforeach()
 

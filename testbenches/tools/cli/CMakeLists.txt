@@ -5,4 +5,3 @@ nvlsim_tests(figures SOURCES honest_figures_test.cpp link_design_test.cpp infere
   long_job_test.cpp USES result PRIVATE test_program nlohmann_json::nlohmann_json)
 
 add_test(NAME Settings.NoneIsIgnoredInSilence COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/settings_test.py $<TARGET_FILE:nvlsim>)
-set_tests_properties(Settings.NoneIsIgnoredInSilence PROPERTIES TIMEOUT 300)

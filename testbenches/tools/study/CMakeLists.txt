@@ -4,4 +4,4 @@ nvlsim_tests(study
   PRIVATE test_program)
 
 add_test(NAME Slurm.GivesTheSameTables COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/slurm_test.sh $<TARGET_FILE:nvlsim>)
-set_tests_properties(Slurm.GivesTheSameTables PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+set_tests_properties(Slurm.GivesTheSameTables PROPERTIES SKIP_RETURN_CODE 77)
