@@ -13,8 +13,7 @@ parsers=("${@:2}")
 scripts/setup.sh build test fuzz
 cmake -S . -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=None \
   -DNVLSIM_BUILD_FUZZERS=ON -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS \
-  -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-  -fsanitize-ignorelist=$PWD/testbenches/fuzz/ignored.txt" >/dev/null
+  -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all" >/dev/null
 cmake --build build-fuzz --target "${parsers[@]/#/fuzz-}"
 
 seeds=build-fuzz/seeds

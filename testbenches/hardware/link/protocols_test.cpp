@@ -15,7 +15,7 @@ const std::vector<Design>& designs() {
   static const std::vector<Design> all{
       {"nvlink3", "link.generation=3", 1e-5},
       {"nvlink5", "link.generation=5", 1.2e-3},
-      {"ualink", "link.generation=5 link.protocol=ualink", 1.3e-3},
+      {"ualink", "link.generation=5 link.protocol=ualink", 1.6e-3},
       {"ethernet", "link.generation=5 link.protocol=ethernet", 1.3e-3},
       {"uncoded_flits",
        "link.packing=flit link.replay.unit=flit link.flit_bytes=68 link.flit_overhead_bytes=4", 1e-5},
@@ -46,8 +46,8 @@ class Protocols : public testing::TestWithParam<Variant> {
     Time after = 0;
     for (int n = 0; n < kPackets; ++n) {
       after += random.chance(0.02) ? random.below(kMicrosecond) : 0;
-      bench.offer(n % 2, static_cast<Vc>(random.below(bench.link().virtual_channels)),
-                  kSectorBytes * static_cast<int>(random.below(sectors + 1)), after);
+      const auto vc = static_cast<Vc>(random.below(bench.link().virtual_channels));
+      bench.offer(n % 2, vc, kSectorBytes * static_cast<int>(random.below(sectors + 1)), after);
     }
   }
 

@@ -12,3 +12,6 @@ nvlsim_layer(trace
     formats/pytorch.cpp formats/pytorch_et.cpp formats/reader.cpp formats/roster.cpp formats/simai.cpp
   USES core
   PRIVATE LibArchive::LibArchive pugixml::pugixml)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  target_compile_options(nvlsim_trace PRIVATE -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer_ignores.txt)
+endif()
