@@ -16,8 +16,10 @@ bool survived_a_dead_link(const Scenario& scenario, const Result& result) {
   if (policy.on_link_failure != LinkFailurePolicy::Abort) return false;
   const std::vector<Event> deaths = events_of(result, "fault");
   return std::ranges::any_of(deaths, [&](const Event& death) {
-    const bool died_at_boot = std::ranges::any_of(
-        deaths, [&](const Event& other) { return other.place == death.place && other.time < 0; });
+    const std::string& peer = std::ranges::find(result.ports, death.place, &PortRecord::id)->peer;
+    const bool died_at_boot = std::ranges::any_of(deaths, [&](const Event& other) {
+      return (other.place == death.place || other.place == peer) && other.time < 0;
+    });
     return !died_at_boot && death.time + policy.control_latency + policy.detection_delay < result.sim_time;
   });
 }
@@ -109,6 +111,10 @@ TEST_P(RandomSchedules, EndWithNothingWrongThatTheResultDoesNotReport) {
 TEST(RareSchedules, ThatHaveFoundFaults) {
   for (const std::uint64_t number : {346, 1321, 1573, 9925})
     EXPECT_NO_THROW(try_schedule(number, "abort", RandomTrial::Designs::Nvlink));
+}
+
+TEST(RareSchedules, DamageInASampleHasItsEscapeCounted) {
+  EXPECT_NO_THROW(try_schedule(33229, "abort", RandomTrial::Designs::Any));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@ namespace {
 
 template <class AnyMeasurement, class Visit>
 void for_each_member(AnyMeasurement& measurement, Visit visit) {
-  auto& [length, is_final, packets, work, integrity, streams, ports, latencies] = measurement;
-  visit(length, is_final, packets, work, integrity, streams, ports, latencies);
+  auto& [length, is_final, packets, work, integrity, escapes, streams, ports, latencies] = measurement;
+  visit(length, is_final, packets, work, integrity, escapes, streams, ports, latencies);
 }
 
 }  // namespace

@@ -84,13 +84,18 @@ struct Measurement {
     std::array<Count, kLatencyHistogramBins> latency_histogram;
     Transmitter::Streaks streaks;
   };
+  struct Escapes {
+    PortId port;
+    Count count;
+  };
 
   Time length = 0;        // 0 if the links changed too soon for it to say anything
   bool is_final = false;  // a longer run would add little
   Count packets = 0;
   double work = 0;  // in packets
   Integrity integrity;
-  std::vector<Stream> streams;  // as in the request
+  std::vector<Escapes> escapes;  // through the CRC, behind any damage: from the warm-up too
+  std::vector<Stream> streams;   // as in the request
   std::vector<PortTally> ports;
   std::vector<LatencyHistogram::Bin> latencies;
 };

@@ -108,8 +108,17 @@ Measurement MeasuringRun::run() {
   measurement_.integrity = fabric_.scoreboard().integrity();
   // What is still under way has not been lost.
   if (!has_drained_) measurement_.integrity.lost = 0;
+  if (!measurement_.integrity.intact()) note_escapes();
   measurement_.latencies = fabric_.scoreboard().latencies().bins();
   return measurement_;
+}
+
+void MeasuringRun::note_escapes() {
+  const std::vector<PortCounts> counts = read_ports(kernel_time() + 2 * lookahead_);
+  for (std::size_t n = 0; n < counts.size(); ++n) {
+    if (counts[n].crc_escapes > 0)
+      measurement_.escapes.push_back({request_.ports[n].id, counts[n].crc_escapes});
+  }
 }
 
 void MeasuringRun::on_arrival(std::uint32_t job, DeviceId at, Time time) {

@@ -38,6 +38,7 @@ class MeasuringRun final : private PieceObserver, private LinkMonitor {
   bool has_replayed_enough() const;
   double change_of_rates(Time until);
   std::vector<PortCounts> read_ports(Time now);
+  void note_escapes();
   void conclude(Time now, bool is_final);
   void tally_ports(Time now);
 

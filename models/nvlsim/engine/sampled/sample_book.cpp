@@ -68,6 +68,7 @@ Sample* SampleBook::add(Measurement measurement, const std::vector<const std::ve
   work_ += measurement.work + kForkWorkPerPort * static_cast<double>(network_.topology.ports.size());
   packets_ += measurement.packets;
   integrity_ += measurement.integrity;
+  for (const auto [port, count] : measurement.escapes) escapes_[port] += count;
   if (measurement.length == 0) return nullptr;
   Sample& sample = samples_.emplace_back(
       Sample{.measurement = std::move(measurement), .uses = std::vector<UseClock>(paths.size())});
@@ -110,6 +111,9 @@ void SampleBook::count(Time now, std::vector<PortCounts>& counts) const {
     for (const Measurement::PortTally& tally : sample.measurement.ports)
       add_scaled(tally, times[bundles_.of(tally.port)], counts[index(tally.port)]);
   }
+  // Damage is reported however little its measurement has stood for, and so is its cause.
+  for (const auto& [port, count] : escapes_)
+    counts[index(port)].crc_escapes = std::max(counts[index(port)].crc_escapes, count);
 }
 
 void SampleBook::describe(Time now, Result& result) const {

@@ -72,6 +72,7 @@ class SampleBook {
   Count packets_ = 0;
   double work_ = 0;
   Integrity integrity_;
+  std::map<PortId, Count> escapes_;  // that did that damage
   bool have_replays_ = false;
 };
 
