@@ -1,20 +1,25 @@
 #include "nvlsim/engine/simulation/child_process.h"
 
+#include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <new>
 #include <optional>
 #include <system_error>
+#include <utility>
 
 #include "nvlsim/base/core/ids.h"
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/out_of_memory.h"
+#include "nvlsim/base/core/parallel.h"
 #include "nvlsim/base/core/program.h"
 
 namespace nvlsim {
@@ -35,7 +40,8 @@ struct Message {
 /// One end of the line between the two.
 class Line {
  public:
-  explicit Line(int socket) : file_(fdopen(socket, "r+"), &std::fclose) {}
+  void open(int socket) { file_.reset(fdopen(socket, "r+")); }
+  int socket() const { return fileno(file_.get()); }
 
   bool send(Kind kind, std::string_view text) {
     const Header header{text.size(), index(kind)};
@@ -59,7 +65,7 @@ class Line {
     std::size_t kind;
   };
 
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, &std::fclose};
 };
 
 [[noreturn]] void be_the_child(const std::function<std::string(const Ask&)>& work, Line& line) {
@@ -92,6 +98,59 @@ class Line {
   throw std::runtime_error(fmt::format("the simulation was ended by a signal: {}", strsignal(signal_number)));
 }
 
+/// One that is never finished is killed.
+class Child {
+ public:
+  explicit Child(const std::function<std::string(const Ask&)>& work) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+      throw std::system_error(errno, std::generic_category(), "socketpair");
+    std::fflush(nullptr);
+    id_ = fork_child();
+    close(ends[id_ == 0 ? 0 : 1]);
+    line_.open(ends[id_ == 0 ? 1 : 0]);
+    if (id_ == 0) be_the_child(work, line_);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (id_ == 0) return;
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+
+  /// It can be read once the child has something to say, or has died.
+  int socket() const { return line_.socket(); }
+
+  std::string finish(const Ask& answer = {}) {
+    std::optional<Message> message;
+    while ((message = line_.receive()) && message->kind == Kind::Question)
+      line_.send(Kind::Answer, answer(message->text));
+    const int status = wait_for_child(std::exchange(id_, 0));
+    if (status > kSignalled) share_the_fate(status - kSignalled);
+    if (status == kOutOfMemoryStatus) throw std::bad_alloc();
+    if (!message) throw std::runtime_error("the simulation ended without a result");
+    if (message->kind == Kind::BadInput) throw InputError("{}", message->text);
+    if (message->kind == Kind::Bug) throw std::runtime_error(message->text);
+    return std::move(message->text);
+  }
+
+ private:
+  pid_t id_;
+  Line line_;
+};
+
+using Children = std::map<std::size_t, Child>;
+
+Children::iterator wait_for_any(Children& children) {
+  std::vector<pollfd> lines;
+  for (const auto& [number, child] : children) lines.push_back({.fd = child.socket(), .events = POLLIN});
+  if (TEMP_FAILURE_RETRY(poll(lines.data(), lines.size(), -1)) < 0)
+    throw std::system_error(errno, std::generic_category(), "poll");
+  const auto ready = std::ranges::find_if(lines, [](const pollfd& line) { return line.revents != 0; });
+  return std::next(children.begin(), ready - lines.begin());
+}
+
 }  // namespace
 
 std::string run_in_child(const std::function<std::string()>& work) {
@@ -99,31 +158,35 @@ std::string run_in_child(const std::function<std::string()>& work) {
 }
 
 std::string run_in_child(const std::function<std::string(const Ask&)>& work, const Ask& answer) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
-    throw std::system_error(errno, std::generic_category(), "socketpair");
-  std::fflush(nullptr);
-  const pid_t child = fork_child();
-  close(ends[child == 0 ? 0 : 1]);
-  Line line(ends[child == 0 ? 1 : 0]);
-  if (child == 0) be_the_child(work, line);
+  return Child(work).finish(answer);
+}
 
-  std::optional<Message> message;
-  try {
-    while ((message = line.receive()) && message->kind == Kind::Question)
-      line.send(Kind::Answer, answer(message->text));
-  } catch (...) {
-    kill(child, SIGKILL);
-    wait_for_child(child);
-    throw;
+std::vector<std::string> run_in_children(std::size_t count, int jobs,
+                                         const std::function<std::string(std::size_t)>& work) {
+  const std::size_t at_once = std::min<std::size_t>(jobs, count);
+  std::vector<std::string> texts(count);
+  std::exception_ptr failure;
+  Children children;
+  for (std::size_t next = 0; next < count || !children.empty();) {
+    for (; next < count && children.size() < at_once; ++next) {
+      children.try_emplace(next, [&](const Ask& /*ask*/) {
+        thread_budget() = std::max(1, thread_budget() / static_cast<int>(at_once));
+        return work(next);
+      });
+    }
+    const auto ready = wait_for_any(children);
+    try {
+      texts[ready->first] = ready->second.finish();
+      children.erase(ready);
+    } catch (const std::exception&) {
+      // Only an earlier one can still change the outcome.
+      failure = std::current_exception();
+      children.erase(ready, children.end());
+      next = count;
+    }
   }
-  const int status = wait_for_child(child);
-  if (status > kSignalled) share_the_fate(status - kSignalled);
-  if (status == kOutOfMemoryStatus) throw std::bad_alloc();
-  if (!message) throw std::runtime_error("the simulation ended without a result");
-  if (message->kind == Kind::BadInput) throw InputError("{}", message->text);
-  if (message->kind == Kind::Bug) throw std::runtime_error(message->text);
-  return std::move(message->text);
+  if (failure) std::rethrow_exception(failure);
+  return texts;
 }
 
 }  // namespace nvlsim

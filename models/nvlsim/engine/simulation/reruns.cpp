@@ -4,7 +4,9 @@
 
 #include "nvlsim/base/core/input_error.h"
 #include "nvlsim/base/core/parallel.h"
+#include "nvlsim/base/core/raw_bytes.h"
 #include "nvlsim/data/trace/placement.h"
+#include "nvlsim/engine/simulation/child_process.h"
 #include "nvlsim/engine/simulation/level_choice.h"
 
 namespace nvlsim {
@@ -27,11 +29,15 @@ double speed_of(const Scenario& scenario, const Result& result) {
 }
 
 std::vector<std::optional<double>> speeds_of(const std::vector<Scenario>& scenarios) {
-  std::vector<std::optional<double>> speeds(scenarios.size());
-  for_each_in_parallel(scenarios.size(), thread_budget(), [&](std::size_t n) {
-    const Result result = simulate(scenarios[n]);
-    if (!result.failure) speeds[n] = speed_of(scenarios[n], result);
-  });
+  const std::vector<std::string> packed =
+      run_in_children(scenarios.size(), thread_budget(), [&](std::size_t n) {
+        const Result result = simulate(scenarios[n]);
+        std::string bytes;
+        append_raw(bytes, result.failure ? std::nullopt : std::optional(speed_of(scenarios[n], result)));
+        return bytes;
+      });
+  std::vector<std::optional<double>> speeds;
+  for (std::string_view bytes : packed) take_raw(bytes, speeds.emplace_back());
   return speeds;
 }
 

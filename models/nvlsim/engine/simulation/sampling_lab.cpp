@@ -34,9 +34,9 @@ std::vector<Measurement> SamplingLab::answer(std::span<const MeasurementRequest>
     return measurements;
   }
   fabric_.timebase().end_threads();
-  std::vector<std::string> packed(requests.size());
-  for_each_in_parallel(requests.size(), fabric_.timebase().most_threads(),
-                       [&](std::size_t n) { packed[n] = measure_in_copy(requests[n]); });
+  const std::vector<std::string> packed =
+      run_in_children(requests.size(), fabric_.timebase().most_threads(),
+                      [&](std::size_t n) { return measure_in_copy(requests[n]); });
   for (std::size_t n = 0; n < requests.size(); ++n) {
     append_raw(journal_, requests[n].time);
     append_raw(journal_, requests[n].situation);
@@ -48,13 +48,11 @@ std::vector<Measurement> SamplingLab::answer(std::span<const MeasurementRequest>
 }
 
 std::string SamplingLab::measure_in_copy(const MeasurementRequest& request) {
-  return run_in_child([&] {
-    device_.retire();
-    Timebase& timebase = fabric_.timebase();
-    timebase.heartbeat = {};
-    timebase.use_threads(std::min(timebase.most_threads(), thread_budget()));
-    return pack(with_kernel_errors([&] { return MeasuringRun(request, scenario_, fabric_, player_).run(); }));
-  });
+  device_.retire();
+  Timebase& timebase = fabric_.timebase();
+  timebase.heartbeat = {};
+  timebase.use_threads(std::min(timebase.most_threads(), thread_budget()));
+  return pack(with_kernel_errors([&] { return MeasuringRun(request, scenario_, fabric_, player_).run(); }));
 }
 
 void SamplingLab::replay(std::string_view journal) {

@@ -27,6 +27,7 @@ class SamplingLab {
 
  private:
   std::vector<Measurement> answer(std::span<const MeasurementRequest> requests);
+  /// Only for a forked copy, whose fabric it uses up.
   std::string measure_in_copy(const MeasurementRequest& request);
 
   const Scenario& scenario_;
