@@ -30,8 +30,9 @@ class RandomJob {
             "{{from = 'switch0', to = 'switch2-3'}}, {{from = 'switch2-3', to = 'switch4', links = {}}},"
             "{{from = 'switch4', to = 'switch5', links = 2}}, {{from = 'switch5', to = 'switch1'}}]",
             half - 1, links)};
+    const std::string& wiring = wirings[below(3)];
     rig.system = folder_.write("system.toml", fmt::format("link.generation = {}\ndevices.gpus = {}\n{}",
-                                                          1 + below(5), gpus_, wirings[below(3)]));
+                                                          1 + below(5), gpus_, wiring));
     rig.seed = number;
     for (const char* setting :
          {"nccl.kernel_limits=false", "nccl.launch_time=100ns", "nccl.buffer_bytes=96K", "gpu.spray=adaptive",
@@ -65,9 +66,9 @@ class RandomJob {
   std::string any_fault(Time at, Time duration) {
     const std::array kinds{"port_stall", "port_stall", "link_down", "lost_acks", "lost_credits", "lane_down"};
     const std::string kind = kinds[below(kinds.size())];
+    const char* way = below(2) == 0 ? "rx" : "tx";
     return fault(kind,
-                 fmt::format("gpu{}.link0.{}{}", below(gpus_), below(2) == 0 ? "rx" : "tx",
-                             kind == "lane_down" ? ".lane0" : ""),
+                 fmt::format("gpu{}.link0.{}{}", below(gpus_), way, kind == "lane_down" ? ".lane0" : ""),
                  fmt::format("at = '{}'\nduration = '{}'", exact_time(at), exact_time(duration)));
   }
 

@@ -28,7 +28,10 @@ Audience audience_with(ProgressBar& bar) {
 
 Result simulate_with_progress(const Scenario& scenario) {
   ProgressBar bar;
-  return simulate(scenario, audience_with(bar));
+  Audience audience = audience_with(bar);
+  // It would stand among the log's lines.
+  if (scenario.probes.packet_log != nullptr) audience.on_progress = {};
+  return simulate(scenario, audience);
 }
 
 /// Resets are worked out from samples, so the run takes some whether or not the user wants to keep them.
