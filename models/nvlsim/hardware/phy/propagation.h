@@ -22,7 +22,7 @@ class Propagation {
     FrameList& frames = batch.contents().frames;
     if (frames.has_messages() || !directed_.empty()) [[unlikely]]
       return carry_frame_by_frame(batch, departure);
-    last_arrival_ = departure + delay_ + frames.back().time - frames.front().time;
+    last_arrival_ = departure + delay_ + (frames.back().time - frames.front().time);
     return departure + delay_;
   }
 
